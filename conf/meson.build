@@ -1,0 +1,3 @@
+foreach name : ['pipeline.ini', 'reference.ini']
+  configure_file(input: name, output: name, copy: true, install_dir: home_dir / 'conf')
+endforeach

@@ -1,0 +1,169 @@
+/* The embedding API: load a model, and run it.
+ *
+ * A function that returns PLAIT_FAILED or NULL leaves a message in plait_last_error. Any number of
+ * threads may use one model at once, except to build or free it. */
+#ifndef PLAIT_PLAIT_H
+#define PLAIT_PLAIT_H
+
+#include <plait/plugin.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define PLAIT_API __attribute__((visibility("default")))
+
+typedef struct plait_model plait_model;
+
+PLAIT_API const char *plait_version(void);
+/* This thread's last failure. */
+PLAIT_API const char *plait_last_error(void);
+/* Frees a text, a report, or an output's data that Plait allocated. */
+PLAIT_API void plait_free(void *memory);
+/* The table that plugins get, for building and reading graphs. */
+PLAIT_API const plait_host *plait_host_table(void);
+
+/* ---- Loading */
+
+enum {
+    PLAIT_EVENT_WARNING = 1, /* `name` is the message */
+    PLAIT_EVENT_PASS = 2,    /* pass `name` took `seconds` and left `graph` */
+    PLAIT_EVENT_REWRITE = 3  /* rewrite `name` is about to change `node`; false declines it */
+};
+
+typedef struct plait_event {
+    uint32_t size;
+    int32_t kind;
+    const char *name;
+    plait_graph *graph;
+    const plait_node *node;
+    double seconds;
+} plait_event;
+
+/* Zero is every field's default, and NULL that of the whole. Lists end with NULL. All is copied. */
+typedef struct plait_config {
+    uint32_t size;
+    int32_t threads;               /* 0: as many as the process may use */
+    const char *pipeline;          /* a file or a shipped name; else PLAIT_PIPELINE or "pipeline" */
+    const char *const *settings;   /* "SECTION.KEY=VALUE", laid over the pipeline */
+    const char *const *expose;     /* names of inner values, which become further outputs */
+    const char *const *parameters; /* names of initializers that plait_model_write may change */
+    const char *stop_after;        /* the last graph pass to run, by its first use */
+    /* Called on the thread where the event happens. Only a rewrite heeds the result. */
+    bool (*on_event)(void *user, const plait_event *event);
+    void *user;
+} plait_config;
+
+/* A model whose input shapes are all fixed is compiled here; any other at its first run. */
+PLAIT_API plait_model *plait_model_load(const char *path, const plait_config *config);
+PLAIT_API plait_model *plait_model_load_bytes(const void *bytes, size_t length,
+                                              const plait_config *config);
+/* From the text that plait_graph_print writes. */
+PLAIT_API plait_model *plait_model_parse(const char *text, const plait_config *config);
+/* From a function that fills an empty graph through plait_host_table. */
+PLAIT_API plait_model *plait_model_build(plait_status (*build)(void *arg, plait_graph *graph),
+                                         void *arg, const plait_config *config);
+PLAIT_API void plait_model_free(plait_model *model);
+
+/* ---- Looking at a model. Names and types live as long as it does. */
+
+PLAIT_API int32_t plait_model_threads(const plait_model *model);
+PLAIT_API int32_t plait_model_input_count(const plait_model *model);
+PLAIT_API const char *plait_model_input_name(const plait_model *model, int32_t index);
+PLAIT_API const plait_type *plait_model_input_type(const plait_model *model, int32_t index);
+PLAIT_API int32_t plait_model_output_count(const plait_model *model);
+PLAIT_API const char *plait_model_output_name(const plait_model *model, int32_t index);
+PLAIT_API const plait_type *plait_model_output_type(const plait_model *model, int32_t index);
+/* The name that the model gives a symbolic size, or NULL if it gives none. */
+PLAIT_API const char *plait_model_dim_name(plait_model *model, plait_dim dim);
+/* The graph as it was read, before any pass. It must not be edited. */
+PLAIT_API plait_graph *plait_model_graph(const plait_model *model);
+
+enum {
+    PLAIT_PRINT_TYPES = 1,   /* each result's type, and each node's name */
+    PLAIT_PRINT_BRIEF = 2,   /* large constants are cut short, so the text does not parse back */
+    PLAIT_PRINT_NUMBERED = 4 /* values are numbered, so graphs that differ only in names match */
+};
+
+/* The caller frees the text with plait_free. */
+PLAIT_API char *plait_graph_print(plait_graph *graph, uint32_t flags);
+/* The graph after the pipeline's graph passes, for these inputs, or for NULL as declared. */
+PLAIT_API char *plait_model_print_optimised(plait_model *model, const plait_tensor *const *inputs,
+                                            uint32_t flags);
+
+/* ---- Running */
+
+typedef struct plait_call {
+    uint32_t size;
+    /* One for each of the model's inputs, with any strides. They are read where they lie. */
+    const plait_tensor *const *inputs;
+    /* One for each output, or NULL for one that is not wanted. Where `data` is NULL the tensor is
+     * filled in, and the caller frees its data with plait_free. Otherwise it is the caller's
+     * buffer: row-major, of the right dtype and shape, and apart from the inputs. */
+    plait_tensor *const *outputs;
+    /* Optional. Asked between steps; true makes the run fail. */
+    bool (*cancelled)(void *user);
+    void *user;
+} plait_call;
+
+/* After a failure nothing is left to free, and the model still works. */
+PLAIT_API plait_status plait_model_run(plait_model *model, const plait_call *call);
+
+/* Replace or fetch a parameter's numbers. The tensor has its dtype and shape. A write waits for the
+ * runs that are under way. */
+PLAIT_API plait_status plait_model_write(plait_model *model, const char *name,
+                                         const plait_tensor *from);
+PLAIT_API plait_status plait_model_read(plait_model *model, const char *name,
+                                        const plait_tensor *to);
+
+/* ---- What a run does */
+
+typedef struct plait_step_report {
+    uint32_t size;
+    int32_t phase;
+    int32_t segment;
+    const char *provider;       /* a plugin; or "host" for a copy between layouts or devices */
+    const char *const *ops;     /* its operator, or those of a group's body; ends with NULL */
+    const char *const *sources; /* names of the model's nodes that it stands for; ends with NULL */
+    const char *result;         /* its first output's name */
+    plait_tensor output;        /* and that output's dtype, sizes and strides, without data */
+    int64_t flops;
+    int64_t bytes;  /* read and written, each once */
+    double seconds; /* in this run */
+} plait_step_report;
+
+typedef struct plait_report {
+    uint32_t size;
+    int32_t n_steps;
+    const plait_step_report *const *steps; /* those that execute: views do not */
+    size_t arena_bytes;
+} plait_report;
+
+/* Runs once, since sizes may depend on data, and says what ran. One plait_free frees it all. */
+PLAIT_API plait_report *plait_model_report(plait_model *model, const plait_tensor *const *inputs);
+
+/* Totals since the model was loaded. */
+typedef struct plait_counters {
+    uint32_t size;
+    int64_t passes_run;
+    int64_t kernels_compiled;
+    int64_t kernels_prepared;
+    int64_t weights_packed;
+} plait_counters;
+
+PLAIT_API void plait_model_counters(const plait_model *model, plait_counters *counters);
+
+/* ---- The installation */
+
+/* Visits every plugin that the config's pipeline could name, in the order of their names. For one
+ * that does not load, `plugin` is NULL and plait_last_error says why. */
+typedef void (*plait_plugin_visitor)(void *user, const char *name, const char *path,
+                                     const plait_plugin *plugin);
+PLAIT_API plait_status plait_list_plugins(const plait_config *config, plait_plugin_visitor visit,
+                                          void *user);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

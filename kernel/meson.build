@@ -1,0 +1,1 @@
+libplait = declare_dependency()

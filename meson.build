@@ -1,0 +1,34 @@
+project(
+  'plait', 'c',
+  version: '0.1.0',
+  meson_version: '>=1.0',
+  default_options: ['c_std=gnu11', 'buildtype=release', 'warning_level=2', 'b_ndebug=if-release'],
+)
+
+cc = meson.get_compiler('c')
+
+# Contraction is off so that a result never depends on which multiply-adds the compiler chose to
+# join. Kernels that want one ask for it by name.
+add_project_arguments(
+  '-D_GNU_SOURCE', '-fvisibility=hidden', '-ffp-contract=off', '-fno-math-errno',
+  '-ffunction-sections', '-fdata-sections',
+  '-Wshadow', '-Wvla', '-Wno-unused-parameter', '-Wno-missing-field-initializers',
+  language: 'c',
+)
+add_project_link_arguments('-Wl,--gc-sections', language: 'c')
+
+libm = cc.find_library('m')
+threads = dependency('threads')
+abi = include_directories('abi')
+root = include_directories('.')
+
+# libplait finds its plugins and pipelines in the folder plait/ beside itself.
+home_dir = get_option('libdir') / 'plait'
+
+install_subdir('abi/plait', install_dir: get_option('includedir'))
+
+subdir('sdk')
+subdir('kernel')
+subdir('plugins')
+subdir('conf')
+subdir('tests')

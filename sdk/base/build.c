@@ -1,0 +1,64 @@
+#include "sdk/base/build.h"
+
+#include "sdk/base/arena.h"
+
+plait_value *plait_build(plait_builder builder, const char *op, const plait_attr *attrs,
+                         plait_value *const *inputs, int32_t n_inputs) {
+    plait_node_spec spec = {.size = sizeof spec,
+                            .op = op,
+                            .name = builder.name,
+                            .inputs = inputs,
+                            .n_inputs = n_inputs,
+                            .n_outputs = 1,
+                            .attrs = attrs,
+                            .origin = builder.origin};
+    plait_node *node = host->node_create(builder.graph, &spec);
+    return node ? host->node_output(node, 0) : NULL;
+}
+
+plait_value *plait_build_scalar(plait_builder builder, plait_dtype dtype, double number) {
+    uint64_t element = 0;
+    plait_store_double(dtype, &element, 0, number);
+    plait_tensor tensor = plait_tensor_make(dtype, 0, NULL, &element);
+    return host->graph_add_constant(builder.graph, NULL, &tensor, PLAIT_DATA_COPY);
+}
+
+plait_value *plait_build_ints(plait_builder builder, const int64_t *numbers, int32_t count) {
+    plait_tensor tensor = plait_tensor_make(PLAIT_I64, 1, &(int64_t){count}, (void *)numbers);
+    return host->graph_add_constant(builder.graph, NULL, &tensor, PLAIT_DATA_COPY);
+}
+
+plait_status plait_replace_node(plait_node *node, plait_value *const *results) {
+    PLAIT_TRY(host->graph_status(host->node_graph(node)));
+    for (int32_t i = 0; i < host->node_output_count(node); i++)
+        if (results[i])
+            PLAIT_TRY(host->value_replace(host->node_output(node, i), results[i]));
+    return plait_prune(node);
+}
+
+static bool is_dead(const plait_node *node) {
+    if (!node || !host->node_graph(node) || host->node_op(node)->flags & PLAIT_OP_IMPURE)
+        return false;
+    for (int32_t i = 0; i < host->node_output_count(node); i++)
+        if (plait_is_used(host->node_output(node, i)))
+            return false;
+    return true;
+}
+
+plait_status plait_prune(plait_node *node) {
+    PLAIT_SCOPED_ARENA(arena);
+    PLAIT_ARRAY(plait_node *) suspects = {0};
+    PLAIT_TRY(PLAIT_PUSH(&arena, suspects, node));
+    while (suspects.count > 0) {
+        plait_node *suspect = suspects.at[--suspects.count];
+        if (!is_dead(suspect))
+            continue;
+        for (int32_t i = 0; i < host->node_input_count(suspect); i++) {
+            const plait_value *input = host->node_input(suspect, i);
+            if (input)
+                PLAIT_TRY(PLAIT_PUSH(&arena, suspects, host->value_producer(input, NULL)));
+        }
+        PLAIT_TRY(host->node_remove(suspect));
+    }
+    return PLAIT_OK;
+}

@@ -1,0 +1,4 @@
+sdk_sources += files(
+  'arena.c', 'attr.c', 'build.c', 'copy.c', 'dtype.c', 'graph.c', 'map.c', 'plugin.c', 'tensor.c',
+  'type.c', 'walk.c',
+)

@@ -1,0 +1,17 @@
+cmocka = dependency('cmocka', required: get_option('tests'))
+if not cmocka.found()
+  subdir_done()
+endif
+
+# Each is FOLDER/NAME, for the program FOLDER/test_NAME.c.
+test_names = [
+]
+
+foreach name : test_names
+  parts = name.split('/')
+  program = executable(
+    name.underscorify(), parts[0] / 'test_' + parts[1] + '.c',
+    dependencies: [sdk, libplait, cmocka],
+  )
+  test(parts[1], program, suite: parts[0], depends: plugins, timeout: 300)
+endforeach

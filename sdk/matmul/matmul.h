@@ -1,0 +1,68 @@
+/* Products of float32 matrices, for providers to build on: C = clamp(A B + bias + addend).
+ *
+ * A and C stay where they are, as rows. B is read in panels: runs of plait_panel_columns() columns,
+ * each stored row after row, the last one filled up with zeros. All strides count floats. */
+#ifndef PLAIT_SDK_MATMUL_H
+#define PLAIT_SDK_MATMUL_H
+
+#include "sdk/base/plugin.h"
+
+/* The rows in a register tile. Any count works, but parts of a product are best cut at multiples
+ * of this, and must be cut at multiples of a panel's columns. */
+enum { PLAIT_TILE_ROWS = 6, PLAIT_MOST_PANEL_COLUMNS = 64 };
+
+/* It depends on the instruction set, so it belongs in the name of a packed weight's format. */
+int64_t plait_panel_columns(void);
+
+/* Floats with any strides, which need not be aligned. */
+typedef struct plait_matrix {
+    const void *data;
+    int64_t rows, columns;
+    int64_t row_stride, column_stride;
+} plait_matrix;
+
+/* Element (k, j) lies at data[j / P * panel_stride + k * row_stride + j % P], for P columns in a
+ * panel. So a row-major matrix whose width is a multiple of P can be read without packing. */
+typedef struct plait_panels {
+    const float *data;
+    int64_t row_stride, panel_stride;
+} plait_panels;
+
+int64_t plait_packed_floats(int64_t rows, int64_t columns);
+/* Describes what plait_pack wrote for a matrix of so many rows. */
+plait_panels plait_packed_panels(const float *packed, int64_t rows);
+/* The panels from `column` on, which is the first of a panel. */
+plait_panels plait_panels_from(plait_panels panels, int64_t column);
+/* `packed` is best aligned to 64 bytes. The second form uses the host's threads. */
+void plait_pack(float *packed, const plait_matrix *matrix);
+void plait_pack_in_parallel(float *packed, const plait_matrix *matrix);
+
+typedef struct plait_product {
+    int64_t rows, columns, depth; /* any may be 0 */
+
+    const float *a;
+    int64_t a_stride;
+    /* If not NULL, this stands for `a`: each row is n_segments runs of depth / n_segments floats,
+     * and run s of row i starts at a_segments[i * n_segments + s]. */
+    const float *const *a_segments;
+    int64_t n_segments;
+
+    plait_panels b;
+    /* Optional: the packed panels that this thread will read next, to be fetched meanwhile. */
+    const float *next_b;
+
+    float *c;
+    int64_t c_stride;
+
+    const float *bias;   /* one for each column, or NULL */
+    const float *addend; /* rows like C's, or NULL. It may be C itself, but not overlap it */
+    int64_t addend_stride;
+    bool clamps; /* to MIN(MAX(x, low), high), as the expression primitives: a NaN stays */
+    float low, high;
+} plait_product;
+
+/* Runs on the calling thread, in blocks that fit its caches. It touches nothing past the ends of
+ * the rows of A, C, the bias and the addend. */
+void plait_multiply(const plait_product *product);
+
+#endif

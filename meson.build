@@ -15,6 +15,9 @@ add_project_arguments(
   '-Wshadow', '-Wvla', '-Wno-unused-parameter', '-Wno-missing-field-initializers',
   language: 'c',
 )
+if get_option('emulate_avx512')
+  add_project_arguments('-DPLAIT_EMULATE_AVX512', language: 'c')
+endif
 add_project_link_arguments('-Wl,--gc-sections', language: 'c')
 
 libm = cc.find_library('m')

@@ -1,5 +1,5 @@
-# One folder for each plugin. Its meson.build sets `sources`, and may set `uses` (dependencies) and
-# `link_args`.
+# One folder for each plugin. Its meson.build sets `sources`, and may set `uses` (dependencies),
+# `link_args` and `simd_sources`, which are compiled once for each instruction set.
 plugin_names = [
 ]
 
@@ -7,11 +7,22 @@ plugins = []
 foreach name : plugin_names
   uses = []
   link_args = []
+  simd_sources = []
   subdir(name)
+  variants = []
+  foreach isa, flags : simd_sources.length() > 0 ? simd_flags : {}
+    variants += static_library(
+      name + '-' + isa, simd_sources,
+      include_directories: [abi, root],
+      c_args: flags,
+      pic: true,
+    )
+  endforeach
   plugins += shared_library(
     name, sources,
     name_prefix: '',
     dependencies: [sdk, uses],
+    link_with: variants,
     link_args: link_args,
     install: true,
     install_dir: home_dir / 'plugins',

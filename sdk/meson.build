@@ -1,7 +1,9 @@
 # Each folder adds its sources. A plugin links only the objects that it uses.
 sdk_sources = []
+sdk_simd_sources = []  # compiled once for each instruction set: see simd/isa.h
 
 subdir('base')
+subdir('simd')
 
 xxhash = dependency('libxxhash').partial_dependency(compile_args: true)
 sdk_library = static_library(
@@ -10,8 +12,17 @@ sdk_library = static_library(
   dependencies: [libm, xxhash],
   pic: true,
 )
+sdk_libraries = [sdk_library]
+foreach isa, flags : sdk_simd_sources.length() > 0 ? simd_flags : {}
+  sdk_libraries += static_library(
+    'plait-sdk-' + isa, sdk_simd_sources,
+    include_directories: [abi, root],
+    c_args: flags,
+    pic: true,
+  )
+endforeach
 sdk = declare_dependency(
-  link_with: sdk_library,
+  link_with: sdk_libraries,
   include_directories: [abi, root],
   dependencies: [libm, threads],
 )

@@ -4,6 +4,7 @@ sdk_simd_sources = []  # compiled once for each instruction set: see simd/isa.h
 
 subdir('base')
 subdir('simd')
+subdir('group')
 
 xxhash = dependency('libxxhash').partial_dependency(compile_args: true)
 sdk_library = static_library(

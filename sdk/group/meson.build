@@ -1,0 +1,1 @@
+sdk_sources += files('cuts.c', 'group.c')

@@ -3,6 +3,7 @@ sdk_sources = []
 sdk_simd_sources = []  # compiled once for each instruction set: see simd/isa.h
 
 subdir('base')
+subdir('op')
 subdir('simd')
 subdir('group')
 

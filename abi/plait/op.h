@@ -54,7 +54,9 @@ enum {
     PLAIT_OP_SHAPE_ONLY = 2,   /* it reads its inputs' shapes, never their data */
     PLAIT_OP_SIZES_ITSELF = 4, /* only running it tells its outputs' sizes: see allocate_output */
     PLAIT_OP_COMMUTATIVE = 8,  /* swapping its two inputs changes no bit, a NaN's payload aside */
-    PLAIT_OP_RESHAPES = 16     /* output 0 is input 0's elements in the same row-major order */
+    PLAIT_OP_RESHAPES = 16,    /* output 0 is input 0's elements in the same row-major order */
+    PLAIT_OP_ANY_STRIDES = 32, /* its plain kernel takes any strides, on inputs and outputs */
+    PLAIT_OP_LOOKS_UP = 64     /* its plain kernel reads input 0, a table, even if unaligned */
 };
 
 #define PLAIT_VARIADIC INT32_MAX
@@ -77,7 +79,7 @@ typedef struct plait_op {
     void (*reverse)(const plait_reverse *call);
 
     /* What it computes: at least one of these four. */
-    /* The plain kernel: every tensor is row-major, and every request is PLAIT_WRITE. */
+    /* The plain kernel. Tensors are row-major unless a flag says otherwise; all requests write. */
     plait_status (*run)(const plait_run *run);
     /* For a pointwise operator with one output. The node's dtypes are known. */
     plait_status (*expr)(const plait_node *node, plait_expr *expr);

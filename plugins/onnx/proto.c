@@ -1,0 +1,336 @@
+/* Parses onnx.proto's messages: one function for each, with a case for each field that Plait reads.
+ * value_info is not among them, since tools that edit models often leave it stale. */
+#include "plugins/onnx/proto.h"
+
+#include <string.h>
+
+/* Messages within messages; a nested graph takes three. It bounds every recursion over graphs. */
+enum { DEEPEST = 100 };
+
+/* The message that is being filled. */
+typedef struct parser {
+    plait_arena *arena;
+    int32_t depth;
+    void *message;
+} parser;
+
+/* Fills `message`, which is NULL if its allocation failed. */
+static plait_status descend(const parser *outer, const field *f, field_visitor visit,
+                            void *message) {
+    if (!message)
+        return PLAIT_FAILED;
+    if (outer->depth == DEEPEST)
+        return PLAIT_FAIL("its graphs or types are nested too deeply: the limit is %d",
+                          DEEPEST / 3);
+    return visit_fields(f->bytes, visit, &(parser){outer->arena, outer->depth + 1, message});
+}
+
+/* A copy in the arena: NEW(p, dim_proto, .size = -1). */
+#define NEW(p, type, ...)                                                                          \
+    ((type *)plait_arena_copy((p)->arena, &(type){__VA_ARGS__}, 1, sizeof(type)))
+
+static plait_status parse_string(const parser *p, const field *f, const char **string) {
+    char *copy = PLAIT_NEW(p->arena, char, f->bytes.length + 1);
+    if (!copy)
+        return PLAIT_FAILED;
+    *string = f->bytes.length ? memcpy(copy, f->bytes.at, f->bytes.length) : copy;
+    return PLAIT_OK;
+}
+
+static plait_status parse_domain(const parser *p, const field *f, const char **domain) {
+    PLAIT_TRY(parse_string(p, f, domain));
+    if (strcmp(*domain, "ai.onnx") == 0)
+        *domain = "";
+    return PLAIT_OK;
+}
+
+static plait_status push_string(const parser *p, const field *f, string_list *list) {
+    const char *string;
+    PLAIT_TRY(parse_string(p, f, &string));
+    return PLAIT_PUSH(p->arena, *list, string);
+}
+
+static plait_status push_int(void *context, uint64_t bits) {
+    const parser *p = context;
+    return PLAIT_PUSH(p->arena, *(int_list *)p->message, (int64_t)bits);
+}
+
+static plait_status push_ints(const parser *p, const field *f, int_list *list) {
+    return visit_numbers(f, PB_WT_VARINT, push_int, &(parser){.arena = p->arena, .message = list});
+}
+
+static float float_from(uint64_t bits) {
+    float number;
+    memcpy(&number, &(uint32_t){bits}, sizeof number);
+    return number;
+}
+
+/* ---- Tensors */
+
+typedef struct entry_proto {
+    const char *key, *value;
+} entry_proto;
+
+static plait_status entry_field(void *context, const field *f) {
+    const parser *p = context;
+    entry_proto *entry = p->message;
+    return f->number > 2 ? PLAIT_OK
+                         : parse_string(p, f, f->number == 1 ? &entry->key : &entry->value);
+}
+
+static plait_status parse_external_entry(const parser *p, const field *f, tensor_proto *tensor) {
+    entry_proto entry = {"", ""};
+    PLAIT_TRY(descend(p, f, entry_field, &entry));
+    if (strcmp(entry.key, "location") == 0)
+        tensor->location = entry.value;
+    else if (strcmp(entry.key, "offset") == 0)
+        tensor->offset = entry.value;
+    else if (strcmp(entry.key, "length") == 0)
+        tensor->length = entry.value;
+    return PLAIT_OK;
+}
+
+static plait_status tensor_field(void *context, const field *f) {
+    enum { DIMS = 1, DATA_TYPE, NAME = 8, RAW_DATA, EXTERNAL_DATA = 13, DATA_LOCATION };
+    const parser *p = context;
+    tensor_proto *tensor = p->message;
+    switch (f->number) {
+    case DIMS:
+        return push_ints(p, f, &tensor->dims);
+    case DATA_TYPE:
+        tensor->dtype = (plait_dtype)f->bits;
+        return PLAIT_OK;
+    case NAME:
+        return parse_string(p, f, &tensor->name);
+    case RAW_DATA:
+        tensor->raw = f->bytes;
+        return PLAIT_OK;
+    case EXTERNAL_DATA:
+        return parse_external_entry(p, f, tensor);
+    case DATA_LOCATION:
+        tensor->is_external = f->bits == 1;
+        return PLAIT_OK;
+    default:
+        return PLAIT_OK;
+    }
+}
+
+static plait_status parse_tensor(const parser *p, const field *f, tensor_proto **tensor) {
+    *tensor = NEW(p, tensor_proto, .name = "", .message = f->bytes, .location = "", .offset = "",
+                  .length = "");
+    return descend(p, f, tensor_field, *tensor);
+}
+
+/* ---- Types */
+
+static plait_status dim_field(void *context, const field *f) {
+    enum { DIM_VALUE = 1, DIM_PARAM };
+    const parser *p = context;
+    dim_proto *dim = p->message;
+    if (f->number == DIM_VALUE)
+        dim->size = (int64_t)f->bits;
+    return f->number == DIM_PARAM ? parse_string(p, f, &dim->name) : PLAIT_OK;
+}
+
+static plait_status shape_field(void *context, const field *f) {
+    enum { DIM = 1 };
+    const parser *p = context;
+    value_proto *value = p->message;
+    if (f->number != DIM)
+        return PLAIT_OK;
+    dim_proto dim = {.size = -1, .name = ""};
+    PLAIT_TRY(descend(p, f, dim_field, &dim));
+    return PLAIT_PUSH(p->arena, value->dims, dim);
+}
+
+static plait_status tensor_type_field(void *context, const field *f) {
+    enum { ELEM_TYPE = 1, SHAPE };
+    const parser *p = context;
+    value_proto *value = p->message;
+    if (f->number == ELEM_TYPE)
+        value->dtype = (plait_dtype)f->bits;
+    if (f->number != SHAPE)
+        return PLAIT_OK;
+    value->has_shape = true;
+    return descend(p, f, shape_field, value);
+}
+
+static plait_status type_field(void *context, const field *f);
+
+static plait_status container_field(void *context, const field *f) {
+    enum { ELEM_TYPE = 1 };
+    const parser *p = context;
+    return f->number == ELEM_TYPE ? descend(p, f, type_field, p->message) : PLAIT_OK;
+}
+
+static plait_status type_field(void *context, const field *f) {
+    enum { TENSOR = 1, SEQUENCE = 4, MAP, OPAQUE = 7, SPARSE_TENSOR, OPTIONAL };
+    const parser *p = context;
+    value_proto *value = p->message;
+    switch (f->number) {
+    case TENSOR:
+        return descend(p, f, tensor_type_field, value);
+    case SEQUENCE:
+    case OPTIONAL:
+        PLAIT_TRY(descend(p, f, container_field, value));
+        value->kind = f->number == SEQUENCE ? PLAIT_SEQUENCE : PLAIT_OPTIONAL;
+        return PLAIT_OK;
+    case MAP:
+    case OPAQUE:
+    case SPARSE_TENSOR:
+        value->kind = PLAIT_OPAQUE;
+        return PLAIT_OK;
+    default:
+        return PLAIT_OK;
+    }
+}
+
+static plait_status value_field(void *context, const field *f) {
+    enum { NAME = 1, TYPE };
+    const parser *p = context;
+    value_proto *value = p->message;
+    if (f->number == NAME)
+        return parse_string(p, f, &value->name);
+    return f->number == TYPE ? descend(p, f, type_field, value) : PLAIT_OK;
+}
+
+/* ---- Nodes and graphs */
+
+static plait_status parse_graph(const parser *p, const field *f, graph_proto **graph);
+
+static plait_status push_float(void *context, uint64_t bits) {
+    const parser *p = context;
+    return PLAIT_PUSH(p->arena, ((attr_proto *)p->message)->floats, float_from(bits));
+}
+
+static int32_t attr_kind(uint64_t attribute_type) {
+    static const int32_t kinds[] = {0,
+                                    PLAIT_ATTR_FLOAT,
+                                    PLAIT_ATTR_INT,
+                                    PLAIT_ATTR_STRING,
+                                    PLAIT_ATTR_TENSOR,
+                                    PLAIT_ATTR_GRAPH,
+                                    PLAIT_ATTR_FLOATS,
+                                    PLAIT_ATTR_INTS,
+                                    PLAIT_ATTR_STRINGS};
+    return attribute_type < PLAIT_COUNT(kinds) ? kinds[attribute_type] : 0;
+}
+
+static plait_status attr_field(void *context, const field *f) {
+    enum { NAME = 1, F, I, S, T, G, FLOATS, INTS, STRINGS, TYPE = 20 };
+    const parser *p = context;
+    attr_proto *attr = p->message;
+    switch (f->number) {
+    case NAME:
+        return parse_string(p, f, &attr->name);
+    case F:
+        attr->f = float_from(f->bits);
+        return PLAIT_OK;
+    case I:
+        attr->i = (int64_t)f->bits;
+        return PLAIT_OK;
+    case S:
+        return parse_string(p, f, &attr->s);
+    case T:
+        return parse_tensor(p, f, &attr->tensor);
+    case G:
+        return parse_graph(p, f, &attr->graph);
+    case FLOATS:
+        return visit_numbers(f, PB_WT_32BIT, push_float, context);
+    case INTS:
+        return push_ints(p, f, &attr->ints);
+    case STRINGS:
+        return push_string(p, f, &attr->strings);
+    case TYPE:
+        attr->kind = attr_kind(f->bits);
+        return PLAIT_OK;
+    default:
+        return PLAIT_OK;
+    }
+}
+
+static plait_status node_field(void *context, const field *f) {
+    enum { INPUT = 1, OUTPUT, NAME, OP_TYPE, ATTRIBUTE, DOMAIN = 7 };
+    const parser *p = context;
+    node_proto *node = p->message;
+    switch (f->number) {
+    case INPUT:
+        return push_string(p, f, &node->inputs);
+    case OUTPUT:
+        return push_string(p, f, &node->outputs);
+    case NAME:
+        return parse_string(p, f, &node->name);
+    case OP_TYPE:
+        return parse_string(p, f, &node->op);
+    case ATTRIBUTE: {
+        attr_proto *attr = NEW(p, attr_proto, .name = "", .s = "");
+        PLAIT_TRY(descend(p, f, attr_field, attr));
+        return PLAIT_PUSH(p->arena, node->attrs, attr);
+    }
+    case DOMAIN:
+        return parse_domain(p, f, &node->domain);
+    default:
+        return PLAIT_OK;
+    }
+}
+
+static plait_status graph_field(void *context, const field *f) {
+    enum { NODE = 1, INITIALIZER = 5, INPUT = 11, OUTPUT, SPARSE_INITIALIZER = 15 };
+    const parser *p = context;
+    graph_proto *graph = p->message;
+    switch (f->number) {
+    case NODE: {
+        node_proto *node = NEW(p, node_proto, .name = "", .domain = "", .op = "");
+        PLAIT_TRY(descend(p, f, node_field, node));
+        return PLAIT_PUSH(p->arena, graph->nodes, node);
+    }
+    case INITIALIZER: {
+        tensor_proto *tensor;
+        PLAIT_TRY(parse_tensor(p, f, &tensor));
+        return PLAIT_PUSH(p->arena, graph->initializers, tensor);
+    }
+    case INPUT:
+    case OUTPUT: {
+        value_proto *value = NEW(p, value_proto, .name = "");
+        PLAIT_TRY(descend(p, f, value_field, value));
+        return f->number == INPUT ? PLAIT_PUSH(p->arena, graph->inputs, value)
+                                  : PLAIT_PUSH(p->arena, graph->outputs, value);
+    }
+    case SPARSE_INITIALIZER:
+        return PLAIT_FAIL("sparse initializers are not supported");
+    default:
+        return PLAIT_OK;
+    }
+}
+
+static plait_status parse_graph(const parser *p, const field *f, graph_proto **graph) {
+    *graph = PLAIT_NEW(p->arena, graph_proto, 1);
+    return descend(p, f, graph_field, *graph);
+}
+
+static plait_status opset_field(void *context, const field *f) {
+    enum { DOMAIN = 1, VERSION };
+    const parser *p = context;
+    opset_proto *opset = p->message;
+    if (f->number == VERSION)
+        opset->version = (int64_t)f->bits;
+    return f->number == DOMAIN ? parse_domain(p, f, &opset->domain) : PLAIT_OK;
+}
+
+static plait_status model_field(void *context, const field *f) {
+    enum { GRAPH = 7, OPSET_IMPORT };
+    const parser *p = context;
+    model_proto *model = p->message;
+    if (f->number == GRAPH)
+        return parse_graph(p, f, &model->graph);
+    if (f->number != OPSET_IMPORT)
+        return PLAIT_OK;
+    opset_proto *opset = NEW(p, opset_proto, .domain = "");
+    PLAIT_TRY(descend(p, f, opset_field, opset));
+    return PLAIT_PUSH(p->arena, model->opsets, opset);
+}
+
+plait_status parse_model(plait_arena *arena, span file, model_proto *model) {
+    *model = (model_proto){0};
+    return visit_fields(file, model_field, &(parser){.arena = arena, .message = model});
+}

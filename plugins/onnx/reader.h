@@ -1,0 +1,37 @@
+/* What the parts of the reader share. */
+#ifndef PLAIT_ONNX_READER_H
+#define PLAIT_ONNX_READER_H
+
+#include "plugins/onnx/proto.h"
+#include "sdk/base/map.h"
+
+typedef struct reader {
+    plait_arena *arena; /* lasts until the model is read */
+    plait_graph *model;
+    const char *path; /* NULL for a model in memory */
+    plait_map opsets; /* from a domain to its opset_proto */
+    plait_map files;  /* from a location of external data to its span */
+} reader;
+
+/* ---- tensor.c */
+
+plait_status check_dtype(plait_dtype dtype);
+/* The data lasts at least as long as the reader's arena, and may be unaligned. `data_mode` receives
+ * how a constant should take it. */
+plait_status read_tensor(reader *r, const tensor_proto *proto, plait_tensor *tensor,
+                         int32_t *data_mode);
+
+/* ---- order.c */
+
+/* Sorts the nodes so that they can run, and fills in their captures, in nested graphs too. Fails on
+ * a cycle, and on a name that is defined twice or never. */
+plait_status order_graph(plait_arena *arena, graph_proto *graph);
+
+/* ---- build.c */
+
+/* Constant nodes become constants here, so that their data need not be copied. */
+bool is_constant_node(const node_proto *node);
+/* The graph is in order, and its operators and their domains' opsets are known to exist. */
+plait_status build_model(reader *r, const graph_proto *graph);
+
+#endif

@@ -1,0 +1,211 @@
+/* Finds a tensor's data: in the file, in a file beside it, or spelt out number by number. */
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "plugins/onnx/reader.h"
+#include "sdk/base/tensor.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "ONNX's raw data is used where it lies");
+
+plait_status check_dtype(plait_dtype dtype) {
+    static const char *const lacking[] = {[0] = "undefined",   [8] = "string",
+                                          [14] = "complex64",  [15] = "complex128",
+                                          [17] = "float8e4m3", [18] = "float8e4m3fnuz",
+                                          [19] = "float8e5m2", [20] = "float8e5m2fnuz",
+                                          [21] = "uint4",      [22] = "int4",
+                                          [23] = "float4e2m1", [24] = "float8e8m0",
+                                          [25] = "uint2",      [26] = "int2"};
+    if (plait_dtype_bytes(dtype))
+        return PLAIT_OK;
+    if (dtype >= 0 && dtype < PLAIT_COUNT(lacking))
+        return PLAIT_FAIL("the dtype %s is not supported", lacking[dtype]);
+    return PLAIT_FAIL("dtype number %d is not supported", dtype);
+}
+
+/* ---- External data */
+
+/* The path without links, "." or "..", in the arena. NULL on failure. */
+static char *resolved(plait_arena *arena, const char *path) {
+    char *real = realpath(path, NULL);
+    if (!real) {
+        plait_set_error("%m");
+        return NULL;
+    }
+    char *copy = plait_arena_string(arena, real);
+    free(real);
+    return copy;
+}
+
+static bool lies_in(const char *path, const char *folder) {
+    size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+    return strncmp(path, folder, length) == 0 && path[length] == '/';
+}
+
+/* A model may read only below its own folder. If it is a link, as in a download cache, then so is
+ * its data, and the folder that it really lies in counts too. */
+static plait_status locate(const reader *r, const char *location, const char **path) {
+    if (!r->path)
+        return PLAIT_FAIL("a model in memory has no folder; load it by its path");
+    if (location[0] == '/')
+        return PLAIT_FAIL("the path must be relative to the model's folder");
+    char *as_given = plait_arena_string(r->arena, r->path);
+    char *real_model = as_given ? resolved(r->arena, r->path) : NULL;
+    char *folder = real_model ? resolved(r->arena, dirname(as_given)) : NULL;
+    if (!folder)
+        return PLAIT_FAILED;
+    size_t bytes = strlen(folder) + strlen(location) + sizeof "/";
+    char *joined = PLAIT_NEW(r->arena, char, bytes);
+    if (!joined)
+        return PLAIT_FAILED;
+    snprintf(joined, bytes, "%s/%s", folder, location);
+    *path = resolved(r->arena, joined);
+    if (!*path)
+        return PLAIT_FAILED;
+    if (!lies_in(*path, folder) && !lies_in(*path, dirname(real_model)))
+        return PLAIT_FAIL("it lies outside the model's folder");
+    return PLAIT_OK;
+}
+
+static plait_status map_once(reader *r, const char *location, span *contents) {
+    void **known = plait_map_slot(r->arena, &r->files, location, strlen(location));
+    if (!known)
+        return PLAIT_FAILED;
+    if (!*known) {
+        const char *path;
+        span file;
+        PLAIT_TRY(locate(r, location, &path));
+        file.at = host->graph_map_file(r->model, path, &file.length);
+        *known = file.at ? plait_arena_copy(r->arena, &file, 1, sizeof file) : NULL;
+        if (!*known)
+            return PLAIT_FAILED;
+    }
+    *contents = *(span *)*known;
+    return PLAIT_OK;
+}
+
+/* Leaves `count` alone if the text is empty. */
+static plait_status parse_count(const char *text, size_t *count) {
+    if (text[strspn(text, "0123456789")])
+        return PLAIT_FAIL("'%s' is not a number of bytes", text);
+    if (text[0])
+        *count = strtoull(text, NULL, 10);
+    return PLAIT_OK;
+}
+
+static plait_status find_external(reader *r, const tensor_proto *proto, size_t length, span *data) {
+    span file;
+    size_t offset = 0;
+    PLAIT_TRY(parse_count(proto->offset, &offset));
+    PLAIT_TRY(parse_count(proto->length, &length));
+    PLAIT_TRY(map_once(r, proto->location, &file));
+    if (offset > file.length || length > file.length - offset)
+        return PLAIT_FAIL("it is cut short: %zu bytes at offset %zu are wanted, and it holds %zu",
+                          length, offset, file.length);
+    *data = (span){file.at + offset, length};
+    return PLAIT_OK;
+}
+
+/* ---- Typed fields */
+
+/* Each number's low bytes are the element: the integers, and the bits of the floats. */
+typedef struct typed_data {
+    uint32_t field_number;
+    pb_wire_type_t wire_type;
+    size_t element_bytes;
+    uint8_t *elements; /* with room for `capacity` */
+    int64_t count, capacity;
+} typed_data;
+
+static typed_data typed_data_for(plait_dtype dtype) {
+    enum { FLOAT_DATA = 4, INT32_DATA, INT64_DATA = 7, DOUBLE_DATA = 10, UINT64_DATA };
+    size_t bytes = plait_dtype_bytes(dtype);
+    switch (dtype) {
+    case PLAIT_F32:
+        return (typed_data){FLOAT_DATA, PB_WT_32BIT, bytes};
+    case PLAIT_F64:
+        return (typed_data){DOUBLE_DATA, PB_WT_64BIT, bytes};
+    case PLAIT_I64:
+        return (typed_data){INT64_DATA, PB_WT_VARINT, bytes};
+    case PLAIT_U32:
+    case PLAIT_U64:
+        return (typed_data){UINT64_DATA, PB_WT_VARINT, bytes};
+    default:
+        return (typed_data){INT32_DATA, PB_WT_VARINT, bytes};
+    }
+}
+
+static plait_status store_number(void *context, uint64_t bits) {
+    typed_data *data = context;
+    if (data->count < data->capacity)
+        memcpy(data->elements + data->count * data->element_bytes, &bits, data->element_bytes);
+    data->count++;
+    return PLAIT_OK;
+}
+
+static plait_status store_numbers(void *context, const field *f) {
+    typed_data *data = context;
+    return f->number == data->field_number ? visit_numbers(f, data->wire_type, store_number, data)
+                                           : PLAIT_OK;
+}
+
+static plait_status decode_typed(reader *r, const tensor_proto *proto, plait_tensor *tensor) {
+    int64_t count = plait_tensor_count(tensor);
+    typed_data data = typed_data_for(tensor->dtype);
+    /* A number takes at least a byte, so a file cannot ask for much more memory than its size. */
+    data.capacity = PLAIT_MIN(count, (int64_t)proto->message.length);
+    tensor->data = data.elements =
+        plait_arena_allocate(r->arena, data.capacity, data.element_bytes);
+    if (!data.elements)
+        return PLAIT_FAILED;
+    PLAIT_TRY(visit_fields(proto->message, store_numbers, &data));
+    if (data.count != count)
+        return PLAIT_FAIL("it holds %" PRId64 " numbers, but %s takes %" PRId64, data.count,
+                          plait_tensor_text(tensor).text, count);
+    return PLAIT_OK;
+}
+
+/* ---- All three */
+
+static plait_status borrow_raw(reader *r, const tensor_proto *proto, plait_tensor *tensor) {
+    size_t bytes = plait_tensor_bytes(tensor);
+    span data = proto->raw;
+    if (proto->is_external && find_external(r, proto, bytes, &data) != PLAIT_OK)
+        return PLAIT_FAIL_IN("external data '%s'", proto->location);
+    if (data.length != bytes)
+        return PLAIT_FAIL("it holds %zu bytes, but %s takes %zu", data.length,
+                          plait_tensor_text(tensor).text, bytes);
+    tensor->data = (void *)data.at;
+    return PLAIT_OK;
+}
+
+/* Kernels count on a bool being 0 or 1. */
+static plait_status normalise_bools(reader *r, plait_tensor *tensor, int32_t *data_mode) {
+    const uint8_t *bytes = tensor->data;
+    int64_t count = plait_tensor_count(tensor);
+    uint8_t all_bits = 0;
+    for (int64_t i = 0; i < count; i++)
+        all_bits |= bytes[i];
+    if (all_bits <= 1)
+        return PLAIT_OK;
+    bool *bools = tensor->data = PLAIT_NEW(r->arena, bool, count);
+    if (!bools)
+        return PLAIT_FAILED;
+    for (int64_t i = 0; i < count; i++)
+        bools[i] = bytes[i];
+    *data_mode = PLAIT_DATA_COPY;
+    return PLAIT_OK;
+}
+
+plait_status read_tensor(reader *r, const tensor_proto *proto, plait_tensor *tensor,
+                         int32_t *data_mode) {
+    PLAIT_TRY(check_dtype(proto->dtype));
+    PLAIT_TRY(plait_check_sizes(proto->dtype, proto->dims.count, proto->dims.at));
+    *tensor = plait_tensor_make(proto->dtype, proto->dims.count, proto->dims.at, NULL);
+    bool is_raw = proto->is_external || proto->raw.length > 0;
+    *data_mode = is_raw ? PLAIT_DATA_BORROW : PLAIT_DATA_COPY;
+    PLAIT_TRY(is_raw ? borrow_raw(r, proto, tensor) : decode_typed(r, proto, tensor));
+    return tensor->dtype == PLAIT_BOOL ? normalise_bools(r, tensor, data_mode) : PLAIT_OK;
+}

@@ -1,0 +1,1 @@
+sources = files('nested.c', 'partition.c')

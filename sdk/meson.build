@@ -5,6 +5,7 @@ sdk_simd_sources = []  # compiled once for each instruction set: see simd/isa.h
 subdir('base')
 subdir('op')
 subdir('simd')
+subdir('matmul')
 subdir('group')
 
 xxhash = dependency('libxxhash').partial_dependency(compile_args: true)

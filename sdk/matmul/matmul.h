@@ -1,7 +1,8 @@
 /* Products of float32 matrices, for providers to build on: C = clamp(A B + bias + addend).
  *
  * A and C stay where they are, as rows. B is read in panels: runs of plait_panel_columns() columns,
- * each stored row after row, the last one filled up with zeros. All strides count floats. */
+ * each stored row after row, the last one filled up with zeros. All strides count floats.
+ * For the register tile by itself, see tile.h. */
 #ifndef PLAIT_SDK_MATMUL_H
 #define PLAIT_SDK_MATMUL_H
 
@@ -42,11 +43,6 @@ typedef struct plait_product {
 
     const float *a;
     int64_t a_stride;
-    /* If not NULL, this stands for `a`: each row is n_segments runs of depth / n_segments floats,
-     * and run s of row i starts at a_segments[i * n_segments + s]. */
-    const float *const *a_segments;
-    int64_t n_segments;
-
     plait_panels b;
     /* Optional: the packed panels that this thread will read next, to be fetched meanwhile. */
     const float *next_b;
@@ -57,12 +53,16 @@ typedef struct plait_product {
     const float *bias;   /* one for each column, or NULL */
     const float *addend; /* rows like C's, or NULL. It may be C itself, but not overlap it */
     int64_t addend_stride;
-    bool clamps; /* to MIN(MAX(x, low), high), as the expression primitives: a NaN stays */
+    bool clamps; /* a NaN stays; the bounds are not NaN */
     float low, high;
 } plait_product;
 
 /* Runs on the calling thread, in blocks that fit its caches. It touches nothing past the ends of
  * the rows of A, C, the bias and the addend. */
 void plait_multiply(const plait_product *product);
+
+/* The size of the parts, when `whole` is cut as evenly as may be into parts of about `most` or
+ * less. It is a positive multiple of `multiple`. */
+int64_t plait_even_part(int64_t whole, int64_t most, int64_t multiple);
 
 #endif

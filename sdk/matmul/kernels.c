@@ -1,0 +1,212 @@
+/* Multiplying a block that fits the cache, and packing panels. */
+#include "sdk/matmul/kernels.h"
+
+#include <string.h>
+
+#include "sdk/matmul/tile.h"
+
+enum { PANEL = PLAIT_TILE_COLUMNS };
+
+/* ---- Multiplying */
+
+VEC_INLINE void finish(plait_tile *tile, int rows, int vectors, int lanes, const plait_product *p,
+                       int64_t row, int64_t column) {
+    if (p->bias)
+        plait_tile_add(tile, rows, vectors, lanes, p->bias + column, 0);
+    if (p->addend)
+        plait_tile_add(tile, rows, vectors, lanes, p->addend + row * p->addend_stride + column,
+                       p->addend_stride);
+    if (p->clamps)
+        plait_tile_clamp(tile, rows, vectors, p->low, p->high);
+    plait_tile_store(tile, rows, vectors, lanes, p->c + row * p->c_stride + column, p->c_stride);
+}
+
+/* Every kind of tile but the whole one shares this, which saves much code. */
+static __attribute__((noinline)) void
+finish_edge(const plait_tile *tile, int rows, const plait_product *p, int64_t row, int64_t column) {
+    int columns = (int)PLAIT_MIN(PANEL, p->columns - column);
+    for (int r = 0; r < rows; r++)
+        for (int j = 0; j < columns; j += VEC_LANES) {
+            plait_tile one;
+            one.sums[0][0] = tile->sums[r][j / VEC_LANES];
+            finish(&one, 1, 1, PLAIT_MIN(VEC_LANES, columns - j), p, row + r, column + j);
+        }
+}
+
+VEC_INLINE void finish_apart(const plait_tile *tile, int rows, int vectors, const plait_product *p,
+                             int64_t row, int64_t column) {
+    plait_tile copy;
+    plait_tile_store(tile, rows, vectors, VEC_LANES, (float *)copy.sums, PANEL);
+    finish_edge(&copy, rows, p, row, column);
+}
+
+static const float *panel_at(const plait_product *p, int64_t column) {
+    return p->b.data + column / PANEL * p->b.panel_stride;
+}
+
+VEC_INLINE void find_rows(const float **a, int rows, const plait_product *p, int64_t row) {
+    a[0] = p->a + row * p->a_stride;
+    VEC_UNROLL
+    for (int r = 1; r < rows; r++)
+        a[r] = a[r - 1] + p->a_stride;
+}
+
+/* Most of all work is done here, so it has the registers to itself. */
+static __attribute__((noinline)) void multiply_whole_tiles(const plait_product *p, int64_t rows,
+                                                           int64_t column, plait_ahead *ahead) {
+    const float *b = panel_at(p, column);
+    plait_ahead own = *ahead;
+    for (int64_t row = 0; row < rows; row += PLAIT_TILE_ROWS) {
+        const float *a[PLAIT_TILE_ROWS];
+        find_rows(a, PLAIT_TILE_ROWS, p, row);
+        for (int r = 0; p->addend && r < PLAIT_TILE_ROWS; r++)
+            __builtin_prefetch(p->addend + (row + r) * p->addend_stride + column);
+        plait_tile tile = {0};
+        plait_tile_accumulate(&tile, PLAIT_TILE_ROWS, PLAIT_TILE_VECTORS, a, b, p->b.row_stride,
+                              p->depth, &own);
+        finish(&tile, PLAIT_TILE_ROWS, PLAIT_TILE_VECTORS, VEC_LANES, p, row, column);
+    }
+    *ahead = own;
+}
+
+VEC_INLINE void multiply_edge_tile(int rows, int vectors, const plait_product *p, int64_t row,
+                                   int64_t column, plait_ahead *ahead) {
+    const float *a[PLAIT_TILE_ROWS];
+    find_rows(a, rows, p, row);
+    plait_tile tile = {0};
+    plait_tile_accumulate(&tile, rows, vectors, a, panel_at(p, column), p->b.row_stride, p->depth,
+                          ahead);
+    finish_apart(&tile, rows, vectors, p, row, column);
+}
+
+static __attribute__((noinline)) void multiply_edge_tiles(const plait_product *p, int64_t row,
+                                                          int64_t column, plait_ahead ahead) {
+    int64_t vectors = plait_ceil_div(PLAIT_MIN(PANEL, p->columns - column), VEC_LANES);
+    while (row < p->rows) {
+        int rows = plait_tile_rows(p->rows - row);
+        PLAIT_TILE_DISPATCH(multiply_edge_tile, rows, vectors, p, row, column, &ahead);
+        row += rows;
+    }
+}
+
+/* The leading rows that plait_tile_rows cuts into whole tiles. */
+static int64_t rows_in_whole_tiles(int64_t rows) {
+    int64_t spare = rows % PLAIT_TILE_ROWS;
+    int64_t lenders = spare == 0 || spare >= 4 ? 0 : spare == 1 ? 2 : 1;
+    return PLAIT_MAX(0, rows - spare - lenders * PLAIT_TILE_ROWS);
+}
+
+/* With so few rows, one panel's sums would wait for each other. Several go side by side. */
+VEC_INLINE int64_t multiply_few_rows(int rows, int panels, const plait_product *p) {
+    const float *a[PLAIT_TILE_ROWS];
+    find_rows(a, rows, p, 0);
+    int64_t column = 0;
+    for (; column + panels * PANEL <= p->columns; column += panels * PANEL) {
+        plait_tile tiles[4] = {0};
+        const float *b = panel_at(p, column);
+        for (int64_t k = 0; k < p->depth; k++, b += p->b.row_stride) {
+            VEC_UNROLL
+            for (int i = 0; i < panels; i++)
+                plait_tile_step(&tiles[i], rows, PLAIT_TILE_VECTORS, a, k,
+                                b + i * p->b.panel_stride);
+        }
+        VEC_UNROLL
+        for (int i = 0; i < panels; i++)
+            finish_apart(&tiles[i], rows, PLAIT_TILE_VECTORS, p, 0, column + i * PANEL);
+    }
+    return column;
+}
+
+/* Fetching the next panel is spread over all the tiles of this one, so that weights stream from
+ * memory at an even pace. */
+static void multiply_block(const plait_product *p) {
+    int64_t column = p->rows == 1   ? multiply_few_rows(1, 4, p)
+                     : p->rows == 2 ? multiply_few_rows(2, 2, p)
+                                    : 0;
+    int64_t whole_rows = rows_in_whole_tiles(p->rows);
+    int64_t step = plait_ceil_div(PLAIT_TILE_STEPS * PANEL * sizeof(float),
+                                  plait_ceil_div(p->rows, PLAIT_TILE_ROWS));
+    for (; column < p->columns; column += PANEL) {
+        const float *next = column + PANEL < p->columns ? panel_at(p, column + PANEL) : p->next_b;
+        plait_ahead ahead = {(uintptr_t)p->b.data, 0};
+        if (next && p->b.row_stride == PANEL)
+            ahead = (plait_ahead){(uintptr_t)next, PLAIT_MIN(step, PLAIT_CACHE_LINE)};
+        int64_t rows = column + PANEL <= p->columns ? whole_rows : 0;
+        multiply_whole_tiles(p, rows, column, &ahead);
+        if (rows < p->rows)
+            multiply_edge_tiles(p, rows, column, ahead);
+    }
+}
+
+/* ---- Packing. The source may be unaligned, so it is read as bytes. */
+
+static const char *element_at(const plait_matrix *m, int64_t row, int64_t column) {
+    return (const char *)m->data +
+           (row * m->row_stride + column * m->column_stride) * (int64_t)sizeof(float);
+}
+
+/* Each of these packs the rows from `first` up to `end` of the panel that starts at `column`. */
+static void pack_elements(float *panel, const plait_matrix *m, int64_t first, int64_t end,
+                          int64_t column) {
+    int64_t columns = PLAIT_MIN(PANEL, m->columns - column);
+    for (int64_t k = first; k < end; k++) {
+        memset(panel + k * PANEL, 0, PANEL * sizeof(float));
+        for (int64_t j = 0; j < columns; j++)
+            memcpy(panel + k * PANEL + j, element_at(m, k, column + j), sizeof(float));
+    }
+}
+
+static void pack_rows(float *panel, const plait_matrix *m, int64_t first, int64_t end,
+                      int64_t column) {
+    const plait_matrix from = *m;
+    for (int64_t k = first; k < end; k++) {
+        VEC_UNROLL
+        for (int j = 0; j < PANEL; j += VEC_LANES) {
+            vec part;
+            memcpy(&part, element_at(&from, k, column + j), sizeof part);
+            vec_store(panel + k * PANEL + j, part);
+        }
+    }
+}
+
+static void pack_transposed(float *panel, const plait_matrix *m, int64_t first, int64_t end,
+                            int64_t column) {
+    const plait_matrix from = *m;
+    int64_t k = first;
+    for (; k + VEC_LANES <= end; k += VEC_LANES)
+        for (int j = 0; j < PANEL; j += VEC_LANES) {
+            vec square[VEC_LANES];
+            VEC_UNROLL
+            for (int i = 0; i < VEC_LANES; i++) {
+                vec part = vec_zero();
+                if (column + j + i < from.columns)
+                    memcpy(&part, element_at(&from, k, column + j + i), sizeof part);
+                square[i] = part;
+            }
+            vec_transpose(square);
+            VEC_UNROLL
+            for (int i = 0; i < VEC_LANES; i++)
+                vec_store(panel + (k + i) * PANEL + j, square[i]);
+        }
+    pack_elements(panel, m, k, end, column);
+}
+
+/* A row-major source is read in bands of a few rows, each from end to end. */
+static void pack(float *packed, const plait_matrix *m) {
+    int64_t band = m->column_stride == 1 ? 8 : m->rows;
+    for (int64_t first = 0; first < m->rows; first += band) {
+        int64_t end = PLAIT_MIN(first + band, m->rows);
+        for (int64_t column = 0; column < m->columns; column += PANEL) {
+            float *panel = packed + column * m->rows;
+            if (m->column_stride == 1 && column + PANEL <= m->columns)
+                pack_rows(panel, m, first, end, column);
+            else if (m->row_stride == 1)
+                pack_transposed(panel, m, first, end, column);
+            else
+                pack_elements(panel, m, first, end, column);
+        }
+    }
+}
+
+const plait_matmul_kernels PLAIT_SIMD(plait_matmul) = {
+    .panel_columns = PANEL, .multiply_block = multiply_block, .pack = pack};

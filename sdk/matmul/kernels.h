@@ -1,0 +1,17 @@
+/* The part of the product that is compiled for each instruction set. Private to sdk/matmul. */
+#ifndef PLAIT_SDK_MATMUL_KERNELS_H
+#define PLAIT_SDK_MATMUL_KERNELS_H
+
+#include "sdk/matmul/matmul.h"
+#include "sdk/simd/isa.h"
+
+typedef struct plait_matmul_kernels {
+    int64_t panel_columns;
+    /* Takes one panel after another past all the rows, over the whole depth. */
+    void (*multiply_block)(const plait_product *block);
+    void (*pack)(float *packed, const plait_matrix *matrix);
+} plait_matmul_kernels;
+
+PLAIT_SIMD_DECLARE(const plait_matmul_kernels, plait_matmul);
+
+#endif

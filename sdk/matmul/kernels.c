@@ -9,7 +9,7 @@ enum { PANEL = PLAIT_TILE_COLUMNS };
 
 /* ---- Multiplying */
 
-VEC_INLINE void finish(plait_tile *tile, int rows, int vectors, int lanes, const plait_product *p,
+VEC_INLINE void finish(plait_sums *tile, int rows, int vectors, int lanes, const plait_product *p,
                        int64_t row, int64_t column) {
     if (p->bias)
         plait_tile_add(tile, rows, vectors, lanes, p->bias + column, 0);
@@ -23,20 +23,20 @@ VEC_INLINE void finish(plait_tile *tile, int rows, int vectors, int lanes, const
 
 /* Every kind of tile but the whole one shares this, which saves much code. */
 static __attribute__((noinline)) void
-finish_edge(const plait_tile *tile, int rows, const plait_product *p, int64_t row, int64_t column) {
+finish_edge(const plait_sums *tile, int rows, const plait_product *p, int64_t row, int64_t column) {
     int columns = (int)PLAIT_MIN(PANEL, p->columns - column);
     for (int r = 0; r < rows; r++)
         for (int j = 0; j < columns; j += VEC_LANES) {
-            plait_tile one;
-            one.sums[0][0] = tile->sums[r][j / VEC_LANES];
+            plait_sums one;
+            one.at[0][0] = tile->at[r][j / VEC_LANES];
             finish(&one, 1, 1, PLAIT_MIN(VEC_LANES, columns - j), p, row + r, column + j);
         }
 }
 
-VEC_INLINE void finish_apart(const plait_tile *tile, int rows, int vectors, const plait_product *p,
+VEC_INLINE void finish_apart(const plait_sums *tile, int rows, int vectors, const plait_product *p,
                              int64_t row, int64_t column) {
-    plait_tile copy;
-    plait_tile_store(tile, rows, vectors, VEC_LANES, (float *)copy.sums, PANEL);
+    plait_sums copy;
+    plait_tile_store(tile, rows, vectors, VEC_LANES, (float *)copy.at, PANEL);
     finish_edge(&copy, rows, p, row, column);
 }
 
@@ -61,7 +61,7 @@ static __attribute__((noinline)) void multiply_whole_tiles(const plait_product *
         find_rows(a, PLAIT_TILE_ROWS, p, row);
         for (int r = 0; p->addend && r < PLAIT_TILE_ROWS; r++)
             __builtin_prefetch(p->addend + (row + r) * p->addend_stride + column);
-        plait_tile tile = {0};
+        plait_sums tile = {0};
         plait_tile_accumulate(&tile, PLAIT_TILE_ROWS, PLAIT_TILE_VECTORS, a, b, p->b.row_stride,
                               p->depth, &own);
         finish(&tile, PLAIT_TILE_ROWS, PLAIT_TILE_VECTORS, VEC_LANES, p, row, column);
@@ -73,7 +73,7 @@ VEC_INLINE void multiply_edge_tile(int rows, int vectors, const plait_product *p
                                    int64_t column, plait_ahead *ahead) {
     const float *a[PLAIT_TILE_ROWS];
     find_rows(a, rows, p, row);
-    plait_tile tile = {0};
+    plait_sums tile = {0};
     plait_tile_accumulate(&tile, rows, vectors, a, panel_at(p, column), p->b.row_stride, p->depth,
                           ahead);
     finish_apart(&tile, rows, vectors, p, row, column);
@@ -102,7 +102,7 @@ VEC_INLINE int64_t multiply_few_rows(int rows, int panels, const plait_product *
     find_rows(a, rows, p, 0);
     int64_t column = 0;
     for (; column + panels * PANEL <= p->columns; column += panels * PANEL) {
-        plait_tile tiles[4] = {0};
+        plait_sums tiles[4] = {0};
         const float *b = panel_at(p, column);
         for (int64_t k = 0; k < p->depth; k++, b += p->b.row_stride) {
             VEC_UNROLL

@@ -13,10 +13,10 @@
 #define PLAIT_TILE_VECTORS (VEC_REGISTERS / 8)
 enum { PLAIT_TILE_COLUMNS = PLAIT_TILE_VECTORS * VEC_LANES };
 
-/* Zero is a clear tile. */
-typedef struct plait_tile {
-    vec sums[PLAIT_TILE_ROWS][PLAIT_TILE_VECTORS];
-} plait_tile;
+/* The sums of a tile. Zero is a clear one. */
+typedef struct plait_sums {
+    vec at[PLAIT_TILE_ROWS][PLAIT_TILE_VECTORS];
+} plait_sums;
 
 /* Memory to fetch while multiplying: for each PLAIT_TILE_STEPS of depth, the line at `at` is asked
  * for, and `at` moves on by `step` bytes. Any address will do. */
@@ -37,7 +37,7 @@ VEC_INLINE vec plait_tile_fma(vec a, vec b, vec sum) {
 }
 
 /* Adds the product of element k of each row of A, and one row of a panel. */
-VEC_INLINE void plait_tile_step(plait_tile *tile, int rows, int vectors, const float *const *a,
+VEC_INLINE void plait_tile_step(plait_sums *tile, int rows, int vectors, const float *const *a,
                                 int64_t k, const float *b) {
     vec row[PLAIT_TILE_VECTORS];
     VEC_UNROLL
@@ -48,12 +48,12 @@ VEC_INLINE void plait_tile_step(plait_tile *tile, int rows, int vectors, const f
         vec element = vec_splat(a[r][k]);
         VEC_UNROLL
         for (int v = 0; v < vectors; v++)
-            tile->sums[r][v] = plait_tile_fma(element, row[v], tile->sums[r][v]);
+            tile->at[r][v] = plait_tile_fma(element, row[v], tile->at[r][v]);
     }
 }
 
 /* `a` has a pointer for each row. The rows of the panel `b` lie `b_stride` apart. */
-VEC_INLINE void plait_tile_accumulate(plait_tile *tile, int rows, int vectors,
+VEC_INLINE void plait_tile_accumulate(plait_sums *tile, int rows, int vectors,
                                       const float *const *a, const float *b, int64_t b_stride,
                                       int64_t depth, plait_ahead *ahead) {
     int64_t k = 0;
@@ -75,37 +75,37 @@ VEC_INLINE vec plait_tile_load(const float *row, int v, int vectors, int lanes) 
 }
 
 /* With a stride of 0, this adds a bias. */
-VEC_INLINE void plait_tile_add(plait_tile *tile, int rows, int vectors, int lanes,
+VEC_INLINE void plait_tile_add(plait_sums *tile, int rows, int vectors, int lanes,
                                const float *addend, int64_t stride) {
     VEC_UNROLL
     for (int r = 0; r < rows; r++) {
         VEC_UNROLL
         for (int v = 0; v < vectors; v++)
-            tile->sums[r][v] += plait_tile_load(addend + r * stride, v, vectors, lanes);
+            tile->at[r][v] += plait_tile_load(addend + r * stride, v, vectors, lanes);
     }
 }
 
 /* A NaN stays. The bounds are not NaN. */
-VEC_INLINE void plait_tile_clamp(plait_tile *tile, int rows, int vectors, float low, float high) {
+VEC_INLINE void plait_tile_clamp(plait_sums *tile, int rows, int vectors, float low, float high) {
     VEC_UNROLL
     for (int r = 0; r < rows; r++) {
         VEC_UNROLL
         for (int v = 0; v < vectors; v++)
-            tile->sums[r][v] =
-                vec_lesser(vec_splat(high), vec_greater(vec_splat(low), tile->sums[r][v]));
+            tile->at[r][v] =
+                vec_lesser(vec_splat(high), vec_greater(vec_splat(low), tile->at[r][v]));
     }
 }
 
-VEC_INLINE void plait_tile_store(const plait_tile *tile, int rows, int vectors, int lanes, float *c,
+VEC_INLINE void plait_tile_store(const plait_sums *tile, int rows, int vectors, int lanes, float *c,
                                  int64_t stride) {
     VEC_UNROLL
     for (int r = 0; r < rows; r++) {
         VEC_UNROLL
         for (int v = 0; v < vectors; v++)
             if (v < vectors - 1 || lanes == VEC_LANES)
-                vec_store(c + r * stride + v * VEC_LANES, tile->sums[r][v]);
+                vec_store(c + r * stride + v * VEC_LANES, tile->at[r][v]);
             else
-                vec_store_part(c + r * stride + v * VEC_LANES, tile->sums[r][v], lanes);
+                vec_store_part(c + r * stride + v * VEC_LANES, tile->at[r][v], lanes);
     }
 }
 

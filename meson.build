@@ -25,10 +25,17 @@ threads = dependency('threads')
 abi = include_directories('abi')
 root = include_directories('.')
 
-# libplait finds its plugins and pipelines in the folder plait/ beside itself.
-home_dir = get_option('libdir') / 'plait'
+# A wheel holds a whole installation, with its bin, lib and include, inside the Python package.
+wheel = get_option('wheel')
+python = import('python').find_installation(required: wheel, pure: false)
+install_root = wheel ? python.get_install_dir() / 'plait' : ''
+lib_dir = install_root / get_option('libdir')
+include_dir = install_root / get_option('includedir')
 
-install_subdir('abi/plait', install_dir: get_option('includedir'))
+# libplait finds its plugins and pipelines in the folder plait/ beside itself.
+home_dir = lib_dir / 'plait'
+
+install_subdir('abi/plait', install_dir: include_dir)
 
 subdir('sdk')
 subdir('kernel')

@@ -5,6 +5,7 @@ sdk_simd_sources = []  # compiled once for each instruction set: see simd/isa.h
 subdir('base')
 subdir('op')
 subdir('simd')
+subdir('loop')
 subdir('matmul')
 subdir('group')
 

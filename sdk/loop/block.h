@@ -1,0 +1,52 @@
+/* Running a program's stages on one block of rows and columns. A stage wants columns side by side,
+ * so an operand that lies otherwise goes through a buffer. */
+#ifndef PLAIT_SDK_BLOCK_H
+#define PLAIT_SDK_BLOCK_H
+
+#include "sdk/loop/program.h"
+
+/* What a stage sees of a slot. */
+typedef struct plait_rows {
+    char *data;
+    int64_t step; /* in bytes */
+} plait_rows;
+
+/* A stage as machine code: see emit.h. It may change `slots`. */
+typedef void plait_stage_code(int64_t rows, int64_t columns, plait_rows *slots, char *temporaries,
+                              const plait_tile_call *calls);
+
+/* A place, as one thread sees it. */
+typedef struct plait_binding {
+    plait_span span; /* at the block's first element */
+    int32_t request; /* of a result */
+    char *buffer;
+    /* What the buffer holds of an operand that is read. */
+    const char *buffered;
+    int64_t buffered_rows, buffered_columns;
+} plait_binding;
+
+typedef struct plait_work {
+    const plait_program *program;
+    plait_stage_code *const *code; /* for each stage; or NULL, to make the calls from here */
+    plait_binding *bindings;       /* for each place. The caller sets the operands' spans */
+    plait_rows *slots;
+    char *temporaries;
+    float length;
+} plait_work;
+
+/* The most elements and rows in a block of a program with folds. Without, both are PLAIT_TILE. */
+enum { PLAIT_FOLDING_BLOCK = 4 * PLAIT_TILE, PLAIT_FOLDING_ROWS = 256 };
+
+/* `length` is that of a whole row, if the program has folds. A multiple of 64. */
+size_t plait_work_bytes(const plait_program *program, int64_t length);
+/* `scratch` is aligned to 64 bytes. The operands must not change until the work is done. */
+void plait_work_start(plait_work *work, const plait_program *program, int64_t length,
+                      void *scratch);
+
+/* Cuts `rows` and `columns` down to the block that suits the steps of the operands' spans. */
+void plait_choose_block(const plait_program *program, const plait_binding *operands, int64_t *rows,
+                        int64_t *columns);
+
+void plait_run_stage(plait_work *work, int32_t stage, int64_t rows, int64_t columns);
+
+#endif

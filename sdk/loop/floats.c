@@ -1,0 +1,183 @@
+/* The tile routines for float32, compiled once for each instruction set. */
+#include "sdk/loop/formulas.h"
+#include "sdk/loop/routines.h"
+
+#define GET(operand) vec_get(operand, i, count)
+#define SINGLE(operand) vec_splat(*(const float *)(operand))
+
+#define DEFINE_UNARY(prim, name)                                                                   \
+    PLAIT_ROUTINE(name##_floats) {                                                                 \
+        VEC_EACH(n, vec_put(out, i, count, vec_##name(GET(a))));                                   \
+    }
+
+#define DEFINE_FORMS(name, put)                                                                    \
+    PLAIT_ROUTINE(name##_floats) {                                                                 \
+        VEC_EACH(n, put(out, i, count, vec_##name(GET(a), GET(b))));                               \
+    }                                                                                              \
+    PLAIT_ROUTINE(name##_single_a) {                                                               \
+        vec single = SINGLE(a);                                                                    \
+        VEC_EACH(n, put(out, i, count, vec_##name(single, GET(b))));                               \
+    }                                                                                              \
+    PLAIT_ROUTINE(name##_single_b) {                                                               \
+        vec single = SINGLE(b);                                                                    \
+        VEC_EACH(n, put(out, i, count, vec_##name(GET(a), single)));                               \
+    }
+#define DEFINE_BINARY(prim, name) DEFINE_FORMS(name, vec_put)
+#define DEFINE_COMPARING(prim, name) DEFINE_FORMS(name, vec_put_mask)
+
+#define DEFINE_FOLD(prim, name, nothing)                                                           \
+    PLAIT_ROUTINE(fold_##name) {                                                                   \
+        vec_total total = vec_start_##name();                                                      \
+        VEC_EACH(n, total = vec_step_##name(total, GET(a), count));                                \
+        *(float *)out = vec_finish_##name(total);                                                  \
+    }
+
+PLAIT_UNARY_FORMULAS(DEFINE_UNARY)
+PLAIT_BINARY_FORMULAS(DEFINE_BINARY)
+PLAIT_COMPARING_FORMULAS(DEFINE_COMPARING)
+PLAIT_FOLD_FORMULAS(DEFINE_FOLD)
+
+PLAIT_ROUTINE(select_floats) {
+    VEC_EACH(n, vec_put(out, i, count, vec_select(vec_get_mask(a, i, count), GET(b), GET(c))));
+}
+
+PLAIT_ROUTINE(copy_floats) {
+    VEC_EACH(n, vec_put(out, i, count, GET(a)));
+}
+
+PLAIT_ROUTINE(spread) {
+    vec single = SINGLE(a);
+    VEC_EACH(n, vec_put(out, i, count, single));
+}
+
+/* ---- Half floats */
+
+typedef uint16_t halves __attribute__((vector_size(2 * VEC_LANES)));
+
+enum { INFINITE = 0x7f800000, F16_INFINITE = 0x7c00, F16_QUIET = 0x200, BF16_NAN = 0x7fc0 };
+
+VEC_INLINE uvec get_halves(const uint16_t *from, int count) {
+    halves bits = {0};
+    __builtin_memcpy(&bits, from, count * sizeof *from);
+    return __builtin_convertvector(bits, uvec);
+}
+
+/* `size` has the bits of the half's magnitude. */
+VEC_INLINE void put_halves(uint16_t *to, int count, uvec size, vec sign) {
+    halves bits = __builtin_convertvector(size | ((uvec)sign >> 16 & 0x8000), halves);
+    __builtin_memcpy(to, &bits, count * sizeof *to);
+}
+
+VEC_INLINE uvec choose(ivec mask, uvec yes, uvec no) {
+    return (uvec)vec_select(mask, (vec)yes, (vec)no);
+}
+
+/* A subnormal is what is left of a normal number once its leading 1 is taken away. */
+VEC_INLINE vec widen_f16(uvec bits) {
+    uvec exponent = bits & F16_INFINITE;
+    uvec normal = ((bits & 0x7fff) << 13) + (112 << 23);
+    uvec subnormal = (uvec)((vec)(normal + (1 << 23)) - 0x1p-14F);
+    uvec finite = choose(exponent == 0, subnormal, normal);
+    return vec_with_sign((vec)choose(exponent == F16_INFINITE, normal | INFINITE, finite),
+                         (vec)(bits << 16));
+}
+
+/* Drops the low bits, rounding to nearest and even. */
+VEC_INLINE uvec shorten(uvec bits, int dropped) {
+    return (bits + ((1 << (dropped - 1)) - 1) + (bits >> dropped & 1)) >> dropped;
+}
+
+/* Adding 0.5 rounds to a multiple of 2^-24, which is the least subnormal. */
+VEC_INLINE uvec narrow_to_f16(vec x) {
+    vec size = vec_lesser(vec_splat(0x1p16F), vec_abs(x));
+    uvec subnormal = (uvec)(size + 0.5F) - (uvec)vec_splat(0.5F);
+    uvec number = choose(size < 0x1p-14F, subnormal, shorten((uvec)size - (112 << 23), 13));
+    return choose(vec_is_nan(x), (uvec){0} + (F16_INFINITE | F16_QUIET), number);
+}
+
+VEC_INLINE uvec narrow_to_bf16(vec x) {
+    return choose(vec_is_nan(x), (uvec){0} + BF16_NAN, shorten((uvec)vec_abs(x), 16));
+}
+
+PLAIT_ROUTINE(from_f16) {
+    VEC_EACH(n, vec_put(out, i, count, widen_f16(get_halves((const uint16_t *)a + i, count))));
+}
+
+PLAIT_ROUTINE(from_bf16) {
+    VEC_EACH(n, vec_put(out, i, count, (vec)(get_halves((const uint16_t *)a + i, count) << 16)));
+}
+
+PLAIT_ROUTINE(to_f16) {
+    VEC_EACH(n, put_halves((uint16_t *)out + i, count, narrow_to_f16(GET(a)), GET(a)));
+}
+
+PLAIT_ROUTINE(to_bf16) {
+    VEC_EACH(n, put_halves((uint16_t *)out + i, count, narrow_to_bf16(GET(a)), GET(a)));
+}
+
+/* ---- Moving */
+
+/* Element j of line i of `from` becomes element i of line j of `to`. */
+VEC_INLINE void transpose_square(char *to, int64_t to_step, const char *from, int64_t from_step) {
+    vec square[VEC_LANES];
+    VEC_UNROLL
+    for (int i = 0; i < VEC_LANES; i++)
+        square[i] = vec_load((const float *)(from + i * from_step));
+    vec_transpose(square);
+    VEC_UNROLL
+    for (int j = 0; j < VEC_LANES; j++)
+        vec_store((float *)(to + j * to_step), square[j]);
+}
+
+/* The last square in each direction overlaps the one before it. */
+static bool transpose(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t lines,
+                      int64_t length) {
+    if (lines < VEC_LANES || length < VEC_LANES)
+        return false;
+    for (int64_t line = 0; line < lines; line += VEC_LANES)
+        for (int64_t first = 0; first < length; first += VEC_LANES) {
+            int64_t i = PLAIT_MIN(line, lines - VEC_LANES);
+            int64_t j = PLAIT_MIN(first, length - VEC_LANES);
+            transpose_square(to + j * to_step + 4 * i, to_step, from + i * from_step + 4 * j,
+                             from_step);
+        }
+    return true;
+}
+
+static bool move(const plait_span *to, const plait_span *from, int64_t rows, int64_t columns) {
+    if (to->column_step == 4 && (from->column_step == 4 || from->column_step == 0)) {
+        for (int64_t row = 0; row < rows; row++)
+            (from->column_step ? copy_floats : spread)(columns, to->data + row * to->row_step,
+                                                       from->data + row * from->row_step, NULL,
+                                                       NULL);
+        return true;
+    }
+    if (to->column_step == 4 && from->row_step == 4)
+        return transpose(to->data, to->row_step, from->data, from->column_step, columns, rows);
+    if (to->row_step == 4 && from->column_step == 4)
+        return transpose(to->data, to->column_step, from->data, from->row_step, rows, columns);
+    return false;
+}
+
+#define LIST_UNARY(prim, name) [prim] = {name##_floats},
+#define LIST_FORMS(prim, name) [prim] = {name##_floats, name##_single_a, name##_single_b},
+#define LIST_FOLD(prim, name, nothing) [prim] = {fold_##name},
+
+/* clang-format off */
+const plait_float_routines PLAIT_SIMD(plait_floats) = {
+    .prims = {
+        [PLAIT_PRIM_CAST] = {copy_floats},
+        [PLAIT_PRIM_SELECT] = {select_floats},
+        PLAIT_UNARY_FORMULAS(LIST_UNARY)
+        PLAIT_BINARY_FORMULAS(LIST_FORMS)
+        PLAIT_COMPARING_FORMULAS(LIST_FORMS)
+        PLAIT_FOLD_FORMULAS(LIST_FOLD)
+    },
+    .spread = spread,
+    .from_f16 = from_f16,
+    .from_bf16 = from_bf16,
+    .to_f16 = to_f16,
+    .to_bf16 = to_bf16,
+    .move = move,
+};
+/* clang-format on */

@@ -1,0 +1,92 @@
+#include "sdk/loop/idioms.h"
+
+#include <string.h>
+
+#include "sdk/op/expr.h"
+
+/* A pattern is a function of one argument, in prefix notation. It must say exactly what the idiom's
+ * formula in formulas.h does, but for the order of the operands of a sum or a product. */
+typedef struct {
+    int32_t prim;
+    float number;
+} token;
+
+/* clang-format off */
+#define X {PLAIT_PRIM_INPUT}
+#define NUMBER(x) {PLAIT_PRIM_CONST, x}
+#define OF(prim, ...) {PLAIT_PRIM_##prim}, __VA_ARGS__
+#define PLUS_ONE(...) OF(ADD, NUMBER(1), __VA_ARGS__)
+#define TIMES(x, ...) OF(MUL, NUMBER(x), __VA_ARGS__)
+
+static const struct {
+    int32_t prim;
+    const token *pattern;
+} idioms[] = {
+    {PLAIT_LOOP_GELU, (const token[]){
+        OF(MUL, TIMES(0.5F, X), PLUS_ONE(OF(ERF, TIMES(0.707106781F, X))))}},
+    {PLAIT_LOOP_GELU_DIVIDED, (const token[]){
+        TIMES(0.5F, OF(MUL, X, PLUS_ONE(OF(ERF, OF(DIV, X, NUMBER(1.41421356F))))))}},
+    {PLAIT_LOOP_GELU_TANH, (const token[]){
+        OF(MUL, TIMES(0.5F, X), PLUS_ONE(OF(TANH, TIMES(0.797884561F,
+            OF(ADD, X, TIMES(0.044715F, OF(MUL, OF(MUL, X, X), X)))))))}},
+    {PLAIT_LOOP_SILU, (const token[]){
+        OF(MUL, X, OF(SIGMOID, X))}},
+    {PLAIT_LOOP_HARD_SWISH, (const token[]){
+        OF(MUL, X, OF(MIN, OF(MAX, OF(ADD, TIMES(0.166666667F, X), NUMBER(0.5F)), NUMBER(0)),
+                          NUMBER(1)))}},
+};
+/* clang-format on */
+
+typedef struct {
+    const plait_instr *instrs;
+    const int32_t *uses;
+    int32_t root;
+    int32_t argument; /* -1 until the pattern has met it */
+} matcher;
+
+/* Gives the rest of the pattern, or NULL. */
+static const token *match(matcher *m, const token *pattern, int32_t position) {
+    const plait_instr *instr = &m->instrs[position];
+    if (!pattern || instr->dtype != PLAIT_F32)
+        return NULL;
+    if (pattern->prim == PLAIT_PRIM_INPUT) {
+        if (m->argument < 0)
+            m->argument = position;
+        return m->argument == position ? pattern + 1 : NULL;
+    }
+    if (pattern->prim != instr->prim)
+        return NULL;
+    if (pattern->prim == PLAIT_PRIM_CONST) {
+        uint32_t bits;
+        memcpy(&bits, &pattern->number, sizeof bits);
+        return (uint32_t)instr->bits == bits ? pattern + 1 : NULL;
+    }
+    if (position != m->root && m->uses[position] > 1)
+        return NULL;
+    if (plait_prim_arity(instr->prim) == 1)
+        return match(m, pattern + 1, instr->args[0]);
+
+    int32_t argument = m->argument;
+    const token *rest = match(m, match(m, pattern + 1, instr->args[0]), instr->args[1]);
+    if (rest || (instr->prim != PLAIT_PRIM_ADD && instr->prim != PLAIT_PRIM_MUL))
+        return rest;
+    m->argument = argument;
+    return match(m, match(m, pattern + 1, instr->args[1]), instr->args[0]);
+}
+
+plait_status plait_find_idioms(plait_arena *scratch, plait_loop *loop) {
+    plait_instr *instrs = loop->instrs.at;
+    int32_t *uses = PLAIT_NEW(scratch, int32_t, loop->instrs.count);
+    if (!uses)
+        return PLAIT_FAILED;
+    for (int32_t i = 0; i < loop->instrs.count; i++)
+        for (int32_t k = 0; k < 3 && instrs[i].args[k] >= 0; k++)
+            uses[instrs[i].args[k]]++;
+    for (int32_t i = 0; i < loop->instrs.count; i++)
+        for (int32_t k = 0; k < PLAIT_COUNT(idioms); k++) {
+            matcher m = {instrs, uses, .root = i, .argument = -1};
+            if (match(&m, idioms[k].pattern, i))
+                instrs[i] = (plait_instr){idioms[k].prim, PLAIT_F32, {m.argument, -1, -1}};
+        }
+    return PLAIT_OK;
+}

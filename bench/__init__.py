@@ -1,0 +1,1 @@
+"""Plait's benchmark. Run it with ./dev bench."""

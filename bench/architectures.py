@@ -1,0 +1,143 @@
+"""Real architectures as PyTorch modules, each with a way to make inputs for a batch."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+import torchvision
+import transformers
+from torch import Tensor, nn
+
+Inputs = Callable[[int], dict[str, Tensor]]
+
+
+@dataclass
+class Architecture:
+    module: nn.Module
+    inputs: Inputs
+
+
+def noise(name: str, *sizes: int) -> Inputs:
+    return lambda batch: {name: torch.randn(batch, *sizes)}
+
+
+def padded_tokens(length: int) -> Inputs:
+    def make(batch: int) -> dict[str, Tensor]:
+        used = length - 3 * torch.arange(1, batch + 1).remainder(length // 4)
+        mask = torch.arange(length) < used[:, None]
+        return {"input_ids": torch.randint(1000, (batch, length)), "attention_mask": mask.long()}
+
+    return make
+
+
+class UnrolledLstm(nn.Module):
+    """An LSTM as plain arithmetic, which exports as a thousand small operators."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.from_input = nn.Linear(width, 4 * width)
+        self.from_state = nn.Linear(width, 4 * width)
+
+    def forward(self, steps: Tensor) -> Tensor:
+        hidden = cell = steps.new_zeros(steps.shape[1:])
+        for step in steps:
+            gates = self.from_input(step) + self.from_state(hidden)
+            admit, keep, candidate, reveal = gates.chunk(4, dim=-1)
+            cell = torch.sigmoid(keep) * cell + torch.sigmoid(admit) * torch.tanh(candidate)
+            hidden = torch.sigmoid(reveal) * torch.tanh(cell)
+        return hidden
+
+
+def double_convolution(before: int, after: int) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    for channels in (before, after):
+        layers += [nn.Conv2d(channels, after, 3, padding=1), nn.BatchNorm2d(after), nn.ReLU()]
+    return nn.Sequential(*layers)
+
+
+class UNet(nn.Module):
+    """One level of a U-Net, which holds the levels below it."""
+
+    def __init__(self, channels: int, width: int, depth: int) -> None:
+        super().__init__()
+        self.enter = double_convolution(channels, width)
+        self.below = nn.Sequential(
+            nn.MaxPool2d(2),
+            UNet(width, 2 * width, depth - 1)
+            if depth > 1
+            else double_convolution(width, 2 * width),
+            nn.ConvTranspose2d(2 * width, width, 2, stride=2),
+        )
+        self.leave = double_convolution(2 * width, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        skip = self.enter(x)
+        joined: Tensor = self.leave(torch.cat([skip, self.below(skip)], dim=1))
+        return joined
+
+
+def transformer(kind: str, config: str, **options: object) -> nn.Module:
+    module: nn.Module = getattr(transformers, kind)(getattr(transformers, config)(**options))
+    return module
+
+
+def encoder_sizes(width: int, layers: int, heads: int) -> dict[str, int]:
+    return {
+        "hidden_size": width,
+        "intermediate_size": 4 * width,
+        "num_hidden_layers": layers,
+        "num_attention_heads": heads,
+    }
+
+
+BUILDERS: dict[str, Callable[[], Architecture]] = {
+    "minilm": lambda: Architecture(
+        transformer("BertModel", "BertConfig", **encoder_sizes(384, 6, 12)), padded_tokens(128)
+    ),
+    "distilgpt2": lambda: Architecture(
+        transformer("GPT2Model", "GPT2Config", n_layer=6, use_cache=False), padded_tokens(64)
+    ),
+    # The exporter fails on T5's default attention.
+    "t5_encoder": lambda: Architecture(
+        transformer("T5EncoderModel", "T5Config", attn_implementation="eager"), padded_tokens(128)
+    ),
+    "llama_small": lambda: Architecture(
+        transformer(
+            "LlamaModel",
+            "LlamaConfig",
+            **encoder_sizes(576, 6, 9),
+            num_key_value_heads=3,
+            use_cache=False,
+        ),
+        padded_tokens(128),
+    ),
+    "vit_small": lambda: Architecture(
+        transformer("ViTModel", "ViTConfig", **encoder_sizes(384, 12, 6)),
+        noise("pixel_values", 3, 224, 224),
+    ),
+    "whisper_tiny_encoder": lambda: Architecture(
+        transformer("WhisperModel", "WhisperConfig").get_submodule("encoder"),
+        noise("input_features", 80, 3000),
+    ),
+    "wav2vec2": lambda: Architecture(
+        transformer("Wav2Vec2Model", "Wav2Vec2Config", num_hidden_layers=4),
+        noise("input_values", 16000),
+    ),
+    "lstm_cells": lambda: Architecture(
+        UnrolledLstm(128), lambda batch: {"steps": torch.randn(50, 32 * batch, 128)}
+    ),
+    "unet": lambda: Architecture(
+        nn.Sequential(UNet(3, 32, depth=4), nn.Conv2d(32, 2, 1)), noise("input", 3, 128, 128)
+    ),
+    "deeplabv3_mobilenet": lambda: Architecture(
+        torchvision.models.get_model("deeplabv3_mobilenet_v3_large", weights_backbone=None),
+        noise("x", 3, 256, 256),
+    ),
+}
+
+
+def build(name: str) -> Architecture:
+    """One of BUILDERS, or any of torchvision's image classifiers."""
+    if name in BUILDERS:
+        return BUILDERS[name]()
+    return Architecture(torchvision.models.get_model(name), noise("x", 3, 224, 224))

@@ -1,0 +1,85 @@
+"""Times several engines on one model, in turns, and checks that they agree."""
+
+import statistics
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from bench.contestant import Arrays, Engine, started
+
+TOLERANCE = 1e-4
+SETTLE_SECONDS = 0.15  # for the last engine's threads to stop spinning
+
+
+@dataclass(frozen=True)
+class Effort:
+    rounds: int
+    seconds: float  # for each engine in each round
+    starts: int
+
+
+@dataclass
+class Score:
+    """Of one engine. `slowdown` and `error` compare it with the first of the contest."""
+
+    ms: float
+    slowdown: float
+    start_ms: float
+    peak_mb: float
+    error: float
+
+    @property
+    def agrees(self) -> bool:
+        return self.error <= TOLERANCE
+
+
+def disagreement(ours: Arrays, theirs: Arrays) -> float:
+    """The largest difference in any output, as a share of that output's largest finite value."""
+    worst = 0.0
+    for a, b in zip(ours, theirs, strict=True):
+        finite = np.isfinite(b)
+        if (a.shape, a.dtype) != (b.shape, b.dtype) or not np.isfinite(a[finite]).all():
+            return np.inf
+        if not np.array_equal(a[~finite], b[~finite], equal_nan=True):
+            return np.inf
+        got, want = a[finite].astype(float), b[finite].astype(float)
+        scale = np.abs(want).max(initial=np.finfo(np.float32).tiny)
+        worst = max(worst, float(np.abs(got - want).max(initial=0) / scale))
+    return worst
+
+
+def _start_ms(engine: Engine, folder: Path) -> float:
+    with started(engine, folder) as contestant:
+        return contestant.start_ms
+
+
+def contest(engines: Sequence[Engine], folder: Path, effort: Effort) -> list[Score]:
+    """A machine's speed drifts, so a slowdown is the median of ratios taken within each round."""
+    starts = [[_start_ms(engine, folder) for _ in range(effort.starts - 1)] for engine in engines]
+    with ExitStack() as stack:
+        field = []
+        for engine in engines:
+            field.append(stack.enter_context(started(engine, folder)))
+            field[-1].median_ms(2 * effort.seconds)
+            time.sleep(SETTLE_SECONDS)
+
+        times = np.empty((len(field), effort.rounds))
+        for round_ in range(effort.rounds):
+            for turn in np.roll(np.arange(len(field)), round_):
+                times[turn, round_] = field[turn].median_ms(effort.seconds)
+                time.sleep(SETTLE_SECONDS)
+
+        return [
+            Score(
+                ms=float(np.median(own)),
+                slowdown=float(np.median(own / times[0])),
+                start_ms=statistics.median([contestant.start_ms, *earlier]),
+                peak_mb=contestant.peak_mb(),
+                error=disagreement(field[0].answers(), contestant.answers()),
+            )
+            for contestant, own, earlier in zip(field, times, starts, strict=True)
+        ]

@@ -1,0 +1,102 @@
+#include "tools/feeds.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "tools/tensor_file.h"
+
+plait_status plait_feeds_start(plait_feeds *feeds, plait_arena *arena, plait_model *model) {
+    *feeds = (plait_feeds){.arena = arena, .model = model};
+    feeds->tensors = PLAIT_NEW(arena, const plait_tensor *, plait_model_input_count(model));
+    return feeds->tensors ? PLAIT_OK : PLAIT_FAILED;
+}
+
+static plait_status refuse_name(const plait_model *model, const char *name) {
+    plait_text known = {""};
+    for (int32_t i = 0; i < plait_model_input_count(model); i++)
+        plait_text_add(&known, "%s'%s'", i ? ", " : "", plait_model_input_name(model, i));
+    return PLAIT_FAIL("the model has no input '%s'; it has %s", name,
+                      *known.text ? known.text : "none");
+}
+
+/* The position of an input that has no value yet. */
+static plait_status find_vacant(const plait_feeds *feeds, const char *name, int32_t *index) {
+    for (*index = 0; *index < plait_model_input_count(feeds->model); ++*index)
+        if (strcmp(name, plait_model_input_name(feeds->model, *index)) == 0)
+            return feeds->tensors[*index] ? PLAIT_FAIL("input '%s' is given twice", name)
+                                          : PLAIT_OK;
+    return refuse_name(feeds->model, name);
+}
+
+static plait_status keep(plait_feeds *feeds, int32_t index, const plait_tensor *tensor) {
+    feeds->tensors[index] = plait_arena_copy(feeds->arena, tensor, 1, sizeof *tensor);
+    return feeds->tensors[index] ? PLAIT_OK : PLAIT_FAILED;
+}
+
+plait_status plait_feed_npy(plait_feeds *feeds, const char *name, const char *path) {
+    int32_t count = plait_model_input_count(feeds->model);
+    if (!name && count != 1)
+        return PLAIT_FAIL("%s needs a name, since the model has %d inputs", path, count);
+    int32_t index;
+    plait_tensor tensor;
+    PLAIT_TRY(find_vacant(feeds, name ? name : plait_model_input_name(feeds->model, 0), &index));
+    PLAIT_TRY(plait_read_npy(feeds->arena, path, &tensor));
+    return keep(feeds, index, &tensor);
+}
+
+plait_status plait_feed_npz(plait_feeds *feeds, const char *path) {
+    plait_named_tensors arrays = {0};
+    PLAIT_TRY(plait_read_npz(feeds->arena, path, &arrays));
+    for (int32_t i = 0; i < arrays.count; i++) {
+        int32_t index;
+        if (find_vacant(feeds, arrays.at[i].name, &index) != PLAIT_OK)
+            return PLAIT_FAIL_IN("%s", path);
+        feeds->tensors[index] = &arrays.at[i].tensor;
+    }
+    return PLAIT_OK;
+}
+
+/* Knuth's 64-bit linear congruential generator, of whose bits only the top ones are used. */
+static void fill_randomly(const plait_tensor *tensor, uint64_t seed) {
+    uint64_t state = (seed + 1) * UINT64_C(0x9e3779b97f4a7c15);
+    int64_t count = plait_tensor_count(tensor);
+    for (int64_t i = 0; i < count; i++) {
+        state = state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+        if (plait_is_float(tensor->dtype))
+            plait_store_double(tensor->dtype, tensor->data, i, (double)(state >> 40) * 0x1p-23 - 1);
+        else
+            plait_store_int(tensor->dtype, tensor->data, i, (int64_t)(state >> 63));
+    }
+}
+
+plait_status plait_feed_random(plait_feeds *feeds, const char *name, int32_t rank,
+                               const int64_t *dims) {
+    int32_t index;
+    PLAIT_TRY(find_vacant(feeds, name, &index));
+    const plait_type *type = plait_model_input_type(feeds->model, index);
+    if (type->kind != PLAIT_TENSOR || !type->dtype)
+        return PLAIT_FAIL("input '%s' cannot be made up: it is not a tensor of known dtype", name);
+    if (plait_check_sizes(type->dtype, rank, dims) != PLAIT_OK)
+        return PLAIT_FAIL_IN("input '%s'", name);
+    plait_tensor tensor = plait_tensor_make(type->dtype, rank, dims, NULL);
+    tensor.data = plait_allocate_data(feeds->arena, plait_tensor_bytes(&tensor));
+    if (!tensor.data)
+        return PLAIT_FAIL_IN("input '%s'", name);
+    fill_randomly(&tensor, index);
+    return keep(feeds, index, &tensor);
+}
+
+plait_text plait_declared_text(plait_model *model, const plait_type *type) {
+    plait_text out = {""};
+    plait_text_add(&out, "%s[%s", plait_dtype_name(type->dtype), type->rank < 0 ? "..." : "");
+    for (int32_t axis = 0; axis < type->rank; axis++) {
+        plait_dim dim = type->dims[axis];
+        const char *symbol = plait_dim_is_number(dim) ? NULL : plait_model_dim_name(model, dim);
+        if (plait_dim_is_number(dim))
+            plait_text_add(&out, "%s%" PRId64, axis ? "," : "", dim);
+        else
+            plait_text_add(&out, "%s%s", axis ? "," : "", symbol ? symbol : "?");
+    }
+    plait_text_add(&out, "]");
+    return out;
+}

@@ -1,0 +1,86 @@
+#include "tools/profile.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/timing.h"
+
+enum { FEWEST_RUNS = 3, MOST_RUNS = 101 };
+
+/* Fills samples[step * MOST_RUNS + run]. */
+static plait_status sample(plait_profile *profile, plait_model *model,
+                           const plait_tensor *const *inputs, double end, double *samples) {
+    while (profile->runs < FEWEST_RUNS || (profile->runs < MOST_RUNS && plait_seconds() < end)) {
+        plait_report *report = plait_model_report(model, inputs);
+        if (!report)
+            return PLAIT_FAILED;
+        bool alike = report->n_steps == profile->report->n_steps;
+        for (int32_t step = 0; alike && step < report->n_steps; step++)
+            samples[step * (size_t)MOST_RUNS + profile->runs] = report->steps[step]->seconds;
+        plait_free(report);
+        if (!alike)
+            return PLAIT_FAIL("the model cannot be profiled: its steps change from run to run");
+        profile->runs++;
+    }
+    return PLAIT_OK;
+}
+
+static void add_cost(plait_cost *sum, const plait_cost *cost) {
+    sum->steps += cost->steps;
+    sum->seconds += cost->seconds;
+    sum->flops += cost->flops;
+    sum->bytes += cost->bytes;
+}
+
+static plait_status add_to_its_kind(plait_profile *profile, const plait_step_report *step,
+                                    const plait_cost *cost) {
+    plait_step_kind own = {.provider = step->provider, .ops = plait_step_ops(step), .cost = *cost};
+    for (int32_t i = 0; i < profile->kinds.count; i++) {
+        plait_step_kind *kind = &profile->kinds.at[i];
+        if (strcmp(kind->provider, own.provider) == 0 &&
+            strcmp(kind->ops.text, own.ops.text) == 0) {
+            add_cost(&kind->cost, cost);
+            return PLAIT_OK;
+        }
+    }
+    return PLAIT_PUSH(&profile->arena, profile->kinds, own);
+}
+
+static int slowest_first(const void *a, const void *b) {
+    double x = ((const plait_step_kind *)a)->cost.seconds;
+    double y = ((const plait_step_kind *)b)->cost.seconds;
+    return (x < y) - (x > y);
+}
+
+plait_status plait_profile_measure(plait_profile *profile, plait_model *model,
+                                   const plait_tensor *const *inputs, double budget_seconds) {
+    double end = plait_seconds() + budget_seconds;
+    profile->report = plait_model_report(model, inputs);
+    if (!profile->report)
+        return PLAIT_FAILED;
+    int32_t count = profile->report->n_steps;
+    double *samples = PLAIT_NEW(&profile->arena, double, (size_t)MOST_RUNS *count);
+    profile->costs = PLAIT_NEW(&profile->arena, plait_cost, count);
+    if (!samples || !profile->costs)
+        return PLAIT_FAILED;
+    PLAIT_TRY(sample(profile, model, inputs, end, samples));
+
+    for (int32_t i = 0; i < count; i++, samples += MOST_RUNS) {
+        const plait_step_report *step = profile->report->steps[i];
+        profile->costs[i] = (plait_cost){.steps = 1,
+                                         .seconds = plait_quantile(samples, profile->runs, 0.5),
+                                         .flops = (double)step->flops,
+                                         .bytes = (double)step->bytes};
+        add_cost(&profile->total, &profile->costs[i]);
+        PLAIT_TRY(add_to_its_kind(profile, step, &profile->costs[i]));
+    }
+    if (profile->kinds.count)
+        qsort(profile->kinds.at, profile->kinds.count, sizeof *profile->kinds.at, slowest_first);
+    return PLAIT_OK;
+}
+
+void plait_profile_free(plait_profile *profile) {
+    plait_free(profile->report);
+    plait_arena_free(&profile->arena);
+    *profile = (plait_profile){0};
+}

@@ -1,0 +1,20 @@
+/* Running a model for all of its outputs. */
+#ifndef PLAIT_TOOLS_RESULTS_H
+#define PLAIT_TOOLS_RESULTS_H
+
+#include <plait/plait.h>
+
+#include "tools/tensor_file.h"
+
+/* Zero is an empty one. */
+typedef struct plait_results {
+    plait_arena arena;
+    plait_named_tensors outputs; /* row-major, in the model's order; the names are the model's */
+} plait_results;
+
+/* Fills an empty one, which the caller frees, also after a failure. */
+plait_status plait_results_compute(plait_results *results, plait_model *model,
+                                   const plait_tensor *const *inputs);
+void plait_results_free(plait_results *results);
+
+#endif

@@ -1,0 +1,160 @@
+#include "tools/tensor_file.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <zip.h>
+
+#include "tools/npy.h"
+
+#define SUFFIX ".npy"
+
+/* Opening a pipe could wait for ever, and renaming over a device would destroy it. */
+static plait_status measure_file(const char *path, size_t *length) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return PLAIT_FAIL("%s", strerror(errno));
+    *length = status.st_size;
+    return S_ISREG(status.st_mode) ? PLAIT_OK : PLAIT_FAIL("this is not a regular file");
+}
+
+static zip_t *open_archive(const char *path, int flags) {
+    int code;
+    zip_t *archive = zip_open(path, flags, &code);
+    if (!archive) {
+        zip_error_t error;
+        zip_error_init_with_code(&error, code);
+        plait_set_error("%s", code == ZIP_ER_NOZIP ? "this is not a .npz archive, or is cut short"
+                                                   : zip_error_strerror(&error));
+        zip_error_fini(&error);
+    }
+    return archive;
+}
+
+/* ---- Reading */
+
+void *plait_allocate_data(plait_arena *arena, size_t length) {
+    enum { LINE = 64 };
+    char *memory = plait_arena_allocate(arena, length / LINE + 2, LINE);
+    return memory ? memory + -(uintptr_t)memory % LINE : NULL;
+}
+
+static plait_status read_npy(plait_arena *arena, const char *path, plait_tensor *tensor) {
+    size_t length;
+    PLAIT_TRY(measure_file(path, &length));
+    char *bytes = plait_allocate_data(arena, length);
+    if (!bytes)
+        return PLAIT_FAILED;
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return PLAIT_FAIL("%s", strerror(errno));
+    length = fread(bytes, 1, length, file);
+    fclose(file);
+    return plait_npy_parse(bytes, length, tensor);
+}
+
+plait_status plait_read_npy(plait_arena *arena, const char *path, plait_tensor *tensor) {
+    return read_npy(arena, path, tensor) == PLAIT_OK ? PLAIT_OK : PLAIT_FAIL_IN("%s", path);
+}
+
+static plait_status read_member(plait_arena *arena, zip_t *archive, const zip_stat_t *member,
+                                plait_tensor *tensor) {
+    /* Deflate shrinks nothing further, so a larger size is a damaged one. */
+    enum { BEST_RATIO = 1032 };
+    if (member->size / BEST_RATIO > member->comp_size)
+        return PLAIT_FAIL("the archive is damaged");
+    char *bytes = plait_allocate_data(arena, member->size);
+    if (!bytes)
+        return PLAIT_FAILED;
+    zip_file_t *file = zip_fopen_index(archive, member->index, 0);
+    if (!file)
+        return PLAIT_FAIL("%s", zip_strerror(archive));
+    zip_int64_t length = zip_fread(file, bytes, member->size);
+    /* The checksum is compared only by a read that meets the end. */
+    bool whole = length >= 0 && zip_fread(file, &(char){0}, 1) == 0;
+    plait_status status = whole ? plait_npy_parse(bytes, length, tensor)
+                                : PLAIT_FAIL("the archive is damaged: %s", zip_file_strerror(file));
+    zip_fclose(file);
+    return status;
+}
+
+static plait_status read_members(plait_arena *arena, zip_t *archive, plait_named_tensors *tensors) {
+    for (zip_int64_t index = 0; index < zip_get_num_entries(archive, 0); index++) {
+        zip_stat_t member;
+        if (zip_stat_index(archive, index, 0, &member) != 0)
+            return PLAIT_FAIL("%s", zip_strerror(archive));
+        char *name = plait_arena_string(arena, member.name);
+        plait_tensor tensor;
+        if (!name || read_member(arena, archive, &member, &tensor) != PLAIT_OK)
+            return PLAIT_FAIL_IN("%s", member.name);
+        char *dot = strrchr(name, '.');
+        if (dot && strcmp(dot, SUFFIX) == 0)
+            *dot = '\0';
+        PLAIT_TRY(PLAIT_PUSH(arena, *tensors, (plait_named_tensor){name, tensor}));
+    }
+    return PLAIT_OK;
+}
+
+plait_status plait_read_npz(plait_arena *arena, const char *path, plait_named_tensors *tensors) {
+    zip_t *archive =
+        measure_file(path, &(size_t){0}) == PLAIT_OK ? open_archive(path, ZIP_RDONLY) : NULL;
+    if (!archive)
+        return PLAIT_FAIL_IN("%s", path);
+    plait_status status = read_members(arena, archive, tensors);
+    zip_discard(archive);
+    return status == PLAIT_OK ? PLAIT_OK : PLAIT_FAIL_IN("%s", path);
+}
+
+/* ---- Writing */
+
+/* libzip reads the header and the data only when the archive is closed. */
+static plait_status add_member(plait_arena *arena, zip_t *archive,
+                               const plait_named_tensor *named) {
+    size_t name_bytes = strlen(named->name) + sizeof SUFFIX;
+    char *name = PLAIT_NEW(arena, char, name_bytes);
+    plait_npy_header *header = PLAIT_NEW(arena, plait_npy_header, 1);
+    if (!name || !header)
+        return PLAIT_FAILED;
+    snprintf(name, name_bytes, "%s" SUFFIX, named->name);
+    *header = plait_npy_header_for(&named->tensor);
+
+    zip_buffer_fragment_t parts[] = {{(zip_uint8_t *)header->bytes, header->length},
+                                     {named->tensor.data, plait_tensor_bytes(&named->tensor)}};
+    zip_source_t *source = zip_source_buffer_fragment(archive, parts, PLAIT_COUNT(parts), false);
+    zip_int64_t index = source ? zip_file_add(archive, name, source, ZIP_FL_OVERWRITE) : -1;
+    if (index < 0)
+        zip_source_free(source);
+    if (index < 0 || zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) != 0)
+        return PLAIT_FAIL("%s: %s", name, zip_strerror(archive));
+    return PLAIT_OK;
+}
+
+/* Closing writes a temporary file and renames it. */
+static plait_status fill_and_close(zip_t *archive, const plait_named_tensors *tensors) {
+    PLAIT_SCOPED_ARENA(arena);
+    for (int32_t i = 0; i < tensors->count; i++)
+        PLAIT_TRY(add_member(&arena, archive, &tensors->at[i]));
+    return zip_close(archive) == 0 ? PLAIT_OK : PLAIT_FAIL("%s", zip_strerror(archive));
+}
+
+static plait_status write_npz(const char *path, const plait_named_tensors *tensors) {
+    /* Through a link, it is the target that is replaced. */
+    char target[PATH_MAX];
+    if (stat(path, &(struct stat){0}) == 0)
+        PLAIT_TRY(measure_file(path, &(size_t){0}));
+    zip_t *archive =
+        open_archive(realpath(path, target) ? target : path, ZIP_CREATE | ZIP_TRUNCATE);
+    if (!archive)
+        return PLAIT_FAILED;
+    plait_status status = fill_and_close(archive, tensors);
+    if (status != PLAIT_OK)
+        zip_discard(archive);
+    return status;
+}
+
+plait_status plait_write_npz(const char *path, const plait_named_tensors *tensors) {
+    return write_npz(path, tensors) == PLAIT_OK ? PLAIT_OK : PLAIT_FAIL_IN("cannot write %s", path);
+}

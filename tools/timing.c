@@ -1,0 +1,66 @@
+#include "tools/timing.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+#include "tools/results.h"
+
+enum { FEWEST_RUNS = 3, MOST_RUNS = 1 << 20 };
+
+static double read_clock(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+double plait_seconds(void) {
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+double plait_coarse_seconds(void) {
+    return read_clock(CLOCK_MONOTONIC_COARSE);
+}
+
+static int ascending(const void *a, const void *b) {
+    double x = *(const double *)a;
+    double y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+double plait_quantile(double *samples, int32_t count, double fraction) {
+    qsort(samples, count, sizeof *samples, ascending);
+    double place = fraction * (count - 1);
+    int32_t below = (int32_t)place;
+    int32_t above = PLAIT_MIN(below + 1, count - 1);
+    return samples[below] + (place - below) * (samples[above] - samples[below]);
+}
+
+plait_status plait_time_run(plait_model *model, const plait_tensor *const *inputs,
+                            double *seconds) {
+    plait_results results = {0};
+    double start = plait_seconds();
+    plait_status status = plait_results_compute(&results, model, inputs);
+    plait_results_free(&results);
+    *seconds = plait_seconds() - start;
+    return status;
+}
+
+plait_status plait_time_steady_runs(plait_model *model, const plait_tensor *const *inputs,
+                                    double budget_seconds, plait_timing *timing) {
+    PLAIT_SCOPED_ARENA(arena);
+    PLAIT_ARRAY(double) samples = {0};
+    double warm = plait_seconds() + budget_seconds / 10;
+    double end = plait_seconds() + budget_seconds;
+    while (samples.count < FEWEST_RUNS || (samples.count < MOST_RUNS && plait_seconds() < end)) {
+        bool counts = plait_seconds() >= warm;
+        double seconds;
+        PLAIT_TRY(plait_time_run(model, inputs, &seconds));
+        if (counts)
+            PLAIT_TRY(PLAIT_PUSH(&arena, samples, seconds));
+    }
+    timing->runs = samples.count;
+    timing->least = plait_quantile(samples.at, samples.count, 0);
+    timing->median = plait_quantile(samples.at, samples.count, 0.5);
+    timing->p90 = plait_quantile(samples.at, samples.count, 0.9);
+    return PLAIT_OK;
+}

@@ -1,0 +1,170 @@
+/* The flags of all subcommands, read by argp. */
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/command.h"
+
+#define DEFAULT_SECONDS 2.0
+enum { MOST_THREADS = 1024, FLAG_GROUPS = 3 };
+
+static const struct argp_option input_flags[] = {
+    {"input", FLAG_INPUT, "FILE", 0,
+     "Inputs, as FILE.npz or NAME=FILE.npy. Any that is not given is seeded random values"},
+    {"shape", FLAG_SHAPE, "NAME=SIZES", 0, "The sizes of a random input, as in x=1x3x224x224"},
+    {"threads", FLAG_THREADS, "N", 0, "Threads for one run (default: all usable cores)"},
+    {0},
+};
+
+static const struct argp_option common_flags[] = {
+    {"pipeline", FLAG_PIPELINE, "FILE|NAME", 0,
+     "An INI file, or a shipped pipeline such as reference (default: $PLAIT_PIPELINE, or "
+     "pipeline)"},
+    {"set", FLAG_SET, "SECTION.KEY=VALUE", 0, "Change one key of the pipeline"},
+    {"json", FLAG_JSON, NULL, 0, "Print JSON"},
+    {0},
+};
+
+static bool ends_with(const char *text, const char *suffix) {
+    size_t length = strlen(text);
+    return length >= strlen(suffix) && strcmp(text + length - strlen(suffix), suffix) == 0;
+}
+
+/* Reads digits, and moves past them. */
+static bool read_count(const char **text, int64_t *count) {
+    if (**text < '0' || **text > '9')
+        return false;
+    char *end;
+    errno = 0;
+    *count = strtoll(*text, &end, 10);
+    *text = end;
+    return errno == 0;
+}
+
+static input_file read_input(char *text) {
+    char *equals = ends_with(text, ".npz") ? NULL : strchr(text, '=');
+    if (!equals)
+        return (input_file){.path = text};
+    *equals = '\0';
+    return (input_file){.name = text, .path = equals + 1};
+}
+
+static bool read_shape(char *text, input_shape *shape) {
+    char *equals = strrchr(text, '=');
+    if (!equals)
+        return false;
+    *shape = (input_shape){.name = text};
+    for (const char *at = equals + 1; *at; shape->rank++)
+        if (shape->rank == PLAIT_MAX_RANK || (shape->rank && *at++ != 'x') ||
+            !read_count(&at, &shape->dims[shape->rank]))
+            return false;
+    *equals = '\0';
+    return true;
+}
+
+static bool read_threads(const char *text, int32_t *threads) {
+    int64_t count;
+    if (!read_count(&text, &count) || *text || count < 1 || count > MOST_THREADS)
+        return false;
+    *threads = (int32_t)count;
+    return true;
+}
+
+static bool read_seconds(const char *text, double *seconds) {
+    char *end;
+    *seconds = strtod(text, &end);
+    return end != text && !*end && isfinite(*seconds) && *seconds >= 0;
+}
+
+static error_t stored(plait_status status) {
+    return status == PLAIT_OK ? 0 : ENOMEM;
+}
+
+static error_t parse_flag(int key, char *text, struct argp_state *state) {
+    arguments *args = state->input;
+    input_shape shape = {0};
+    switch (key) {
+    case FLAG_INPUT:
+        return stored(PLAIT_PUSH(args->arena, args->inputs, read_input(text)));
+    case FLAG_SHAPE:
+        if (!read_shape(text, &shape))
+            argp_error(state, "--shape takes NAME=SIZES, as in x=1x3x224x224, not '%s'", text);
+        return stored(PLAIT_PUSH(args->arena, args->shapes, shape));
+    case FLAG_SET:
+        if (!strchr(text, '=') || strcspn(text, ".") > strcspn(text, "="))
+            argp_error(state, "--set takes SECTION.KEY=VALUE, not '%s'", text);
+        return stored(PLAIT_PUSH(args->arena, args->settings, text));
+    case FLAG_THREADS:
+        if (!read_threads(text, &args->threads))
+            argp_error(state, "--threads takes a number from 1 to %d, not '%s'", MOST_THREADS,
+                       text);
+        return 0;
+    case FLAG_SECONDS:
+        if (!read_seconds(text, &args->seconds))
+            argp_error(state, "--seconds takes a number that is not negative, not '%s'", text);
+        return 0;
+    case FLAG_PIPELINE:
+        args->pipeline = text;
+        return 0;
+    case FLAG_OUTPUT:
+        args->output = text;
+        return 0;
+    case FLAG_JSON:
+        args->json = true;
+        return 0;
+    case FLAG_PROFILE:
+        args->profile = true;
+        return 0;
+    case FLAG_GRAPH:
+        args->graph = true;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+/* The root parser, whose children are the groups of flags. */
+static error_t parse_operand(int key, char *text, struct argp_state *state) {
+    arguments *args = state->input;
+    bool lacks_model = args->command->run_on_model && !args->model;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        for (int i = 0; i < FLAG_GROUPS; i++)
+            state->child_inputs[i] = args;
+        return 0;
+    case ARGP_KEY_ARG:
+        if (!lacks_model)
+            argp_error(state, "unexpected argument '%s'", text);
+        args->model = text;
+        return 0;
+    case ARGP_KEY_END:
+        if (lacks_model)
+            argp_error(state, "no model was given");
+        return stored(PLAIT_PUSH(args->arena, args->settings, NULL));
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+plait_status parse_arguments(arguments *args, int argc, char **argv) {
+    const command *chosen = args->command;
+    plait_text name = {""};
+    plait_text_add(&name, "plait %s", chosen->name);
+    char help[1024];
+    snprintf(help, sizeof help, "%s.\vExamples:\n%s", chosen->summary, chosen->examples);
+
+    const struct argp own = {chosen->options, parse_flag};
+    const struct argp inputs = {chosen->run_on_model ? input_flags : NULL, parse_flag};
+    const struct argp common = {common_flags, parse_flag};
+    const struct argp_child groups[FLAG_GROUPS + 1] = {{&own}, {&inputs}, {&common}, {0}};
+    const struct argp root = {.parser = parse_operand,
+                              .args_doc = chosen->run_on_model ? "MODEL" : NULL,
+                              .doc = help,
+                              .children = groups};
+    args->seconds = DEFAULT_SECONDS;
+    argv[0] = plait_arena_string(args->arena, name.text);
+    argp_err_exit_status = STATUS_WRONG_USAGE;
+    error_t error = argv[0] ? argp_parse(&root, argc, argv, 0, NULL, args) : ENOMEM;
+    return error ? PLAIT_FAIL("%s", strerror(error)) : PLAIT_OK;
+}

@@ -1,0 +1,69 @@
+/* A subcommand of `plait`, and what the user asked of it. To add one, define a `command` in a file
+ * of its own and list it in main.c. */
+#ifndef PLAIT_CLI_COMMAND_H
+#define PLAIT_CLI_COMMAND_H
+
+#include <argp.h>
+#include <plait/plait.h>
+
+#include "sdk/base/arena.h"
+
+enum { STATUS_DONE = 0, STATUS_REFUSED = 1, STATUS_WRONG_USAGE = 2 };
+
+/* Keys for argp. Those of one command only are declared in its `options`. */
+enum {
+    FLAG_INPUT = 'i',
+    FLAG_OUTPUT = 'o',
+    FLAG_PIPELINE = 'p',
+    FLAG_THREADS = 't',
+    FLAG_SHAPE = 256,
+    FLAG_SET,
+    FLAG_JSON,
+    FLAG_SECONDS,
+    FLAG_PROFILE,
+    FLAG_GRAPH
+};
+
+typedef struct input_file {
+    const char *name; /* NULL for an archive, or for the model's only input */
+    const char *path;
+} input_file;
+
+typedef struct input_shape {
+    const char *name;
+    int32_t rank;
+    int64_t dims[PLAIT_MAX_RANK];
+} input_shape;
+
+typedef struct arguments {
+    plait_arena *arena; /* lasts as long as the command */
+    const struct command *command;
+    const char *model;
+    PLAIT_ARRAY(input_file) inputs;
+    PLAIT_ARRAY(input_shape) shapes;
+    PLAIT_ARRAY(const char *) settings; /* ends with NULL */
+    const char *pipeline;
+    const char *output;
+    int32_t threads;
+    double seconds;
+    bool json, profile, graph;
+} arguments;
+
+typedef struct job job;
+
+typedef struct command {
+    const char *name;
+    const char *summary;
+    const char *examples;
+    const struct argp_option *options; /* its own, or NULL */
+    /* It has one of these two, and takes a MODEL if it has the first. */
+    plait_status (*run_on_model)(const arguments *args, job *work);
+    plait_status (*run)(const arguments *args);
+} command;
+
+extern const command run_command, bench_command, plan_command, plugins_command;
+
+/* Fills in all but `arena` and `command`. Wrong usage and --help end the process. */
+plait_status parse_arguments(arguments *args, int argc, char **argv);
+
+#endif

@@ -1,0 +1,68 @@
+/* The `plait` command: chooses a subcommand, and turns its outcome into an exit status. */
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+
+#include "cli/job.h"
+#include "cli/print.h"
+
+static const command *const commands[] = {&run_command, &bench_command, &plan_command,
+                                          &plugins_command};
+
+static void print_usage(FILE *to) {
+    fputs("Usage: plait COMMAND [OPTION...]\nCompiles and runs ONNX models.\n\n", to);
+    for (int32_t i = 0; i < PLAIT_COUNT(commands); i++)
+        fprintf(to, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nExamples:\n"
+          "  plait run model.onnx --input inputs.npz --output outputs.npz\n"
+          "  plait bench model.onnx --shape x=1x3x224x224 --profile\n"
+          "\n'plait COMMAND --help' gives a command's options, and 'plait --version' the version.\n"
+          "The exit status is 0 when done, 1 when an input is refused, and 2 for wrong usage.\n",
+          to);
+}
+
+static plait_status carry_out(const command *chosen, int argc, char **argv) {
+    PLAIT_SCOPED_ARENA(arena);
+    arguments args = {.arena = &arena, .command = chosen};
+    PLAIT_TRY(parse_arguments(&args, argc, argv));
+    if (chosen->run)
+        return chosen->run(&args);
+    job work;
+    PLAIT_TRY(job_load(&work, &args));
+    plait_status status = chosen->run_on_model(&args, &work);
+    plait_model_free(work.model);
+    return status;
+}
+
+static int exit_status(plait_status status) {
+    /* A reader that has seen enough, as `head` has, is no fault. */
+    if (status == PLAIT_OK && (fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
+        status = PLAIT_FAIL("cannot write the standard output: %s", strerror(errno));
+    if (status == PLAIT_OK)
+        return STATUS_DONE;
+    print_message("", plait_last_error());
+    return STATUS_REFUSED;
+}
+
+int main(int argc, char **argv) {
+    host = plait_host_table();
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    const char *word = argc > 1 ? argv[1] : "";
+    for (int32_t i = 0; i < PLAIT_COUNT(commands); i++)
+        if (strcmp(word, commands[i]->name) == 0)
+            return exit_status(carry_out(commands[i], argc - 1, argv + 1));
+    if (plait_has_word("--help -h help", word)) {
+        print_usage(stdout);
+        return exit_status(PLAIT_OK);
+    }
+    if (plait_has_word("--version -V", word)) {
+        printf("plait %s\n", plait_version());
+        return exit_status(PLAIT_OK);
+    }
+    if (argc > 1)
+        fprintf(stderr, "plait: there is no command '%s'\n\n", word);
+    print_usage(stderr);
+    return STATUS_WRONG_USAGE;
+}

@@ -1,0 +1,8 @@
+plait_command = executable(
+  'plait',
+  'arguments.c', 'bench.c', 'job.c', 'main.c', 'plan.c', 'plugins.c', 'print.c', 'run.c',
+  dependencies: tools,
+  install: true,
+  install_dir: install_root / get_option('bindir'),
+  install_rpath: '$ORIGIN/..' / get_option('libdir'),
+)

@@ -1,0 +1,150 @@
+/* plait plugins */
+#include <inttypes.h>
+#include <string.h>
+
+#include "cli/job.h"
+#include "cli/print.h"
+
+/* A plugin built against older headers may end before this one's last fields. */
+static plait_plugin in_full(const plait_plugin *plugin) {
+    plait_plugin full = {0};
+    memcpy(&full, plugin, PLAIT_MIN(plugin->size, sizeof full));
+    return full;
+}
+
+static const char *or_empty(const char *text) {
+    return text ? text : "";
+}
+
+static int32_t count_operators(const plait_plugin *plugin) {
+    int32_t count = 0;
+    for (const plait_op *const *table = plugin->op_tables; table && *table; table++)
+        PLAIT_EACH_ROW (plait_op, op, *table)
+            count++;
+    return count;
+}
+
+static const char *pass_kind(const plait_pass *pass) {
+    return pass->run_on_graph ? "graph pass" : "plan pass";
+}
+
+static plait_text accepted_values(const plait_option *option) {
+    static const char *const kinds[] = {
+        [PLAIT_OPTION_BOOL] = "true or false", [PLAIT_OPTION_CHOICE] = "one of",
+        [PLAIT_OPTION_TEXT] = "text",          [PLAIT_OPTION_WORDS] = "any of",
+        [PLAIT_OPTION_OPS] = "operators",      [PLAIT_OPTION_PLUGINS] = "plugins",
+    };
+    plait_text out = {""};
+    if (option->kind == PLAIT_OPTION_INT)
+        plait_text_add(&out, "%" PRId64 " to %" PRId64, option->min, option->max);
+    else if (option->kind > 0 && option->kind < PLAIT_COUNT(kinds))
+        plait_text_add(&out, "%s", kinds[option->kind]);
+    if (option->kind == PLAIT_OPTION_PLUGINS && option->choices)
+        plait_text_add(&out, ", or");
+    return out;
+}
+
+/* ---- For people */
+
+static void print_words(const char *label, const char *words) {
+    if (words && *words)
+        printf("; %s %s", label, words);
+}
+
+static void print_roles(const plait_plugin *plugin) {
+    if (plugin->read)
+        puts("    reads models");
+    if (plugin->op_tables)
+        printf("    defines %d operators\n", count_operators(plugin));
+    if (plugin->pass) {
+        printf("    %s, for `passes`", pass_kind(plugin->pass));
+        print_words("needs", plugin->pass->needs);
+        print_words("provides", plugin->pass->provides);
+        print_words("spoils", plugin->pass->spoils);
+        putchar('\n');
+    }
+    if (plugin->provider)
+        puts("    provides kernels");
+}
+
+static void print_plugin(void *user, const char *name, const char *path,
+                         const plait_plugin *given) {
+    if (!given) {
+        printf("%s: does not load: %s\n\n", printable(name).text, plait_last_error());
+        return;
+    }
+    plait_plugin plugin = in_full(given);
+    printf("%s: %s\n", printable(name).text, or_empty(plugin.summary));
+    print_roles(&plugin);
+    PLAIT_EACH_ROW (plait_option, option, plugin.options)
+        printf("    %s = %s\n        %s (%s%s%s)\n", option->key, or_empty(option->default_value),
+               or_empty(option->help), accepted_values(option).text, option->choices ? " " : "",
+               or_empty(option->choices));
+    putchar('\n');
+}
+
+/* ---- For programs */
+
+static json_t *words_json(const char *words) {
+    json_t *list = json_array();
+    for (plait_text word; plait_next_word(&words, &word);)
+        list = plait_json_append(list, plait_json_text(word.text));
+    return list;
+}
+
+static json_t *pass_json(const plait_pass *pass) {
+    if (!pass)
+        return json_null();
+    return json_pack("{ss so so so}", "kind", pass_kind(pass), "needs", words_json(pass->needs),
+                     "provides", words_json(pass->provides), "spoils", words_json(pass->spoils));
+}
+
+static json_t *option_json(const plait_option *option) {
+    return json_pack("{so so so ss so}", "key", plait_json_text(option->key), "default",
+                     plait_json_text(or_empty(option->default_value)), "help",
+                     plait_json_text(or_empty(option->help)), "takes", accepted_values(option).text,
+                     "choices", words_json(option->choices));
+}
+
+static json_t *offers_json(const plait_plugin *given) {
+    if (!given)
+        return json_pack("{so}", "error", plait_json_text(plait_last_error()));
+    plait_plugin plugin = in_full(given);
+    json_t *options = json_array();
+    PLAIT_EACH_ROW (plait_option, option, plugin.options)
+        options = plait_json_append(options, option_json(option));
+    json_t *operators = json_array();
+    for (const plait_op *const *table = plugin.op_tables; table && *table; table++)
+        PLAIT_EACH_ROW (plait_op, op, *table)
+            operators = plait_json_append(operators, plait_json_text(op->name));
+    return json_pack("{so sb sb so so so}", "summary", plait_json_text(or_empty(plugin.summary)),
+                     "reader", plugin.read != NULL, "provider", plugin.provider != NULL, "pass",
+                     pass_json(plugin.pass), "options", options, "operators", operators);
+}
+
+static void collect_plugin(void *user, const char *name, const char *path,
+                           const plait_plugin *plugin) {
+    json_t **list = user;
+    json_t *where =
+        json_pack("{so so}", "name", plait_json_text(name), "path", plait_json_text(path));
+    *list = plait_json_append(*list, plait_json_merge(where, offers_json(plugin)));
+}
+
+static plait_status list_plugins(const arguments *args) {
+    plait_config config = config_from(args);
+    if (!args->json)
+        return plait_list_plugins(&config, print_plugin, NULL);
+    json_t *list = json_array();
+    if (plait_list_plugins(&config, collect_plugin, &list) == PLAIT_OK)
+        return print_json(json_pack("{so}", "plugins", list));
+    json_decref(list);
+    return PLAIT_FAILED;
+}
+
+const command plugins_command = {
+    .name = "plugins",
+    .summary = "List the plugins, with their passes and options",
+    .examples = "  plait plugins\n"
+                "  plait plugins --pipeline mine.ini --json",
+    .run = list_plugins,
+};

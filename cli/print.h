@@ -1,0 +1,20 @@
+/* Writing for a terminal or a script. */
+#ifndef PLAIT_CLI_PRINT_H
+#define PLAIT_CLI_PRINT_H
+
+#include "sdk/base/plugin.h"
+#include "tools/json.h"
+
+/* A name from a model, without the control characters that a terminal would obey. */
+plait_text printable(const char *name);
+/* As in "12.5 MB". */
+plait_text bytes_text(double bytes);
+/* The dtype and sizes, and the order of the axes unless it is row-major. */
+plait_text layout_text(const plait_tensor *tensor);
+
+/* To the standard error, as "plait: KIND MESSAGE". */
+void print_message(const char *kind, const char *message);
+/* Takes the document over. NULL is a failure for want of memory. */
+plait_status print_json(json_t *document);
+
+#endif

@@ -1,0 +1,97 @@
+/* plait run */
+#include <inttypes.h>
+#include <math.h>
+
+#include "cli/job.h"
+#include "cli/print.h"
+#include "tools/results.h"
+
+enum { ELEMENTS_SHOWN = 8 };
+
+/* NaNs are counted, and left out of the rest. */
+typedef struct summary {
+    double least, most, mean;
+    int64_t nans;
+} summary;
+
+static summary summarise(const plait_tensor *tensor) {
+    summary out = {.least = NAN, .most = NAN};
+    int64_t count = plait_tensor_count(tensor);
+    double sum = 0;
+    for (int64_t i = 0; i < count; i++) {
+        double value = plait_load_double(tensor->dtype, tensor->data, i);
+        out.least = fmin(out.least, value);
+        out.most = fmax(out.most, value);
+        out.nans += isnan(value) != 0;
+        sum += isnan(value) ? 0 : value;
+    }
+    out.mean = count > out.nans ? sum / (double)(count - out.nans) : NAN;
+    return out;
+}
+
+static void print_element(const plait_tensor *tensor, int64_t index) {
+    if (plait_is_float(tensor->dtype))
+        printf("%.6g", plait_load_double(tensor->dtype, tensor->data, index));
+    else if (plait_is_signed(tensor->dtype))
+        printf("%" PRId64, plait_load_int(tensor->dtype, tensor->data, index));
+    else
+        printf("%" PRIu64, (uint64_t)plait_load_int(tensor->dtype, tensor->data, index));
+}
+
+static void print_output(const plait_named_tensor *output) {
+    const plait_tensor *tensor = &output->tensor;
+    int64_t count = plait_tensor_count(tensor);
+    summary about = summarise(tensor);
+    printf("%s: %s", printable(output->name).text, plait_tensor_text(tensor).text);
+    if (count > 1)
+        printf("  min %.6g  max %.6g  mean %.6g", about.least, about.most, about.mean);
+    if (about.nans)
+        printf("  NaNs %" PRId64, about.nans);
+    fputs("\n  [", stdout);
+    for (int64_t i = 0; i < count && i < ELEMENTS_SHOWN; i++) {
+        fputs(i ? ", " : "", stdout);
+        print_element(tensor, i);
+    }
+    puts(count > ELEMENTS_SHOWN ? ", ...]" : "]");
+}
+
+static json_t *output_json(const plait_named_tensor *output) {
+    const plait_tensor *tensor = &output->tensor;
+    summary about = summarise(tensor);
+    return json_pack("{so ss so so so so sI}", "name", plait_json_text(output->name), "dtype",
+                     plait_dtype_name(tensor->dtype), "shape",
+                     plait_json_integers(tensor->dims, tensor->rank), "min",
+                     plait_json_number(about.least), "max", plait_json_number(about.most), "mean",
+                     plait_json_number(about.mean), "nans", (json_int_t)about.nans);
+}
+
+static plait_status run(const arguments *args, job *work) {
+    __attribute__((cleanup(plait_results_free))) plait_results results = {0};
+    const plait_named_tensors *outputs = &results.outputs;
+    PLAIT_TRY(job_gather_inputs(work, args));
+    PLAIT_TRY(plait_results_compute(&results, work->model, work->inputs));
+    if (args->output)
+        PLAIT_TRY(plait_write_npz(args->output, outputs));
+
+    if (args->json) {
+        json_t *list = json_array();
+        for (int32_t i = 0; i < outputs->count; i++)
+            list = plait_json_append(list, output_json(&outputs->at[i]));
+        return print_json(json_pack("{so}", "outputs", list));
+    }
+    for (int32_t i = 0; !args->output && i < outputs->count; i++)
+        print_output(&outputs->at[i]);
+    return PLAIT_OK;
+}
+
+const command run_command = {
+    .name = "run",
+    .summary = "Run a model once, and save or summarise its outputs",
+    .examples = "  plait run model.onnx --input inputs.npz --output outputs.npz\n"
+                "  plait run model.onnx --input ids=ids.npy --input mask=mask.npy\n"
+                "  plait run model.onnx --shape x=1x3x224x224 --pipeline reference",
+    .options = (const struct argp_option[]){{"output", FLAG_OUTPUT, "FILE.npz", 0,
+                                             "Save the outputs, in place of printing a summary"},
+                                            {0}},
+    .run_on_model = run,
+};

@@ -1,0 +1,68 @@
+/* What happens while the GIL is released: warnings and Ctrl-C. */
+#include "python/core.h"
+
+#include <stdatomic.h>
+
+#include "tools/timing.h"
+
+/* ---- Warnings */
+
+typedef struct pending_warning {
+    struct pending_warning *earlier;
+    char message[];
+} pending_warning;
+
+bool queue_warning(void *queue, const plait_event *event) {
+    if (event->kind != PLAIT_EVENT_WARNING)
+        return true;
+    size_t bytes = strlen(event->name) + 1;
+    pending_warning *warning = malloc(sizeof *warning + bytes);
+    if (!warning)
+        return true;
+    memcpy(warning->message, event->name, bytes);
+    warning->earlier = NULL;
+    while (!atomic_compare_exchange_weak((warning_queue *)queue, &warning->earlier, warning)) {
+    }
+    return true;
+}
+
+PyObject *after_warnings(warning_queue *queue, PyObject *result) {
+    enum { USERS_FRAME = 2 };
+    for (pending_warning *warning = atomic_exchange(queue, NULL); warning;) {
+        if (result && PyErr_WarnFormat(PyExc_RuntimeWarning, USERS_FRAME, "%s", warning->message))
+            Py_CLEAR(result);
+        pending_warning *earlier = warning->earlier;
+        free(warning);
+        warning = earlier;
+    }
+    return result;
+}
+
+/* ---- Signals */
+
+/* Taking the GIL from a busy thread can cost 5 ms, so it is not done often. */
+#define SECONDS_BETWEEN_LOOKS 0.1
+
+released_gil release_gil(void) {
+    return (released_gil){.next_look = plait_coarse_seconds() + SECONDS_BETWEEN_LOOKS,
+                          .state = PyEval_SaveThread()};
+}
+
+/* Python runs signal handlers only on the process's first thread. */
+static bool can_handle_signals(const released_gil *gil) {
+    return gettid() == getpid() && PyGILState_GetThisThreadState() == gil->state;
+}
+
+bool was_interrupted(void *released) {
+    released_gil *gil = released;
+    double now = plait_coarse_seconds();
+    if (gil->interrupted || now < gil->next_look)
+        return gil->interrupted;
+    gil->next_look = now + SECONDS_BETWEEN_LOOKS;
+    if (can_handle_signals(gil)) {
+        PyEval_RestoreThread(gil->state);
+        gil->interrupted = PyErr_CheckSignals() < 0;
+        PyEval_SaveThread();
+    }
+    return gil->interrupted;
+}

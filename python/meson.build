@@ -1,0 +1,13 @@
+# The extension keeps to the stable ABI, so one build serves Python 3.11 and all that follow.
+python_headers = python.found() ? python.dependency(required: wheel) : python
+if not python_headers.found() or python.language_version().version_compare('<3.11')
+  message('The Python package needs Python 3.11 or later with its headers, and is left out')
+  subdir_done()
+endif
+
+extension_sources = files('buffers.c', 'events.c', 'model.c', 'module.c')
+subdir('plait')
+
+if wheel
+  python.install_sources('_plait_command.py')
+endif

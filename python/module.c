@@ -1,0 +1,44 @@
+/* The extension's entry point, and its one exception. */
+#include "python/core.h"
+
+static PyObject *error_type;
+
+PyObject *python_text(const char *text) {
+    return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "backslashreplace");
+}
+
+PyObject *raise_failure(void) {
+    PyObject *message = PyErr_Occurred() ? NULL : python_text(plait_last_error());
+    if (message) {
+        PyErr_SetObject(error_type, message);
+        Py_DECREF(message);
+    }
+    return NULL;
+}
+
+void free_instance(PyObject *self) {
+    PyTypeObject *type = Py_TYPE(self);
+    PyObject_Free(self);
+    Py_DECREF(type);
+}
+
+static bool fill_module(PyObject *module) {
+    error_type = PyErr_NewExceptionWithDoc(
+        "plait.Error", "Plait refused a model, a pipeline or an input.", PyExc_RuntimeError, NULL);
+    if (PyModule_AddObjectRef(module, "Error", error_type) < 0 ||
+        PyModule_AddStringConstant(module, "version", plait_version()) < 0 || !make_memory_type())
+        return false;
+    PyObject *model_type = PyType_FromSpec(&model_spec);
+    int added = PyModule_AddObjectRef(module, "Model", model_type);
+    Py_XDECREF(model_type);
+    return added == 0;
+}
+
+PyMODINIT_FUNC PyInit__core(void) {
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "plait._core", .m_size = -1};
+    host = plait_host_table();
+    PyObject *module = PyModule_Create(&definition);
+    if (module && !fill_module(module))
+        Py_CLEAR(module);
+    return module;
+}

@@ -1,0 +1,187 @@
+"""InferenceSession, which follows ONNX Runtime's class of that name."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any, Protocol, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plait._arrays import numpy_dtype
+from plait._core import Error, Model
+
+_ONNX_DTYPES = {"float32": "float", "float64": "double", "?": "undefined"}
+_ONNX_KINDS = ("tensor({})", "seq(tensor({}))", "optional(tensor({}))", "opaque")
+
+
+@dataclass(frozen=True)
+class NodeArg:
+    """An input or output. A size is a number, the name of a symbol, or None if it is unknown."""
+
+    name: str
+    type: str
+    shape: list[int | str | None]
+
+
+class Step(TypedDict):
+    """A node that executes."""
+
+    provider: str
+    ops: list[str]
+    phase: str
+    segment: int
+    sources: list[str]
+    result: str
+    dtype: str
+    shape: list[int]
+    strides: list[int]
+    flops: int
+    bytes: int
+
+
+class Plan(TypedDict):
+    """What `plait plan --json` prints."""
+
+    arena_bytes: int
+    steps: list[Step]
+
+
+class _Options(Protocol):
+    intra_op_num_threads: int
+
+
+@dataclass
+class SessionOptions:
+    """The part of ONNX Runtime's options that Plait heeds. That class itself is accepted too."""
+
+    intra_op_num_threads: int = 0
+
+
+class InferenceSession:
+    """A loaded model. Any number of threads may run it at once.
+
+    `pipeline` is a file or a shipped name, and `settings` maps "SECTION.KEY" to values that are
+    laid over it. `threads` overrides `sess_options`; by default all usable cores work. The pipeline
+    chooses the kernels, so `providers` and `provider_options` are accepted and not used.
+    """
+
+    def __init__(
+        self,
+        path_or_bytes: str | os.PathLike[str] | bytes | bytearray | memoryview,
+        sess_options: _Options | None = None,
+        providers: Sequence[Any] | None = None,
+        provider_options: Sequence[Mapping[Any, Any]] | None = None,
+        *,
+        pipeline: str | os.PathLike[str] | None = None,
+        threads: int | None = None,
+        settings: Mapping[str, object] | None = None,
+    ) -> None:
+        if isinstance(path_or_bytes, bytes | bytearray | memoryview):
+            path, content = None, bytes(path_or_bytes)
+        else:
+            path, content = _c_text(path_or_bytes), None
+        if threads is None:
+            threads = sess_options.intra_op_num_threads if sess_options else 0
+        self._model = Model(
+            path,
+            content,
+            None if pipeline is None else _c_text(pipeline),
+            threads,
+            tuple(_c_text(f"{key}={_ini_value(value)}") for key, value in (settings or {}).items()),
+        )
+        self._model.warn()
+        self._input_names = [value.name for value in self.get_inputs()]
+        self._output_names = [value.name for value in self.get_outputs()]
+        self._output_index = {name: index for index, name in enumerate(self._output_names)}
+        self._all_outputs = b"\1" * len(self._output_names)
+
+    @property
+    def threads(self) -> int:
+        """How many threads one run uses."""
+        return self._model.threads()
+
+    def get_inputs(self) -> list[NodeArg]:
+        """What `run` must be fed, in the model's order."""
+        return [_node_arg(*value) for value in self._model.inputs()]
+
+    def get_outputs(self) -> list[NodeArg]:
+        """What `run` can return, in the model's order."""
+        return [_node_arg(*value) for value in self._model.outputs()]
+
+    def run(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        run_options: object = None,
+    ) -> list[NDArray[Any]]:
+        """The named outputs, or all of them for None. `run_options` is accepted and not used."""
+        inputs = self._in_order(input_feed)
+        if output_names:
+            indices, wanted = self._choose(output_names)
+            computed = self._model.run(inputs, wanted)
+            results = [computed[index] for index in indices]
+        else:
+            results = self._model.run(inputs, self._all_outputs)
+        return [np.ndarray(shape, numpy_dtype(dtype), data) for shape, dtype, data in results]
+
+    def plan(self, input_feed: Mapping[str, Any]) -> Plan:
+        """Runs once on these inputs, and says which steps executed."""
+        plan: Plan = json.loads(self._model.plan(self._in_order(input_feed)))
+        return plan
+
+    def counters(self) -> dict[str, int]:
+        """passes_run, kernels_compiled, kernels_prepared and weights_packed, since the load."""
+        return self._model.counters()
+
+    def _in_order(self, feed: Mapping[str, Any]) -> list[Any]:
+        names = self._input_names
+        inputs = [feed[name] for name in names if name in feed]
+        if len(inputs) == len(names) == len(feed):
+            return inputs
+        for name in feed:
+            if name not in names:
+                raise _unknown("input", name, names)
+        missing = [name for name in names if name not in feed]
+        raise Error(f"no value was given for input{'s' * (len(missing) > 1)} {_quoted(missing)}")
+
+    def _choose(self, names: Sequence[str]) -> tuple[list[int], bytes]:
+        if isinstance(names, str):
+            raise TypeError(f"output_names is a list of names: write [{names!r}]")
+        try:
+            indices = [self._output_index[name] for name in names]
+        except KeyError as error:
+            raise _unknown("output", error.args[0], self._output_names) from None
+        wanted = bytearray(len(self._output_names))
+        for index in indices:
+            wanted[index] = True
+        return indices, bytes(wanted)
+
+
+def _node_arg(name: str, kind: int, dtype: str, shape: list[int | str | None]) -> NodeArg:
+    return NodeArg(name, _ONNX_KINDS[kind].format(_ONNX_DTYPES.get(dtype, dtype)), shape)
+
+
+def _c_text(text: str | os.PathLike[str]) -> bytes:
+    encoded = os.fsencode(text)
+    if b"\0" in encoded:
+        raise Error(f"{text!r} holds a NUL character")
+    return encoded
+
+
+def _ini_value(value: object) -> str:
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return " ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def _quoted(names: Iterable[str]) -> str:
+    return ", ".join(map(repr, names))
+
+
+def _unknown(role: str, name: object, known: list[str]) -> Error:
+    if near := get_close_matches(str(name), known, 1):
+        return Error(f"the model has no {role} {name!r}; did you mean {near[0]!r}?")
+    return Error(f"the model has no {role} {name!r}; it has {_quoted(known) or 'none'}")

@@ -1,0 +1,97 @@
+"""What the Python tests share: small ONNX models, an independent oracle, and the command.
+
+The package and the command are those of the build tree in build/.
+"""
+
+import itertools
+import json
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+import plait
+
+ROOT = Path(__file__).parents[2]
+BUILD = Path(plait.__file__).parents[2]
+
+Array = NDArray[Any]
+
+_seeds = itertools.count()
+
+
+def normal(*shape: int, dtype: DTypeLike = np.float32) -> Array:
+    """Seeded random numbers, different at each call."""
+    return np.asarray(np.random.default_rng(next(_seeds)).normal(size=shape), dtype)
+
+
+def model(text: str, opset: int = 21, **constants: ArrayLike) -> bytes:
+    """From ONNX's text syntax, as in "(float[N] x) => (float[N] y) { y = Add(x, c) }"."""
+    graph = onnx.parser.parse_graph(f"test {text}")
+    for name, value in constants.items():
+        graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(value), name))
+    opsets = [onnx.helper.make_opsetid("", opset)]
+    return bytes(
+        onnx.helper.make_model_gen_version(graph, opset_imports=opsets).SerializeToString()
+    )
+
+
+def oracle(content: bytes, feeds: Mapping[str, Array]) -> list[Array]:
+    """ONNX Runtime's answers, with its optimiser off."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    return list(onnxruntime.InferenceSession(content, options).run(None, feeds))
+
+
+def assert_close(got: Array, want: Array, tolerance: float = 1e-5) -> None:
+    """|got - want| <= tolerance * (1 + |want|). Everything but finite floats matches exactly."""
+    if want.dtype.kind == "f":
+        np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance, strict=True)
+    else:
+        np.testing.assert_array_equal(got, want, strict=True)
+
+
+def assert_like_oracle(
+    content: bytes, feeds: Mapping[str, Array], tolerance: float = 1e-5, **options: Any
+) -> plait.InferenceSession:
+    """Runs twice in a session with these options, which it returns."""
+    session = plait.InferenceSession(content, **options)
+    wanted = oracle(content, feeds)
+    for _ in range(2):
+        for got, want in zip(session.run(None, feeds), wanted, strict=True):
+            assert_close(got, want, tolerance)
+    return session
+
+
+def providers(session: plait.InferenceSession, feeds: Mapping[str, Array]) -> list[str]:
+    """The plugin that runs each step."""
+    return [step["provider"] for step in session.plan(feeds)["steps"]]
+
+
+def command(
+    *words: object, program: Path = BUILD / "cli" / "plait", status: int = 0, **options: Any
+) -> subprocess.CompletedProcess[str]:
+    """Runs `plait`, and checks its exit status. The options are those of subprocess.run."""
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 60, **options}
+    done = subprocess.run([program, *map(str, words)], text=True, check=False, **options)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def command_json(*words: object, **options: Any) -> Any:
+    return json.loads(command(*words, "--json", **options).stdout)
+
+
+def refusal(*words: object, **options: Any) -> str:
+    """The one message with which `plait` refuses."""
+    done = command(*words, status=1, **options)
+    assert done.stdout == ""
+    assert done.stderr.startswith("plait: ")
+    assert done.stderr.count("plait: ") == 1
+    return done.stderr

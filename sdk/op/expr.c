@@ -53,7 +53,10 @@ plait_term plait_term_apply(int32_t prim, const plait_term *operands) {
 }
 
 plait_status plait_term_result(const plait_node *node, plait_term term) {
-    term = plait_term_cast(term, plait_output_type(node, 0)->dtype);
+    /* A shape rule may ask for the expression before the output has a dtype. */
+    const plait_type *output = plait_output_type(node, 0);
+    if (output && output->dtype)
+        term = plait_term_cast(term, output->dtype);
     term.expr->count = term.position + 1;
     if (term.expr->count > term.expr->capacity)
         return PLAIT_FAIL("its expression needs more than %d instructions", term.expr->capacity);

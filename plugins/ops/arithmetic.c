@@ -1,0 +1,134 @@
+/* Pointwise arithmetic on floats and integers. */
+#include "plugins/ops/shared/compose.h"
+#include "plugins/ops/shared/contents.h"
+#include "plugins/ops/shared/rules.h"
+#include "plugins/ops/shared/upgrade.h"
+
+PRIMITIVE(add, ADD)
+PRIMITIVE(subtract, SUB)
+PRIMITIVE(multiply, MUL)
+PRIMITIVE(divide, DIV)
+PRIMITIVE(minimum, MIN)
+PRIMITIVE(maximum, MAX)
+PRIMITIVE(negate, NEG)
+PRIMITIVE(absolute, ABS)
+
+static plait_status mean(const plait_node *node, plait_expr *expr) {
+    plait_term sum = fold_inputs(node, expr, PLAIT_PRIM_ADD);
+    plait_term count = plait_term_number(sum, host->node_input_count(node));
+    return plait_term_result(node, PLAIT_TERM(DIV, sum, count));
+}
+
+static plait_status reciprocal(const plait_node *node, plait_expr *expr) {
+    plait_term x = plait_term_input(node, expr, 0);
+    return plait_term_result(node, PLAIT_TERM(DIV, plait_term_number(x, 1), x));
+}
+
+/* A NaN and a zero are their own sign. */
+static plait_status sign(const plait_node *node, plait_expr *expr) {
+    plait_term x = plait_term_input(node, expr, 0);
+    plait_term zero = plait_term_number(x, 0);
+    plait_term rest = PLAIT_TERM(SELECT, PLAIT_TERM(LT, x, zero), plait_term_number(x, -1), x);
+    plait_term positive = PLAIT_TERM(LT, zero, x);
+    return plait_term_result(node, PLAIT_TERM(SELECT, positive, plait_term_number(x, 1), rest));
+}
+
+/* With fmod = 0 the result has the divisor's sign, even if it is a zero. */
+static plait_status modulo(const plait_node *node, plait_expr *expr) {
+    plait_term x = plait_term_input(node, expr, 0);
+    plait_term y = plait_term_input(node, expr, 1);
+    plait_term rest = PLAIT_TERM(REM, x, y);
+    if (plait_attr_int(node, "fmod") || plait_is_unsigned(x.dtype))
+        return plait_term_result(node, rest);
+    plait_term zero = plait_term_number(x, 0);
+    plait_term below = PLAIT_TERM(LT, y, zero);
+    plait_term opposed = PLAIT_TERM(XOR, PLAIT_TERM(LT, rest, zero), below);
+    plait_term moved = PLAIT_TERM(SELECT, opposed, PLAIT_TERM(ADD, rest, y), rest);
+    plait_term signed_zero = PLAIT_TERM(SELECT, below, plait_term_number(x, -0.0), zero);
+    plait_term exact = PLAIT_TERM(EQ, rest, zero);
+    return plait_term_result(node, PLAIT_TERM(SELECT, exact, signed_zero, moved));
+}
+
+/* ---- Pow */
+
+static plait_status power_shape(const plait_shape *call) {
+    PLAIT_TRY(plait_share_dtype(call, 0, 1, PLAIT_NUMBER_SET));
+    PLAIT_TRY(plait_need_dtype(call, 1, PLAIT_NUMBER_SET));
+    PLAIT_TRY(plait_broadcast_inputs(call));
+    compute_contents(call);
+    return PLAIT_OK;
+}
+
+static plait_status power(const plait_node *node, plait_expr *expr) {
+    plait_term x = plait_term_input(node, expr, 0);
+    double constant;
+    if (plait_constant_scalar(host->node_input(node, 1), &constant) &&
+        (constant == 2 || constant == 3)) {
+        plait_term square = PLAIT_TERM(MUL, x, x);
+        return plait_term_result(node, constant == 2 ? square : PLAIT_TERM(MUL, square, x));
+    }
+    plait_term y = plait_term_input(node, expr, 1);
+    plait_dtype common = x.dtype == y.dtype                                   ? x.dtype
+                         : plait_is_float(x.dtype) || plait_is_float(y.dtype) ? PLAIT_F64
+                                                                              : PLAIT_I64;
+    x = plait_term_cast(x, common);
+    return plait_term_result(node, PLAIT_TERM(POW, x, plait_term_cast(y, common)));
+}
+
+/* ---- Clip */
+
+static plait_status clip_upgrade(plait_graph *graph, const plait_node_spec *old, int32_t opset,
+                                 plait_value **results) {
+    if (opset >= 11)
+        return PLAIT_DECLINED;
+    draft d;
+    PLAIT_TRY(draft_start(&d, graph, old));
+    for (int32_t index = 1; index <= 2; index++) {
+        plait_attr bound = draft_take(&d, index == 1 ? "min" : "max", PLAIT_ATTR_FLOAT);
+        if (bound.size)
+            draft_set_input(&d, index, number_like(d.builder, d.inputs[0], bound.f));
+    }
+    return draft_finish(&d, results);
+}
+
+static plait_status clip(const plait_node *node, plait_expr *expr) {
+    plait_term x = plait_term_input(node, expr, 0);
+    if (host->node_input(node, 1))
+        x = PLAIT_TERM(MAX, x, plait_term_input(node, expr, 1));
+    if (host->node_input(node, 2))
+        x = PLAIT_TERM(MIN, x, plait_term_input(node, expr, 2));
+    return plait_term_result(node, x);
+}
+
+static plait_status clip_shape(const plait_shape *call) {
+    PLAIT_TRY(plait_need_scalar(call, 1));
+    PLAIT_TRY(plait_need_scalar(call, 2));
+    return number_pointwise_shape(call);
+}
+
+#define UNARY(name, function)                                                                      \
+    PLAIT_OP(name, 1, 1, .shape = number_pointwise_shape, .reverse = reverse_type, .expr = function)
+#define FOLD(name, fewest, most, ...)                                                              \
+    PLAIT_OP(name, fewest, most, .shape = number_pointwise_shape, .reverse = reverse_dtypes,       \
+             .expr = __VA_ARGS__)
+
+const plait_op arithmetic_ops[] = {
+    FOLD("Add", 2, 2, add, .flags = PLAIT_OP_COMMUTATIVE),
+    FOLD("Sub", 2, 2, subtract),
+    FOLD("Mul", 2, 2, multiply, .flags = PLAIT_OP_COMMUTATIVE),
+    FOLD("Div", 2, 2, divide),
+    FOLD("Mod", 2, 2, modulo, .attrs = PLAIT_ATTRS(PLAIT_INT("fmod", 0))),
+    FOLD("Min", 1, PLAIT_VARIADIC, minimum),
+    FOLD("Max", 1, PLAIT_VARIADIC, maximum),
+    FOLD("Sum", 1, PLAIT_VARIADIC, add),
+    FOLD("Mean", 1, PLAIT_VARIADIC, mean),
+    UNARY("Neg", negate),
+    UNARY("Abs", absolute),
+    UNARY("Sign", sign),
+    PLAIT_OP("Reciprocal", 1, 1, .shape = float_pointwise_shape, .reverse = reverse_type,
+             .expr = reciprocal),
+    PLAIT_OP("Pow", 2, 2, .shape = power_shape, .reverse = reverse_dtype, .expr = power),
+    PLAIT_OP("Clip", 1, 3, .upgrade = clip_upgrade, .shape = clip_shape, .reverse = reverse_dtypes,
+             .expr = clip),
+    {0},
+};

@@ -1,0 +1,237 @@
+/* Operators that place whole tensors in a larger one. They work by copies between views, so any
+ * layout serves. */
+#include <inttypes.h>
+
+#include "plugins/ops/shared/compose.h"
+#include "plugins/ops/shared/contents.h"
+#include "plugins/ops/shared/lines.h"
+#include "plugins/ops/shared/rules.h"
+#include "plugins/ops/shared/upgrade.h"
+
+/* ---- Concat */
+
+static plait_status concat_shape(const plait_shape *call) {
+    plait_graph *graph = call->graph;
+    plait_type *out = call->outputs[0];
+    int32_t ranked = -1;
+    for (int32_t i = call->n_inputs - 1; i >= 0; i--) {
+        if (!call->inputs[i])
+            return PLAIT_FAIL("input %d is left out", i);
+        if (call->inputs[i]->rank >= 0)
+            ranked = i;
+    }
+    PLAIT_TRY(plait_share_dtype(call, 0, call->n_inputs, PLAIT_ANY_SET));
+    if (ranked < 0)
+        return PLAIT_OK;
+    int32_t joined;
+    plait_copy_shape(out, call->inputs[ranked]);
+    PLAIT_TRY(plait_check_axis(plait_attr_int(call->node, "axis"), out->rank, &joined));
+    out->dims[joined] = 0;
+    for (int32_t i = 0; i < call->n_inputs; i++) {
+        const plait_type *in = call->inputs[i];
+        if (in->rank >= 0 && in->rank != out->rank)
+            return plait_conflict(call, ranked, i, "differ in rank");
+        for (int32_t axis = 0; axis < out->rank; axis++) {
+            plait_dim size = dim_of(in, axis);
+            if (axis != joined && plait_dim_differs(out->dims[axis], size))
+                return plait_conflict(call, ranked, i, "differ off the axis that joins them");
+            out->dims[axis] = axis == joined ? DIM(ADD, out->dims[axis], size)
+                                             : plait_dim_merge(out->dims[axis], size);
+        }
+    }
+    move_contents(call, call->n_inputs);
+    return PLAIT_OK;
+}
+
+static void concat_reverse(const plait_reverse *call) {
+    const plait_type *out = call->outputs[0];
+    int32_t joined = plait_axis(plait_attr_int(call->node, "axis"), out->rank);
+    reverse_dtypes(call);
+    for (int32_t i = 0; i < call->n_inputs; i++) {
+        learn_rank(call->inputs[i], out->rank);
+        for (int32_t axis = 0; axis < out->rank; axis++)
+            if (axis != joined)
+                learn_dim(call->inputs[i], axis, out->dims[axis]);
+    }
+}
+
+static plait_status concat_run(const plait_run *run) {
+    int32_t axis = axis_attr(run);
+    int64_t first = 0;
+    for (int32_t i = 0; i < run->n_inputs; i++) {
+        plait_tensor part = narrowed(run->outputs[0], axis, first, run->inputs[i]->dims[axis]);
+        plait_copy(&part, run->inputs[i]);
+        first += part.dims[axis];
+    }
+    return PLAIT_OK;
+}
+
+/* ---- Margins, for Pad and Tile */
+
+#define PAD_MODES "constant edge reflect wrap"
+enum { CONSTANT, EDGE, REFLECT, WRAP };
+
+static plait_tensor flipped(const plait_tensor *tensor, int32_t axis) {
+    plait_tensor view = narrowed(tensor, axis, tensor->dims[axis] - 1, tensor->dims[axis]);
+    view.strides[axis] = -view.strides[axis];
+    return view;
+}
+
+/* The view is filled up to `filled` along the axis; this fills the rest. A pattern that repeats is
+ * copied from all that is there, so it doubles each time. */
+static void extend(const plait_tensor *view, int32_t axis, int64_t filled, int32_t mode,
+                   const void *constant) {
+    while (filled < view->dims[axis]) {
+        int64_t count = view->dims[axis] - filled;
+        plait_tensor from = narrowed(view, axis, filled - 1, 1);
+        if (mode == WRAP) {
+            count = PLAIT_MIN(count, filled);
+            from = narrowed(view, axis, 0, count);
+        } else if (mode == REFLECT && filled > 1) {
+            count = PLAIT_MIN(count, filled - 1);
+            from = narrowed(view, axis, filled - 1 - count, count);
+            from = flipped(&from, axis);
+        }
+        plait_tensor to = narrowed(view, axis, filled, count);
+        if (mode == CONSTANT)
+            fill(&to, constant);
+        else
+            plait_copy(&to, &from);
+        filled += count;
+    }
+}
+
+/* Puts the input at `before` in the output, and grows it to the output's size an axis at a time. */
+static void surround(const plait_tensor *output, const plait_tensor *input, const int64_t *before,
+                     int32_t mode, const void *constant) {
+    plait_tensor done = *output;
+    for (int32_t axis = 0; axis < output->rank; axis++)
+        done = narrowed(&done, axis, before[axis], input->dims[axis]);
+    plait_copy(&done, input);
+    for (int32_t axis = output->rank - 1; axis >= 0; axis--) {
+        int64_t size = input->dims[axis];
+        plait_tensor onwards = narrowed(&done, axis, 0, output->dims[axis] - before[axis]);
+        extend(&onwards, axis, size, mode, constant);
+        plait_tensor backwards = narrowed(&done, axis, -before[axis], before[axis] + size);
+        backwards = flipped(&backwards, axis);
+        extend(&backwards, axis, size, mode, constant);
+        done = narrowed(&done, axis, -before[axis], output->dims[axis]);
+    }
+}
+
+/* ---- Pad */
+
+enum { PADS = 1, PAD_VALUE, PAD_AXES };
+
+static plait_status pad_upgrade(plait_graph *graph, const plait_node_spec *old, int32_t opset,
+                                plait_value **results) {
+    if (opset >= 11)
+        return PLAIT_DECLINED;
+    draft d;
+    PLAIT_TRY(draft_start(&d, graph, old));
+    draft_move_ints(&d, "pads", PADS);
+    plait_attr value = draft_take(&d, "value", PLAIT_ATTR_FLOAT);
+    if (value.size)
+        draft_set_input(&d, PAD_VALUE, number_like(d.builder, d.inputs[0], value.f));
+    return draft_finish(&d, results);
+}
+
+static plait_status pad_axis(const plait_shape *call, int32_t axis, plait_dim before,
+                             plait_dim after) {
+    plait_graph *graph = call->graph;
+    plait_dim size = call->inputs[0]->dims[axis];
+    plait_dim padded = DIM(ADD, DIM(ADD, size, before), after);
+    plait_dim kept = DIM(ADD, DIM(ADD, size, DIM(MIN, before, 0)), DIM(MIN, after, 0));
+    call->outputs[0]->dims[axis] = padded;
+    if (!plait_dim_is_number(padded))
+        return PLAIT_OK;
+    if (padded < 0)
+        return PLAIT_FAIL("the pads take more than all of axis %d of %s", axis,
+                          plait_type_text(call->inputs[0]).text);
+    if (padded > 0 && plait_dim_is_number(kept) && kept <= 0 &&
+        choice_of(call->node, "mode", PAD_MODES) != CONSTANT)
+        return PLAIT_FAIL("nothing is left of axis %d to fill the pads from", axis);
+    return PLAIT_OK;
+}
+
+static plait_status pad_shape(const plait_shape *call) {
+    plait_type *out = call->outputs[0];
+    const plait_type *value = plait_shape_input(call, PAD_VALUE);
+    plait_sizes pads, axes;
+    PLAIT_TRY(need_choice(call->node, "mode", PAD_MODES));
+    PLAIT_TRY(keep_shape(call, PLAIT_ANY_SET));
+    PLAIT_TRY(plait_need_scalar(call, PAD_VALUE));
+    if (value && value->dtype && out->dtype && value->dtype != out->dtype)
+        return plait_conflict(call, 0, PAD_VALUE, "differ in dtype");
+    PLAIT_TRY(plait_read_sizes(call, PADS, &pads));
+    PLAIT_TRY(plait_read_sizes(call, PAD_AXES, &axes));
+    if (out->rank < 0 || pads.count < 0 || !axes.known)
+        return plait_set_rank(out, out->rank);
+    uint32_t mask;
+    PLAIT_TRY(plait_axes_mask(&axes, out->rank, &mask));
+    int32_t count = plait_shape_input(call, PAD_AXES) ? axes.count : out->rank;
+    if (pads.count != 2 * count)
+        return PLAIT_FAIL("there are %d pads for %d axes", pads.count, count);
+    for (int32_t i = 0; i < count; i++) {
+        int32_t axis = axes.count ? plait_axis(axes.at[i], out->rank) : i;
+        PLAIT_TRY(pad_axis(call, axis, pads.at[i], pads.at[count + i]));
+    }
+    return PLAIT_OK;
+}
+
+/* Negative pads cut the input first. */
+static plait_status pad_run(const plait_run *run) {
+    static const uint64_t zero;
+    const plait_tensor *value = plait_run_input(run, PAD_VALUE);
+    const void *constant = value ? value->data : &zero;
+    plait_sizes pads = plait_sizes_of(run->inputs[PADS]);
+    plait_sizes axes = plait_sizes_of(plait_run_input(run, PAD_AXES));
+    plait_tensor kept = *run->inputs[0];
+    int64_t before[PLAIT_MAX_RANK] = {0};
+    for (int32_t i = 0, count = pads.count / 2; i < count; i++) {
+        int32_t axis = axes.count ? plait_axis(axes.at[i], kept.rank) : i;
+        int64_t cut = PLAIT_MIN(pads.at[i], 0);
+        int64_t left = kept.dims[axis] + cut + PLAIT_MIN(pads.at[count + i], 0);
+        kept = left > 0 ? narrowed(&kept, axis, -cut, left) : narrowed(&kept, axis, 0, 0);
+        before[axis] = PLAIT_MAX(pads.at[i], 0);
+    }
+    if (plait_tensor_count(&kept) == 0)
+        fill(run->outputs[0], constant);
+    else
+        surround(run->outputs[0], &kept, before, choice_of(run->node, "mode", PAD_MODES), constant);
+    return PLAIT_OK;
+}
+
+/* ---- Tile */
+
+static plait_status tile_shape(const plait_shape *call) {
+    plait_graph *graph = call->graph;
+    const plait_type *in = call->inputs[0];
+    plait_type *out = call->outputs[0];
+    PLAIT_TRY(plait_share_dtype(call, 0, 1, PLAIT_ANY_SET));
+    PLAIT_TRY(read_shape(call, 1, out));
+    if (out->rank < 0)
+        return plait_set_rank(out, in->rank);
+    PLAIT_TRY(plait_need_rank(call, 0, out->rank, out->rank));
+    for (int32_t axis = 0; axis < out->rank; axis++)
+        out->dims[axis] = DIM(MUL, out->dims[axis], dim_of(in, axis));
+    move_contents(call, 1);
+    return PLAIT_OK;
+}
+
+static plait_status tile_run(const plait_run *run) {
+    surround(run->outputs[0], run->inputs[0], (int64_t[PLAIT_MAX_RANK]){0}, WRAP, NULL);
+    return PLAIT_OK;
+}
+
+const plait_op join_ops[] = {
+    PLAIT_OP("Concat", 1, PLAIT_VARIADIC, .flags = PLAIT_OP_ANY_STRIDES,
+             .attrs = PLAIT_ATTRS(PLAIT_REQUIRED(INT, "axis")), .shape = concat_shape,
+             .reverse = concat_reverse, .run = concat_run),
+    PLAIT_OP("Pad", 2, 4, .flags = PLAIT_OP_ANY_STRIDES, .size_inputs = 1 << PADS | 1 << PAD_AXES,
+             .attrs = PLAIT_ATTRS(PLAIT_STRING("mode", "constant")), .upgrade = pad_upgrade,
+             .shape = pad_shape, .reverse = reverse_dtype, .run = pad_run),
+    PLAIT_OP("Tile", 2, 2, .flags = PLAIT_OP_ANY_STRIDES, .size_inputs = 2, .shape = tile_shape,
+             .reverse = reverse_dtype, .run = tile_run),
+    {0},
+};

@@ -1,0 +1,263 @@
+/* Matrix products. Floats are summed as doubles, and integers wrap. */
+#include <math.h>
+#include <string.h>
+
+#include "plugins/ops/shared/compose.h"
+#include "plugins/ops/shared/lines.h"
+#include "plugins/ops/shared/rules.h"
+#include "plugins/ops/shared/upgrade.h"
+
+enum { ROWS = 32, COLUMNS = 128 };
+
+/* y = alpha * a b + beta * c, for stacks of matrices of one rank. Without c, its data is NULL. */
+typedef struct {
+    plait_tensor a, b, c, y;
+    double alpha, beta;
+} product;
+
+/* The address of an element of one of the stack's matrices. */
+static char *corner(const plait_tensor *t, int64_t matrix, int64_t row, int64_t column) {
+    int64_t offset = row * t->strides[t->rank - 2] + column * t->strides[t->rank - 1];
+    for (int32_t axis = t->rank - 3; axis >= 0; axis--) {
+        offset += matrix % t->dims[axis] * t->strides[axis];
+        matrix /= t->dims[axis];
+    }
+    return plait_element(t, offset);
+}
+
+/* An integer is scaled exactly by a whole number, and as a double by any other. */
+static void scale(plait_dtype dtype, plait_wide *row, int64_t count, double factor) {
+    plait_wide whole;
+    plait_store_double(PLAIT_I64, &whole, 0, factor);
+    if (!plait_is_float(dtype) && (double)whole.i == factor) {
+        for (int64_t j = 0; j < count; j++)
+            row[j].u *= whole.u;
+        return;
+    }
+    if (!plait_is_float(dtype))
+        plait_wide_cast(PLAIT_F64, dtype, row, count);
+    for (int64_t j = 0; j < count; j++)
+        row[j].f *= factor;
+    if (!plait_is_float(dtype))
+        plait_wide_cast(dtype, PLAIT_F64, row, count);
+}
+
+static void multiply_block(const void *job, int64_t block, plait_wide *sums) {
+    const product *p = job;
+    plait_dtype dtype = p->y.dtype;
+    int32_t down = p->y.rank - 2, across = p->y.rank - 1;
+    int64_t column_blocks = plait_ceil_div(p->y.dims[across], COLUMNS);
+    int64_t row_blocks = plait_ceil_div(p->y.dims[down], ROWS);
+    int64_t column = block % column_blocks * COLUMNS;
+    int64_t row = block / column_blocks % row_blocks * ROWS;
+    int64_t matrix = block / column_blocks / row_blocks;
+    int64_t rows = PLAIT_MIN(ROWS, p->y.dims[down] - row);
+    int64_t columns = PLAIT_MIN(COLUMNS, p->y.dims[across] - column);
+
+    plait_wide left[ROWS], right[COLUMNS];
+    memset(sums, 0, rows * columns * sizeof *sums);
+    for (int64_t k = 0; k < p->a.dims[across]; k++) {
+        plait_wide_load(left, dtype, corner(&p->a, matrix, row, k), p->a.strides[down], rows);
+        plait_wide_load(right, dtype, corner(&p->b, matrix, k, column), p->b.strides[across],
+                        columns);
+        add_outer_product(dtype, sums, left, rows, right, columns);
+    }
+    for (int64_t i = 0; i < rows; i++, sums += columns) {
+        scale(dtype, sums, columns, p->alpha);
+        if (p->c.data) {
+            plait_wide_load(right, dtype, corner(&p->c, matrix, row + i, column),
+                            p->c.strides[across], columns);
+            scale(dtype, right, columns, p->beta);
+            plait_wide_apply(PLAIT_PRIM_ADD, dtype, sums, sums, right, columns);
+        }
+        plait_wide_store(corner(&p->y, matrix, row + i, column), 1, dtype, sums, columns);
+    }
+}
+
+static plait_status multiply(const product *p) {
+    int32_t rank = p->y.rank;
+    int64_t blocks = plait_tensor_span(&p->y, 0, rank - 2) *
+                     plait_ceil_div(p->y.dims[rank - 2], ROWS) *
+                     plait_ceil_div(p->y.dims[rank - 1], COLUMNS);
+    return for_each_line(blocks, p->a.dims[rank - 1] * COLUMNS, ROWS * COLUMNS, multiply_block, p);
+}
+
+static int64_t product_flops(const plait_shape *call, int32_t inner_axis) {
+    const plait_type *out = call->outputs[0];
+    plait_graph *graph = call->graph;
+    return DIM(MUL, plait_dim_product(graph, out, 0, out->rank),
+               2 * dim_of(call->inputs[0], inner_axis));
+}
+
+/* ---- MatMul */
+
+static int32_t inner_axis_of_b(const plait_type *b) {
+    return PLAIT_MAX(b->rank - 2, 0);
+}
+
+static plait_status matmul_shape(const plait_shape *call) {
+    const plait_type *a = call->inputs[0], *b = call->inputs[1];
+    plait_type *out = call->outputs[0];
+    PLAIT_TRY(plait_share_dtype(call, 0, 2, PLAIT_NUMBER_SET));
+    PLAIT_TRY(plait_need_rank(call, 0, 1, PLAIT_MAX_RANK));
+    PLAIT_TRY(plait_need_rank(call, 1, 1, PLAIT_MAX_RANK));
+    if (a->rank < 0 || b->rank < 0)
+        return PLAIT_OK;
+    if (plait_dim_differs(dim_of(a, -1), dim_of(b, inner_axis_of_b(b))))
+        return plait_conflict(call, 0, 1, "differ in their inner size");
+    plait_type stack = *b;
+    stack.rank = PLAIT_MAX(b->rank - 2, 0);
+    plait_copy_shape(out, a);
+    out->rank = PLAIT_MAX(a->rank - 2, 0);
+    if (!plait_broadcast_shapes(call->graph, out, &stack))
+        return plait_conflict(call, 0, 1, "are stacks that do not broadcast");
+    if (a->rank > 1)
+        out->dims[out->rank++] = dim_of(a, -2);
+    if (b->rank > 1)
+        out->dims[out->rank++] = dim_of(b, -1);
+    return PLAIT_OK;
+}
+
+static void matmul_reverse(const plait_reverse *call) {
+    plait_type *a = call->inputs[0], *b = call->inputs[1];
+    const plait_type *out = call->outputs[0];
+    reverse_dtypes(call);
+    if (a->rank < 1 || b->rank < 1)
+        return;
+    learn_dim(a, a->rank - 1, dim_of(b, inner_axis_of_b(b)));
+    learn_dim(b, inner_axis_of_b(b), dim_of(a, -1));
+    if (a->rank > 1 && b->rank > 1) {
+        learn_dim(a, a->rank - 2, dim_of(out, -2));
+        learn_dim(b, b->rank - 1, dim_of(out, -1));
+    }
+}
+
+/* A row-major operand as a matrix stack with the given sizes. */
+static plait_tensor as_stack(const plait_tensor *t, plait_tensor shape, int64_t rows,
+                             int64_t columns) {
+    plait_tensor own = *t;
+    own.rank = PLAIT_MAX(t->rank, 2);
+    own.dims[own.rank - 2] = shape.dims[shape.rank - 2] = rows;
+    own.dims[own.rank - 1] = shape.dims[shape.rank - 1] = columns;
+    plait_set_order(&own, PLAIT_ROW_MAJOR);
+    return plait_broadcast(&own, shape.rank, shape.dims);
+}
+
+static plait_status matmul_run(const plait_run *run) {
+    const plait_tensor *a = run->inputs[0], *b = run->inputs[1];
+    int64_t rows = a->rank > 1 ? a->dims[a->rank - 2] : 1;
+    int64_t columns = b->rank > 1 ? b->dims[b->rank - 1] : 1;
+    int64_t inner = a->dims[a->rank - 1];
+    plait_tensor y = *run->outputs[0];
+    y.rank += (a->rank == 1) + (b->rank == 1);
+    return multiply(&(product){.a = as_stack(a, y, rows, inner),
+                               .b = as_stack(b, y, inner, columns),
+                               .y = as_stack(&y, y, rows, columns),
+                               .alpha = 1});
+}
+
+static int64_t matmul_flops(const plait_shape *call) {
+    return product_flops(call, -1);
+}
+
+/* ---- Gemm */
+
+static int32_t inner_axis(const plait_node *node, int32_t input) {
+    return input == 0 ? !plait_attr_int(node, "transA") : !!plait_attr_int(node, "transB");
+}
+
+/* Opset 29 lets A have any rank. Here Gemm keeps to matrices, and the rest is a MatMul. */
+static plait_status stacked_gemm(draft *d, plait_value **results) {
+    plait_builder b = d->builder;
+    plait_value *x = widened(b, d->inputs[0]), *w = widened(b, d->inputs[1]);
+    int32_t rank = rank_of(x);
+    if (draft_take(d, "transA", PLAIT_ATTR_INT).i && rank > 1) {
+        int64_t perm[PLAIT_MAX_RANK];
+        for (int32_t axis = 0; axis < rank; axis++)
+            perm[axis] = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
+        x = transposed(b, x, perm, rank);
+    }
+    if (draft_take(d, "transB", PLAIT_ATTR_INT).i)
+        w = transposed(b, w, (int64_t[]){1, 0}, 2);
+    plait_value *terms[] = {MAKE(MatMul, x, w), widened(b, d->inputs[2])};
+    for (int32_t i = 0; i < 2; i++) {
+        plait_attr factor = draft_take(d, i ? "beta" : "alpha", PLAIT_ATTR_FLOAT);
+        if (!terms[i] || !factor.size || factor.f == 1)
+            continue;
+        if (plait_is_integer(dtype_of(x)) && factor.f != trunc(factor.f))
+            return PLAIT_FAIL("a fractional %s on integers needs A to be a matrix", factor.name);
+        terms[i] = MAKE(Mul, terms[i], number_like(b, x, factor.f));
+    }
+    plait_value *sum = terms[1] ? MAKE(Add, terms[0], terms[1]) : terms[0];
+    results[0] = cast_to(b, sum, dtype_of(d->inputs[0]));
+    return host->graph_status(b.graph);
+}
+
+static plait_status gemm_upgrade(plait_graph *graph, const plait_node_spec *old, int32_t opset,
+                                 plait_value **results) {
+    draft d;
+    PLAIT_TRY(draft_start(&d, graph, old));
+    if (opset < 7)
+        draft_take(&d, "broadcast", PLAIT_ATTR_INT);
+    const plait_attr *beta = plait_attr_find(old->attrs, "beta");
+    if (beta && beta->f == 0 && old->n_inputs == 3) {
+        d.inputs[2] = NULL;
+        d.spec.n_inputs = 2;
+    }
+    int32_t rank = rank_of(d.inputs[0]);
+    if (opset >= 29 && rank > 0 && rank != 2 && rank_of(d.inputs[1]) == 2 && old->n_outputs == 1)
+        return stacked_gemm(&d, results);
+    return draft_finish(&d, results);
+}
+
+static plait_status gemm_shape(const plait_shape *call) {
+    const plait_type *a = call->inputs[0], *b = call->inputs[1];
+    plait_type *out = call->outputs[0];
+    PLAIT_TRY(plait_share_dtype(call, 0, 3, PLAIT_NUMBER_SET));
+    PLAIT_TRY(plait_need_rank(call, 0, 2, 2));
+    PLAIT_TRY(plait_need_rank(call, 1, 2, 2));
+    if (plait_dim_differs(dim_of(a, inner_axis(call->node, 0)),
+                          dim_of(b, inner_axis(call->node, 1))))
+        return plait_conflict(call, 0, 1, "differ in their inner size");
+    out->rank = 2;
+    out->dims[0] = dim_of(a, !inner_axis(call->node, 0));
+    out->dims[1] = dim_of(b, !inner_axis(call->node, 1));
+    return plait_need_broadcast(call, 2, out);
+}
+
+static void gemm_reverse(const plait_reverse *call) {
+    reverse_dtypes(call);
+    for (int32_t i = 0; i < 2; i++) {
+        int32_t inner = inner_axis(call->node, i);
+        learn_rank(call->inputs[i], 2);
+        learn_dim(call->inputs[i], inner,
+                  dim_of(call->inputs[1 - i], inner_axis(call->node, 1 - i)));
+        learn_dim(call->inputs[i], !inner, dim_of(call->outputs[0], i));
+    }
+}
+
+static plait_status gemm_run(const plait_run *run) {
+    product p = {.a = with_axes_last(run->inputs[0], 1U << inner_axis(run->node, 0)),
+                 .b = with_axes_last(run->inputs[1], 1U << !inner_axis(run->node, 1)),
+                 .y = *run->outputs[0],
+                 .alpha = plait_attr_float(run->node, "alpha"),
+                 .beta = plait_attr_float(run->node, "beta")};
+    if (plait_run_input(run, 2) && p.beta != 0)
+        p.c = plait_broadcast(run->inputs[2], 2, p.y.dims);
+    return multiply(&p);
+}
+
+static int64_t gemm_flops(const plait_shape *call) {
+    return product_flops(call, inner_axis(call->node, 0));
+}
+
+const plait_op matmul_ops[] = {
+    PLAIT_OP("MatMul", 2, 2, .shape = matmul_shape, .reverse = matmul_reverse, .run = matmul_run,
+             .flops = matmul_flops),
+    PLAIT_OP("Gemm", 2, 3,
+             .attrs = PLAIT_ATTRS(PLAIT_FLOAT("alpha", 1), PLAIT_FLOAT("beta", 1),
+                                  PLAIT_INT("transA", 0), PLAIT_INT("transB", 0)),
+             .upgrade = gemm_upgrade, .shape = gemm_shape, .reverse = gemm_reverse, .run = gemm_run,
+             .flops = gemm_flops),
+    {0},
+};

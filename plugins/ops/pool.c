@@ -1,0 +1,172 @@
+/* Pools over a sliding window. The global ones are reductions: see reduce.c. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "plugins/ops/shared/lines.h"
+#include "plugins/ops/shared/rules.h"
+#include "sdk/op/window.h"
+
+static plait_status pool_shape(const plait_shape *call, uint32_t set) {
+    PLAIT_TRY(plait_share_dtype(call, 0, 1, set));
+    PLAIT_TRY(plait_need_rank(call, 0, 3, PLAIT_MAX_RANK));
+    if (!plait_attr_ints(call->node, "kernel_shape").count)
+        return PLAIT_FAIL("kernel_shape is empty");
+    return window_shape(call, NULL, dim_of(call->inputs[0], 1));
+}
+
+static plait_status average_shape(const plait_shape *call) {
+    return pool_shape(call, PLAIT_FLOAT_SET);
+}
+
+static plait_status lp_shape(const plait_shape *call) {
+    if (plait_attr_int(call->node, "p") < 1)
+        return PLAIT_FAIL("p is %" PRId64 ", but must be positive",
+                          plait_attr_int(call->node, "p"));
+    return pool_shape(call, PLAIT_FLOAT_SET);
+}
+
+static plait_status max_shape(const plait_shape *call) {
+    PLAIT_TRY(pool_shape(call, PLAIT_FLOAT_SET | PLAIT_ONLY(PLAIT_I8) | PLAIT_ONLY(PLAIT_U8)));
+    if (call->n_outputs > 1) {
+        call->outputs[1]->dtype = PLAIT_I64;
+        plait_copy_shape(call->outputs[1], call->outputs[0]);
+    }
+    return PLAIT_OK;
+}
+
+static int64_t pool_flops(const plait_shape *call) {
+    plait_graph *graph = call->graph;
+    plait_ints kernel = plait_attr_ints(call->node, "kernel_shape");
+    plait_dim flops = plait_dim_product(graph, call->outputs[0], 0, call->outputs[0]->rank);
+    for (int32_t axis = 0; axis < kernel.count; axis++)
+        flops = DIM(MUL, flops, kernel.at[axis]);
+    return flops;
+}
+
+/* ---- The kernels */
+
+/* What one output sees. */
+typedef struct {
+    plait_tensor view; /* the taps that lie in the input */
+    const plait_wide *values;
+    int64_t count;
+    double padded_count; /* with those that lie in the padding */
+} patch;
+
+typedef struct pooling pooling;
+struct pooling {
+    const plait_run *run;
+    plait_window window;
+    int64_t option; /* the attribute that `fold` needs */
+    double (*fold)(const pooling *pool, const patch *seen, int64_t output);
+};
+
+/* How many taps of the window that starts at `start` lie before `end`. */
+static int64_t taps_before(const plait_window_axis *a, int64_t start, int64_t end) {
+    return end <= start ? 0 : PLAIT_MIN(a->kernel, plait_ceil_div(end - start, a->dilation));
+}
+
+static void pool_one(const void *job, int64_t output, plait_wide *values) {
+    const pooling *pool = job;
+    const plait_tensor *x = pool->run->inputs[0], *y = pool->run->outputs[0];
+    patch seen = {.view = *x, .values = values, .padded_count = 1};
+    int64_t rest = output;
+    for (int32_t axis = x->rank - 1; axis >= 2; axis--) {
+        const plait_window_axis *a = &pool->window.axes[axis - 2];
+        int64_t start = rest % a->output * a->stride - a->pad_before;
+        int64_t skipped = taps_before(a, start, 0);
+        seen.view = narrowed(&seen.view, axis, start + skipped * a->dilation,
+                             taps_before(a, start, a->input) - skipped);
+        seen.view.strides[axis] *= seen.view.dims[axis] > 1 ? a->dilation : 1;
+        seen.padded_count *= (double)taps_before(a, start, a->input + a->pad_after);
+        rest /= a->output;
+    }
+    seen.count = plait_tensor_span(&seen.view, 2, x->rank);
+    seen.view = narrowed(&seen.view, 1, rest % x->dims[1], 1);
+    seen.view = narrowed(&seen.view, 0, rest / x->dims[1], 1);
+    plait_wide_read(values, &seen.view, 0, seen.count);
+    if (!plait_is_float(x->dtype))
+        plait_wide_cast(PLAIT_F64, x->dtype, values, seen.count);
+    plait_store_double(y->dtype, y->data, output, pool->fold(pool, &seen, output));
+}
+
+static plait_status pool_run(const plait_run *run, const char *option,
+                             double (*fold)(const pooling *, const patch *, int64_t)) {
+    pooling pool = {run, plait_window_of(run->node, run->inputs[0], NULL),
+                    plait_attr_int(run->node, option), fold};
+    int64_t most = 1;
+    for (int32_t axis = 0; axis < pool.window.rank; axis++)
+        most *= PLAIT_MIN(pool.window.axes[axis].kernel, pool.window.axes[axis].input);
+    return for_each_line(plait_tensor_count(run->outputs[0]), most, most, pool_one, &pool);
+}
+
+static double average(const pooling *pool, const patch *seen, int64_t output) {
+    double sum = 0;
+    for (int64_t i = 0; i < seen->count; i++)
+        sum += seen->values[i].f;
+    return sum / (pool->option ? seen->padded_count : (double)seen->count);
+}
+
+static double lp_norm(const pooling *pool, const patch *seen, int64_t output) {
+    double sum = 0;
+    for (int64_t i = 0; i < seen->count; i++)
+        sum += pow(fabs(seen->values[i].f), (double)pool->option);
+    return pow(sum, 1 / (double)pool->option);
+}
+
+/* A tap's place in the flattened input. With storage_order, the spatial axes count in reverse. */
+static int64_t flat_index(const pooling *pool, const patch *seen, int64_t tap) {
+    const plait_tensor *x = pool->run->inputs[0];
+    int64_t index =
+        ((char *)seen->view.data - (char *)x->data) / (int64_t)plait_dtype_bytes(x->dtype);
+    for (int32_t axis = x->rank - 1; axis >= 2; tap /= seen->view.dims[axis--])
+        index += tap % seen->view.dims[axis] * seen->view.strides[axis];
+    if (!pool->option)
+        return index;
+    int64_t reversed = 0;
+    for (int32_t axis = x->rank - 1; axis >= 2; index /= x->dims[axis--])
+        reversed = reversed * x->dims[axis] + index % x->dims[axis];
+    return index * plait_tensor_span(x, 2, x->rank) + reversed;
+}
+
+/* The first NaN, or else the first of the greatest. */
+static double maximum(const pooling *pool, const patch *seen, int64_t output) {
+    const plait_wide *values = seen->values;
+    int64_t best = 0;
+    for (int64_t i = 1; i < seen->count && !isnan(values[best].f); i++)
+        if (!(values[i].f <= values[best].f))
+            best = i;
+    const plait_tensor *indices = plait_run_output(pool->run, 1);
+    if (indices)
+        plait_store_int(PLAIT_I64, indices->data, output,
+                        seen->count ? flat_index(pool, seen, best) : -1);
+    if (seen->count)
+        return values[best].f;
+    return seen->view.dtype == PLAIT_I8 ? INT8_MIN : seen->view.dtype == PLAIT_U8 ? 0 : -INFINITY;
+}
+
+static plait_status average_run(const plait_run *run) {
+    return pool_run(run, "count_include_pad", average);
+}
+
+static plait_status lp_run(const plait_run *run) {
+    return pool_run(run, "p", lp_norm);
+}
+
+static plait_status max_run(const plait_run *run) {
+    return pool_run(run, "storage_order", maximum);
+}
+
+#define POOL(name, outputs, option, ...)                                                           \
+    PLAIT_OP_WITH_OUTPUTS(name, 1, 1, outputs,                                                     \
+                          .attrs = PLAIT_ATTRS(WINDOW_ATTRS, PLAIT_INT("ceil_mode", 0),            \
+                                               PLAIT_REQUIRED(INTS, "kernel_shape"), option),      \
+                          .reverse = reverse_dtype, .flops = pool_flops, __VA_ARGS__)
+
+const plait_op pool_ops[] = {
+    POOL("AveragePool", 1, PLAIT_INT("count_include_pad", 0), .shape = average_shape,
+         .run = average_run),
+    POOL("LpPool", 1, PLAIT_INT("p", 2), .shape = lp_shape, .run = lp_run),
+    POOL("MaxPool", 2, PLAIT_INT("storage_order", 0), .shape = max_shape, .run = max_run),
+    {0},
+};

@@ -1,0 +1,73 @@
+#include "plugins/ops/shared/indices.h"
+
+#include <inttypes.h>
+
+#include "plugins/ops/shared/rules.h"
+
+plait_status check_indices(const plait_tensor *indices, const int64_t *sizes, int64_t n_sizes) {
+    int64_t count = plait_tensor_count(indices);
+    for (int64_t first = 0; first < count; first += n_sizes)
+        for (int64_t k = 0; k < n_sizes; k++) {
+            int64_t index = index_at(indices, first + k, 0);
+            if (index < -sizes[k] || index >= sizes[k])
+                return PLAIT_FAIL("index %" PRId64 " is out of range for an axis of size %" PRId64,
+                                  index, sizes[k]);
+        }
+    return PLAIT_OK;
+}
+
+int64_t tuple_offset(const plait_tensor *data, int32_t first, const plait_tensor *indices,
+                     int64_t tuple) {
+    int64_t length = indices->dims[indices->rank - 1];
+    int64_t offset = 0;
+    for (int64_t k = 0; k < length; k++)
+        offset +=
+            index_at(indices, tuple * length + k, data->dims[first + k]) * data->strides[first + k];
+    return offset;
+}
+
+int64_t element_offset(const plait_tensor *data, int32_t axis, const plait_tensor *indices,
+                       int64_t position) {
+    int64_t offset = index_at(indices, position, data->dims[axis]) * data->strides[axis];
+    for (int32_t other = indices->rank - 1; other >= 0; other--) {
+        if (other != axis)
+            offset += position % indices->dims[other] * data->strides[other];
+        position /= indices->dims[other];
+    }
+    return offset;
+}
+
+plait_status need_element_indices(const plait_shape *call) {
+    const plait_type *data = call->inputs[0];
+    const plait_type *indices = call->inputs[1];
+    int32_t axis;
+    PLAIT_TRY(plait_need_dtype(call, 1, PLAIT_INDEX_SET));
+    PLAIT_TRY(need_axis_attr(call, &axis));
+    if (data->rank < 0 || indices->rank < 0)
+        return PLAIT_OK;
+    if (data->rank != indices->rank)
+        return plait_conflict(call, 0, 1, "differ in rank");
+    for (int32_t other = 0; other < data->rank; other++)
+        if (other != axis && plait_dim_differs(indices->dims[other], data->dims[other]) &&
+            indices->dims[other] > data->dims[other])
+            return plait_conflict(call, 0, 1, "do not fit: the indices reach past the data");
+    return PLAIT_OK;
+}
+
+plait_status picked_by_tuples(const plait_shape *call, int64_t first, plait_type *picked) {
+    const plait_type *data = call->inputs[0];
+    const plait_type *indices = call->inputs[1];
+    PLAIT_TRY(plait_need_dtype(call, 1, PLAIT_INDEX_SET));
+    PLAIT_TRY(plait_need_rank(call, 1, (int32_t)first + 1, PLAIT_MAX_RANK));
+    plait_dim length = dim_of(indices, -1);
+    if (data->rank < 0 || !plait_dim_is_number(length))
+        return PLAIT_OK;
+    if (length > data->rank - first)
+        return plait_conflict(call, 0, 1, "do not fit: the index tuples are too long");
+    int32_t outer = indices->rank - 1;
+    PLAIT_TRY(plait_set_rank(picked, outer + data->rank - first - length));
+    for (int32_t axis = 0; axis < picked->rank; axis++)
+        picked->dims[axis] =
+            axis < outer ? indices->dims[axis] : data->dims[axis - outer + first + length];
+    return PLAIT_OK;
+}

@@ -1,0 +1,104 @@
+#include "plugins/ops/shared/lines.h"
+
+enum { TASK_COST = 1 << 14, CACHE_LINE = 64 / sizeof(plait_wide) };
+
+typedef struct {
+    line_fn fn;
+    const void *job;
+    int64_t count, per_task, per_worker;
+    plait_wide *scratch;
+} line_tasks;
+
+static void run_lines(void *arg, int64_t index, int32_t worker) {
+    const line_tasks *tasks = arg;
+    plait_wide *scratch = tasks->scratch ? tasks->scratch + worker * tasks->per_worker : NULL;
+    int64_t end = PLAIT_MIN(tasks->count, (index + 1) * tasks->per_task);
+    for (int64_t line = index * tasks->per_task; line < end; line++)
+        tasks->fn(tasks->job, line, scratch);
+}
+
+plait_status for_each_line(int64_t count, int64_t cost, int64_t scratch_elements, line_fn fn,
+                           const void *job) {
+    line_tasks tasks = {.fn = fn,
+                        .job = job,
+                        .count = count,
+                        .per_task = plait_ceil_div(TASK_COST, PLAIT_MAX(cost, 1)),
+                        .per_worker = plait_round_up(scratch_elements, CACHE_LINE)};
+    int64_t bytes = tasks.per_worker * (int64_t)sizeof(plait_wide);
+    if (bytes > 0 && !(tasks.scratch = host->allocate((size_t)bytes * host->thread_count())))
+        return PLAIT_FAILED;
+    host->parallel_for(plait_ceil_div(count, tasks.per_task), run_lines, &tasks);
+    host->free(tasks.scratch);
+    return PLAIT_OK;
+}
+
+plait_tensor with_axes_last(const plait_tensor *tensor, uint32_t mask) {
+    plait_tensor view = *tensor;
+    int32_t position = 0;
+    for (uint32_t last = 0; last <= 1; last++)
+        for (int32_t axis = 0; axis < tensor->rank; axis++)
+            if ((mask >> axis & 1) == last) {
+                view.dims[position] = tensor->dims[axis];
+                view.strides[position++] = tensor->strides[axis];
+            }
+    return view;
+}
+
+plait_tensor narrowed(const plait_tensor *tensor, int32_t axis, int64_t first, int64_t count) {
+    plait_tensor view = *tensor;
+    view.dims[axis] = count;
+    if (plait_tensor_count(&view) > 0)
+        view.data = plait_element(tensor, first * tensor->strides[axis]);
+    return view;
+}
+
+plait_tensor per_channel(const plait_tensor *vector, const plait_tensor *like) {
+    plait_tensor view = plait_tensor_make(vector->dtype, like->rank, like->dims, vector->data);
+    for (int32_t axis = 0; axis < view.rank; axis++)
+        view.strides[axis] = axis == 1 ? vector->strides[0] : 0;
+    return view;
+}
+
+void fill(const plait_tensor *tensor, const void *element) {
+    plait_tensor scalar = plait_tensor_make(tensor->dtype, 0, NULL, (void *)element);
+    plait_copy(tensor, &scalar);
+}
+
+void add_outer_product(plait_dtype dtype, plait_wide *restrict sums, const plait_wide *left,
+                       int64_t rows, const plait_wide *right, int64_t columns) {
+    for (int64_t i = 0; i < rows; i++, sums += columns)
+        if (plait_is_float(dtype))
+            for (int64_t j = 0; j < columns; j++)
+                sums[j].f += left[i].f * right[j].f;
+        else
+            for (int64_t j = 0; j < columns; j++)
+                sums[j].u += left[i].u * right[j].u;
+}
+
+typedef struct {
+    const plait_run *run;
+    plait_tensor input, output;
+    along_fn fn;
+} line_map;
+
+static void map_line(const void *job, int64_t line, plait_wide *scratch) {
+    const line_map *map = job;
+    int64_t read = map->input.dims[map->input.rank - 1];
+    int64_t written = map->output.dims[map->output.rank - 1];
+    plait_wide_read(scratch, &map->input, line * read, read);
+    map->fn(map->run, scratch, read);
+    plait_wide_write(&map->output, line * written, scratch, written);
+}
+
+plait_status map_lines(const plait_run *run, const plait_tensor *output, int32_t axis,
+                       along_fn fn) {
+    line_map map = {run, with_axes_last(run->inputs[0], 1U << axis),
+                    with_axes_last(output, 1U << axis), fn};
+    int64_t length = run->inputs[0]->dims[axis];
+    return for_each_line(plait_tensor_span(&map.input, 0, map.input.rank - 1), length, 2 * length,
+                         map_line, &map);
+}
+
+int32_t axis_attr(const plait_run *run) {
+    return plait_axis(plait_attr_int(run->node, "axis"), run->inputs[0]->rank);
+}

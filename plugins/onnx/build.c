@@ -93,6 +93,7 @@ static plait_status read_type(scope *s, const value_proto *proto, dim_reader rea
     *type = PLAIT_UNKNOWN_TYPE;
     type->kind = proto->kind;
     type->dtype = proto->dtype;
+    type->storage = PLAIT_DENSE;
     type->rank = proto->has_shape ? proto->dims.count : -1;
     for (int32_t axis = 0; axis < type->rank; axis++)
         type->dims[axis] = read_dim(s->graph, proto->dims.at[axis]);

@@ -2,7 +2,9 @@
 # `link_args` and `simd_sources`, which are compiled once for each instruction set.
 plugin_names = [
   'ops',
+  'infer',
   'onnx',
+  'simplify',
   'partition',
 ]
 

@@ -1,0 +1,254 @@
+/* The operators of detectors: sampling regions, and choosing among boxes. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "plugins/ops/shared/indices.h"
+#include "plugins/ops/shared/lines.h"
+#include "plugins/ops/shared/rules.h"
+#include "plugins/ops/shared/upgrade.h"
+
+static double number_at(const plait_tensor *tensor, int64_t index) {
+    return plait_load_double(tensor->dtype, tensor->data, index);
+}
+
+static plait_status need_size(const plait_shape *call, int32_t index, int32_t axis, int64_t size) {
+    if (plait_dim_differs(dim_of(call->inputs[index], axis), size))
+        return PLAIT_FAIL("input %d is %s, but its axis %d must have size %" PRId64, index,
+                          plait_type_text(call->inputs[index]).text, axis, size);
+    return PLAIT_OK;
+}
+
+/* ---- RoiAlign */
+
+enum { IMAGES, REGIONS, OWNERS };
+enum { MOST_SAMPLES = 1 << 12 }; /* along one side of a bin */
+
+#define ROI_MODES "avg max"
+#define ROI_TRANSFORMS "half_pixel output_half_pixel"
+
+static plait_status roi_upgrade(plait_graph *graph, const plait_node_spec *old, int32_t opset,
+                                plait_value **results) {
+    if (opset >= 16)
+        return PLAIT_DECLINED;
+    draft d;
+    PLAIT_TRY(draft_start(&d, graph, old));
+    draft_set_attr(&d,
+                   (plait_attr)PLAIT_STRING("coordinate_transformation_mode", "output_half_pixel"));
+    return draft_finish(&d, results);
+}
+
+static plait_status roi_shape(const plait_shape *call) {
+    const plait_type *images = call->inputs[IMAGES];
+    plait_type *out = call->outputs[0];
+    PLAIT_TRY(need_choice(call->node, "mode", ROI_MODES));
+    PLAIT_TRY(need_choice(call->node, "coordinate_transformation_mode", ROI_TRANSFORMS));
+    PLAIT_TRY(plait_share_dtype(call, IMAGES, REGIONS + 1, PLAIT_FLOAT_SET));
+    PLAIT_TRY(plait_need_dtype(call, OWNERS, PLAIT_INDEX_SET));
+    PLAIT_TRY(plait_need_rank(call, IMAGES, 4, 4));
+    PLAIT_TRY(plait_need_rank(call, REGIONS, 2, 2));
+    PLAIT_TRY(plait_need_rank(call, OWNERS, 1, 1));
+    PLAIT_TRY(need_size(call, REGIONS, 1, 4));
+    if (plait_dim_differs(dim_of(call->inputs[REGIONS], 0), dim_of(call->inputs[OWNERS], 0)))
+        return plait_conflict(call, REGIONS, OWNERS, "differ in length");
+    out->rank = 4;
+    out->dims[0] = dim_of(call->inputs[REGIONS], 0);
+    out->dims[1] = dim_of(images, 1);
+    out->dims[2] = plait_attr_int(call->node, "output_height");
+    out->dims[3] = plait_attr_int(call->node, "output_width");
+    if (out->dims[2] < 1 || out->dims[3] < 1 || dim_of(images, 2) == 0 || dim_of(images, 3) == 0)
+        return PLAIT_FAIL("the images and the output must have at least one pixel");
+    return PLAIT_OK;
+}
+
+/* Where one bin lies along one side. */
+typedef struct {
+    double start, length;
+    int64_t samples;
+} bin_side;
+
+static bin_side bin_side_of(const plait_run *run, int64_t region, int32_t axis, int64_t bin) {
+    bool aligned = choice_of(run->node, "coordinate_transformation_mode", ROI_TRANSFORMS) == 0;
+    float scale = (float)plait_attr_float(run->node, "spatial_scale"), shift = aligned ? 0.5F : 0;
+    float start = (float)number_at(run->inputs[REGIONS], 4 * region + 3 - axis) * scale - shift;
+    float end = (float)number_at(run->inputs[REGIONS], 4 * region + 5 - axis) * scale - shift;
+    float length =
+        (aligned ? end - start : fmaxf(end - start, 1)) / (float)run->outputs[0]->dims[axis];
+    double ratio = (double)plait_attr_int(run->node, "sampling_ratio");
+    double samples = fmin(fmax(ratio > 0 ? ratio : ceilf(length), 0), MOST_SAMPLES);
+    return (bin_side){start + (double)bin * length, length, (int64_t)samples};
+}
+
+/* The two pixels around a sample. Their weights are 0 if it lies outside the image. */
+typedef struct {
+    int64_t at[2];
+    double weight[2];
+} neighbours;
+
+static neighbours neighbours_of(bin_side side, int64_t sample, int64_t size) {
+    double at = side.start + ((double)sample + 0.5) * side.length / (double)side.samples;
+    if (!(at >= -1 && at <= (double)size))
+        return (neighbours){0};
+    at = fmin(fmax(at, 0), (double)size - 1);
+    int64_t low = (int64_t)at;
+    return (neighbours){{low, PLAIT_MIN(low + 1, size - 1)},
+                        {1 - (at - (double)low), at - (double)low}};
+}
+
+/* One bin, for all channels. As ONNX defines "max", it is over the weighted corners. */
+static void align_bin(const void *job, int64_t bin, plait_wide *totals) {
+    const plait_run *run = job;
+    const plait_tensor *x = run->inputs[IMAGES], *y = run->outputs[0];
+    int64_t channels = y->dims[1], bins = y->dims[2] * y->dims[3], region = bin / bins;
+    int64_t image = index_at(run->inputs[OWNERS], region, x->dims[0]) * x->strides[0];
+    bin_side down = bin_side_of(run, region, 2, bin % bins / y->dims[3]);
+    bin_side across = bin_side_of(run, region, 3, bin % y->dims[3]);
+    int64_t samples = down.samples * across.samples;
+    bool averages = choice_of(run->node, "mode", ROI_MODES) == 0;
+    plait_wide *pixel = totals + channels;
+    for (int64_t c = 0; c < channels; c++)
+        totals[c].f = averages || samples == 0 ? 0 : -INFINITY;
+    for (int64_t corner = 0; corner < 4 * samples; corner++) {
+        neighbours row = neighbours_of(down, corner / 4 / across.samples, x->dims[2]);
+        neighbours column = neighbours_of(across, corner / 4 % across.samples, x->dims[3]);
+        int64_t offset =
+            image + row.at[corner / 2 % 2] * x->strides[2] + column.at[corner % 2] * x->strides[3];
+        double weight = row.weight[corner / 2 % 2] * column.weight[corner % 2] /
+                        (averages ? (double)samples : 1);
+        plait_wide_load(pixel, x->dtype, plait_element(x, offset), x->strides[1], channels);
+        for (int64_t c = 0; c < channels; c++)
+            pixel[c].f *= weight;
+        plait_wide_apply(averages ? PLAIT_PRIM_ADD : PLAIT_PRIM_MAX, x->dtype, totals, totals,
+                         pixel, channels);
+    }
+    plait_wide_store(plait_element(y, region * y->strides[0] + bin % bins), bins, y->dtype, totals,
+                     channels);
+}
+
+static plait_status roi_run(const plait_run *run) {
+    int64_t channels = run->outputs[0]->dims[1];
+    PLAIT_TRY(check_indices(run->inputs[OWNERS], run->inputs[IMAGES]->dims, 1));
+    return for_each_line(plait_tensor_count(run->outputs[0]) / channels, 16 * channels,
+                         2 * channels, align_bin, run);
+}
+
+/* ---- NonMaxSuppression */
+
+enum { BOXES, SCORES, MOST_BOXES, OVERLAP_LIMIT, SCORE_LIMIT };
+
+static plait_status suppression_shape(const plait_shape *call) {
+    const plait_type *boxes = call->inputs[BOXES], *scores = call->inputs[SCORES];
+    for (int32_t index = BOXES; index <= SCORE_LIMIT; index++) {
+        PLAIT_TRY(
+            plait_need_dtype(call, index, index == MOST_BOXES ? PLAIT_INDEX_SET : PLAIT_FLOAT_SET));
+        PLAIT_TRY(index <= SCORES ? plait_need_rank(call, index, 3, 3)
+                                  : plait_need_scalar(call, index));
+    }
+    PLAIT_TRY(need_size(call, BOXES, 2, 4));
+    if (plait_dim_differs(dim_of(boxes, 0), dim_of(scores, 0)) ||
+        plait_dim_differs(dim_of(boxes, 1), dim_of(scores, 2)))
+        return plait_conflict(call, BOXES, SCORES, "do not describe the same boxes");
+    call->outputs[0]->dtype = PLAIT_I64;
+    PLAIT_TRY(plait_set_rank(call->outputs[0], 2));
+    call->outputs[0]->dims[1] = 3;
+    return PLAIT_OK;
+}
+
+typedef struct {
+    float low[2], high[2];
+} box;
+
+static box box_at(const plait_tensor *boxes, int64_t index, bool centred) {
+    box b;
+    for (int32_t side = 0; side < 2; side++) {
+        float first = (float)number_at(boxes, 4 * index + side);
+        float second = (float)number_at(boxes, 4 * index + side + 2);
+        b.low[side] = centred ? first - second / 2 : PLAIT_MIN(first, second);
+        b.high[side] = centred ? first + second / 2 : PLAIT_MAX(first, second);
+    }
+    return b;
+}
+
+static float area(box b) {
+    return PLAIT_MAX(b.high[0] - b.low[0], 0) * PLAIT_MAX(b.high[1] - b.low[1], 0);
+}
+
+static bool overlaps(box a, box b, float limit) {
+    float shared = area((box){{PLAIT_MAX(a.low[0], b.low[0]), PLAIT_MAX(a.low[1], b.low[1])},
+                              {PLAIT_MIN(a.high[0], b.high[0]), PLAIT_MIN(a.high[1], b.high[1])}});
+    return shared > 0 && shared / (area(a) + area(b) - shared) > limit;
+}
+
+typedef struct {
+    int64_t batch, class, box;
+} choice;
+
+typedef struct {
+    plait_arena arena;
+    plait_wide *scores, *order;
+    box *kept;
+    PLAIT_ARRAY(choice) chosen;
+} suppression;
+
+static double setting(const plait_run *run, int32_t index, double otherwise) {
+    return plait_run_input(run, index) ? number_at(run->inputs[index], 0) : otherwise;
+}
+
+static plait_status suppress_class(const plait_run *run, suppression *s, int64_t batch,
+                                   int64_t class) {
+    const plait_tensor *scores = run->inputs[SCORES];
+    int64_t count = scores->dims[2], n_kept = 0;
+    bool centred = plait_attr_int(run->node, "center_point_box");
+    float limit = (float)setting(run, OVERLAP_LIMIT, 0);
+    plait_wide_read(s->scores, scores, (batch * scores->dims[1] + class) * count, count);
+    rank_elements(s->order, s->scores, count, scores->dtype, true);
+    for (int64_t i = 0; i < count && (double)n_kept < setting(run, MOST_BOXES, 0); i++) {
+        int64_t index = s->order[i].i, rival = 0;
+        if (plait_run_input(run, SCORE_LIMIT) &&
+            !(s->scores[index].f > setting(run, SCORE_LIMIT, 0)))
+            continue;
+        s->kept[n_kept] = box_at(run->inputs[BOXES], batch * count + index, centred);
+        while (rival < n_kept && !overlaps(s->kept[rival], s->kept[n_kept], limit))
+            rival++;
+        if (rival == n_kept) {
+            n_kept++;
+            PLAIT_TRY(PLAIT_PUSH(&s->arena, s->chosen, (choice){batch, class, index}));
+        }
+    }
+    return PLAIT_OK;
+}
+
+static plait_status suppress_all(const plait_run *run, suppression *s) {
+    const int64_t *dims = run->inputs[SCORES]->dims;
+    s->scores = PLAIT_NEW(&s->arena, plait_wide, dims[2]);
+    s->order = PLAIT_NEW(&s->arena, plait_wide, dims[2]);
+    s->kept = PLAIT_NEW(&s->arena, box, dims[2]);
+    if (!s->scores || !s->order || !s->kept)
+        return PLAIT_FAILED;
+    for (int64_t line = 0; line < dims[0] * dims[1] && dims[2] > 0; line++)
+        PLAIT_TRY(suppress_class(run, s, line / dims[1], line % dims[1]));
+    PLAIT_TRY(run->allocate_output(run, 0, 2, (int64_t[]){s->chosen.count, 3}));
+    if (s->chosen.count > 0)
+        memcpy(run->outputs[0]->data, s->chosen.at, s->chosen.count * sizeof(choice));
+    return PLAIT_OK;
+}
+
+static plait_status suppression_run(const plait_run *run) {
+    suppression s = {0};
+    plait_status status = suppress_all(run, &s);
+    plait_arena_free(&s.arena);
+    return status;
+}
+
+const plait_op detection_ops[] = {
+    PLAIT_OP("RoiAlign", 3, 3,
+             .attrs = PLAIT_ATTRS(PLAIT_STRING("coordinate_transformation_mode", "half_pixel"),
+                                  PLAIT_STRING("mode", "avg"), PLAIT_INT("output_height", 1),
+                                  PLAIT_INT("output_width", 1), PLAIT_INT("sampling_ratio", 0),
+                                  PLAIT_FLOAT("spatial_scale", 1)),
+             .upgrade = roi_upgrade, .shape = roi_shape, .reverse = reverse_dtype, .run = roi_run),
+    PLAIT_OP("NonMaxSuppression", 2, 5, .flags = PLAIT_OP_SIZES_ITSELF,
+             .attrs = PLAIT_ATTRS(PLAIT_INT("center_point_box", 0)), .shape = suppression_shape,
+             .run = suppression_run),
+    {0},
+};

@@ -3,6 +3,7 @@
 plugin_names = [
   'ops',
   'infer',
+  'mkldnn',
   'onnx',
   'simplify',
   'partition',

@@ -1,0 +1,36 @@
+/* A model's primitives, by the problem that each solves. Any thread may use it. */
+#ifndef PLAIT_MKLDNN_CACHE_H
+#define PLAIT_MKLDNN_CACHE_H
+
+#include "plugins/mkldnn/problem.h"
+
+typedef struct dnn_cache dnn_cache;
+
+typedef struct dnn_step {
+    dnnl_primitive_desc_t description;
+    dnnl_primitive_t primitive;
+} dnn_step;
+
+/* It never changes, so many threads may execute it at once. */
+typedef struct dnn_solution {
+    dnn_step reorder; /* brings the weights into the layout of `main`; zero if they come in it */
+    dnn_step main;
+} dnn_solution;
+
+/* It keeps the `capacity` solutions that were last asked for. NULL on failure. */
+dnn_cache *dnn_cache_create(int32_t capacity);
+/* Every solution must have been released. */
+void dnn_cache_destroy(dnn_cache *cache);
+
+/* The first call loads oneDNN. */
+plait_status dnn_cache_engine(dnn_cache *cache, dnnl_engine_t *engine);
+
+/* `packed` is the layout that problem->packing stands for, or NULL. The solution stays valid until
+ * it is released, even if the cache drops it. */
+plait_status dnn_cache_acquire(dnn_cache *cache, const dnn_problem *problem, dnn_layout packed,
+                               const dnn_solution **solution);
+void dnn_cache_release(const dnn_solution *solution);
+
+void dnn_step_destroy(dnn_step *step);
+
+#endif

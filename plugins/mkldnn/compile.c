@@ -1,0 +1,131 @@
+/* From a node to a kernel: which input is which argument, the layouts, and the packed weights. */
+#include "plugins/mkldnn/kernel.h"
+#include "plugins/mkldnn/weights.h"
+
+/* Stands for a size that the first inputs do not tell, while weights are given their layout. */
+enum { TYPICAL_SIZE = 64 };
+
+/* Which input of a group, or failing that of a single node, brings the value. */
+static int32_t input_for(const plait_node *node, const plait_value *value, int32_t own_position) {
+    if (host->node_body(node))
+        host->value_producer(value, &own_position);
+    return own_position;
+}
+
+static void add_operand(dnn_kernel *k, int argument, int32_t input) {
+    k->arguments[k->n_operands] = argument;
+    k->inputs[k->n_operands++] = input;
+}
+
+static void find_operands(dnn_kernel *k, const plait_node *node) {
+    const dnn_chain *chain = &k->chain;
+    for (int32_t i = 0; i < DNN_MAX_INPUTS; i++) {
+        int argument = chain->op->arguments[i];
+        const plait_value *value =
+            argument == DNNL_ARG_BIAS ? chain->bias : host->node_input(chain->head, i);
+        if (argument && value)
+            add_operand(k, argument, input_for(node, value, i));
+    }
+    k->arguments[k->n_operands] = DNNL_ARG_SCRATCHPAD;
+    k->arguments[k->n_operands + 1] = DNNL_ARG_DST;
+    k->addend = chain->addend ? input_for(node, chain->addend, 2) : -1;
+}
+
+static void set_ports(const dnn_kernel *k, plait_claim *claim) {
+    uint32_t flags = k->chain.op->flags;
+    plait_port *source = claim->inputs[k->inputs[DNN_SOURCE]], *output = claim->outputs[0];
+    if (flags & DNN_CHANNELS_LAST) {
+        source->order = plait_channels_last(plait_input_type(k->chain.head, 0)->rank);
+        output->order = plait_channels_last(plait_output_type(claim->node, 0)->rank);
+    }
+    if (flags & DNN_STRIDED) {
+        source->flags |= PLAIT_PORT_STRIDED;
+        claim->inputs[k->inputs[DNN_WEIGHTS]]->flags |= PLAIT_PORT_STRIDED;
+    }
+    if (flags & DNN_IN_PLACE)
+        output->in_place = 1U << k->inputs[DNN_SOURCE];
+    if (k->addend >= 0) {
+        claim->inputs[k->addend]->flags |= PLAIT_PORT_STRIDED;
+        claim->inputs[k->addend]->order =
+            plait_input_type(claim->node, k->addend)->rank > 2 ? output->order : PLAIT_ROW_MAJOR;
+        output->in_place = 1U << k->addend;
+    }
+}
+
+plait_status dnn_accept(plait_claim *claim) {
+    dnn_chain chain;
+    return dnn_chain_of(claim->node, &chain) ? PLAIT_OK : PLAIT_DECLINED;
+}
+
+/* Returns whether the first inputs tell all of its sizes. */
+static bool first_sizes(const plait_node *node, int32_t input, plait_tensor *tensor) {
+    const plait_type *type = plait_input_type(node, input);
+    int64_t dims[PLAIT_MAX_RANK];
+    bool told = true;
+    for (int32_t axis = 0; axis < type->rank; axis++) {
+        dims[axis] = host->dim_hint(host->node_graph(node), type->dims[axis]);
+        if (dims[axis] <= 0) {
+            dims[axis] = TYPICAL_SIZE;
+            told = false;
+        }
+    }
+    *tensor = dnn_row_major(type->rank, dims);
+    return told;
+}
+
+/* Declines a node that oneDNN would run on reference code at its first sizes. If those are in
+ * doubt, oneDNN's word is not held against the node. */
+static plait_status try_first_sizes(dnn_kernel *k, const plait_node *node, dnn_problem *problem) {
+    plait_tensor source, weights;
+    bool is_product = k->chain.op->flags & DNN_PRODUCT;
+    bool told = first_sizes(node, k->inputs[DNN_SOURCE], &source);
+    if (is_product && !first_sizes(node, k->inputs[DNN_WEIGHTS], &weights))
+        return PLAIT_OK;
+    dnn_chain_pose(&k->chain, &source, is_product ? &weights : NULL, problem);
+    plait_status status = dnn_describe(k->engine, problem, NULL, &k->first);
+    if (status == PLAIT_OK && dnn_is_reference(k->first))
+        return PLAIT_DECLINED;
+    return status == PLAIT_DECLINED && !told ? PLAIT_OK : status;
+}
+
+static plait_status pack_weights(dnn_kernel *k, plait_claim *claim, const dnn_problem *problem) {
+    const plait_value *weight = host->node_input(k->chain.head, 1);
+    if (!k->first || !dnn_blocks_weights(problem) || !dnn_is_weight(weight))
+        return PLAIT_OK;
+    k->packing = dnn_layout_of(k->first, DNNL_ARG_WEIGHTS);
+    if (!plait_is_constant(weight))
+        return PLAIT_OK;
+    k->packed = dnn_pack_weights(k->engine, weight, problem, k->packing);
+    claim->inputs[k->inputs[DNN_WEIGHTS]]->flags |= PLAIT_PORT_UNREAD;
+    return k->packed ? PLAIT_OK : PLAIT_FAILED;
+}
+
+void dnn_release(void *kernel) {
+    dnnl.primitive_desc_destroy(((dnn_kernel *)kernel)->first);
+}
+
+plait_status dnn_compile(plait_claim *claim) {
+    plait_graph *graph = host->node_graph(claim->node);
+    dnn_kernel *k = host->graph_allocate(graph, sizeof *k);
+    if (!k)
+        return PLAIT_FAILED;
+    k->cache = claim->plugin;
+    if (dnn_cache_engine(k->cache, &k->engine) != PLAIT_OK) {
+        host->warn(graph, host->last_error());
+        return PLAIT_DECLINED;
+    }
+    dnn_chain_of(claim->node, &k->chain);
+    find_operands(k, claim->node);
+    dnn_problem problem = {0};
+    plait_status status = try_first_sizes(k, claim->node, &problem);
+    if (status == PLAIT_OK)
+        status = pack_weights(k, claim, &problem);
+    if (status != PLAIT_OK) {
+        dnn_release(k);
+        return status;
+    }
+    set_ports(k, claim);
+    claim->kernel = k;
+    claim->prepared_bytes = sizeof(dnn_prepared);
+    return PLAIT_OK;
+}

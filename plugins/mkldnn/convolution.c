@@ -1,0 +1,56 @@
+/* Conv and ConvTranspose. */
+#include "plugins/mkldnn/operator.h"
+
+static bool accepts_convolution(const plait_node *node) {
+    return dnn_is_image(node) && plait_type_is_fixed(plait_input_type(node, 1));
+}
+
+/* With a given output shape, other input sizes may call for padding that oneDNN cannot express. */
+static bool accepts_deconvolution(const plait_node *node) {
+    return accepts_convolution(node) && (!plait_attr_ints(node, "output_shape").count ||
+                                         plait_type_is_fixed(plait_input_type(node, 0)));
+}
+
+/* The weights with their first axis split into groups, if there are several. */
+static plait_tensor in_groups(const plait_tensor *weights, int64_t groups) {
+    if (groups == 1)
+        return dnn_row_major(weights->rank, weights->dims);
+    int64_t dims[PLAIT_MAX_RANK] = {groups, weights->dims[0] / groups};
+    for (int32_t axis = 1; axis < weights->rank; axis++)
+        dims[axis + 1] = weights->dims[axis];
+    return dnn_row_major(weights->rank + 1, dims);
+}
+
+static void pose_convolution(const plait_node *node, const plait_tensor *source,
+                             const plait_tensor *weights, dnn_problem *problem) {
+    plait_window window = plait_window_of(node, source, weights);
+    problem->kind = DNN_CONVOLUTION;
+    problem->weights = in_groups(weights, plait_attr_int(node, "group"));
+    dnn_pose_window(problem, &window, source, weights->dims[0]);
+}
+
+/* ONNX puts the input channels first here, and oneDNN the output channels, as ever. */
+static void pose_deconvolution(const plait_node *node, const plait_tensor *source,
+                               const plait_tensor *weights, dnn_problem *problem) {
+    plait_window window = plait_window_of(node, source, weights);
+    int64_t groups = plait_attr_int(node, "group");
+    problem->kind = DNN_DECONVOLUTION;
+    problem->weights = in_groups(weights, groups);
+    dnn_swap_axes(&problem->weights, groups > 1);
+    dnn_pose_window(problem, &window, source, weights->dims[1] * groups);
+}
+
+/* A deconvolution's post-ops would run on reference code. */
+const dnn_operator dnn_convolutions[] = {
+    {"Conv",
+     DNN_CHANNELS_LAST | DNN_PRODUCT | DNN_POST_OPS,
+     {DNN_PRODUCT_ARGUMENTS},
+     accepts_convolution,
+     pose_convolution},
+    {"ConvTranspose",
+     DNN_CHANNELS_LAST | DNN_PRODUCT,
+     {DNN_PRODUCT_ARGUMENTS},
+     accepts_deconvolution,
+     pose_deconvolution},
+    {0},
+};

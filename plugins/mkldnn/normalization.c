@@ -1,0 +1,80 @@
+/* Batch, instance and layer normalisation, and LRN. */
+#include "plugins/mkldnn/operator.h"
+
+static bool accepts_batch_norm(const plait_node *node) {
+    return dnn_is_image(node) && !plait_attr_int(node, "training_mode");
+}
+
+static void pose_batch_norm(const plait_node *node, const plait_tensor *source,
+                            const plait_tensor *weights, dnn_problem *problem) {
+    problem->kind = DNN_BATCH_NORM;
+    problem->flags = dnnl_use_scale | dnnl_use_shift | dnnl_use_global_stats;
+    problem->epsilon = (float)plait_attr_float(node, "epsilon");
+    problem->source = problem->destination = dnn_channels_last(source->rank, source->dims);
+}
+
+/* It is a batch norm of each image alone, by that image's own statistics. */
+static void pose_instance_norm(const plait_node *node, const plait_tensor *source,
+                               const plait_tensor *weights, dnn_problem *problem) {
+    plait_tensor image = *source;
+    image.dims[0] = 1;
+    pose_batch_norm(node, &image, NULL, problem);
+    problem->flags &= ~dnnl_use_global_stats;
+    problem->repeats = source->dims[0] - 1;
+}
+
+static int32_t first_normalized_axis(const plait_node *node) {
+    int64_t axis = plait_attr_int(node, "axis");
+    return (int32_t)(axis < 0 ? axis + plait_input_type(node, 0)->rank : axis);
+}
+
+/* Whether the input has one number for each element of a row, or is left out. */
+static bool spans_row(const plait_node *node, int32_t index) {
+    const plait_type *source = plait_input_type(node, 0), *type = plait_input_type(node, index);
+    if (type && type->rank != source->rank - first_normalized_axis(node))
+        return false;
+    for (int32_t i = 1; type && i <= type->rank; i++)
+        if (!plait_dim_same(type->dims[type->rank - i], source->dims[source->rank - i]))
+            return false;
+    return true;
+}
+
+static bool accepts_layer_norm(const plait_node *node) {
+    return plait_attr_int(node, "stash_type") == PLAIT_F32 && spans_row(node, 1) &&
+           spans_row(node, 2);
+}
+
+static void pose_layer_norm(const plait_node *node, const plait_tensor *source,
+                            const plait_tensor *weights, dnn_problem *problem) {
+    problem->kind = DNN_LAYER_NORM;
+    problem->flags = dnnl_use_scale | (host->node_input(node, 2) ? dnnl_use_shift : 0);
+    problem->epsilon = (float)plait_attr_float(node, "epsilon");
+    problem->source = problem->destination = dnn_rows(source, first_normalized_axis(node));
+}
+
+/* oneDNN's window always has a middle. */
+static bool accepts_lrn(const plait_node *node) {
+    return dnn_is_image(node) && plait_attr_int(node, "size") % 2 == 1;
+}
+
+static void pose_lrn(const plait_node *node, const plait_tensor *source,
+                     const plait_tensor *weights, dnn_problem *problem) {
+    problem->kind = DNN_LRN;
+    problem->kernel[0] = plait_attr_int(node, "size");
+    problem->alpha = (float)plait_attr_float(node, "alpha");
+    problem->beta = (float)plait_attr_float(node, "beta");
+    problem->epsilon = (float)plait_attr_float(node, "bias");
+    problem->source = problem->destination = dnn_channels_last(source->rank, source->dims);
+}
+
+#define AFFINE DNNL_ARG_SRC, DNNL_ARG_SCALE, DNNL_ARG_SHIFT
+#define STATISTICS DNNL_ARG_MEAN, DNNL_ARG_VARIANCE
+enum { IMAGE = DNN_CHANNELS_LAST | DNN_IN_PLACE };
+
+const dnn_operator dnn_normalizations[] = {
+    {"BatchNormalization", IMAGE, {AFFINE, STATISTICS}, accepts_batch_norm, pose_batch_norm},
+    {"InstanceNormalization", IMAGE, {AFFINE}, dnn_is_image, pose_instance_norm},
+    {"LayerNormalization", DNN_IN_PLACE, {AFFINE}, accepts_layer_norm, pose_layer_norm},
+    {"LRN", DNN_CHANNELS_LAST, {DNNL_ARG_SRC}, accepts_lrn, pose_lrn},
+    {0},
+};

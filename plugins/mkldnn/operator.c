@@ -1,0 +1,105 @@
+#include "plugins/mkldnn/operator.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdatomic.h>
+
+static const dnn_operator *const tables[] = {dnn_convolutions, dnn_products, dnn_pools,
+                                             dnn_softmaxes, dnn_normalizations};
+
+bool dnn_is_dense_float(const plait_type *type) {
+    return type->kind == PLAIT_TENSOR && type->dtype == PLAIT_F32 && type->rank >= 0 &&
+           type->storage <= PLAIT_DENSE && type->device <= PLAIT_CPU;
+}
+
+bool dnn_is_weight(const plait_value *value) {
+    return plait_is_constant(value) || host->value_role(value) == PLAIT_PARAMETER;
+}
+
+static bool has_plain_tensors(const dnn_operator *op, const plait_node *node) {
+    for (int32_t i = 0; i < DNN_MAX_INPUTS; i++) {
+        const plait_type *type = plait_input_type(node, i);
+        if (type && op->arguments[i] && !dnn_is_dense_float(type))
+            return false;
+    }
+    return host->node_output_count(node) == 1 && dnn_is_dense_float(plait_output_type(node, 0));
+}
+
+const dnn_operator *dnn_operator_for(const plait_node *node) {
+    for (int32_t i = 0; i < PLAIT_COUNT(tables); i++)
+        for (const dnn_operator *op = tables[i]; op->name; op++)
+            if (plait_is_op(node, op->name) && has_plain_tensors(op, node) && op->accepts(node))
+                return op;
+    return NULL;
+}
+
+bool dnn_is_image(const plait_node *node) {
+    int32_t rank = plait_input_type(node, 0)->rank;
+    return rank > 2 && rank <= 2 + DNN_MAX_SPATIAL;
+}
+
+plait_tensor dnn_row_major(int32_t rank, const int64_t *dims) {
+    return plait_tensor_make(PLAIT_F32, rank, dims, NULL);
+}
+
+plait_tensor dnn_channels_last(int32_t rank, const int64_t *dims) {
+    plait_tensor tensor = dnn_row_major(rank, dims);
+    plait_set_order(&tensor, plait_channels_last(rank));
+    return tensor;
+}
+
+plait_tensor dnn_rows(const plait_tensor *tensor, int32_t axis) {
+    return dnn_row_major(2, (int64_t[]){plait_tensor_span(tensor, 0, axis),
+                                        plait_tensor_span(tensor, axis, tensor->rank)});
+}
+
+void dnn_swap_axes(plait_tensor *tensor, int32_t axis) {
+    plait_tensor before = *tensor;
+    for (int32_t i = 0; i < 2; i++) {
+        tensor->dims[axis + i] = before.dims[axis + 1 - i];
+        tensor->strides[axis + i] = before.strides[axis + 1 - i];
+    }
+}
+
+void dnn_pose_window(dnn_problem *problem, const plait_window *window, const plait_tensor *source,
+                     int64_t channels_out) {
+    int64_t dims[2 + DNN_MAX_SPATIAL] = {source->dims[0], channels_out};
+    for (int32_t i = 0; i < window->rank; i++) {
+        const plait_window_axis *axis = &window->axes[i];
+        dims[2 + i] = axis->output;
+        problem->kernel[i] = axis->kernel;
+        problem->strides[i] = axis->stride;
+        problem->gaps[i] = axis->kernel > 1 ? axis->dilation - 1 : 0;
+        problem->pad_before[i] = axis->pad_before;
+        problem->pad_after[i] = axis->pad_after + axis->overhang;
+    }
+    problem->source = dnn_channels_last(source->rank, source->dims);
+    problem->destination = dnn_channels_last(source->rank, dims);
+}
+
+enum { SCAN_BLOCK = 1 << 15 };
+
+typedef struct scan {
+    const float *data;
+    int64_t count;
+    float least;
+    atomic_bool failed;
+} scan;
+
+static void scan_block(void *arg, int64_t block, int32_t worker) {
+    scan *s = arg;
+    const float *data = s->data + block * SCAN_BLOCK, least = s->least;
+    int64_t count = PLAIT_MIN(s->count - block * SCAN_BLOCK, (int64_t)SCAN_BLOCK);
+    int32_t inside = 0;
+    for (int64_t i = 0; i < count; i++)
+        inside += (data[i] >= least) & (data[i] <= FLT_MAX);
+    if (inside < count)
+        s->failed = true;
+}
+
+bool dnn_is_finite(const plait_tensor *tensor, bool allows_minus_infinity) {
+    scan s = {tensor->data, plait_tensor_count(tensor),
+              allows_minus_infinity ? -INFINITY : -FLT_MAX};
+    host->parallel_for(plait_ceil_div(s.count, SCAN_BLOCK), scan_block, &s);
+    return !s.failed;
+}

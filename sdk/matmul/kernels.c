@@ -138,6 +138,47 @@ static void multiply_block(const plait_product *p) {
     }
 }
 
+/* Lane j is the dot product of `a` with column j. Past `count`, the last column is repeated. */
+VEC_INLINE vec dots(const float *a, const float *b, int64_t b_stride, int count, int64_t depth) {
+    const float *columns[VEC_LANES];
+    vec sums[VEC_LANES];
+    VEC_UNROLL
+    for (int j = 0; j < VEC_LANES; j++) {
+        columns[j] = b + PLAIT_MIN(j, count - 1) * b_stride;
+        sums[j] = vec_zero();
+    }
+    int64_t k = 0;
+    for (; k + VEC_LANES <= depth; k += VEC_LANES) {
+        VEC_UNROLL
+        for (int j = 0; j < VEC_LANES; j++)
+            sums[j] = vec_fma(vec_load(a + k), vec_load(columns[j] + k), sums[j]);
+    }
+    if (k < depth) {
+        int rest = (int)(depth - k);
+        VEC_UNROLL
+        for (int j = 0; j < VEC_LANES; j++)
+            sums[j] =
+                vec_fma(vec_load_part(a + k, rest), vec_load_part(columns[j] + k, rest), sums[j]);
+    }
+    vec_transpose(sums);
+    VEC_UNROLL
+    for (int j = 1; j < VEC_LANES; j++)
+        sums[0] += sums[j];
+    return sums[0];
+}
+
+static void multiply_by_dots(const plait_product *p, const float *b, int64_t b_stride) {
+    for (int64_t column = 0; column < p->columns; column += VEC_LANES) {
+        int count = (int)PLAIT_MIN(VEC_LANES, p->columns - column);
+        for (int64_t row = 0; row < p->rows; row++) {
+            plait_sums one;
+            one.at[0][0] =
+                dots(p->a + row * p->a_stride, b + column * b_stride, b_stride, count, p->depth);
+            finish(&one, 1, 1, count, p, row, column);
+        }
+    }
+}
+
 /* ---- Packing. The source may be unaligned, so it is read as bytes. */
 
 static const char *element_at(const plait_matrix *m, int64_t row, int64_t column) {
@@ -209,4 +250,4 @@ static void pack(float *packed, const plait_matrix *m) {
 }
 
 const plait_matmul_kernels PLAIT_SIMD(plait_matmul) = {
-    .panel_columns = PANEL, .multiply_block = multiply_block, .pack = pack};
+    .panel_columns = PANEL, .multiply_block = multiply_block, .multiply_by_dots = multiply_by_dots, .pack = pack,};

@@ -9,6 +9,8 @@ typedef struct plait_matmul_kernels {
     int64_t panel_columns;
     /* Takes one panel after another past all the rows, over the whole depth. */
     void (*multiply_block)(const plait_product *block);
+    /* For a B whose columns are contiguous, and lie `b_stride` apart. */
+    void (*multiply_by_dots)(const plait_product *product, const float *b, int64_t b_stride);
     void (*pack)(float *packed, const plait_matrix *matrix);
 } plait_matmul_kernels;
 

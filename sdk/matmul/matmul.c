@@ -6,7 +6,8 @@
 enum {
     BLOCK_DEPTH = 768,
     BLOCK_FLOATS = 80 << 10, /* of A, which stays in the second-level cache while panels pass */
-    PACK_TASK_FLOATS = 128 << 10
+    PACK_TASK_FLOATS = 128 << 10,
+    MOST_DOTTED_ROWS = 3
 };
 
 static const plait_matmul_kernels *kernels(void) {
@@ -101,4 +102,36 @@ void plait_multiply(const plait_product *product) {
             part.next_b = part.b.data;
         multiply_in_depth(&part, depth);
     }
+}
+
+/* The product's columns from `column` on. */
+static plait_product columns_from(plait_product product, int64_t column) {
+    product.columns -= column;
+    product.c += column;
+    if (product.bias)
+        product.bias += column;
+    if (product.addend)
+        product.addend += column;
+    return product;
+}
+
+void plait_multiply_unpacked(const plait_product *product, const plait_matrix *b, float *room) {
+    if (product->rows <= MOST_DOTTED_ROWS && b->row_stride == 1 && b->column_stride != 1) {
+        kernels()->multiply_by_dots(product, b->data, b->column_stride);
+        return;
+    }
+    int64_t done = 0;
+    if (product->rows <= PLAIT_TILE_ROWS && b->column_stride == 1) {
+        plait_product in_place = *product;
+        in_place.columns = done = b->columns - b->columns % plait_panel_columns();
+        in_place.b = (plait_panels){b->data, b->row_stride, plait_panel_columns()};
+        plait_multiply(&in_place);
+    }
+    plait_matrix rest = *b;
+    rest.data = (const float *)b->data + done;
+    rest.columns -= done;
+    plait_pack(room, &rest);
+    plait_product packed = columns_from(*product, done);
+    packed.b = plait_packed_panels(room, b->rows);
+    plait_multiply(&packed);
 }

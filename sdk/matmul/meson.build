@@ -1,2 +1,2 @@
-sdk_sources += files('matmul.c')
+sdk_sources += files('matmul.c', 'stack.c')
 sdk_simd_sources += files('kernels.c')

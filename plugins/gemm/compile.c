@@ -1,0 +1,138 @@
+/* Reads a lone product or a group's body as chains, compiles their tails, and packs constants. */
+#include "plugins/gemm/kernel.h"
+
+typedef PLAIT_ARRAY(plait_node *) node_list;
+
+/* Which of the node's inputs a value is, or in a group stands for. */
+static int32_t port_of(const plait_node *node, const plait_value *value) {
+    const plait_graph *body = host->node_body(node);
+    for (int32_t i = 0; value && i < host->node_input_count(node); i++)
+        if (value == (body ? host->graph_input(body, i) : host->node_input(node, i)))
+            return i;
+    return NONE;
+}
+
+static plait_status find_ports(chain *c, const plait_node *node) {
+    c->n_operands = TAIL + c->tail.n_read;
+    if (c->n_operands > PLAIT_STACK_OPERANDS)
+        return PLAIT_DECLINED;
+    const plait_value *heads[TAIL] = {[A] = c->head.a, [B] = c->head.b, [C] = c->head.c};
+    for (int32_t k = 0; k < c->n_operands; k++) {
+        if (k == OUT)
+            continue;
+        const plait_value *value = k < TAIL ? heads[k] : c->tail.operands[k - TAIL];
+        c->ports[k] = port_of(node, value);
+        if (value && value != c->head.result && c->ports[k] == NONE)
+            return PLAIT_DECLINED;
+    }
+    return PLAIT_OK;
+}
+
+/* Gathers the nodes that follow from the chain's product, and finds the one output among them. */
+static plait_status find_tail(plait_arena *arena, chain *c, plait_graph *body, node_list *tail) {
+    bool *inside = PLAIT_NEW(arena, bool, host->graph_value_limit(body));
+    if (!inside)
+        return PLAIT_FAILED;
+    inside[host->value_index(c->head.result)] = true;
+    PLAIT_EACH_NODE (node, body)
+        for (int32_t i = 0; i < host->node_input_count(node); i++) {
+            const plait_value *input = host->node_input(node, i);
+            if (!input || !inside[host->value_index(input)])
+                continue;
+            if (!extends_tail(&c->head, node, input))
+                return PLAIT_DECLINED;
+            inside[host->value_index(host->node_output(node, 0))] = true;
+            PLAIT_TRY(PLAIT_PUSH(arena, *tail, node));
+            break;
+        }
+    int32_t n_outputs = 0;
+    for (int32_t i = 0; i < host->graph_output_count(body); i++)
+        if (inside[host->value_index(host->graph_output(body, i))]) {
+            c->ports[OUT] = i;
+            n_outputs++;
+        }
+    return n_outputs == 1 ? PLAIT_OK : PLAIT_DECLINED;
+}
+
+static plait_status add_chain(kernel *k, const plait_claim *claim, const product *head) {
+    if (k->n_chains == MOST_CHAINS)
+        return PLAIT_DECLINED;
+    chain *c = &k->chains[k->n_chains++];
+    c->head = *head;
+    c->packs_b = is_weight(head->b) && ((const settings *)claim->plugin)->packs_weights;
+
+    plait_graph *body = host->node_body(claim->node);
+    node_list tail = {0};
+    if (body)
+        PLAIT_TRY(find_tail(&k->arena, c, body, &tail));
+    plait_value *result = body ? host->graph_output(body, c->ports[OUT]) : head->result;
+    PLAIT_TRY(plait_epilogue_compile(&k->arena, tail.at, tail.count, &result, 1, &c->tail));
+    c->tail_is_simple = plait_epilogue_is_simple(&c->tail, head->result, &c->simple);
+    return find_ports(c, claim->node);
+}
+
+static plait_status find_chains(kernel *k, const plait_claim *claim) {
+    plait_graph *body = host->node_body(claim->node);
+    product head;
+    if (!body)
+        return product_of(claim->node, &head) ? add_chain(k, claim, &head) : PLAIT_DECLINED;
+    PLAIT_EACH_NODE (node, body)
+        if (product_of(node, &head))
+            PLAIT_TRY(add_chain(k, claim, &head));
+    return k->n_chains == host->node_output_count(claim->node) ? PLAIT_OK : PLAIT_DECLINED;
+}
+
+static bool is_read_unpacked(const kernel *k, int32_t port) {
+    for (const chain *c = k->chains; c < k->chains + k->n_chains; c++)
+        for (int32_t i = 0; i < c->n_operands; i++)
+            if (i != OUT && c->ports[i] == port && !(i == B && c->packs_b))
+                return true;
+    return false;
+}
+
+static plait_status declare_ports(const kernel *k, plait_claim *claim) {
+    for (const chain *c = k->chains; c < k->chains + k->n_chains; c++) {
+        for (int32_t i = 0; i < c->n_operands; i++)
+            if (c->ports[i] != NONE)
+                (i == OUT ? claim->outputs : claim->inputs)[c->ports[i]]->flags |=
+                    PLAIT_PORT_STRIDED;
+        if (c->head.transposes_a)
+            claim->inputs[c->ports[A]]->order = plait_order_make(2, (int32_t[]){1, 0});
+        if (!c->packs_b || !plait_is_constant(c->head.b))
+            continue;
+        if (!packed_weight(&c->head))
+            return PLAIT_FAILED;
+        if (!is_read_unpacked(k, c->ports[B]))
+            claim->inputs[c->ports[B]]->flags |= PLAIT_PORT_UNREAD;
+    }
+    return PLAIT_OK;
+}
+
+plait_status gemm_accept(plait_claim *claim) {
+    product head;
+    return host->node_body(claim->node) || product_of(claim->node, &head) ? PLAIT_OK
+                                                                          : PLAIT_DECLINED;
+}
+
+plait_status gemm_compile(plait_claim *claim) {
+    plait_arena arena = {0};
+    kernel *k = PLAIT_NEW(&arena, kernel, 1);
+    if (!k)
+        return PLAIT_FAILED;
+    k->arena = arena;
+    plait_status status = find_chains(k, claim);
+    if (status == PLAIT_OK)
+        status = declare_ports(k, claim);
+    if (status != PLAIT_OK) {
+        gemm_release(k);
+        return status;
+    }
+    claim->kernel = k;
+    claim->prepared_bytes = k->n_chains * sizeof(schedule);
+    return PLAIT_OK;
+}
+
+void gemm_release(void *compiled) {
+    plait_arena arena = ((kernel *)compiled)->arena;
+    plait_arena_free(&arena);
+}

@@ -1,0 +1,39 @@
+/* Plait's own float32 matrix product: a pass that finds what can be done with each product, and a
+ * provider for those groups and for lone MatMul and Gemm nodes. */
+#include "plugins/gemm/kernel.h"
+#include "plugins/gemm/pass.h"
+
+static const plait_option options[] = {
+    PLAIT_OPTION(BOOL, "epilogue", "true",
+                 "Apply the pointwise nodes after a product to each tile while it is in cache"),
+    PLAIT_OPTION(BOOL, "merge", "true", "Run products that share an input as one step"),
+    PLAIT_OPTION(BOOL, "pack_weights", "true",
+                 "Pack each weight once, instead of piece by piece in every run"),
+    {0},
+};
+
+static plait_status start(const plait_options *given, void **state) {
+    settings *chosen = host->allocate(sizeof *chosen);
+    if (!chosen)
+        return PLAIT_FAILED;
+    chosen->packs_weights = plait_option_bool(given, "pack_weights");
+    *state = chosen;
+    return PLAIT_OK;
+}
+
+static void stop(void *state) {
+    host->free(state);
+}
+
+static const plait_provider provider = {
+    .size = sizeof provider,
+    .accept = gemm_accept,
+    .compile = gemm_compile,
+    .prepare = gemm_prepare,
+    .task = gemm_task,
+    .release = gemm_release,
+};
+
+PLAIT_PLUGIN(.summary = "Matrix products with packed weights, and their pointwise tails",
+             .options = options, .start = start, .stop = stop, .pass = &gemm_pass,
+             .provider = &provider)

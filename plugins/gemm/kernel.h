@@ -1,0 +1,68 @@
+/* The provider: what compile learns of a node, what prepare works out from sizes, and the tasks. */
+#ifndef PLAIT_GEMM_KERNEL_H
+#define PLAIT_GEMM_KERNEL_H
+
+#include "plugins/gemm/product.h"
+#include "sdk/loop/epilogue.h"
+#include "sdk/matmul/matmul.h"
+#include "sdk/matmul/stack.h"
+
+/* A chain's tensors, by their places in its stack. Those that the tail reads follow the first four,
+ * each at TAIL plus its place among the epilogue's operands. */
+enum { A, B, C, OUT, TAIL };
+enum { MOST_CHAINS = 4, MOST_TAIL_OPERANDS = 8, NONE = -1 };
+_Static_assert(TAIL + 1 + MOST_TAIL_OPERANDS <= PLAIT_STACK_OPERANDS, "a chain must fit a stack");
+
+/* A product and its tail. */
+typedef struct chain {
+    product head;
+    plait_epilogue tail;
+    bool tail_is_simple;
+    plait_simple_epilogue simple;
+    int32_t n_operands;
+    /* For OUT, which of the node's outputs it is. For the others, which input, or NONE. */
+    int32_t ports[PLAIT_STACK_OPERANDS];
+    bool packs_b; /* it is a weight, and is kept in panels */
+} chain;
+
+typedef struct kernel {
+    plait_arena arena; /* holds the kernel itself too */
+    int32_t n_chains;
+    chain chains[MOST_CHAINS];
+} kernel;
+
+/* A chain at today's sizes. Each matrix of its stack is cut into blocks. */
+typedef struct schedule {
+    plait_stack stack;
+    int64_t columns, depth;
+    const float *packed_b;
+    int64_t b_depth_stride;
+
+    /* What is added in registers: places in the stack, or NONE. */
+    int32_t bias, addend;
+    bool scales;  /* alpha and C take a step of their own */
+    bool applies; /* the product goes to scratch, and the epilogue takes it from there */
+
+    int64_t block_rows, block_columns;
+    int64_t row_blocks, column_blocks, n_blocks;
+    int64_t task_blocks, n_tasks;
+    size_t sums_offset, panels_offset, worker_bytes; /* in a worker's scratch */
+} schedule;
+
+/* The plugin's state. */
+typedef struct settings {
+    bool packs_weights;
+} settings;
+
+plait_status gemm_accept(plait_claim *claim);
+plait_status gemm_compile(plait_claim *claim);
+plait_status gemm_prepare(plait_prepare *call);
+plait_status gemm_task(const plait_run *run, int64_t index, int32_t worker);
+void gemm_release(void *kernel);
+
+/* Each matrix of the chain's B in panels, from the model's store. NULL on failure. */
+const float *packed_weight(const product *head);
+/* A matrix of B as the product reads it, transposed if need be. */
+plait_matrix matrix_of_b(const product *head, const plait_tensor *b);
+
+#endif

@@ -1,0 +1,151 @@
+/* A group holds up to a few chains. A chain is a product and a tail of pointwise nodes and reshapes,
+ * of which only the last value is used elsewhere. No chain of a group reads from another. */
+#include "plugins/gemm/pass.h"
+
+#include "plugins/gemm/kernel.h"
+#include "sdk/group/cuts.h"
+
+/* The limits on neighbours keep the pass linear where one value has very many users. */
+enum { MOST_CHAIN_NODES = 32, MOST_NEIGHBOURS = 16 };
+
+typedef struct grouping {
+    plait_cuts *cuts;
+    bool takes_tails, merges;
+    plait_node *nodes[MOST_CHAINS * MOST_CHAIN_NODES];
+    int32_t count;
+    int32_t chain_start; /* where the chain that is growing starts among the nodes */
+} grouping;
+
+static bool in_chain(const grouping *g, const plait_node *node, int32_t end) {
+    for (int32_t i = g->chain_start; i < end; i++)
+        if (g->nodes[i] == node)
+            return true;
+    return false;
+}
+
+static bool touches_other_chain(const grouping *g, plait_nodes neighbours) {
+    if (g->chain_start == 0)
+        return false;
+    if (neighbours.count > MOST_NEIGHBOURS)
+        return true;
+    for (int32_t i = 0; i < neighbours.count; i++)
+        if (plait_cuts_holds(g->cuts, neighbours.at[i]) && !in_chain(g, neighbours.at[i], g->count))
+            return true;
+    return false;
+}
+
+static bool add(grouping *g, plait_node *node) {
+    if (!plait_cuts_is_free(g->cuts, node) || plait_cuts_holds(g->cuts, node) ||
+        touches_other_chain(g, plait_cuts_producers(g->cuts, node)) ||
+        touches_other_chain(g, plait_cuts_users(g->cuts, node)) || !plait_cuts_add(g->cuts, node))
+        return false;
+    g->nodes[g->count++] = node;
+    return true;
+}
+
+/* The inputs from outside the chain, which the epilogue will have to read. */
+static int32_t count_operands(const grouping *g, const plait_node *node) {
+    int32_t count = 0;
+    for (int32_t i = 0; i < host->node_input_count(node); i++) {
+        const plait_value *input = host->node_input(node, i);
+        count += input && !in_chain(g, host->value_producer(input, NULL), g->count) &&
+                 !plait_constant_scalar(input, &(double){0});
+    }
+    return count;
+}
+
+/* A user that must wait for another node of the chain is met again as that node's user. */
+static void grow_tail(grouping *g, const product *head) {
+    int32_t operands = 0;
+    for (int32_t i = g->chain_start; i < g->count; i++) {
+        const plait_value *value = host->node_output(g->nodes[i], 0);
+        plait_nodes users = plait_cuts_users(g->cuts, g->nodes[i]);
+        for (int32_t u = 0; users.count <= MOST_NEIGHBOURS && u < users.count; u++) {
+            plait_node *user = users.at[u];
+            if (g->count - g->chain_start == MOST_CHAIN_NODES ||
+                !plait_cuts_is_free(g->cuts, user) || !extends_tail(head, user, value))
+                continue;
+            int32_t more = count_operands(g, user);
+            if (operands + more <= MOST_TAIL_OPERANDS && add(g, user))
+                operands += more;
+        }
+    }
+}
+
+static bool escapes(const grouping *g, const plait_node *node, int32_t end) {
+    plait_nodes users = plait_cuts_users(g->cuts, node);
+    for (int32_t u = 0; u < users.count; u++)
+        if (!in_chain(g, users.at[u], end))
+            return true;
+    return host->value_is_output(host->node_output(node, 0));
+}
+
+/* A reshape at the end is left out, since it is free as a view and may have sizes to compute. */
+static bool can_end_at(const grouping *g, int32_t end) {
+    for (int32_t i = g->chain_start; i < end - 1; i++)
+        if (escapes(g, g->nodes[i], end))
+            return false;
+    return !(host->node_op(g->nodes[end - 1])->flags & PLAIT_OP_RESHAPES);
+}
+
+static bool add_chain(grouping *g, plait_node *node, const product *head) {
+    g->chain_start = g->count;
+    if (!add(g, node))
+        return false;
+    if (g->takes_tails)
+        grow_tail(g, head);
+    while (!can_end_at(g, g->count))
+        g->count--;
+    plait_cuts_open(g->cuts, g->nodes, g->count);
+    return true;
+}
+
+static void add_siblings(grouping *g, const product *first) {
+    plait_node *siblings[MOST_NEIGHBOURS];
+    int32_t count = host->value_use_count(first->a);
+    if (count > MOST_NEIGHBOURS)
+        return;
+    for (int32_t use = 0; use < count; use++)
+        siblings[use] = host->value_user(first->a, use, NULL);
+    for (int32_t i = 0, chains = 1; i < count && chains < MOST_CHAINS; i++) {
+        product next;
+        if (product_of(siblings[i], &next) && next.a == first->a && is_weight(next.b) &&
+            next.transposes_a == first->transposes_a)
+            chains += add_chain(g, siblings[i], &next);
+    }
+}
+
+static plait_status group_from(grouping *g, plait_node *node) {
+    product head;
+    if (!plait_cuts_is_free(g->cuts, node) || !product_of(node, &head))
+        return PLAIT_UNCHANGED;
+    g->count = 0;
+    plait_cuts_open(g->cuts, NULL, 0);
+    if (!add_chain(g, node, &head))
+        return PLAIT_UNCHANGED;
+    if (g->merges && is_weight(head.b))
+        add_siblings(g, &head);
+    if (!plait_cuts_take(g->cuts, g->nodes, g->count) || !host->may_rewrite(node, "gemm"))
+        return PLAIT_UNCHANGED;
+    return host->group_create(g->nodes, g->count, "gemm", NULL) ? PLAIT_OK : PLAIT_FAILED;
+}
+
+static plait_status group_products(const plait_pass_call *call) {
+    PLAIT_SCOPED_ARENA(arena);
+    grouping g = {.cuts = plait_cuts_create(&arena, call->graph),
+                  .takes_tails = plait_option_bool(call->options, "epilogue"),
+                  .merges = plait_option_bool(call->options, "merge")};
+    if (!g.cuts)
+        return PLAIT_FAILED;
+    plait_status result = PLAIT_UNCHANGED;
+    plait_nodes nodes = plait_cuts_nodes(g.cuts);
+    for (int32_t i = 0; i < nodes.count; i++) {
+        plait_status status = group_from(&g, nodes.at[i]);
+        PLAIT_TRY(status);
+        if (status == PLAIT_OK)
+            result = PLAIT_OK;
+    }
+    return result;
+}
+
+const plait_pass gemm_pass = {.size = sizeof gemm_pass, .run_on_graph = group_products};

@@ -1,6 +1,7 @@
 # One folder for each plugin. Its meson.build sets `sources`, and may set `uses` (dependencies),
 # `link_args` and `simd_sources`, which are compiled once for each instruction set.
 plugin_names = [
+  'attention',
   'gemm',
   'infer',
   'mkldnn',

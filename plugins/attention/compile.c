@@ -1,0 +1,99 @@
+/* Finds the attention again in its group's body, and compiles its pointwise nodes. */
+#include "plugins/attention/kernel.h"
+
+/* Which of the group's inputs a value of its body stands for. */
+static int32_t port_of(const plait_graph *body, const plait_value *value) {
+    for (int32_t i = 0; i < host->graph_input_count(body); i++)
+        if (host->graph_input(body, i) == value)
+            return i;
+    return NONE;
+}
+
+/* Without reshapes, all of a stretch broadcasts to its end. With them, an operand has the shape of
+ * its readers, which must agree. */
+static const plait_value *frame_of(const match *m, const stretch *s, const plait_value *operand) {
+    if (!s->reshapes)
+        return s->end;
+    const plait_value *frame = NULL;
+    for (int32_t n = s->first; n < s->first + s->count; n++)
+        for (int32_t i = 0; i < host->node_input_count(m->nodes[n]); i++) {
+            if (host->node_input(m->nodes[n], i) != operand)
+                continue;
+            if (frame &&
+                !plait_same_shape(host->value_type(frame), plait_output_type(m->nodes[n], 0)))
+                return NULL;
+            frame = host->node_output(m->nodes[n], 0);
+        }
+    return frame;
+}
+
+static plait_status compile_stage(kernel *k, const plait_graph *body, const stretch *s, stage *to) {
+    PLAIT_TRY(plait_epilogue_compile(&k->arena, k->match.nodes + s->first, s->count, &s->end, 1,
+                                     &to->epilogue));
+    if (to->epilogue.n_read > MOST_OPERANDS)
+        return PLAIT_DECLINED;
+    for (int32_t i = 0; i < to->epilogue.n_read; i++) {
+        const plait_value *operand = to->epilogue.operands[i];
+        to->ports[i] = port_of(body, operand);
+        to->frames[i] = frame_of(&k->match, s, operand);
+        if (operand != s->start && (to->ports[i] == NONE || !to->frames[i]))
+            return PLAIT_DECLINED;
+    }
+    return PLAIT_OK;
+}
+
+static bool match_body(plait_graph *body, match *m) {
+    int32_t n_nodes = 0;
+    bool found = false;
+    PLAIT_EACH_NODE (node, body) {
+        found = found || match_attention(node, m);
+        n_nodes++;
+    }
+    return found && m->count == n_nodes && host->graph_output_count(body) == 1;
+}
+
+static plait_status compile_body(kernel *k, plait_graph *body) {
+    const match *m = &k->match;
+    if (!match_body(body, &k->match))
+        return PLAIT_DECLINED;
+    k->query_port = port_of(body, m->queries.value);
+    k->key_port = port_of(body, m->keys.value);
+    k->value_port = port_of(body, m->values.value);
+    if (k->query_port == NONE || k->key_port == NONE || k->value_port == NONE)
+        return PLAIT_DECLINED;
+    PLAIT_TRY(compile_stage(k, body, &m->scores, &k->scores));
+    PLAIT_TRY(compile_stage(k, body, &m->weights, &k->weights));
+    k->only_adds_masks =
+        plait_epilogue_is_simple(&k->scores.epilogue, m->scores.start, &k->masks) &&
+        !k->masks.clamps;
+    return PLAIT_OK;
+}
+
+plait_status attention_accept(plait_claim *claim) {
+    return host->node_body(claim->node) ? PLAIT_OK : PLAIT_DECLINED;
+}
+
+plait_status attention_compile(plait_claim *claim) {
+    plait_arena arena = {0};
+    kernel *k = PLAIT_NEW(&arena, kernel, 1);
+    if (!k)
+        return PLAIT_FAILED;
+    k->arena = arena;
+    k->skips_masked = ((const settings *)claim->plugin)->skips_masked;
+    plait_status status = compile_body(k, host->node_body(claim->node));
+    if (status != PLAIT_OK) {
+        attention_release(k);
+        return status;
+    }
+    for (int32_t i = 0; i < host->node_input_count(claim->node); i++)
+        claim->inputs[i]->flags |= PLAIT_PORT_STRIDED;
+    claim->outputs[0]->flags |= PLAIT_PORT_STRIDED;
+    claim->kernel = k;
+    claim->prepared_bytes = sizeof(schedule);
+    return PLAIT_OK;
+}
+
+void attention_release(void *compiled) {
+    plait_arena arena = ((kernel *)compiled)->arena;
+    plait_arena_free(&arena);
+}

@@ -1,0 +1,127 @@
+/* Works out where each head's matrices lie, and cuts the heads into blocks and tasks. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "plugins/attention/kernel.h"
+#include "sdk/matmul/matmul.h"
+
+static int64_t knob(const char *n, int64_t d) { const char *v = getenv(n); return v ? atol(v) : d; }
+#define BLOCK_SCORES knob("A_SCORES", 48 << 10)
+#define BLOCK_ROWS knob("A_ROWS", 48)
+enum { LEAST_BLOCK_ROWS = 4 * PLAIT_TILE_ROWS, BLOCKS_PER_THREAD = 4, LEAST_TASK_WORK = 1 << 18 };
+
+static plait_tensor shape_of(const plait_prepare *call, const plait_value *value) {
+    const plait_type *type = call->body_type(call, value);
+    return plait_tensor_make(PLAIT_F32, type->rank, type->dims, NULL);
+}
+
+static batch batch_of(const plait_tensor *tensor) {
+    batch b = {.rank = tensor->rank - 2};
+    memcpy(b.dims, tensor->dims, sizeof b.dims);
+    memcpy(b.strides, tensor->strides, sizeof b.strides);
+    return b;
+}
+
+static matrices matrices_of(const plait_tensor *tensor, const plait_tensor *frame) {
+    plait_tensor view = plait_broadcast(tensor, frame->rank, frame->dims);
+    return (matrices){batch_of(&view), view.strides[view.rank - 2], view.strides[view.rank - 1]};
+}
+
+/* For each matrix of `frame`, the number of the one of `shape` that is broadcast to it. */
+static batch numbers_of(plait_tensor shape, const plait_tensor *frame) {
+    shape.dims[shape.rank - 1] = shape.dims[shape.rank - 2] = 1;
+    plait_set_order(&shape, PLAIT_ROW_MAJOR);
+    return matrices_of(&shape, frame).offsets;
+}
+
+static factor factor_of(const plait_prepare *call, const source *s, int32_t port,
+                        const plait_tensor *frame) {
+    matrices stored = matrices_of(call->inputs[port], call->inputs[port]);
+    if (s->transposed)
+        stored = (matrices){stored.offsets, stored.column_stride, stored.row_stride};
+    return (factor){numbers_of(shape_of(call, s->operand), frame), stored};
+}
+
+/* A mask is read once for each head, so one that lies across the rows is worth a copy. */
+static plait_status place_operands(plait_prepare *call, const stage *s, matrices *operands) {
+    for (int32_t i = 0; i < s->epilogue.n_read; i++) {
+        if (s->ports[i] == NONE)
+            continue;
+        plait_tensor frame = shape_of(call, s->frames[i]);
+        operands[i] = matrices_of(call->inputs[s->ports[i]], &frame);
+        if (operands[i].column_stride != 0 && operands[i].column_stride != 1) {
+            call->refused_input = s->ports[i];
+            return PLAIT_DECLINED;
+        }
+    }
+    return PLAIT_OK;
+}
+
+static plait_status place_tensors(schedule *s, const kernel *k, plait_prepare *call) {
+    const match *m = &k->match;
+    plait_tensor mixed = shape_of(call, m->mixed);
+    plait_tensor scores = shape_of(call, m->scores.reshapes ? m->product : m->scores.end);
+    plait_tensor queries = shape_of(call, m->queries.operand);
+    s->n_heads = plait_tensor_span(&mixed, 0, mixed.rank - 2);
+    s->n_queries = mixed.dims[mixed.rank - 2];
+    s->value_size = mixed.dims[mixed.rank - 1];
+    s->n_keys = scores.dims[scores.rank - 1];
+    s->key_size = queries.dims[queries.rank - 1];
+
+    s->score_numbers = numbers_of(shape_of(call, m->weights.end), &mixed);
+    s->queries = factor_of(call, &m->queries, k->query_port, &scores);
+    s->keys = factor_of(call, &m->keys, k->key_port, &scores);
+    s->values = factor_of(call, &m->values, k->value_port, &mixed);
+
+    plait_tensor *out = call->outputs[0];
+    if (out->strides[out->rank - 1] != 1)
+        plait_set_order(out, PLAIT_ROW_MAJOR);
+    s->out = matrices_of(out, out);
+
+    PLAIT_TRY(place_operands(call, &k->scores, s->score_operands));
+    return place_operands(call, &k->weights, s->weight_operands);
+}
+
+static void cut_tasks(schedule *s, int32_t threads) {
+    int64_t rows = PLAIT_MAX(LEAST_BLOCK_ROWS, BLOCK_SCORES / (s->n_keys + 1));
+    int64_t blocks_wanted = threads == 1 ? 1 : threads * BLOCKS_PER_THREAD;
+    rows = PLAIT_MIN(rows, plait_ceil_div(s->n_queries, plait_ceil_div(blocks_wanted, s->n_heads)));
+    rows = PLAIT_MIN(BLOCK_ROWS, PLAIT_MAX(rows, LEAST_BLOCK_ROWS));
+    s->block_rows = plait_even_part(s->n_queries, rows, PLAIT_TILE_ROWS);
+    s->head_blocks = plait_ceil_div(s->n_queries, s->block_rows);
+    int64_t work = s->block_rows * (s->n_keys + 1) * (s->key_size + s->value_size);
+    s->task_blocks = plait_ceil_div(LEAST_TASK_WORK, work);
+}
+
+/* Gives the offset of room for so many more floats. */
+static size_t reserve(size_t *bytes, int64_t floats) {
+    size_t offset = *bytes;
+    *bytes += plait_round_up(floats * (int64_t)sizeof(float), 64);
+    return offset;
+}
+
+/* An odd number of panels keeps the rows of scores from meeting in one set of the cache. */
+static size_t lay_out_scratch(schedule *s, const kernel *k) {
+    int64_t panel = PLAIT_MAX(plait_panel_columns(), 16);
+    s->score_stride = (plait_ceil_div(s->n_keys, panel) | 1) * panel;
+    size_t bytes = PLAIT_MAX(k->scores.epilogue.scratch_bytes, k->weights.epilogue.scratch_bytes);
+    s->queries_offset = reserve(&bytes, s->block_rows * s->key_size);
+    s->keys_offset = reserve(&bytes, plait_packed_floats(s->key_size, s->n_keys));
+    s->values_offset = reserve(&bytes, plait_packed_floats(s->n_keys, s->value_size));
+    s->scores_offset = reserve(&bytes, s->block_rows * s->score_stride);
+    return bytes;
+}
+
+plait_status attention_prepare(plait_prepare *call) {
+    const kernel *k = call->kernel;
+    schedule *s = call->prepared;
+    PLAIT_TRY(place_tensors(s, k, call));
+    s->packs = s->n_queries > PLAIT_TILE_ROWS;
+    s->adds_masks = k->only_adds_masks;
+    for (int32_t i = 0; s->adds_masks && i < k->masks.n_addends; i++)
+        s->adds_masks = s->score_operands[k->masks.addends[i]].column_stride == 1;
+    cut_tasks(s, call->threads);
+    call->worker_bytes = lay_out_scratch(s, k);
+    call->scratch_bytes = call->threads * sizeof(packed_head);
+    return PLAIT_OK;
+}

@@ -1,0 +1,168 @@
+#include "plugins/attention/softmax.h"
+
+#include <math.h>
+
+#include "sdk/simd/math.h"
+
+/* exp of less than this counts as 0, so that no denormal reaches the second product. */
+#define NEGLIGIBLE (-80.0F)
+
+VEC_INLINE vec load_some(const float *from, int lanes) {
+    return lanes == VEC_LANES ? vec_load(from) : vec_load_part(from, lanes);
+}
+
+VEC_INLINE void store_some(float *to, vec x, int lanes) {
+    if (lanes == VEC_LANES)
+        vec_store(to, x);
+    else
+        vec_store_part(to, x, lanes);
+}
+
+VEC_INLINE int lanes_left(int64_t at, int64_t end) {
+    return end - at < VEC_LANES ? (int)(end - at) : VEC_LANES;
+}
+
+VEC_INLINE vec plus_masks(vec x, const masks *added, int n_masks, int64_t row, int64_t column,
+                          int lanes) {
+    VEC_UNROLL
+    for (int i = 0; i < n_masks; i++)
+        x += load_some(added->at[i] + row * added->strides[i] + column, lanes);
+    return x;
+}
+
+/* ---- The softmax */
+
+/* The lanes past the row's end become -inf, so later passes can take whole vectors. */
+VEC_INLINE void mask_rows(strip scores, float scale, masks added, int n_masks, bool changes,
+                          float *tops) {
+    for (int64_t r = 0; r < scores.count; r++) {
+        float *row = scores.at + r * scores.stride;
+        vec top[2] = {vec_splat(-INFINITY), vec_splat(-INFINITY)};
+        int64_t j = 0;
+        for (; j + 2 * VEC_LANES <= scores.length; j += 2 * VEC_LANES) {
+            VEC_UNROLL
+            for (int v = 0; v < 2; v++) {
+                vec x = vec_load(row + j + v * VEC_LANES);
+                if (changes) {
+                    x = plus_masks(x * scale, &added, n_masks, r, j + v * VEC_LANES, VEC_LANES);
+                    vec_store(row + j + v * VEC_LANES, x);
+                }
+                top[v] = vec_greater(x, top[v]);
+            }
+        }
+        for (; j < scores.length; j += VEC_LANES) {
+            int lanes = lanes_left(j, scores.length);
+            vec x = plus_masks(vec_load(row + j) * scale, &added, n_masks, r, j, lanes);
+            x = vec_select(vec_first(lanes), x, vec_splat(-INFINITY));
+            vec_store(row + j, x);
+            top[0] = vec_greater(x, top[0]);
+        }
+        tops[r] = vec_fold_max(vec_greater(top[0], top[1]));
+    }
+}
+
+static void mask(strip scores, float scale, const masks *added, float *tops) {
+    if (added->count == 2)
+        mask_rows(scores, scale, *added, 2, true, tops);
+    else if (added->count == 1)
+        mask_rows(scores, scale, *added, 1, true, tops);
+    else if (scale != 1)
+        mask_rows(scores, scale, *added, 0, true, tops);
+    else
+        mask_rows(scores, 1, *added, 0, false, tops);
+}
+
+static void exponentiate(strip scores, const float *tops, float *factors) {
+    for (int64_t r = 0; r < scores.count; r++) {
+        float *row = scores.at + r * scores.stride;
+        vec top = vec_splat(tops[r]);
+        vec sum = vec_zero();
+        for (int64_t j = 0; j < scores.length; j += VEC_LANES) {
+            vec x = vec_load(row + j) - top;
+            vec_reduced parts = vec_reduce(vec_greater(vec_splat(NEGLIGIBLE), x));
+            vec power = (vec)((ivec)(parts.biased << 23) & ~(x < NEGLIGIBLE));
+            x = vec_exp_of_rest(parts.rest) * power;
+            vec_store(row + j, x);
+            sum += x;
+        }
+        factors[r] = 1 / vec_fold_add(sum);
+    }
+}
+
+static void normalise(strip scores, const float *tops) {
+    for (int64_t r = 0; r < scores.count; r++) {
+        float *row = scores.at + r * scores.stride;
+        vec sum = vec_zero();
+        for (int64_t j = 0; j < scores.length; j += VEC_LANES) {
+            vec_store(row + j, vec_exp(vec_load(row + j) - tops[r]));
+            sum += vec_load(row + j);
+        }
+        float total = vec_fold_add(sum);
+        for (int64_t j = 0; j < scores.length; j += VEC_LANES)
+            vec_store(row + j, vec_load(row + j) / total);
+    }
+}
+
+/* ---- Around it */
+
+/* Times 0, a finite number gives 0, and any other NaN. */
+static bool rescale(strip block, const float *factors) {
+    ivec strays = {0};
+    for (int64_t r = 0; r < block.count; r++) {
+        float *row = block.at + r * block.stride;
+        vec factor = vec_splat(factors[r]);
+        for (int64_t j = 0; j < block.length; j += VEC_LANES) {
+            int lanes = lanes_left(j, block.length);
+            vec x = load_some(row + j, lanes) * factor;
+            store_some(row + j, x, lanes);
+            strays |= vec_is_nan(x * 0);
+        }
+    }
+    return vec_fold_add((vec)strays) == 0;
+}
+
+static void copy_scaled(strip to, const float *from, int64_t from_stride, float scale) {
+    for (int64_t r = 0; r < to.count; r++)
+        for (int64_t j = 0; j < to.length; j += VEC_LANES) {
+            int lanes = lanes_left(j, to.length);
+            store_some(to.at + r * to.stride + j,
+                       load_some(from + r * from_stride + j, lanes) * scale, lanes);
+        }
+}
+
+static float largest(const float *numbers, int64_t count) {
+    vec top = vec_zero();
+    ivec nans = {0};
+    for (int64_t i = 0; i < count; i += VEC_LANES) {
+        vec x = vec_abs(load_some(numbers + i, lanes_left(i, count)));
+        top = vec_greater(x, top);
+        nans |= vec_is_nan(x);
+    }
+    return vec_fold_max((vec)((ivec)top | nans));
+}
+
+/* The last row goes first: under a causal mask it is the one that says no. */
+static bool rule_out(const masks *added, int64_t n_rows, int64_t first, int64_t end) {
+    ivec open = {0};
+    for (int64_t r = n_rows - 1; r >= 0; r--) {
+        for (int64_t j = first; j < end; j += VEC_LANES) {
+            int lanes = lanes_left(j, end);
+            vec sum = added->count == 1 ? plus_masks(vec_zero(), added, 1, r, j, lanes)
+                                        : plus_masks(vec_zero(), added, 2, r, j, lanes);
+            open |= ~(sum <= RULED_OUT) & vec_first(lanes);
+        }
+        if ((r == n_rows - 1 || r == 0) && vec_fold_add((vec)open) != 0)
+            return false;
+    }
+    return true;
+}
+
+const softmax_kernels PLAIT_SIMD(attention_softmax) = {
+    .mask = mask,
+    .exponentiate = exponentiate,
+    .normalise = normalise,
+    .rescale = rescale,
+    .copy_scaled = copy_scaled,
+    .largest = largest,
+    .rule_out = rule_out,
+};

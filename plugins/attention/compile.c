@@ -1,5 +1,6 @@
 /* Finds the attention again in its group's body, and compiles its pointwise nodes. */
 #include "plugins/attention/kernel.h"
+#include "sdk/matmul/stack.h"
 
 /* Which of the group's inputs a value of its body stands for. */
 static int32_t port_of(const plait_graph *body, const plait_value *value) {
@@ -88,6 +89,7 @@ plait_status attention_compile(plait_claim *claim) {
     for (int32_t i = 0; i < host->node_input_count(claim->node); i++)
         claim->inputs[i]->flags |= PLAIT_PORT_STRIDED;
     claim->outputs[0]->flags |= PLAIT_PORT_STRIDED;
+    claim->outputs[0]->order = plait_order_for_rows(host->node_output(claim->node, 0));
     claim->kernel = k;
     claim->prepared_bytes = sizeof(schedule);
     return PLAIT_OK;

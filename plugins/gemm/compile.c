@@ -96,6 +96,8 @@ static plait_status declare_ports(const kernel *k, plait_claim *claim) {
             if (c->ports[i] != NONE)
                 (i == OUT ? claim->outputs : claim->inputs)[c->ports[i]]->flags |=
                     PLAIT_PORT_STRIDED;
+        claim->outputs[c->ports[OUT]]->order =
+            plait_order_for_rows(host->node_output(claim->node, c->ports[OUT]));
         if (c->head.transposes_a)
             claim->inputs[c->ports[A]]->order = plait_order_make(2, (int32_t[]){1, 0});
         if (!c->packs_b || !plait_is_constant(c->head.b))

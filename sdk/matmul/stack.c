@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "sdk/base/graph.h"
 #include "sdk/base/walk.h"
 
 void plait_stack_add(plait_stack *stack, const plait_tensor *operand, const plait_tensor *shape) {
@@ -47,4 +48,17 @@ void plait_stack_locate(const plait_stack *stack, int64_t matrix, int64_t row, i
         for (int32_t k = 0; k < stack->n_operands; k++)
             offsets[k] += index * stack->strides[k][axis];
     }
+}
+
+plait_order plait_order_for_rows(const plait_value *result) {
+    const plait_node *user = plait_only_user(result);
+    if (!plait_is_op(user, "Transpose"))
+        return PLAIT_ROW_MAJOR;
+    plait_ints perm = plait_attr_ints(user, "perm");
+    if (perm.count == 0 || perm.at[perm.count - 1] != perm.count - 1)
+        return PLAIT_ROW_MAJOR;
+    int32_t axes[PLAIT_MAX_RANK];
+    for (int32_t i = 0; i < perm.count; i++)
+        axes[i] = (int32_t)(perm.at[i] + perm.count) % perm.count;
+    return plait_order_make(perm.count, axes);
 }

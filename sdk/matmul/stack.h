@@ -27,4 +27,8 @@ void plait_stack_settle(plait_stack *stack, uint32_t fixed);
 /* Where each operand's row starts, in elements. */
 void plait_stack_locate(const plait_stack *stack, int64_t matrix, int64_t row, int64_t *offsets);
 
+/* The layout for a result that is written row by row: the one that makes a Transpose after it
+ * row-major, if that keeps the rows whole. Else row-major. */
+plait_order plait_order_for_rows(const plait_value *result);
+
 #endif

@@ -25,9 +25,9 @@ typedef struct stretch {
 typedef struct match {
     source queries, keys, values;
     const plait_value *product;
-    float scale;     /* of the product, before the scores start */
-    stretch scores;  /* ends in the softmax */
-    stretch weights; /* starts from it */
+    float scale;        /* of the product, before the scores start */
+    stretch scores;     /* ends in the softmax */
+    stretch weights;    /* starts from it */
     bool keeps_numbers; /* the weights are the softmax's results, wherever those are not NaN */
     const plait_value *mixed; /* the second product */
 

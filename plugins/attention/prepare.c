@@ -1,14 +1,16 @@
 /* Works out where each head's matrices lie, and cuts the heads into blocks and tasks. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "plugins/attention/kernel.h"
 #include "sdk/matmul/matmul.h"
 
-static int64_t knob(const char *n, int64_t d) { const char *v = getenv(n); return v ? atol(v) : d; }
-#define BLOCK_SCORES knob("A_SCORES", 48 << 10)
-#define BLOCK_ROWS knob("A_ROWS", 48)
-enum { LEAST_BLOCK_ROWS = 4 * PLAIT_TILE_ROWS, BLOCKS_PER_THREAD = 4, LEAST_TASK_WORK = 1 << 18 };
+enum {
+    BLOCK_SCORES = 48 << 10,
+    BLOCK_ROWS = 48,
+    LEAST_BLOCK_ROWS = 4 * PLAIT_TILE_ROWS,
+    BLOCKS_PER_THREAD = 4,
+    LEAST_TASK_WORK = 1 << 18
+};
 
 static plait_tensor shape_of(const plait_prepare *call, const plait_value *value) {
     const plait_type *type = call->body_type(call, value);

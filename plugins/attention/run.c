@@ -61,7 +61,8 @@ static masks masks_of(const block *b) {
     masks added = {.count = b->s->adds_masks ? b->k->masks.n_addends : 0};
     for (int32_t i = 0; i < added.count; i++) {
         int32_t operand = b->k->masks.addends[i];
-        plait_tile tile = operand_tile(b, b->k->scores.ports[operand], &b->s->score_operands[operand]);
+        plait_tile tile =
+            operand_tile(b, b->k->scores.ports[operand], &b->s->score_operands[operand]);
         added.at[i] = (const float *)tile.data + b->first_key;
         added.strides[i] = tile.row_stride;
     }
@@ -104,8 +105,8 @@ static void open_block(block *b, int64_t index) {
     b->end_key = s->n_keys;
     float *out = (float *)b->run->outputs[0]->data + offset_in(&s->out.offsets, head);
     b->out = (strip){out + b->first_query * s->out.row_stride,
-                    PLAIT_MIN(s->block_rows, s->n_queries - b->first_query), s->value_size,
-                    s->out.row_stride};
+                     PLAIT_MIN(s->block_rows, s->n_queries - b->first_query), s->value_size,
+                     s->out.row_stride};
     b->keys = matrix_of(b, &s->keys, b->k->key_port, b->score_number, s->key_size, s->n_keys);
     b->values = matrix_of(b, &s->values, b->k->value_port, head, s->n_keys, s->value_size);
     copy_queries(b);
@@ -185,7 +186,7 @@ static void multiply(const block *b, strip to, strip from, const plait_matrix *b
 static strip score(const block *b, float *tops) {
     const schedule *s = b->s;
     strip scores = {scratch_at(b, s->scores_offset), b->out.count, b->end_key - b->first_key,
-                   s->score_stride};
+                    s->score_stride};
     multiply(b, scores, b->queries, &b->keys, s->keys_offset, 0, b->first_key);
     float scale = b->k->match.scale;
     if (!s->adds_masks) {

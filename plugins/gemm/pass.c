@@ -1,5 +1,6 @@
-/* A group holds up to a few chains. A chain is a product and a tail of pointwise nodes and reshapes,
- * of which only the last value is used elsewhere. No chain of a group reads from another. */
+/* A group holds up to a few chains. A chain is a product and a tail of pointwise nodes and
+ * reshapes, of which only the last value is used elsewhere. No chain of a group reads from another.
+ */
 #include "plugins/gemm/pass.h"
 
 #include "plugins/gemm/kernel.h"

@@ -1,13 +1,14 @@
 /* Lines up each chain's tensors with its product, and cuts the work into blocks and tasks. */
 #include "plugins/gemm/kernel.h"
 
-#include <stdlib.h>
-static int64_t knob(const char *n, int64_t d) { const char *v = getenv(n); return v ? atol(v) : d; }
-#define BLOCK_ROWS knob("G_ROWS", 256)
-#define BLOCK_COLUMNS knob("G_COLS", 192)
-#define TASKS_PER_THREAD knob("G_TASKS", 8)
-#define LEAST_TASK_WORK knob("G_WORK", 1 << 20)
-enum { UNPACKED_BLOCK_FLOATS = 128 << 10, FEW_ROWS_COST = 8 };
+enum {
+    BLOCK_ROWS = 256,
+    BLOCK_COLUMNS = 192,
+    UNPACKED_BLOCK_FLOATS = 128 << 10, /* of a B that is packed block by block */
+    TASKS_PER_THREAD = 8,              /* so that one that falls behind can be helped */
+    LEAST_TASK_WORK = 1 << 20,
+    FEW_ROWS_COST = 8
+};
 
 /* ---- Lining up */
 
@@ -97,8 +98,7 @@ static bool add_in_registers(schedule *s, int32_t operand) {
 
 static void choose_steps(schedule *s, const chain *c) {
     s->bias = s->addend = NONE;
-    s->scales =
-        c->head.alpha != 1 || (c->head.c && !(c->head.beta == 1 && add_in_registers(s, C)));
+    s->scales = c->head.alpha != 1 || (c->head.c && !(c->head.beta == 1 && add_in_registers(s, C)));
     int32_t bias = s->bias;
     int32_t addend = s->addend;
     s->applies = s->scales || !c->tail_is_simple || !has_dense_rows(s, OUT);
@@ -158,8 +158,9 @@ static void lay_out_scratch(schedule *s, const chain *c) {
     s->sums_offset = c->tail.scratch_bytes;
     s->panels_offset =
         s->sums_offset + aligned_bytes(s->applies ? s->block_rows * s->block_columns : 0);
-    s->worker_bytes = s->panels_offset +
-                      aligned_bytes(s->packed_b ? 0 : plait_packed_floats(s->depth, s->block_columns));
+    s->worker_bytes =
+        s->panels_offset +
+        aligned_bytes(s->packed_b ? 0 : plait_packed_floats(s->depth, s->block_columns));
 }
 
 static plait_status schedule_chain(schedule *s, const chain *c, plait_prepare *call) {

@@ -250,4 +250,8 @@ static void pack(float *packed, const plait_matrix *m) {
 }
 
 const plait_matmul_kernels PLAIT_SIMD(plait_matmul) = {
-    .panel_columns = PANEL, .multiply_block = multiply_block, .multiply_by_dots = multiply_by_dots, .pack = pack,};
+    .panel_columns = PANEL,
+    .multiply_block = multiply_block,
+    .multiply_by_dots = multiply_by_dots,
+    .pack = pack,
+};

@@ -60,8 +60,8 @@ typedef struct plait_product {
 /* Runs on the calling thread, in blocks that fit its caches. It touches nothing past the ends of
  * the rows of A, C, the bias and the addend. */
 void plait_multiply(const plait_product *product);
-/* The same with a B that is aligned but not packed, in place of product->b. A few rows read it where
- * it lies. More have it packed into `room`, which holds plait_packed_floats of it. */
+/* The same with a B that is aligned but not packed, in place of product->b. A few rows read it
+ * where it lies. More have it packed into `room`, which holds plait_packed_floats of it. */
 void plait_multiply_unpacked(const plait_product *product, const plait_matrix *b, float *room);
 
 /* The size of the parts, when `whole` is cut as evenly as may be into parts of about `most` or

@@ -22,10 +22,9 @@ static const char unguarded[] =
 enum { Q, K, V, MASK };
 
 static tensors inputs_of(int queries, int keys, int key_size, int value_size) {
-    return INPUTS(formatted("f32[2,3,%d,%d]", queries, key_size),
-                  formatted("f32[2,3,%d,%d]", keys, key_size),
-                  formatted("f32[2,3,%d,%d]", keys, value_size),
-                  formatted("f32[2,1,%d,%d]", queries, keys));
+    return INPUTS(
+        formatted("f32[2,3,%d,%d]", queries, key_size), formatted("f32[2,3,%d,%d]", keys, key_size),
+        formatted("f32[2,3,%d,%d]", keys, value_size), formatted("f32[2,1,%d,%d]", queries, keys));
 }
 
 /* Each query sees the `window` keys up to its own. */
@@ -60,8 +59,8 @@ static void check_middle(const char *inputs, const char *middle, const char *ste
 /* ---- Sizes */
 
 static void odd_sizes_are_right(void **state) {
-    const int sizes[][4] = {{1, 1, 1, 1},   {1, 150, 32, 64}, {3, 17, 5, 70}, {6, 33, 8, 3},
-                            {7, 1, 4, 16},  {50, 67, 13, 17}, {101, 16, 64, 8}, {8, 900, 4, 4}};
+    const int sizes[][4] = {{1, 1, 1, 1},  {1, 150, 32, 64}, {3, 17, 5, 70},   {6, 33, 8, 3},
+                            {7, 1, 4, 16}, {50, 67, 13, 17}, {101, 16, 64, 8}, {8, 900, 4, 4}};
     for (int32_t i = 0; i < PLAIT_COUNT(sizes); i++)
         check_both(inputs_of(sizes[i][0], sizes[i][1], sizes[i][2], sizes[i][3]));
 }

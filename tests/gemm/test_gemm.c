@@ -30,9 +30,8 @@ static void check_tail(const char *inputs, const char *tail, const char *steps) 
 /* ---- Lone products */
 
 static void odd_sizes_are_right(void **state) {
-    const int sizes[][3] = {{1, 1, 1},    {1, 300, 270}, {2, 33, 130}, {3, 5, 1},
-                            {7, 1, 17},   {13, 31, 65},  {300, 40, 9}, {67, 800, 35},
-                            {530, 9, 410}};
+    const int sizes[][3] = {{1, 1, 1},    {1, 300, 270}, {2, 33, 130},  {3, 5, 1},    {7, 1, 17},
+                            {13, 31, 65}, {300, 40, 9},  {67, 800, 35}, {530, 9, 410}};
     for (int32_t i = 0; i < PLAIT_COUNT(sizes); i++)
         check_matmul(formatted("%d,%d", sizes[i][0], sizes[i][1]),
                      formatted("%d,%d", sizes[i][1], sizes[i][2]));
@@ -155,7 +154,8 @@ static void a_tail_stops_at_a_value_that_others_read(void **state) {
 }
 
 static void nans_and_infinities_pass_through_a_clamp(void **state) {
-    const char *graph = "graph (x: f32[8,1]) { w = f32[1,70] {1}  p = MatMul(x, w)  y = %s return y }";
+    const char *graph =
+        "graph (x: f32[8,1]) { w = f32[1,70] {1}  p = MatMul(x, w)  y = %s return y }";
     tensors inputs = INPUTS("f32[8,1] {nan, -1, inf, -inf, 0, 9, nan, 2}");
     expect_like_reference(FUSED, formatted(graph, "Relu(p)"), inputs, 0);
     expect_like_reference(FUSED, formatted(graph, "Clip(p, f32[] {0}, f32[] {6})"), inputs, 0);

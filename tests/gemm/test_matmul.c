@@ -38,11 +38,20 @@ static void check(int64_t m, int64_t k, int64_t n, enum layout layout, int varia
     plait_matrix layouts[] = {[ROW_MAJOR] = {arrays[B], k, n, n, 1},
                               [COLUMN_MAJOR] = {arrays[B], k, n, 1, k},
                               [SPREAD] = {arrays[B], k, n, 2 * n, 2}};
-    plait_product p = {m, n, k, arrays[A], k, plait_packed_panels(arrays[PACKED], k),
-                       .c = arrays[C], .c_stride = n,
+    plait_product p = {m,
+                       n,
+                       k,
+                       arrays[A],
+                       k,
+                       plait_packed_panels(arrays[PACKED], k),
+                       .c = arrays[C],
+                       .c_stride = n,
                        .bias = variant & BIAS ? arrays[BIASES] : NULL,
-                       .addend = variant & ADDEND ? arrays[ADDENDS] : NULL, .addend_stride = n,
-                       .clamps = variant & CLAMP, .low = -7, .high = 20};
+                       .addend = variant & ADDEND ? arrays[ADDENDS] : NULL,
+                       .addend_stride = n,
+                       .clamps = variant & CLAMP,
+                       .low = -7,
+                       .high = 20};
     if (variant & UNPACKED) {
         plait_multiply_unpacked(&p, &layouts[layout], arrays[PACKED]);
     } else {

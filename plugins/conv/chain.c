@@ -1,0 +1,147 @@
+/* Compiles a lone node, or a group that the pass made, into a chain. */
+#include "plugins/conv/chain.h"
+
+#include "plugins/conv/weights.h"
+
+typedef struct {
+    plait_claim *claim;
+    conv_chain *chain;
+    plait_value *current; /* the latest layer's result, before its tail */
+    plait_node *pending[CONV_MOST_TAIL_NODES];
+    int32_t n_pending;
+} compiler;
+
+/* Which input of the claimed node arrives as that input of one of its layers. */
+static plait_status find_input(const compiler *c, const plait_node *node, int32_t index,
+                               int32_t *input) {
+    const plait_value *value = host->node_input(node, index);
+    *input = value ? index : CONV_NO_INPUT;
+    if (value && node != c->claim->node && host->value_producer(value, input))
+        return PLAIT_DECLINED;
+    return PLAIT_OK;
+}
+
+static plait_status pack_link(compiler *c, conv_link *link) {
+    const plait_value *weights = host->node_input(link->node, 1);
+    int32_t input;
+    PLAIT_TRY(find_input(c, link->node, 1, &input));
+    link->weights = conv_pack_weights(weights, link->kind, plait_attr_int(link->node, "group"));
+    if (!link->weights)
+        return PLAIT_FAILED;
+    if (link->node == c->claim->node || host->value_use_count(weights) == 1)
+        c->claim->inputs[input]->flags |= PLAIT_PORT_UNREAD;
+    return PLAIT_OK;
+}
+
+/* ---- Reading a body, in order */
+
+/* Makes a tail of the pointwise nodes since the latest layer. It must give `result`. */
+static plait_status close_tail(compiler *c, conv_tail *tail, const plait_value *result) {
+    int32_t count = c->n_pending;
+    c->n_pending = 0;
+    if (result != (count ? host->node_output(c->pending[count - 1], 0) : c->current))
+        return PLAIT_DECLINED;
+    if (count == 0)
+        return PLAIT_OK;
+    PLAIT_TRY(conv_compile_tail(&c->chain->arena, c->pending, count, c->current, tail));
+    for (int32_t i = 0; i < tail->epilogue.n_read; i++)
+        if (tail->inputs[i] != CONV_NO_INPUT)
+            c->claim->inputs[tail->inputs[i]]->flags |= PLAIT_PORT_STRIDED;
+    return PLAIT_OK;
+}
+
+/* The image is the input that has the shape of the head's result. */
+static plait_status find_image(compiler *c, const plait_node *first_layer) {
+    const plait_node *reader = c->n_pending ? c->pending[0] : first_layer;
+    int32_t index = c->n_pending ? conv_image_input(reader) : 0;
+    if (index < 0)
+        return PLAIT_DECLINED;
+    c->current = host->node_input(reader, index);
+    return find_input(c, reader, index, &c->chain->input);
+}
+
+static plait_status add_link(compiler *c, plait_node *node, conv_kind kind) {
+    conv_chain *chain = c->chain;
+    if (chain->n_links == CONV_MOST_LINKS)
+        return PLAIT_DECLINED;
+    if (chain->n_links == 0)
+        PLAIT_TRY(find_image(c, node));
+    conv_tail *before = chain->n_links ? &chain->links[chain->n_links - 1].tail : &chain->head;
+    PLAIT_TRY(close_tail(c, before, host->node_input(node, 0)));
+    conv_link *link = &chain->links[chain->n_links++];
+    *link = (conv_link){.node = node, .kind = kind, .bias = CONV_NO_INPUT};
+    c->current = host->node_output(node, 0);
+    return conv_is_pool(kind) ? PLAIT_OK : find_input(c, node, 2, &link->bias);
+}
+
+static plait_status add_node(compiler *c, plait_node *node) {
+    conv_kind kind;
+    if (conv_recognise(c->claim->plugin, node, &kind))
+        return add_link(c, node, kind);
+    if (c->n_pending == CONV_MOST_TAIL_NODES)
+        return PLAIT_DECLINED;
+    c->pending[c->n_pending++] = node;
+    return PLAIT_OK;
+}
+
+static plait_status read_body(compiler *c, plait_graph *body) {
+    PLAIT_EACH_NODE (node, body)
+        PLAIT_TRY(add_node(c, node));
+    if (c->chain->n_links == 0 || host->graph_output_count(body) != 1)
+        return PLAIT_DECLINED;
+    return close_tail(c, &c->chain->links[c->chain->n_links - 1].tail, host->graph_output(body, 0));
+}
+
+/* ---- The claim */
+
+static void declare_layouts(const compiler *c) {
+    const conv_chain *chain = c->chain;
+    plait_port *in = c->claim->inputs[chain->input];
+    in->flags |= PLAIT_PORT_STRIDED;
+    in->order = plait_channels_last(plait_input_type(chain->links[0].node, 0)->rank);
+
+    plait_port *out = c->claim->outputs[0];
+    out->flags |= PLAIT_PORT_STRIDED;
+    out->order = plait_channels_last(plait_output_type(c->claim->node, 0)->rank);
+
+    /* A residual that is added in registers is read just before its place is written. */
+    const conv_link *link = &chain->links[0];
+    int32_t addend = link->tail.is_simple ? link->tail.addend : CONV_NO_INPUT;
+    if (chain->n_links == 1 && !chain->head.exists && !conv_is_pool(link->kind) &&
+        addend != CONV_NO_INPUT && addend != chain->input && addend < 32)
+        out->in_place = 1U << addend;
+}
+
+static plait_status compile(compiler *c) {
+    plait_graph *body = host->node_body(c->claim->node);
+    PLAIT_TRY(body ? read_body(c, body) : add_node(c, c->claim->node));
+    conv_chain *chain = c->chain;
+    conv_link *first = &chain->links[0];
+    if (chain->n_links == 1 && !chain->head.exists && first->kind == CONV_DENSE &&
+        conv_suits_winograd(c->claim->plugin, first->node))
+        first->kind = CONV_WINOGRAD;
+    for (int32_t i = 0; i < chain->n_links; i++)
+        if (!conv_is_pool(chain->links[i].kind))
+            PLAIT_TRY(pack_link(c, &chain->links[i]));
+    declare_layouts(c);
+    return PLAIT_OK;
+}
+
+plait_status conv_compile(plait_claim *claim) {
+    plait_arena arena = {0};
+    compiler c = {.claim = claim, .chain = PLAIT_NEW(&arena, conv_chain, 1)};
+    if (!c.chain)
+        return PLAIT_FAILED;
+    c.chain->arena = arena;
+    plait_status status = compile(&c);
+    if (status == PLAIT_OK)
+        claim->kernel = c.chain;
+    else
+        conv_release(c.chain);
+    return status;
+}
+
+void conv_release(void *kernel) {
+    plait_arena arena = ((conv_chain *)kernel)->arena;
+    plait_arena_free(&arena);
+}

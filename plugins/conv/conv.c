@@ -1,0 +1,62 @@
+/* The conv plugin: convolutions and pools in float32, channels-last.
+ *
+ * The pass (pass.c) groups nodes into chains. The provider compiles a chain (chain.c), plans it for
+ * the sizes of the day (plan.c, cut.c), and runs its tasks (task.c) on the kernels in simd/. */
+#include <string.h>
+
+#include "plugins/conv/pass.h"
+#include "plugins/conv/plan.h"
+
+static const plait_option options[] = {
+    PLAIT_OPTION(BOOL, "winograd", "true",
+                 "Use Winograd's method for 3x3 convolutions where it is faster. It rounds "
+                 "differently, and may spread a NaN or an infinity over its 4x4 tile of results"),
+    PLAIT_OPTION(BOOL, "depthwise", "true", "Run depthwise convolutions"),
+    PLAIT_OPTION(BOOL, "pools", "true", "Run pools, and means over whole images"),
+    PLAIT_OPTION(BOOL, "tails", "true", "Take in the pointwise nodes that follow a layer"),
+    PLAIT_OPTION(BOOL, "heads", "true",
+                 "Take in the scales, shifts and activations before a 1x1 convolution"),
+    PLAIT_OPTION(BOOL, "chains", "true",
+                 "Run a depthwise convolution or a pool together with the convolutions around it, "
+                 "a few rows at a time"),
+    {0},
+};
+
+static plait_status start(const plait_options *given, void **state) {
+    conv_settings *settings = *state = host->allocate(sizeof *settings);
+    if (!settings)
+        return PLAIT_FAILED;
+    *settings = (conv_settings){.depthwise = plait_option_bool(given, "depthwise"),
+                                .pools = plait_option_bool(given, "pools"),
+                                .winograd = plait_option_bool(given, "winograd")};
+    return PLAIT_OK;
+}
+
+static void stop(void *state) {
+    host->free(state);
+}
+
+static plait_status accept(plait_claim *claim) {
+    conv_kind kind;
+    bool is_mine = host->node_body(claim->node)
+                       ? strcmp(plait_attr_string(claim->node, "provider"), "conv") == 0
+                       : conv_recognise(claim->plugin, claim->node, &kind);
+    return is_mine ? PLAIT_OK : PLAIT_DECLINED;
+}
+
+static plait_status compile(plait_claim *claim) {
+    claim->prepared_bytes = sizeof(conv_plan);
+    return conv_compile(claim);
+}
+
+static const plait_pass pass = {.size = sizeof pass, .run_on_graph = conv_group_chains};
+
+static const plait_provider provider = {.size = sizeof provider,
+                                        .accept = accept,
+                                        .compile = compile,
+                                        .prepare = conv_prepare,
+                                        .task = conv_task,
+                                        .release = conv_release};
+
+PLAIT_PLUGIN(.summary = "Convolutions and pools in float32, channels-last", .options = options,
+             .start = start, .stop = stop, .pass = &pass, .provider = &provider)

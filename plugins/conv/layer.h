@@ -1,0 +1,113 @@
+/* A layer is one sliding window over channels-last pixels: a convolution, a pool or a copy. This is
+ * all that the kernels in simd/ know. They see no graph and no thread, and compute the box of
+ * results that they are asked for.
+ *
+ * A 1-D layer is one row high. All strides count floats. */
+#ifndef CONV_LAYER_H
+#define CONV_LAYER_H
+
+#include "sdk/op/window.h"
+#include "sdk/simd/isa.h"
+
+typedef enum {
+    CONV_COPY,      /* from any layout, with zeros in the padding */
+    CONV_DENSE,     /* a convolution in any number of groups */
+    CONV_WINOGRAD,  /* the same for 3x3, with one group, no stride and no dilation */
+    CONV_DEPTHWISE, /* one group for each channel */
+    CONV_MAX,
+    CONV_AVERAGE
+} conv_kind;
+
+typedef struct {
+    conv_kind kind;
+    int64_t in_channels, channels, groups;
+    plait_window_axis y, x;
+    bool counts_padding; /* in an average */
+    const float *weights;
+    bool clamps; /* its results, last of all */
+    float low, high;
+} conv_layer;
+
+/* From `first` up to, but without, `end`. */
+typedef struct {
+    int64_t first, end;
+} conv_span;
+
+/* Rows are numbered through the whole batch. A box has every column, or else only one row, so its
+ * pixels follow each other in the result. */
+typedef struct {
+    conv_span rows, columns, channels;
+} conv_box;
+
+/* A layer's input: a whole tensor, or a ring that holds the latest rows of a piece of one image. */
+typedef struct {
+    float *data;
+    int64_t image_stride, row_stride, pixel_stride;
+    int64_t channel_stride;                         /* only a copy takes one other than 1 */
+    int64_t first_row, first_column, first_channel; /* of what `data` points to */
+    int64_t ring_rows;                              /* 0 for a tensor */
+} conv_image;
+
+/* `out`, `bias` and `addend` point to the box's first element. Only convolutions have the last two,
+ * and either may be NULL. */
+typedef struct {
+    const conv_layer *layer;
+    conv_image in;
+    conv_box box;
+    float *out;
+    int64_t out_stride;
+    const float *bias;
+    const float *addend;
+    int64_t addend_stride;
+    void *scratch;
+} conv_part;
+
+static inline int64_t conv_length(conv_span span) {
+    return span.end - span.first;
+}
+
+/* The input under the first tap of an output, which may lie in the padding. */
+static inline int64_t conv_origin(const plait_window_axis *axis, int64_t output) {
+    return output * axis->stride - axis->pad_before;
+}
+
+/* The inputs from a window's first tap to its last. */
+static inline int64_t conv_extent(const plait_window_axis *axis) {
+    return (axis->kernel - 1) * axis->dilation + 1;
+}
+
+/* The taps that fall on inputs from 0 up to `limit`, of a window whose first is at `origin`. */
+static inline conv_span conv_taps(const plait_window_axis *axis, int64_t origin, int64_t limit) {
+    conv_span taps = {0, axis->kernel};
+    if (origin < 0)
+        taps.first = PLAIT_MIN(plait_ceil_div(-origin, axis->dilation), axis->kernel);
+    if (origin + conv_extent(axis) > limit)
+        taps.end = PLAIT_MAX(plait_ceil_div(limit - origin, axis->dilation), taps.first);
+    return taps;
+}
+
+/* The place of column in->first_column in row y of image n. */
+static inline float *conv_row(const conv_image *in, int64_t n, int64_t y, int64_t channel) {
+    int64_t row = in->ring_rows ? (y - in->first_row) % in->ring_rows : y;
+    return in->data + n * in->image_stride + row * in->row_stride +
+           (channel - in->first_channel) * in->channel_stride;
+}
+
+/* The cost of one multiply-add in a product. Other costs are rough cycles on the same scale. */
+#define CONV_PRODUCT_CYCLES (1.0 / 16)
+
+/* ---- The kernels. A box's channels start at a multiple of the panels' width, or of a group's. */
+
+typedef void conv_kernel(const conv_part *part);
+PLAIT_SIMD_DECLARE(conv_kernel, conv_copy);
+PLAIT_SIMD_DECLARE(conv_kernel, conv_dense);
+PLAIT_SIMD_DECLARE(conv_kernel, conv_depthwise);
+PLAIT_SIMD_DECLARE(conv_kernel, conv_fold); /* pools, and any depthwise layer, but more slowly */
+
+/* A dense layer's scratch: a pointer for each tap of each pixel, and zeros for the padding. */
+static inline int64_t conv_dense_scratch_bytes(const conv_layer *layer, int64_t pixels) {
+    return layer->y.kernel * layer->x.kernel * pixels * (int64_t)sizeof(float *) +
+           layer->x.kernel * layer->in_channels * (int64_t)sizeof(float);
+}
+
+#endif

@@ -1,0 +1,117 @@
+/* Reads convolutions and pools from the graph. */
+#include "plugins/conv/operator.h"
+
+#include "plugins/conv/winograd.h"
+
+enum {
+    FEWEST_POOLED_CHANNELS = 4, /* with fewer, most lanes of each vector would idle */
+    FEWEST_WINOGRAD_INPUTS = 8,
+    TYPICAL_SIDE = 32,
+    HEIGHT_AND_WIDTH = 1 << 2 | 1 << 3
+};
+
+static bool is_image(const plait_type *type) {
+    return type->kind == PLAIT_TENSOR && type->dtype == PLAIT_F32 && type->storage <= PLAIT_DENSE &&
+           type->device <= PLAIT_CPU && (type->rank == 3 || type->rank == 4);
+}
+
+static bool recognise_convolution(const conv_settings *settings, const plait_node *node,
+                                  conv_kind *kind) {
+    const plait_type *weights = plait_input_type(node, 1);
+    if (!plait_is_constant(host->node_input(node, 1)) || !is_image(weights) ||
+        plait_dim_product(NULL, weights, 0, weights->rank) == 0)
+        return false;
+    int64_t groups = plait_attr_int(node, "group");
+    bool depthwise = groups > 1 && groups == weights->dims[0] && weights->dims[1] == 1;
+    *kind = depthwise ? CONV_DEPTHWISE : CONV_DENSE;
+    return !depthwise || settings->depthwise;
+}
+
+static bool averages_images(const plait_node *node) {
+    plait_reduction reduction = {.size = sizeof reduction};
+    return plait_is_op(node, "ReduceMean") && plait_input_type(node, 0)->rank == 4 &&
+           host->node_op(node)->reduction &&
+           host->node_op(node)->reduction(node, &reduction) == PLAIT_OK &&
+           reduction.axes == HEIGHT_AND_WIDTH;
+}
+
+static bool recognise_pool(const plait_node *node, conv_kind *kind) {
+    plait_dim channels = plait_input_type(node, 0)->dims[1];
+    if (plait_dim_is_number(channels) && channels < FEWEST_POOLED_CHANNELS)
+        return false;
+    bool is_max = plait_is_op(node, "MaxPool") || plait_is_op(node, "GlobalMaxPool");
+    *kind = is_max ? CONV_MAX : CONV_AVERAGE;
+    return is_max || plait_is_op(node, "AveragePool") || plait_is_op(node, "GlobalAveragePool") ||
+           averages_images(node);
+}
+
+bool conv_recognise(const conv_settings *settings, const plait_node *node, conv_kind *kind) {
+    const plait_type *input = plait_input_type(node, 0);
+    if (!input || !is_image(input) || host->node_output_count(node) != 1)
+        return false;
+    if (plait_is_op(node, "Conv"))
+        return recognise_convolution(settings, node, kind);
+    return settings->pools && recognise_pool(node, kind);
+}
+
+int64_t conv_hint(const plait_node *node, plait_dim dim, int64_t otherwise) {
+    plait_dim hint = host->dim_hint(host->node_graph(node), dim);
+    return plait_dim_is_number(hint) ? hint : otherwise;
+}
+
+static bool all_ones(plait_ints list) {
+    for (int32_t i = 0; i < list.count; i++)
+        if (list.at[i] != 1)
+            return false;
+    return true;
+}
+
+/* It has to win clearly, since the costs are rough and it rounds worse. */
+static bool winograd_wins(const plait_node *node) {
+    const plait_dim *weights = plait_input_type(node, 1)->dims;
+    const plait_dim *result = plait_output_type(node, 0)->dims;
+    int64_t batch = conv_hint(node, result[0], 1);
+    conv_layer layer = {.y.output = conv_hint(node, result[2], TYPICAL_SIDE),
+                        .x.output = conv_hint(node, result[3], TYPICAL_SIDE)};
+    double pixels = (double)batch * (double)layer.y.output * (double)layer.x.output;
+    double direct = pixels * 9 * (double)weights[0] * (double)weights[1] * CONV_PRODUCT_CYCLES;
+    return weights[1] >= FEWEST_WINOGRAD_INPUTS &&
+           1.2 * winograd_cycles(winograd_tile_count(&layer, batch), weights[1], weights[0]) <
+               direct;
+}
+
+bool conv_suits_winograd(const conv_settings *settings, const plait_node *node) {
+    const plait_type *weights = plait_input_type(node, 1);
+    return settings->winograd && weights->rank == 4 && weights->dims[2] == 3 &&
+           weights->dims[3] == 3 && plait_attr_int(node, "group") == 1 &&
+           all_ones(plait_attr_ints(node, "strides")) &&
+           all_ones(plait_attr_ints(node, "dilations")) && winograd_wins(node);
+}
+
+static plait_window_axis whole_axis(int64_t length) {
+    return (plait_window_axis){
+        .stride = 1, .dilation = 1, .kernel = length, .input = length, .output = 1};
+}
+
+conv_layer conv_layer_of(const plait_node *node, conv_kind kind, const plait_tensor *input) {
+    conv_layer layer = {.kind = kind,
+                        .in_channels = input->dims[1],
+                        .channels = input->dims[1],
+                        .groups = 1,
+                        .counts_padding = plait_attr_int(node, "count_include_pad")};
+    plait_window window;
+    if (plait_is_op(node, "ReduceMean")) {
+        window = (plait_window){2, {whole_axis(input->dims[2]), whole_axis(input->dims[3])}};
+    } else if (conv_is_pool(kind)) {
+        window = plait_window_of(node, input, NULL);
+    } else {
+        const plait_type *type = plait_input_type(node, 1);
+        plait_tensor weights = plait_tensor_make(PLAIT_F32, type->rank, type->dims, NULL);
+        window = plait_window_of(node, input, &weights);
+        layer.channels = type->dims[0];
+        layer.groups = plait_attr_int(node, "group");
+    }
+    layer.y = window.rank == 2 ? window.axes[0] : whole_axis(1);
+    layer.x = window.axes[window.rank - 1];
+    return layer;
+}

@@ -1,0 +1,184 @@
+/* Groups each convolution or pool with the pointwise nodes around it, and with the layers after it
+ * that can take its rows straight from the cache. */
+#include "plugins/conv/pass.h"
+
+#include "plugins/conv/chain.h"
+#include "sdk/group/cuts.h"
+
+enum {
+    MOST_USES = 8,       /* of a value inside a tail */
+    MOST_HEAD_NODES = 4, /* enough for a batch norm and its activation */
+    THREAD_ROWS = 14,    /* with fewer, too many rows are computed by two threads */
+    MOST_NODES = MOST_HEAD_NODES + CONV_MOST_LINKS * (1 + CONV_MOST_TAIL_NODES)
+};
+
+typedef struct {
+    const conv_settings *settings;
+    bool heads, tails, chains;
+    plait_cuts *cuts;
+    /* The group in the making, which is also the open set of the cuts. */
+    plait_node *nodes[MOST_NODES];
+    int32_t count;
+    plait_value *result;
+} grouping;
+
+static bool add(grouping *g, plait_node *node) {
+    if (!plait_cuts_is_free(g->cuts, node) || plait_cuts_holds(g->cuts, node) ||
+        !plait_cuts_add(g->cuts, node))
+        return false;
+    g->nodes[g->count++] = node;
+    return true;
+}
+
+/* ---- Tails */
+
+static bool stays_inside(const grouping *g, const plait_value *value) {
+    int32_t uses = host->value_use_count(value);
+    if (uses == 0 || uses > MOST_USES || host->value_is_output(value))
+        return false;
+    for (int32_t use = 0; use < uses; use++)
+        if (!plait_cuts_holds(g->cuts, host->value_user(value, use, NULL)))
+            return false;
+    return true;
+}
+
+/* Whether the nodes from `first` on give one result to the outside, in float32. */
+static bool is_closed(const grouping *g, int32_t first) {
+    for (int32_t i = first; i < g->count - 1; i++)
+        if (!stays_inside(g, host->node_output(g->nodes[i], 0)))
+            return false;
+    return plait_output_type(g->nodes[g->count - 1], 0)->dtype == PLAIT_F32;
+}
+
+/* Adds one pointwise user of what the nodes from `first` on give. */
+static bool add_user(grouping *g, int32_t first) {
+    for (int32_t i = first; i < g->count; i++) {
+        const plait_value *value = host->node_output(g->nodes[i], 0);
+        int32_t uses = host->value_use_count(value);
+        for (int32_t use = 0; use < uses && uses <= MOST_USES; use++) {
+            plait_node *user = host->value_user(value, use, NULL);
+            if (!plait_cuts_holds(g->cuts, user) && plait_epilogue_takes(user, value) &&
+                add(g, user))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Grows as far as it can from the layer that was added last, and then falls back to the last point
+ * at which the tail had only one result. */
+static void add_tail(grouping *g) {
+    int32_t layer = g->count - 1;
+    int32_t kept = g->count;
+    while (g->tails && g->count - layer <= CONV_MOST_TAIL_NODES && add_user(g, layer))
+        if (is_closed(g, layer))
+            kept = g->count;
+    if (kept < g->count)
+        plait_cuts_open(g->cuts, g->nodes, kept);
+    g->count = kept;
+    g->result = host->node_output(g->nodes[kept - 1], 0);
+}
+
+/* ---- Chains */
+
+static bool is_pointwise_convolution(const plait_node *node) {
+    const plait_type *weights = plait_input_type(node, 1);
+    return plait_attr_int(node, "group") == 1 &&
+           plait_dim_product(NULL, weights, 2, weights->rank) == 1;
+}
+
+/* A window that is short enough for a ring to hold only a few rows. */
+static bool has_small_window(const plait_node *node, conv_kind kind) {
+    enum { MOST_ROWS = 7 };
+    plait_ints kernel = plait_attr_ints(node, "kernel_shape");
+    plait_ints dilations = plait_attr_ints(node, "dilations");
+    if (conv_is_pool(kind) && kernel.count == 0)
+        return false;
+    int64_t taps = conv_is_pool(kind) ? kernel.at[0] : plait_input_type(node, 1)->dims[2];
+    return (taps - 1) * (dilations.count ? dilations.at[0] : 1) < MOST_ROWS;
+}
+
+/* A chain that ends by mixing channels can be shared among threads by rows alone. */
+static bool has_rows_to_share(const plait_node *node) {
+    const plait_type *type = plait_output_type(node, 0);
+    int64_t enough = THREAD_ROWS * host->thread_count();
+    int64_t batch = conv_hint(node, type->dims[0], 1);
+    return batch >= host->thread_count() || batch * conv_hint(node, type->dims[2], 0) >= enough;
+}
+
+/* A dense layer may feed a channelwise one, and that a pointwise convolution. */
+static bool follows(const grouping *g, conv_kind before, const plait_node *node, conv_kind kind) {
+    if (conv_is_channelwise(kind))
+        return before == CONV_DENSE && has_small_window(node, kind);
+    return before == CONV_DEPTHWISE && is_pointwise_convolution(node) && has_rows_to_share(node);
+}
+
+static void add_links(grouping *g, conv_kind kind) {
+    for (int32_t links = 1; g->chains && links < CONV_MOST_LINKS; links++) {
+        if (host->value_use_count(g->result) != 1 || host->value_is_output(g->result))
+            return;
+        plait_node *node = host->value_user(g->result, 0, NULL);
+        conv_kind next;
+        if (host->node_input(node, 0) != g->result || !conv_recognise(g->settings, node, &next) ||
+            !follows(g, kind, node, next) || !add(g, node))
+            return;
+        add_tail(g);
+        kind = next;
+        if (kind == CONV_DENSE)
+            return;
+    }
+}
+
+/* ---- Heads */
+
+/* Takes the scales, shifts and activations that only this layer reads. */
+static void add_head(grouping *g, const plait_node *layer) {
+    const plait_value *value = host->node_input(layer, 0);
+    for (int32_t count = 0; count < MOST_HEAD_NODES; count++) {
+        plait_node *node = host->value_producer(value, NULL);
+        if (!node || host->value_use_count(value) != 1 || host->value_is_output(value))
+            return;
+        int32_t index = conv_image_input(node);
+        if (index < 0 || !add(g, node))
+            return;
+        value = host->node_input(node, index);
+    }
+}
+
+static plait_status group_from(grouping *g, plait_node *node, conv_kind kind) {
+    plait_cuts_open(g->cuts, &node, 1);
+    g->nodes[0] = node;
+    g->count = 1;
+    add_tail(g);
+    if (kind != CONV_DENSE || !conv_suits_winograd(g->settings, node))
+        add_links(g, kind);
+    if (g->heads && kind == CONV_DENSE && is_pointwise_convolution(node))
+        add_head(g, node);
+    plait_cuts_close(g->cuts);
+    if (!host->may_rewrite(node, "conv"))
+        return PLAIT_UNCHANGED;
+    return host->group_create(g->nodes, g->count, "conv", NULL) ? PLAIT_OK : PLAIT_FAILED;
+}
+
+plait_status conv_group_chains(const plait_pass_call *call) {
+    PLAIT_SCOPED_ARENA(arena);
+    grouping g = {.settings = call->plugin,
+                  .heads = plait_option_bool(call->options, "heads"),
+                  .tails = plait_option_bool(call->options, "tails"),
+                  .chains = plait_option_bool(call->options, "chains"),
+                  .cuts = plait_cuts_create(&arena, call->graph)};
+    if (!g.cuts)
+        return PLAIT_FAILED;
+    plait_status status = PLAIT_UNCHANGED;
+    plait_nodes nodes = plait_cuts_nodes(g.cuts);
+    for (int32_t i = 0; i < nodes.count; i++) {
+        conv_kind kind;
+        if (!plait_cuts_is_free(g.cuts, nodes.at[i]) ||
+            !conv_recognise(g.settings, nodes.at[i], &kind))
+            continue;
+        plait_status made = group_from(&g, nodes.at[i], kind);
+        PLAIT_TRY(made);
+        status = PLAIT_MIN(status, made);
+    }
+    return status;
+}

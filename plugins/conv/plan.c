@@ -1,0 +1,173 @@
+/* Makes a chain's plan: its stages, the layout of its result, and each worker's scratch. */
+#include "plugins/conv/plan.h"
+
+#include "plugins/conv/winograd.h"
+
+enum {
+    THIN_CHANNELS = 8, /* with fewer, one tap is too short a run for the product */
+    LINE_BYTES = 64,
+    LINE_FLOATS = LINE_BYTES / sizeof(float)
+};
+
+/* ---- Stages */
+
+static conv_kernel *kernel_for(conv_kind kind) {
+    switch (kind) {
+    case CONV_COPY:
+        return PLAIT_SIMD_CHOOSE(conv_copy);
+    case CONV_DENSE:
+        return PLAIT_SIMD_CHOOSE(conv_dense);
+    case CONV_DEPTHWISE:
+        return PLAIT_SIMD_CHOOSE(conv_depthwise);
+    case CONV_MAX:
+    case CONV_AVERAGE:
+        return PLAIT_SIMD_CHOOSE(conv_fold);
+    default:
+        return NULL;
+    }
+}
+
+static void add_stage(const plait_prepare *call, conv_layer layer, int32_t bias,
+                      const conv_tail *tail, int32_t rank) {
+    conv_plan *plan = call->prepared;
+    conv_stage *stage = &plan->stages[plan->n_stages++];
+    *stage = (conv_stage){.layer = layer, .kernel = kernel_for(layer.kind), .bias = bias};
+    stage->tail = conv_bind_tail(tail, call->inputs, rank, plan->batch, &stage->layer);
+}
+
+static plait_window_axis copied_axis(int64_t length) {
+    return (plait_window_axis){
+        .stride = 1, .dilation = 1, .kernel = 1, .input = length, .output = length};
+}
+
+/* Whether the layer would gain from rows that hold their own padding: see simd/dense.c. */
+static bool wants_padded_rows(const conv_layer *layer) {
+    const plait_window_axis *x = &layer->x;
+    return layer->kind == CONV_DENSE && layer->groups == 1 && x->kernel > 1 && x->dilation == 1 &&
+           x->pad_before < x->kernel && x->pad_after < x->kernel;
+}
+
+static bool needs_copy(const conv_layer *layer, const conv_image *input) {
+    bool has_gaps =
+        layer->x.pad_before || layer->x.pad_after || input->pixel_stride != layer->in_channels;
+    return input->channel_stride != 1 ||
+           (layer->in_channels < THIN_CHANNELS && has_gaps && wants_padded_rows(layer));
+}
+
+/* The copy that goes before a layer, and may take over its padding along the rows. */
+static conv_layer copy_before(conv_layer *layer, bool may_pad) {
+    conv_layer copy = {.kind = CONV_COPY,
+                       .in_channels = layer->in_channels,
+                       .channels = layer->in_channels,
+                       .y = copied_axis(layer->y.input),
+                       .x = copied_axis(layer->x.input)};
+    if (may_pad && wants_padded_rows(layer)) {
+        copy.x.pad_before = layer->x.pad_before;
+        copy.x.output += layer->x.pad_before + layer->x.pad_after;
+        layer->x.input = copy.x.output;
+        layer->x.pad_before = layer->x.pad_after = 0;
+    }
+    return copy;
+}
+
+static void add_stages(const plait_prepare *call) {
+    const conv_chain *chain = call->kernel;
+    conv_plan *plan = call->prepared;
+    plait_tensor sizes = *call->inputs[chain->input];
+    for (int32_t i = 0; i < chain->n_links; i++) {
+        const conv_link *link = &chain->links[i];
+        conv_layer layer = conv_layer_of(link->node, link->kind, &sizes);
+        layer.weights = link->weights;
+        if (i == 0 && (chain->head.exists || needs_copy(&layer, &plan->input)))
+            add_stage(call, copy_before(&layer, !chain->head.exists), CONV_NO_INPUT, &chain->head,
+                      sizes.rank);
+        add_stage(call, layer, link->bias, &link->tail, plait_output_type(link->node, 0)->rank);
+        sizes.dims[1] = layer.channels;
+        sizes.dims[2] = layer.y.output;
+        sizes.dims[sizes.rank - 1] = layer.x.output;
+    }
+    for (int32_t i = plan->n_stages - 1; i >= 0; i--) {
+        plan->stages[i].takes_range = true;
+        if (!conv_is_channelwise(plan->stages[i].layer.kind))
+            break;
+    }
+}
+
+/* ---- Memory */
+
+static conv_image image_of(const plait_tensor *tensor) {
+    conv_strides s = conv_strides_of(tensor, tensor->rank);
+    return (conv_image){.image_stride = s.image,
+                        .row_stride = s.row,
+                        .pixel_stride = s.pixel,
+                        .channel_stride = tensor->dims[1] > 1 ? s.channel : 1};
+}
+
+/* Keeps the strides that the readers would like, such as those of a slice of a Concat's result, if
+ * they are channels-last. */
+static void settle_output(conv_plan *plan, plait_tensor *out) {
+    const conv_layer *last = conv_last_layer(plan);
+    if (!conv_pixel_stride(conv_strides_of(out, out->rank), last, plan->batch, &plan->out_stride) ||
+        plan->out_stride < last->channels) {
+        plait_set_order(out, plait_channels_last(out->rank));
+        plan->out_stride = last->channels;
+    }
+}
+
+static int64_t stage_scratch_bytes(const conv_plan *plan, const conv_stage *stage, int64_t pixels) {
+    const conv_layer *layer = &stage->layer;
+    int64_t bytes = layer->kind == CONV_DENSE ? conv_dense_scratch_bytes(layer, pixels) : 0;
+    if (layer->kind == CONV_WINOGRAD) {
+        int64_t tiles = plait_ceil_div(winograd_tile_count(layer, plan->batch), plan->cut.pieces);
+        bytes = winograd_scratch_for(layer, tiles).floats * (int64_t)sizeof(float);
+    }
+    int64_t tail_bytes = stage->tail.tail ? (int64_t)stage->tail.tail->epilogue.scratch_bytes : 0;
+    return plait_round_up(PLAIT_MAX(bytes, tail_bytes), LINE_BYTES);
+}
+
+/* The scratch of whichever kernel or tail is running comes first, and then the rings. */
+static int64_t lay_out_scratch(conv_plan *plan) {
+    const conv_cut *cut = &plan->cut;
+    int64_t rows = cut->step_rows;
+    int64_t columns = cut->strip_columns ? cut->strip_columns : conv_last_layer(plan)->x.output;
+    int64_t bytes = 0;
+    for (int32_t i = plan->n_stages - 1; i >= 0; i--) {
+        conv_stage *stage = &plan->stages[i];
+        int64_t channels = stage->takes_range ? cut->range_channels : stage->layer.channels;
+        stage->ring = (conv_image){.row_stride = columns * channels,
+                                   .pixel_stride = channels,
+                                   .channel_stride = 1,
+                                   .ring_rows = PLAIT_MAX(rows, 1)};
+        int64_t own = stage_scratch_bytes(plan, stage, rows * columns);
+        bytes = PLAIT_MAX(bytes, own);
+        rows = conv_inputs_for(&stage->layer.y, PLAIT_MAX(rows, 1));
+        columns = cut->strip_columns ? conv_inputs_for(&stage->layer.x, PLAIT_MAX(columns, 1))
+                                     : stage->layer.x.input;
+    }
+    for (int32_t i = 0; i < plan->n_stages - 1; i++) {
+        conv_stage *stage = &plan->stages[i];
+        stage->ring_byte = bytes;
+        bytes += plait_round_up(stage->ring.ring_rows * stage->ring.row_stride, LINE_FLOATS) *
+                 (int64_t)sizeof(float);
+    }
+    return bytes;
+}
+
+plait_status conv_prepare(plait_prepare *call) {
+    const conv_chain *chain = call->kernel;
+    const plait_tensor *input = call->inputs[chain->input];
+    conv_plan *plan = call->prepared;
+    plan->n_stages = 0;
+    plan->batch = input->dims[0];
+    plan->input = image_of(input);
+    if (chain->links[0].kind == CONV_WINOGRAD && plan->input.channel_stride != 1) {
+        call->refused_input = chain->input;
+        return PLAIT_DECLINED;
+    }
+    add_stages(call);
+    settle_output(plan, call->outputs[0]);
+    plan->cut = conv_choose_cut(plan, call->threads);
+    call->worker_bytes = lay_out_scratch(plan);
+    call->n_tasks = plan->cut.pieces * plan->cut.ranges;
+    return PLAIT_OK;
+}

@@ -1,0 +1,179 @@
+/* A convolution as a matrix product: pixels by taps and input channels, times the weights.
+ *
+ * The left matrix is never built. A table says, for each tap of each pixel, where its channels lie
+ * in the input, or points to zeros if the tap falls on padding. */
+#include <string.h>
+
+#include "plugins/conv/simd/lanes.h"
+#include "sdk/matmul/tile.h"
+
+/* The weights that each tile of pixels meets before the next tile is taken. */
+enum { BLOCK_FLOATS = 16 << 10 };
+
+typedef struct {
+    const float **table; /* segments by pixels */
+    int64_t pixels;
+    int64_t segments, segment_depth;
+    int64_t group_inputs, group_outputs;
+    outlet outlet;
+    bool clamps;
+} product;
+
+typedef struct {
+    const float *weights;
+    int64_t channel; /* from the box's first */
+    int64_t column;  /* in its group */
+    int64_t input;   /* its group's first input channel */
+} panel;
+
+/* ---- The table */
+
+/* Without padding or gaps between them, the taps in a row of the window are one segment. */
+static bool taps_join(const conv_part *part) {
+    const conv_layer *layer = part->layer;
+    return layer->groups == 1 && part->in.pixel_stride == layer->in_channels &&
+           layer->x.dilation == 1 && layer->x.pad_before == 0 && layer->x.pad_after == 0;
+}
+
+/* One tap for a row of pixels. `row` is NULL in the padding. */
+static void point_along_row(const conv_part *part, const float *row, int64_t tap,
+                            const float *zeros, const float **restrict to) {
+    const plait_window_axis *axis = &part->layer->x;
+    int64_t count = conv_length(part->box.columns);
+    int64_t origin = conv_origin(axis, part->box.columns.first) + tap * axis->dilation;
+    int64_t first = 0;
+    for (; first < count && (!row || origin + first * axis->stride < 0); first++)
+        to[first] = zeros;
+    for (; count > first && origin + (count - 1) * axis->stride >= axis->input; count--)
+        to[count - 1] = zeros;
+    int64_t step = axis->stride * part->in.pixel_stride;
+    int64_t offset = (origin - part->in.first_column) * part->in.pixel_stride + first * step;
+    for (int64_t i = first; i < count; i++, offset += step)
+        to[i] = row + offset;
+}
+
+static void fill_table(const conv_part *part, const product *p) {
+    const conv_layer *layer = part->layer;
+    float *zeros = (float *)(p->table + p->segments * p->pixels);
+    if (layer->y.pad_before || layer->y.pad_after || layer->x.pad_before || layer->x.pad_after)
+        memset(zeros, 0, layer->groups * p->segment_depth * sizeof(float));
+    int64_t row_segments = p->segments / layer->y.kernel;
+    const float **to = p->table;
+    for (int64_t r = part->box.rows.first; r < part->box.rows.end; r++) {
+        int64_t n = r / layer->y.output;
+        int64_t y = conv_origin(&layer->y, r % layer->y.output);
+        for (int64_t ky = 0; ky < layer->y.kernel; ky++, y += layer->y.dilation) {
+            const float *row = y >= 0 && y < layer->y.input ? conv_row(&part->in, n, y, 0) : NULL;
+            for (int64_t kx = 0; kx < row_segments; kx++)
+                point_along_row(part, row, kx, zeros, to + (ky * row_segments + kx) * p->pixels);
+        }
+        to += conv_length(part->box.columns);
+    }
+}
+
+/* ---- The product */
+
+VEC_INLINE void multiply_tile(int rows, int vectors, int lanes, const product *p, const panel *at,
+                              int64_t pixel, plait_ahead *ahead) {
+    const outlet *o = &p->outlet;
+    float *out = o->out + pixel * o->out_stride + at->channel;
+    const float *addend = o->addend ? o->addend + pixel * o->addend_stride + at->channel : NULL;
+    VEC_UNROLL
+    for (int r = 0; r < rows; r++) {
+        __builtin_prefetch(out + r * o->out_stride, 1);
+        if (addend)
+            __builtin_prefetch(addend + r * o->addend_stride);
+    }
+    plait_sums tile = {0};
+    if (o->bias)
+        plait_tile_add(&tile, rows, vectors, lanes, o->bias + at->channel, 0);
+    const float *weights = at->weights;
+    const float *const *table = p->table + pixel;
+    for (int64_t left = p->segments; left > 0; left--, table += p->pixels) {
+        const float *a[PLAIT_TILE_ROWS];
+        VEC_UNROLL
+        for (int r = 0; r < rows; r++)
+            a[r] = table[r] + at->input;
+        plait_tile_accumulate(&tile, rows, vectors, a, weights, vectors * VEC_LANES,
+                              p->segment_depth, ahead);
+        weights += p->segment_depth * vectors * VEC_LANES;
+    }
+    if (addend)
+        plait_tile_add(&tile, rows, vectors, lanes, addend, o->addend_stride);
+    if (p->clamps)
+        plait_tile_clamp(&tile, rows, vectors, o->low, o->high);
+    plait_tile_store(&tile, rows, vectors, lanes, out, o->out_stride);
+}
+
+/* Most of all work is done here, so it has the registers to itself. */
+static __attribute__((noinline)) void multiply_whole_tile(const product *p, const panel *at,
+                                                          int64_t pixel, plait_ahead *ahead) {
+    multiply_tile(PLAIT_TILE_ROWS, PLAIT_TILE_VECTORS, VEC_LANES, p, at, pixel, ahead);
+}
+
+static __attribute__((noinline)) void multiply_edge_tile(const product *p, const panel *at,
+                                                         int64_t pixel, int rows, int columns,
+                                                         plait_ahead *ahead) {
+    int vectors = (columns + VEC_LANES - 1) / VEC_LANES;
+    int lanes = columns - (vectors - 1) * VEC_LANES;
+    PLAIT_TILE_DISPATCH(multiply_tile, rows, vectors, lanes, p, at, pixel, ahead);
+}
+
+VEC_INLINE int panel_columns(const product *p, const panel *at) {
+    return (int)PLAIT_MIN(PLAIT_TILE_COLUMNS, p->group_outputs - at->column);
+}
+
+VEC_INLINE void next_panel(const product *p, panel *at) {
+    int columns = panel_columns(p, at);
+    at->weights += p->segments * p->segment_depth * plait_round_up(columns, VEC_LANES);
+    at->channel += columns;
+    at->column += columns;
+    if (at->column == p->group_outputs) {
+        at->column = 0;
+        at->input += p->group_inputs;
+    }
+}
+
+/* The panels from `first` up to `end`. Those that follow are fetched meanwhile, at an even pace. */
+static void multiply_block(const product *p, const panel *first, const panel *end, bool is_last) {
+    int64_t step = plait_ceil_div(PLAIT_TILE_STEPS * PLAIT_TILE_COLUMNS * sizeof(float),
+                                  plait_ceil_div(p->pixels, PLAIT_TILE_ROWS));
+    plait_ahead ahead = {(uintptr_t)end->weights, is_last ? 0 : PLAIT_MIN(step, PLAIT_CACHE_LINE)};
+    for (int64_t pixel = 0, rows; pixel < p->pixels; pixel += rows) {
+        rows = plait_tile_rows(p->pixels - pixel);
+        for (panel at = *first; at.channel < end->channel; next_panel(p, &at)) {
+            int columns = panel_columns(p, &at);
+            if (rows == PLAIT_TILE_ROWS && columns == PLAIT_TILE_COLUMNS)
+                multiply_whole_tile(p, &at, pixel, &ahead);
+            else
+                multiply_edge_tile(p, &at, pixel, (int)rows, columns, &ahead);
+        }
+    }
+}
+
+void PLAIT_SIMD(conv_dense)(const conv_part *part) {
+    const conv_layer *layer = part->layer;
+    int64_t joined = taps_join(part) ? layer->x.kernel : 1;
+    product p = {.table = part->scratch,
+                 .pixels = conv_length(part->box.rows) * conv_length(part->box.columns),
+                 .segments = layer->y.kernel * layer->x.kernel / joined,
+                 .group_inputs = layer->in_channels / layer->groups,
+                 .group_outputs = layer->channels / layer->groups,
+                 .outlet = outlet_of(part),
+                 .clamps = layer->clamps};
+    p.segment_depth = joined * p.group_inputs;
+    fill_table(part, &p);
+
+    int64_t group = part->box.channels.first / p.group_outputs;
+    panel at = {.column = part->box.channels.first % p.group_outputs,
+                .input = group * p.group_inputs};
+    at.weights = layer->weights + (group * plait_round_up(p.group_outputs, VEC_LANES) + at.column) *
+                                      p.segments * p.segment_depth;
+    int64_t channels = conv_length(part->box.channels);
+    while (at.channel < channels) {
+        panel first = at;
+        while (at.channel < channels && at.weights - first.weights < BLOCK_FLOATS)
+            next_panel(&p, &at);
+        multiply_block(&p, &first, &at, at.channel == channels);
+    }
+}

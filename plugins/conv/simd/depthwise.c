@@ -1,0 +1,143 @@
+/* Depthwise convolutions with the usual windows: 3, 5 or 7 wide, at a stride of 1 or 2.
+ *
+ * Several neighbours in a row are summed at once, so that each input is loaded once for all the
+ * windows that it falls in. */
+#include "plugins/conv/simd/lanes.h"
+
+enum { MOST_TAPS = 7, WIDE_BLOCK = 7, NARROW_BLOCK = 4 };
+
+/* One row of results. */
+typedef struct {
+    const float *lines[MOST_TAPS]; /* the rows of input under it that are not padding */
+    int64_t n_lines;
+    int64_t pixel_stride;
+    const float *weights; /* for the first of those lines */
+    int64_t taps, channels;
+    outlet outlet;
+} row;
+
+/* Neighbours in that row. */
+typedef struct {
+    int64_t pixel, count;
+    int64_t offset;   /* of the input under the first tap, in each line */
+    uint32_t present; /* bit i: the input i pixels on from there is not padding */
+} block;
+
+/* The constants that a loop is compiled for. */
+typedef struct {
+    int taps, stride, width;
+    bool at_edge;
+} shape;
+
+VEC_INLINE int inputs_of(shape s) {
+    return (s.width - 1) * s.stride + s.taps;
+}
+
+VEC_INLINE void add_line(shape s, const block *b, vec *sums, const float *line, int64_t offset,
+                         int64_t pixel_stride, const float *weights, int lanes) {
+    vec weight[MOST_TAPS];
+    VEC_UNROLL
+    for (int tap = 0; tap < s.taps; tap++)
+        weight[tap] = vec_load(weights + tap * VEC_LANES);
+    VEC_UNROLL
+    for (int i = 0; i < inputs_of(s); i++, offset += pixel_stride) {
+        if (s.at_edge && !(b->present >> i & 1))
+            continue;
+        vec x = load_lanes(line + offset, lanes);
+        VEC_UNROLL
+        for (int out = 0; out < s.width; out++) {
+            int tap = i - out * s.stride;
+            if (tap >= 0 && tap < s.taps)
+                sums[out] = vec_fma(x, weight[tap], sums[out]);
+        }
+    }
+}
+
+VEC_INLINE void filter_vector(shape s, const row *r, const block *b, int64_t channel, int lanes) {
+    vec sums[WIDE_BLOCK];
+    VEC_UNROLL
+    for (int out = 0; out < s.width; out++)
+        sums[out] = bias_at(&r->outlet, channel, lanes);
+    const float *weights = r->weights + channel * r->taps;
+    for (int64_t line = 0; line < r->n_lines; line++, weights += s.taps * VEC_LANES)
+        add_line(s, b, sums, r->lines[line], b->offset + channel, r->pixel_stride, weights, lanes);
+    VEC_UNROLL
+    for (int out = 0; out < s.width; out++)
+        if (!s.at_edge || out < b->count)
+            finish(&r->outlet, b->pixel + out, channel, lanes, sums[out]);
+}
+
+VEC_INLINE void filter_block(shape s, const row *r, const block *b) {
+    shape edge = {s.taps, s.stride, s.width, true};
+    int64_t channel = 0;
+    if (b->count == s.width && b->present == (1U << inputs_of(s)) - 1)
+        for (; channel + VEC_LANES <= r->channels; channel += VEC_LANES)
+            filter_vector(s, r, b, channel, VEC_LANES);
+    for (; channel + VEC_LANES <= r->channels; channel += VEC_LANES)
+        filter_vector(edge, r, b, channel, VEC_LANES);
+    if (channel < r->channels)
+        filter_vector(edge, r, b, channel, (int)(r->channels - channel));
+}
+
+static uint32_t bits_below(int64_t count) {
+    return (1U << PLAIT_MIN(PLAIT_MAX(count, 0), 31)) - 1;
+}
+
+static block block_at(const conv_part *part, int64_t x, int64_t pixel, int64_t width) {
+    const plait_window_axis *axis = &part->layer->x;
+    int64_t count = PLAIT_MIN(width, part->box.columns.end - x);
+    int64_t origin = conv_origin(axis, x);
+    int64_t inputs = PLAIT_MIN((count - 1) * axis->stride + axis->kernel, axis->input - origin);
+    return (block){.pixel = pixel,
+                   .count = count,
+                   .offset = (origin - part->in.first_column) * part->in.pixel_stride,
+                   .present = bits_below(inputs) & ~bits_below(-origin)};
+}
+
+static void find_lines(const conv_part *part, int64_t index, row *r) {
+    const conv_layer *layer = part->layer;
+    int64_t origin = conv_origin(&layer->y, index % layer->y.output);
+    conv_span taps = conv_taps(&layer->y, origin, layer->y.input);
+    r->n_lines = conv_length(taps);
+    for (int64_t tap = taps.first; tap < taps.end; tap++)
+        r->lines[tap - taps.first] =
+            conv_row(&part->in, index / layer->y.output, origin + tap * layer->y.dilation,
+                     part->box.channels.first);
+    r->weights = layer->weights + part->box.channels.first * r->taps +
+                 taps.first * layer->x.kernel * VEC_LANES;
+}
+
+VEC_INLINE void filter(const conv_part *part, int taps, int stride) {
+    row r = {.pixel_stride = part->in.pixel_stride,
+             .taps = part->layer->y.kernel * taps,
+             .channels = conv_length(part->box.channels),
+             .outlet = outlet_of(part)};
+    int64_t pixel = 0;
+    for (int64_t index = part->box.rows.first; index < part->box.rows.end; index++) {
+        find_lines(part, index, &r);
+        for (int64_t x = part->box.columns.first; x < part->box.columns.end;) {
+            int64_t left = part->box.columns.end - x;
+            bool narrow = left <= NARROW_BLOCK || left == 2 * NARROW_BLOCK;
+            block b = block_at(part, x, pixel, narrow ? NARROW_BLOCK : WIDE_BLOCK);
+            if (narrow)
+                filter_block((shape){taps, stride, NARROW_BLOCK}, &r, &b);
+            else
+                filter_block((shape){taps, stride, WIDE_BLOCK}, &r, &b);
+            x += b.count;
+            pixel += b.count;
+        }
+    }
+}
+
+void PLAIT_SIMD(conv_depthwise)(const conv_part *part) {
+    const plait_window_axis *x = &part->layer->x;
+    bool fits = part->layer->y.kernel <= MOST_TAPS && x->dilation == 1 && x->stride <= 2;
+    if (fits && x->kernel == 3)
+        x->stride == 1 ? filter(part, 3, 1) : filter(part, 3, 2);
+    else if (fits && x->kernel == 5)
+        x->stride == 1 ? filter(part, 5, 1) : filter(part, 5, 2);
+    else if (fits && x->kernel == 7)
+        x->stride == 1 ? filter(part, 7, 1) : filter(part, 7, 2);
+    else
+        PLAIT_SIMD(conv_fold)(part);
+}

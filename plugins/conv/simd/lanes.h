@@ -1,0 +1,57 @@
+/* What the kernels share: vectors of which only some lanes exist, and a convolution's last steps.
+ */
+#ifndef CONV_SIMD_LANES_H
+#define CONV_SIMD_LANES_H
+
+#include "plugins/conv/layer.h"
+#include "sdk/simd/vec.h"
+
+/* The lanes of the next vector, when so many floats are left. */
+VEC_INLINE int lanes_of(int64_t left) {
+    return (int)PLAIT_MIN(left, VEC_LANES);
+}
+
+VEC_INLINE vec load_lanes(const float *from, int lanes) {
+    return lanes == VEC_LANES ? vec_load(from) : vec_load_part(from, lanes);
+}
+
+VEC_INLINE void store_lanes(float *to, vec x, int lanes) {
+    if (lanes == VEC_LANES)
+        vec_store(to, x);
+    else
+        vec_store_part(to, x, lanes);
+}
+
+/* Where results go. It is a copy of what a part says, which no store can be taken to change. */
+typedef struct {
+    float *out;
+    const float *bias, *addend;
+    int64_t out_stride, addend_stride;
+    float low, high;
+} outlet;
+
+VEC_INLINE outlet outlet_of(const conv_part *part) {
+    const conv_layer *layer = part->layer;
+    return (outlet){.out = part->out,
+                    .bias = part->bias,
+                    .addend = part->addend,
+                    .out_stride = part->out_stride,
+                    .addend_stride = part->addend_stride,
+                    .low = layer->clamps ? layer->low : -__builtin_inff(),
+                    .high = layer->clamps ? layer->high : __builtin_inff()};
+}
+
+/* Here and below, pixels and channels count from the box's first. */
+VEC_INLINE vec bias_at(const outlet *o, int64_t channel, int lanes) {
+    return o->bias ? load_lanes(o->bias + channel, lanes) : vec_zero();
+}
+
+/* Adds the addend, clamps, and stores. A NaN stays. */
+VEC_INLINE void finish(const outlet *o, int64_t pixel, int64_t channel, int lanes, vec x) {
+    if (o->addend)
+        x += load_lanes(o->addend + pixel * o->addend_stride + channel, lanes);
+    x = vec_lesser(vec_splat(o->high), vec_greater(vec_splat(o->low), x));
+    store_lanes(o->out + pixel * o->out_stride + channel, x, lanes);
+}
+
+#endif

@@ -1,0 +1,52 @@
+/* Packs a convolution's weights once, on all threads. */
+#include "plugins/conv/weights.h"
+
+#include <inttypes.h>
+
+#include "sdk/matmul/matmul.h"
+
+enum { TASK_FLOATS = 64 << 10 };
+
+typedef struct {
+    conv_packing packing;
+    int64_t group_panels, task_panels;
+    const void *weights;
+    float *packed;
+} job;
+
+static void pack_task(void *arg, int64_t index, int32_t worker) {
+    const job *j = arg;
+    int64_t end = PLAIT_MIN((index + 1) * j->task_panels, j->packing.groups * j->group_panels);
+    conv_packer *pack_panel = PLAIT_SIMD_CHOOSE(conv_pack_panel);
+    for (int64_t panel = index * j->task_panels; panel < end; panel++)
+        pack_panel(&j->packing, j->weights, j->packed, panel / j->group_panels,
+                   panel % j->group_panels * j->packing.panel_columns);
+}
+
+static plait_status pack(void *arg, const plait_tensor *weights, void *packed) {
+    const conv_packing *p = arg;
+    job j = {.packing = *p,
+             .group_panels = plait_ceil_div(p->outputs, p->panel_columns),
+             .task_panels = plait_ceil_div(TASK_FLOATS, p->inputs * p->taps * p->panel_columns),
+             .weights = weights->data,
+             .packed = packed};
+    host->parallel_for(plait_ceil_div(p->groups * j.group_panels, j.task_panels), pack_task, &j);
+    return PLAIT_OK;
+}
+
+const float *conv_pack_weights(const plait_value *weights, conv_kind kind, int64_t groups) {
+    const plait_type *type = host->value_type(weights);
+    int64_t lanes = *PLAIT_SIMD_CHOOSE(conv_lanes);
+    /* Depthwise weights are laid out like those of one group with one input. */
+    conv_packing p = {.groups = kind == CONV_DEPTHWISE ? 1 : groups,
+                      .inputs = type->dims[1],
+                      .taps = plait_dim_product(NULL, type, 2, type->rank),
+                      .panel_columns = kind == CONV_DEPTHWISE ? lanes : plait_panel_columns(),
+                      .taps_together = kind == CONV_WINOGRAD};
+    p.outputs = type->dims[0] / p.groups;
+
+    plait_text format = {0};
+    plait_text_add(&format, "conv %d %" PRId64 " %" PRId64, kind, p.groups, p.panel_columns);
+    size_t floats = p.groups * plait_round_up(p.outputs, lanes) * p.inputs * p.taps;
+    return host->value_pack(weights, format.text, floats * sizeof(float), pack, &p);
+}

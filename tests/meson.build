@@ -15,3 +15,5 @@ foreach name : test_names
   )
   test(parts[1], program, suite: parts[0], depends: plugins, timeout: 300)
 endforeach
+
+subdir('simd')

@@ -1,4 +1,4 @@
-/* Elementary functions on vectors of floats. Each is within 4 units in the last place (erf: 6), and
+/* Elementary functions on vectors of floats. Each is within 4 units in the last place (erf: 8), and
  * treats NaN, infinities and signed zeros as C does. A lane's result depends on no other lane.
  *
  * The coefficients are minimax fits for the relative error, the highest power first. */

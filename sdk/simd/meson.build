@@ -9,7 +9,7 @@ if host_machine.cpu_family() == 'x86_64'
     avx512 = ['-DVEC_EMULATED', '-Wno-psabi']
   endif
   simd_flags += {
-    'avx2': ['-DPLAIT_SIMD_ISA=avx2', avx2],
-    'avx512': ['-DPLAIT_SIMD_ISA=avx512', avx2, avx512],
+    'avx2': ['-DPLAIT_SIMD_ISA=avx2'] + avx2,
+    'avx512': ['-DPLAIT_SIMD_ISA=avx512'] + avx2 + avx512,
   }
 endif

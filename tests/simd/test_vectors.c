@@ -1,0 +1,168 @@
+/* Vectors and their maths. This file is itself compiled once for each instruction set. */
+#include <float.h>
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#include "sdk/simd/isa.h"
+#include "sdk/simd/math.h"
+
+static vec counting_from(float first) {
+    vec x;
+    for (int lane = 0; lane < VEC_LANES; lane++)
+        x[lane] = first + (float)lane;
+    return x;
+}
+
+static void partial_loads_and_stores_stop_at_the_end_of_memory(void **state) {
+    size_t page = sysconf(_SC_PAGESIZE);
+    char *memory = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    assert_int_equal(mprotect(memory + page, page, PROT_NONE), 0);
+    for (int count = 0; count <= VEC_LANES; count++) {
+        float *last = (float *)(memory + page) - count;
+        vec_store_part(last, counting_from(1), count);
+        vec x = vec_load_part(last, count);
+        for (int lane = 0; lane < VEC_LANES; lane++)
+            assert_true(x[lane] == (lane < count ? lane + 1 : 0));
+    }
+    munmap(memory, 2 * page);
+}
+
+static void min_and_max_keep_a_nan_on_either_side(void **state) {
+    vec nan = vec_splat(NAN);
+    vec one = vec_splat(1);
+    assert_true(isnan(vec_min(nan, one)[0]) && isnan(vec_min(one, nan)[0]));
+    assert_true(isnan(vec_max(nan, one)[0]) && isnan(vec_max(one, nan)[0]));
+    assert_false(signbit(vec_max(vec_splat(-0.0F), vec_zero())[0]));
+    assert_true(signbit(vec_min(vec_zero(), vec_splat(-0.0F))[0]));
+}
+
+static void folds_see_every_lane(void **state) {
+    assert_true(vec_fold_add(counting_from(1)) == VEC_LANES * (VEC_LANES + 1) / 2.0);
+    for (int lane = 0; lane < VEC_LANES; lane++) {
+        vec x = vec_splat(1);
+        x[lane] = 3;
+        assert_true(vec_fold_max(x) == 3 && vec_fold_min(-x) == -3 && vec_fold_mul(x) == 3);
+        x[lane] = NAN;
+        assert_true(isnan(vec_fold_max(x)) && isnan(vec_fold_min(x)));
+    }
+}
+
+static void a_transpose_swaps_lanes_and_rows(void **state) {
+    vec rows[VEC_LANES];
+    for (int i = 0; i < VEC_LANES; i++)
+        rows[i] = counting_from(100 * (float)i);
+    vec_transpose(rows);
+    for (int i = 0; i < VEC_LANES; i++)
+        for (int j = 0; j < VEC_LANES; j++)
+            assert_true(rows[j][i] == 100 * i + j);
+}
+
+/* ---- Maths */
+
+static double ulps_between(float got, double exact) {
+    float rounded = (float)exact;
+    if (isnan(rounded))
+        return isnan(got) ? 0 : INFINITY;
+    if (isinf(rounded) || exact == 0)
+        return got == rounded && !signbit(got) == !signbit(rounded) ? 0 : INFINITY;
+    int exponent = fabs(exact) < FLT_MIN ? FLT_MIN_EXP - 1 : ilogb(exact);
+    return fabs(got - exact) / ldexp(1, exponent - (FLT_MANT_DIG - 1));
+}
+
+typedef struct {
+    const char *name;
+    vec (*function)(vec x);
+    double (*exact)(double x);
+    double most_ulps;
+    bool may_flush; /* to zero, where the answer is subnormal */
+} accuracy;
+
+static void expect_accurate_at(const accuracy *a, float x) {
+    float got = a->function(vec_splat(x))[VEC_LANES - 1];
+    double exact = a->exact(x);
+    if (a->may_flush && exact < FLT_MIN && got >= 0 && got <= FLT_MIN)
+        return;
+    if (!(ulps_between(got, exact) <= a->most_ulps))
+        fail_msg("%s(%a) is %a, not %a", a->name, x, got, exact);
+}
+
+/* Some of every exponent, many where the functions bend, and the special values. */
+static void expect_accurate(const accuracy *a) {
+    for (uint64_t bits = 0; bits <= UINT32_MAX; bits += 65521) {
+        float x;
+        memcpy(&x, &(uint32_t){bits}, sizeof x);
+        expect_accurate_at(a, x);
+    }
+    for (int i = -15000; i <= 15000; i++) {
+        expect_accurate_at(a, (float)i / 128);
+        expect_accurate_at(a, (float)i / 3001);
+    }
+    const float special[] = {0, INFINITY, NAN, FLT_MAX, FLT_MIN, FLT_TRUE_MIN, 0x1p23F - 0.5F};
+    for (size_t i = 0; i < sizeof special / sizeof *special; i++) {
+        expect_accurate_at(a, special[i]);
+        expect_accurate_at(a, -special[i]);
+    }
+}
+
+static double sigmoid(double x) {
+    return 1 / (1 + exp(-x));
+}
+
+static double exp_of_minus_size(double x) {
+    return exp(-fabs(x));
+}
+
+static vec vec_exp_of_minus_size(vec x) {
+    return vec_exp_nonpositive(-vec_abs(x));
+}
+
+#define ACCURACY(name, ...) expect_accurate(&(accuracy){#name, vec_##name, name, __VA_ARGS__})
+
+static void rounding_is_exact(void **state) {
+    ACCURACY(floor, 0);
+    ACCURACY(ceil, 0);
+    ACCURACY(rint, 0);
+    ACCURACY(sqrt, 0.5);
+}
+
+static void functions_are_within_their_bounds(void **state) {
+    ACCURACY(exp, 4);
+    ACCURACY(exp_of_minus_size, 4, .may_flush = true);
+    ACCURACY(expm1, 4);
+    ACCURACY(sigmoid, 4, .may_flush = true);
+    ACCURACY(tanh, 4);
+    ACCURACY(erf, 8);
+    ACCURACY(log, 4);
+    ACCURACY(log1p, 4);
+}
+
+static void limits_are_reached_exactly(void **state) {
+    vec far = vec_splat(200);
+    assert_true(vec_tanh(far)[0] == 1 && vec_erf(far)[0] == 1 && vec_sigmoid(far)[0] == 1);
+    assert_true(vec_tanh(-far)[0] == -1 && vec_erf(-far)[0] == -1 && vec_sigmoid(-far)[0] == 0);
+    assert_true(vec_exp(-far)[0] == 0 && vec_exp_nonpositive(-far)[0] == 0);
+    assert_true(vec_exp(vec_zero())[0] == 1 && vec_sigmoid(vec_zero())[0] == 0.5);
+}
+
+int main(void) {
+    enum { SKIPPED = 77, isa_baseline = 0, isa_avx2, isa_avx512 };
+    static const struct CMUnitTest tests[] = {
+        cmocka_unit_test(partial_loads_and_stores_stop_at_the_end_of_memory),
+        cmocka_unit_test(min_and_max_keep_a_nan_on_either_side),
+        cmocka_unit_test(folds_see_every_lane),
+        cmocka_unit_test(a_transpose_swaps_lanes_and_rows),
+        cmocka_unit_test(rounding_is_exact),
+        cmocka_unit_test(functions_are_within_their_bounds),
+        cmocka_unit_test(limits_are_reached_exactly),
+    };
+    if ((int)plait_isa_best() < PLAIT_SIMD(isa))
+        return SKIPPED;
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

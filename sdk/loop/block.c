@@ -1,7 +1,5 @@
 #include "sdk/loop/block.h"
 
-#include <stdlib.h>
-
 enum {
     ALIGNMENT = 64,
     SHORT_ROW = 32,         /* shorter ones are worth copying together, to make one long row */
@@ -16,29 +14,32 @@ static char *carve(char *scratch, size_t *used, size_t bytes) {
     return memory;
 }
 
-static int64_t buffer_elements(const plait_program *program, const plait_place *place,
+static int64_t buffer_elements(const plait_program *program, const plait_place *place, int64_t rows,
                                int64_t length) {
     if (place->kind == PLAIT_PLACE_CONSTANT || place->kind == PLAIT_PLACE_LENGTH)
         return 0;
     if (!program->folds)
         return place->per_row ? 0 : PLAIT_TILE;
     if (place->per_row)
-        return PLAIT_FOLDING_ROWS;
-    return place->kind == PLAIT_PLACE_KEPT ? PLAIT_MAX(length, PLAIT_FOLDING_BLOCK)
-                                           : PLAIT_FOLDING_BLOCK;
+        return rows;
+    return place->kind == PLAIT_PLACE_KEPT ? rows * length
+                                           : PLAIT_MIN(rows * length, PLAIT_FOLDING_BLOCK);
 }
 
-static plait_span own_span(plait_work *work, plait_place *place, char *buffer, int64_t length) {
+static plait_span own_span(plait_work *work, plait_place *place, char *buffer, int64_t rows,
+                           int64_t length) {
     if (place->kind == PLAIT_PLACE_CONSTANT)
         return (plait_span){(char *)&place->bits};
     if (place->kind == PLAIT_PLACE_LENGTH)
         return (plait_span){(char *)&work->length};
-    return place->per_row ? (plait_span){buffer, place->bytes, 0}
-                          : (plait_span){buffer, length * place->bytes, place->bytes};
+    if (place->per_row)
+        return (plait_span){buffer, place->bytes, 0};
+    return work->program->across ? (plait_span){buffer, place->bytes, rows * place->bytes}
+                                 : (plait_span){buffer, length * place->bytes, place->bytes};
 }
 
 /* With NULL for `scratch`, it only counts the bytes. */
-static size_t lay_out(plait_work *work, const plait_program *program, int64_t length,
+static size_t lay_out(plait_work *work, const plait_program *program, int64_t rows, int64_t length,
                       char *scratch) {
     size_t slots = 0;
     size_t temporaries = 0;
@@ -55,42 +56,30 @@ static size_t lay_out(plait_work *work, const plait_program *program, int64_t le
     for (int32_t p = 0; p < program->places.count; p++) {
         plait_place *place = &program->places.at[p];
         char *buffer =
-            carve(scratch, &used, buffer_elements(program, place, length) * place->bytes);
+            carve(scratch, &used, buffer_elements(program, place, rows, length) * place->bytes);
         if (scratch)
-            work->bindings[p] =
-                (plait_binding){.span = own_span(work, place, buffer, length), .buffer = buffer};
+            work->bindings[p] = (plait_binding){.span = own_span(work, place, buffer, rows, length),
+                                                .buffer = buffer};
     }
     return used;
 }
 
-size_t plait_work_bytes(const plait_program *program, int64_t length) {
+size_t plait_work_bytes(const plait_program *program, int64_t rows, int64_t length) {
     plait_work work;
-    return lay_out(&work, program, length, NULL);
+    return lay_out(&work, program, rows, length, NULL);
 }
 
-void plait_work_start(plait_work *work, const plait_program *program, int64_t length,
+void plait_work_start(plait_work *work, const plait_program *program, int64_t rows, int64_t length,
                       void *scratch) {
-    lay_out(work, program, length, scratch);
+    lay_out(work, program, rows, length, scratch);
 }
 
 /* ---- Blocks */
 
-void plait_choose_block(const plait_program *program, const plait_binding *operands, int64_t *rows,
-                        int64_t *columns) {
-    int64_t most_columns = PLAIT_TILE;
-    for (int32_t k = 0; k < program->n_operands && !program->folds; k++) {
-        int32_t bytes = program->places.at[k].bytes;
-        const plait_span *span = &operands[k].span;
-        if (*rows > 1 && span->row_step == bytes && llabs(span->column_step) > bytes)
-            most_columns = TRANSPOSED_COLUMNS;
-    }
-    int64_t most_rows = 1;
-    if (*columns <= most_columns || most_columns < PLAIT_TILE) {
-        *columns = PLAIT_MIN(*columns, most_columns);
-        most_rows = (program->folds ? PLAIT_FOLDING_BLOCK : PLAIT_TILE) / PLAIT_MAX(*columns, 1);
-    }
+void plait_choose_block(bool has_transposed_operand, int64_t *rows, int64_t *columns) {
+    int64_t most_columns = has_transposed_operand && *rows > 1 ? TRANSPOSED_COLUMNS : PLAIT_TILE;
     *columns = PLAIT_MIN(*columns, most_columns);
-    *rows = PLAIT_MIN(*rows, program->folds ? PLAIT_MIN(most_rows, PLAIT_FOLDING_ROWS) : most_rows);
+    *rows = PLAIT_MIN(*rows, PLAIT_TILE / PLAIT_MAX(*columns, 1));
 }
 
 /* Whether to treat the block as one long row. That is free where each operand's rows follow each
@@ -110,12 +99,12 @@ static bool is_better_flat(const plait_work *work, const plait_stage *stage, int
 
 typedef struct {
     int64_t rows, columns;
-    bool flat, of_row_values;
+    bool flat, transposed;
 } shape;
 
 static plait_span span_of(const plait_binding *binding, const shape *block) {
     const plait_span *span = &binding->span;
-    return block->of_row_values ? (plait_span){span->data, 0, span->row_step} : *span;
+    return block->transposed ? (plait_span){span->data, span->column_step, span->row_step} : *span;
 }
 
 static bool is_direct(const plait_binding *binding, const shape *block, int32_t bytes) {
@@ -129,15 +118,18 @@ static plait_span buffer_of(const plait_binding *binding, const shape *block, in
     return (plait_span){binding->buffer, block->columns * bytes, bytes};
 }
 
-static void fill_buffer(plait_binding *binding, const shape *block, int32_t bytes) {
-    if (binding->buffered == binding->span.data && binding->buffered_rows >= block->rows &&
-        binding->buffered_columns == block->columns)
-        return;
-    plait_move(buffer_of(binding, block, bytes), span_of(binding, block), block->rows,
-               block->columns, bytes);
-    binding->buffered = binding->span.data;
-    binding->buffered_rows = block->rows;
-    binding->buffered_columns = block->columns;
+static plait_rows fill_buffer(plait_binding *binding, const shape *block, int32_t bytes) {
+    plait_span from = span_of(binding, block);
+    plait_span to = buffer_of(binding, block, bytes);
+    int64_t rows = from.row_step == 0 && !block->flat ? 1 : block->rows;
+    if (binding->buffered != from.data || binding->buffered_rows < rows ||
+        binding->buffered_columns != block->columns) {
+        plait_move(to, from, rows, block->columns, bytes);
+        binding->buffered = from.data;
+        binding->buffered_rows = rows;
+        binding->buffered_columns = block->columns;
+    }
+    return (plait_rows){to.data, rows > 1 ? to.row_step : 0};
 }
 
 static void add_to(plait_span to, plait_span from, const shape *block, const plait_place *place) {
@@ -185,21 +177,21 @@ static bool bind_slots(plait_work *work, const plait_stage *stage, const shape *
         plait_binding *binding = &work->bindings[slot->place];
         int32_t bytes = work->program->places.at[slot->place].bytes;
         if (slot->single || is_direct(binding, block, bytes)) {
-            work->slots[k] = (plait_rows){binding->span.data, binding->span.row_step};
-            continue;
+            work->slots[k] = (plait_rows){binding->span.data, span_of(binding, block).row_step};
+        } else if (slot->written) {
+            work->slots[k] = (plait_rows){binding->buffer, block->columns * bytes};
+            buffers_results = true;
+        } else {
+            work->slots[k] = fill_buffer(binding, block, bytes);
         }
-        work->slots[k] = (plait_rows){binding->buffer, block->columns * bytes};
-        buffers_results |= slot->written;
-        if (!slot->written)
-            fill_buffer(binding, block, bytes);
     }
     return buffers_results;
 }
 
 void plait_run_stage(plait_work *work, int32_t s, int64_t rows, int64_t columns) {
     const plait_stage *stage = &work->program->stages[s];
-    shape block = {1, rows, .of_row_values = true};
-    if (!stage->of_row_values)
+    shape block = {stage->of_row_values ? 1 : columns, rows, .transposed = true};
+    if (!stage->of_row_values && !work->program->across)
         block = (shape){rows, columns, rows > 1 && is_better_flat(work, stage, columns)};
     bool buffers_results = bind_slots(work, stage, &block);
 

@@ -37,15 +37,19 @@ typedef struct plait_work {
 /* The most elements and rows in a block of a program with folds. Without, both are PLAIT_TILE. */
 enum { PLAIT_FOLDING_BLOCK = 4 * PLAIT_TILE, PLAIT_FOLDING_ROWS = 256 };
 
-/* `length` is that of a whole row, if the program has folds. A multiple of 64. */
-size_t plait_work_bytes(const plait_program *program, int64_t length);
-/* `scratch` is aligned to 64 bytes. The operands must not change until the work is done. */
-void plait_work_start(plait_work *work, const plait_program *program, int64_t length,
+/* For a program with folds, `rows` is the most in a block, and `length` that of a whole row. The
+ * bytes are a multiple of 64, as is the address of `scratch`. */
+size_t plait_work_bytes(const plait_program *program, int64_t rows, int64_t length);
+/* The operands that are read must not change until the work is done. */
+void plait_work_start(plait_work *work, const plait_program *program, int64_t rows, int64_t length,
                       void *scratch);
 
-/* Cuts `rows` and `columns` down to the block that suits the steps of the operands' spans. */
-void plait_choose_block(const plait_program *program, const plait_binding *operands, int64_t *rows,
-                        int64_t *columns);
+static inline bool plait_is_transposed(int64_t row_stride, int64_t column_stride) {
+    return row_stride == 1 && (column_stride > 1 || column_stride < -1);
+}
+
+/* Cuts `rows` and `columns` down to a block of a program without folds. */
+void plait_choose_block(bool has_transposed_operand, int64_t *rows, int64_t *columns);
 
 void plait_run_stage(plait_work *work, int32_t stage, int64_t rows, int64_t columns);
 

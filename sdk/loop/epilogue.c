@@ -21,13 +21,13 @@ plait_status plait_epilogue_compile(plait_arena *arena, plait_node *const *nodes
     plait_value **operands = PLAIT_NEW(arena, plait_value *, loop.operands.count);
     if (!program || !operands)
         return PLAIT_FAILED;
-    PLAIT_TRY(plait_program_build(arena, &loop, program));
+    PLAIT_TRY(plait_program_build(arena, &loop, false, program));
     for (int32_t k = 0; k < loop.operands.count; k++)
         operands[k] = loop.operands.at[k].value;
     *epilogue = (plait_epilogue){.operands = operands,
                                  .n_read = loop.n_read,
                                  .n_operands = loop.operands.count,
-                                 .scratch_bytes = plait_work_bytes(program, 0),
+                                 .scratch_bytes = plait_work_bytes(program, 0, 0),
                                  .loop = loop,
                                  .program = program};
     return PLAIT_OK;
@@ -100,11 +100,13 @@ static void bind_tiles(plait_work *work, const plait_tile *tiles, int64_t row, i
 void plait_epilogue_apply(const plait_epilogue *epilogue, int64_t rows, int64_t columns,
                           const plait_tile *tiles, void *scratch) {
     plait_work work;
-    plait_work_start(&work, epilogue->program, 0, scratch);
-    bind_tiles(&work, tiles, 0, 0);
+    plait_work_start(&work, epilogue->program, 0, 0, scratch);
+    bool has_transposed = false;
+    for (int32_t k = 0; k < epilogue->n_operands; k++)
+        has_transposed |= plait_is_transposed(tiles[k].row_stride, tiles[k].column_stride);
     int64_t block_rows = rows;
     int64_t block_columns = columns;
-    plait_choose_block(work.program, work.bindings, &block_rows, &block_columns);
+    plait_choose_block(has_transposed, &block_rows, &block_columns);
     for (int64_t row = 0; row < rows; row += block_rows)
         for (int64_t column = 0; column < columns; column += block_columns) {
             bind_tiles(&work, tiles, row, column);

@@ -12,15 +12,15 @@
 
 #define DEFINE_FORMS(name, put)                                                                    \
     PLAIT_ROUTINE(name##_floats) {                                                                 \
-        VEC_EACH(n, put(out, i, count, vec_##name(GET(a), GET(b))));                               \
+        VEC_EACH_UNROLLED(n, put(out, i, count, vec_##name(GET(a), GET(b))));                      \
     }                                                                                              \
     PLAIT_ROUTINE(name##_single_a) {                                                               \
         vec single = SINGLE(a);                                                                    \
-        VEC_EACH(n, put(out, i, count, vec_##name(single, GET(b))));                               \
+        VEC_EACH_UNROLLED(n, put(out, i, count, vec_##name(single, GET(b))));                      \
     }                                                                                              \
     PLAIT_ROUTINE(name##_single_b) {                                                               \
         vec single = SINGLE(b);                                                                    \
-        VEC_EACH(n, put(out, i, count, vec_##name(GET(a), single)));                               \
+        VEC_EACH_UNROLLED(n, put(out, i, count, vec_##name(GET(a), single)));                      \
     }
 #define DEFINE_BINARY(prim, name) DEFINE_FORMS(name, vec_put)
 #define DEFINE_COMPARING(prim, name) DEFINE_FORMS(name, vec_put_mask)
@@ -28,7 +28,7 @@
 #define DEFINE_FOLD(prim, name, nothing)                                                           \
     PLAIT_ROUTINE(fold_##name) {                                                                   \
         vec_total total = vec_start_##name();                                                      \
-        VEC_EACH(n, total = vec_step_##name(total, GET(a), count));                                \
+        VEC_EACH_UNROLLED(n, total = vec_step_##name(total, GET(a), count));                       \
         *(float *)out = vec_finish_##name(total);                                                  \
     }
 
@@ -42,7 +42,7 @@ PLAIT_ROUTINE(select_floats) {
 }
 
 PLAIT_ROUTINE(copy_floats) {
-    VEC_EACH(n, vec_put(out, i, count, GET(a)));
+    VEC_EACH_UNROLLED(n, vec_put(out, i, count, GET(a)));
 }
 
 PLAIT_ROUTINE(spread) {

@@ -5,15 +5,25 @@
 
 #include "sdk/simd/math.h"
 
-/* Runs the statements for each `count` elements from `i` on, below n. They are compiled twice, so
- * that `count` is a constant everywhere but in the tail. */
-#define VEC_EACH(n, ...)                                                                           \
+/* Runs the statements for each `count` elements from `i` on, below n. They are compiled apart for
+ * the tail, so that elsewhere `count` is a constant. VEC_EACH_UNROLLED is for statements so cheap
+ * that the loop itself would count. */
+#define VEC_EACH(n, ...) VEC_LOOP(n, 0, __VA_ARGS__)
+#define VEC_EACH_UNROLLED(n, ...) VEC_LOOP(n, 4, __VA_ARGS__)
+#define VEC_LOOP(n, times, ...)                                                                    \
     do {                                                                                           \
         int64_t i = 0;                                                                             \
-        for (const int count = VEC_LANES; i + VEC_LANES <= (n); i += VEC_LANES) {                  \
+        int count = VEC_LANES;                                                                     \
+        while ((times) && i + (times)*VEC_LANES <= (n)) {                                          \
+            VEC_UNROLL                                                                             \
+            for (int time = 0; time < (times); time++, i += VEC_LANES) {                           \
+                __VA_ARGS__;                                                                       \
+            }                                                                                      \
+        }                                                                                          \
+        for (; i + VEC_LANES <= (n); i += VEC_LANES) {                                             \
             __VA_ARGS__;                                                                           \
         }                                                                                          \
-        const int count = (int)((n)-i) & (VEC_LANES - 1);                                          \
+        count = (int)(n) & (VEC_LANES - 1);                                                        \
         if (count) {                                                                               \
             __VA_ARGS__;                                                                           \
         }                                                                                          \
@@ -36,8 +46,10 @@ VEC_INLINE void vec_put(void *floats, int64_t i, int count, vec x) {
 #define VEC_BIT_OF(lane, unused) (1 << 8 * ((lane) % 4))
 
 VEC_INLINE ivec vec_get_mask(const void *bools, int64_t i, int count) {
-    ivec words = {0};
-    __builtin_memcpy(&words, (const char *)bools + i, count);
+    typedef uint64_t wide __attribute__((vector_size(sizeof(vec))));
+    uint64_t bytes[2] = {0};
+    __builtin_memcpy(bytes, (const char *)bools + i, count);
+    ivec words = (ivec)(wide){bytes[0], bytes[1]};
     words = __builtin_shufflevector(words, words, VEC_LIST(VEC_WORD_OF, 0));
     return (words & (ivec){VEC_LIST(VEC_BIT_OF, 0)}) != 0;
 }
@@ -68,6 +80,7 @@ VEC_INLINE void vec_put_mask(void *bools, int64_t i, int count, ivec mask) {
     X(PLAIT_PRIM_SIGMOID, sigmoid)                                                                 \
     X(PLAIT_PRIM_ERF, erf)                                                                         \
     X(PLAIT_PRIM_TANH, tanh)                                                                       \
+    X(PLAIT_LOOP_EXP_BELOW_MAX, exp_below_max)                                                     \
     X(PLAIT_LOOP_GELU, gelu)                                                                       \
     X(PLAIT_LOOP_GELU_DIVIDED, gelu_divided)                                                       \
     X(PLAIT_LOOP_GELU_TANH, gelu_tanh)                                                             \
@@ -113,6 +126,12 @@ VEC_INLINE ivec vec_at_most(vec a, vec b) {
 
 /* Each idiom rounds where the primitives that it stands for do: see idioms.c. */
 
+/* As x is not positive, the result can only fade out, and one half of vec_exp's scale is fixed. */
+VEC_INLINE vec vec_exp_below_max(vec x) {
+    vec_reduced parts = vec_reduce(vec_greater(vec_splat(-105), x));
+    return vec_exp_of_rest(parts.rest) * (vec)((parts.biased + 64) << 23) * 0x1p-64F;
+}
+
 VEC_INLINE vec vec_gelu(vec x) {
     return (x * 0.5F) * (1 + vec_erf(x * 0.707106781F));
 }
@@ -142,22 +161,24 @@ VEC_INLINE vec vec_hard_swish(vec x) {
     X(PLAIT_LOOP_FOLD_MIN, min, __builtin_inff())                                                  \
     X(PLAIT_LOOP_FOLD_MAX, max, -__builtin_inff())
 
-/* Two running totals take turns, so that neither waits for the last step's result. */
+/* Four running totals take turns, so that no step waits for the one before it. */
 typedef struct vec_total {
-    vec next, last;
+    vec a, b, c, d;
 } vec_total;
 
 #define VEC_DEFINE_TOTAL(prim, name, nothing)                                                      \
     VEC_INLINE vec_total vec_start_##name(void) {                                                  \
-        return (vec_total){vec_splat(nothing), vec_splat(nothing)};                                \
+        vec none = vec_splat(nothing);                                                             \
+        return (vec_total){none, none, none, none};                                                \
     }                                                                                              \
     VEC_INLINE vec_total vec_step_##name(vec_total total, vec x, int count) {                      \
         if (count < VEC_LANES)                                                                     \
             x = vec_select(vec_first(count), x, vec_splat(nothing));                               \
-        return (vec_total){total.last, vec_##name(total.next, x)};                                 \
+        return (vec_total){total.b, total.c, total.d, vec_##name(total.a, x)};                     \
     }                                                                                              \
     VEC_INLINE float vec_finish_##name(vec_total total) {                                          \
-        return vec_fold_##name(vec_##name(total.next, total.last));                                \
+        return vec_fold_##name(                                                                    \
+            vec_##name(vec_##name(total.a, total.b), vec_##name(total.c, total.d)));               \
     }
 
 PLAIT_FOLD_FORMULAS(VEC_DEFINE_TOTAL)

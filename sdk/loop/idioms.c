@@ -74,6 +74,11 @@ static const token *match(matcher *m, const token *pattern, int32_t position) {
     return match(m, match(m, pattern + 1, instr->args[1]), instr->args[0]);
 }
 
+static bool is_below_max(const plait_instr *instrs, const plait_instr *instr) {
+    return instr->prim == PLAIT_PRIM_SUB && instrs[instr->args[1]].prim == PLAIT_LOOP_FOLD_MAX &&
+           instrs[instr->args[1]].args[0] == instr->args[0];
+}
+
 plait_status plait_find_idioms(plait_arena *scratch, plait_loop *loop) {
     plait_instr *instrs = loop->instrs.at;
     int32_t *uses = PLAIT_NEW(scratch, int32_t, loop->instrs.count);
@@ -88,5 +93,8 @@ plait_status plait_find_idioms(plait_arena *scratch, plait_loop *loop) {
             if (match(&m, idioms[k].pattern, i))
                 instrs[i] = (plait_instr){idioms[k].prim, PLAIT_F32, {m.argument, -1, -1}};
         }
+    for (int32_t i = 0; i < loop->instrs.count; i++)
+        if (instrs[i].prim == PLAIT_PRIM_EXP && is_below_max(instrs, &instrs[instrs[i].args[0]]))
+            instrs[i].prim = PLAIT_LOOP_EXP_BELOW_MAX;
     return PLAIT_OK;
 }

@@ -18,6 +18,7 @@ enum {
     PLAIT_LOOP_FOLD_MAX,
 
     /* Idioms: runs of primitives on floats that are done in one step, to the same bits. */
+    PLAIT_LOOP_EXP_BELOW_MAX, /* EXP, where a is an element less the greatest of its row */
     PLAIT_LOOP_GELU,
     PLAIT_LOOP_GELU_DIVIDED,
     PLAIT_LOOP_GELU_TANH,

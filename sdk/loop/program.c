@@ -43,10 +43,10 @@ static int32_t add_access(builder *b, int32_t s, int32_t prim, int32_t place, in
     plait_stage *stage = &b->program->stages[s];
     const plait_place *p = &b->program->places.at[place];
     bool uniform = p->kind == PLAIT_PLACE_CONSTANT || p->kind == PLAIT_PLACE_LENGTH;
+    bool is_transposed = stage->of_row_values || b->program->across;
     plait_slot slot = {.place = place,
-                       .single = stage->of_row_values ? uniform : p->per_row,
-                       .written = prim != PLAIT_PRIM_INPUT,
-                       .fold = plait_is_fold(prim) ? prim : 0};
+                       .single = is_transposed ? uniform : p->per_row,
+                       .written = prim != PLAIT_PRIM_INPUT};
     uint64_t number = APPEND(b, stage->slots, slot);
     return APPEND(b, stage->instrs, (plait_instr){prim, p->dtype, {position, -1, -1}, number});
 }
@@ -159,20 +159,26 @@ static plait_status add_stores(builder *b, const plait_loop *loop, bool per_row)
     return b->status;
 }
 
-static void add_folds(builder *b, const plait_loop *loop, int32_t depth) {
-    int32_t s = 2 * depth - 1;
-    for (int32_t i = 0; i < loop->instrs.count; i++)
-        if (plait_is_fold(b->instrs[i].prim) && b->facts[i].depth == depth) {
-            int32_t row = position_in(b, s, b->instrs[i].args[0]);
-            add_access(b, s, b->instrs[i].prim, place_of(b, i), row);
-        }
+static void add_fold(builder *b, int32_t s, int32_t i) {
+    static const int16_t joins[] = {PLAIT_PRIM_ADD, PLAIT_PRIM_MUL, PLAIT_PRIM_MIN, PLAIT_PRIM_MAX};
+    plait_stage *stage = &b->program->stages[s];
+    int32_t prim = b->instrs[i].prim;
+    int32_t row = position_in(b, s, b->instrs[i].args[0]);
+    if (b->program->across) {
+        int32_t total = add_access(b, s, PLAIT_PRIM_INPUT, place_of(b, i), -1);
+        plait_instr join = {joins[prim - PLAIT_LOOP_FOLD_ADD], PLAIT_F32, {total, row, -1}};
+        row = APPEND(b, stage->instrs, join);
+    }
+    add_access(b, s, b->program->across ? PLAIT_LOOP_STORE : prim, place_of(b, i), row);
+    if (b->status == PLAIT_OK)
+        stage->slots.at[stage->slots.count - 1].fold = prim;
 }
 
 static int32_t cost_of(const plait_instr *instr) {
     int32_t prim = instr->prim;
     bool is_libm = prim == PLAIT_PRIM_POW || prim == PLAIT_PRIM_REM ||
                    (prim >= PLAIT_PRIM_SIN && prim <= PLAIT_PRIM_ATANH);
-    if (prim >= PLAIT_LOOP_GELU || (prim >= PLAIT_PRIM_EXP && prim <= PLAIT_PRIM_TANH))
+    if (prim > PLAIT_LOOP_FOLD_MAX || (prim >= PLAIT_PRIM_EXP && prim <= PLAIT_PRIM_TANH))
         return instr->dtype == PLAIT_F32 ? 10 : 200;
     return is_libm ? 200 : prim == PLAIT_PRIM_DIV || prim == PLAIT_PRIM_SQRT ? 4 : 1;
 }
@@ -185,18 +191,19 @@ static plait_status finish_stages(plait_arena *arena, plait_program *program) {
         if (stage.instrs.count == 0)
             continue;
         PLAIT_TRY(plait_choose_calls(arena, program, &stage));
-        for (int32_t i = 0; !stage.of_row_values && i < stage.instrs.count; i++)
-            program->cost += cost_of(&stage.instrs.at[i]);
+        for (int32_t i = 0; i < stage.instrs.count; i++)
+            stage.cost += cost_of(&stage.instrs.at[i]);
+        program->cost += stage.of_row_values ? 0 : stage.cost;
         program->stages[kept++] = stage;
     }
     program->n_stages = kept;
     return PLAIT_OK;
 }
 
-plait_status plait_program_build(plait_arena *arena, const plait_loop *loop,
+plait_status plait_program_build(plait_arena *arena, const plait_loop *loop, bool across,
                                  plait_program *program) {
     PLAIT_SCOPED_ARENA(scratch);
-    *program = (plait_program){.n_operands = loop->operands.count};
+    *program = (plait_program){.n_operands = loop->operands.count, .across = across};
     builder b = {arena, loop->instrs.at, PLAIT_NEW(&scratch, fact, loop->instrs.count), program};
     if (!b.facts)
         return PLAIT_FAILED;
@@ -215,7 +222,9 @@ plait_status plait_program_build(plait_arena *arena, const plait_loop *loop,
     for (int32_t s = 0; s < program->n_stages; s += 2)
         program->stages[s].of_row_values = true;
     for (int32_t depth = 1; depth <= deepest; depth++)
-        add_folds(&b, loop, depth);
+        for (int32_t i = 0; i < loop->instrs.count; i++)
+            if (plait_is_fold(b.instrs[i].prim) && b.facts[i].depth == depth)
+                add_fold(&b, 2 * depth - 1, i);
     PLAIT_TRY(add_stores(&b, loop, false));
     PLAIT_TRY(add_stores(&b, loop, true));
     return finish_stages(arena, program);

@@ -50,6 +50,7 @@ typedef struct plait_stage {
     PLAIT_ARRAY(plait_tile_call) calls;
     int32_t n_temporaries;
     int32_t temporary_bytes; /* of each */
+    int32_t cost;            /* roughly, the cycles for each vector */
 } plait_stage;
 
 typedef struct plait_program {
@@ -58,11 +59,15 @@ typedef struct plait_program {
     plait_stage *stages;
     int32_t n_stages;
     bool folds;
-    int32_t cost; /* roughly, the cycles for each vector of the domain */
+    /* Each lane of a vector works on a row of its own, which suits rows that are interleaved in
+     * memory, or very short. All stages then see blocks transposed, and a fold is a running total
+     * that the caller starts. */
+    bool across;
+    int32_t cost; /* of the stages over whole rows */
 } plait_program;
 
 /* Declines a primitive that has no routine for its dtypes. The program lives in the arena. */
-plait_status plait_program_build(plait_arena *arena, const plait_loop *loop,
+plait_status plait_program_build(plait_arena *arena, const plait_loop *loop, bool across,
                                  plait_program *program);
 
 /* The step of that which fills in a stage's calls and temporaries. */

@@ -10,6 +10,7 @@ plugin_names = [
   'ops',
   'partition',
   'simplify',
+  'fuser_cpu',
 ]
 
 plugins = []

@@ -1,0 +1,83 @@
+/* Which nodes a group can hold. The pass asks before it makes one, and the provider asks again. */
+#include "plugins/fuser_cpu/fuser.h"
+
+/* Each input is a stream through the cache, and has a buffer. */
+enum { MOST_INPUTS = 32 };
+
+/* Whether the sizes other than 1 are the same, and in the same order. */
+static bool differ_only_by_ones(const plait_type *a, const plait_type *b) {
+    for (int32_t i = 0, j = 0; a->rank >= 0 && b->rank >= 0; i++, j++) {
+        while (i < a->rank && a->dims[i] == 1)
+            i++;
+        while (j < b->rank && b->dims[j] == 1)
+            j++;
+        if (i == a->rank || j == b->rank)
+            return i == a->rank && j == b->rank;
+        if (!plait_dim_same(a->dims[i], b->dims[j]))
+            return false;
+    }
+    return false;
+}
+
+/* A view in a group must see through any strides, a broadcast's too, since there is no tensor
+ * before it that could be copied. Of a reshape, or another domain's operator, that is not sure. */
+static bool is_transparent(const plait_node *node) {
+    const plait_op *op = host->node_op(node);
+    if (!op->view || op->domain || plait_input_type(node, 0)->kind != PLAIT_TENSOR)
+        return false;
+    for (int32_t k = 1; k < host->node_input_count(node); k++)
+        if (host->node_input(node, k) && !plait_is_constant(host->node_input(node, k)))
+            return false;
+    return !(op->flags & PLAIT_OP_RESHAPES) ||
+           differ_only_by_ones(plait_input_type(node, 0), plait_output_type(node, 0));
+}
+
+node_role role_of(const plait_node *node) {
+    plait_reduction reduction;
+    if (host->node_input_count(node) > MOST_INPUTS)
+        return ROLE_NONE;
+    if (plait_is_pointwise(node))
+        return ROLE_POINTWISE;
+    if (plait_is_foldable(node, &reduction))
+        return ROLE_FOLD;
+    if (is_transparent(node))
+        return ROLE_VIEW;
+    return plait_is_op(node, "Concat") ? ROLE_CONCAT : ROLE_NONE;
+}
+
+folding folding_of(const plait_node *fold) {
+    plait_reduction reduction;
+    plait_is_foldable(fold, &reduction);
+    return (folding){host->node_input(fold, 0), reduction.axes};
+}
+
+static bool is_one_per_row(const folding *folds, const plait_type *type) {
+    plait_type folded = *host->value_type(folds->domain);
+    for (int32_t axis = 0; axis < folded.rank; axis++)
+        if (folds->axes >> axis & 1)
+            folded.dims[axis] = 1;
+    return plait_same_shape(type, &folded);
+}
+
+/* Such a result would broadcast along other axes than its own. */
+static bool has_lost_axes(const plait_value *value) {
+    const plait_node *producer = value ? host->value_producer(value, NULL) : NULL;
+    plait_reduction reduction;
+    return producer && plait_is_foldable(producer, &reduction) && !reduction.keeps_axes;
+}
+
+bool lines_up(const folding *folds, const plait_node *node, node_role role) {
+    const plait_type *domain = host->value_type(folds->domain);
+    if (role == ROLE_FOLD) {
+        folding own = folding_of(node);
+        return own.axes == folds->axes && (own.domain == folds->domain ||
+                                           plait_same_shape(host->value_type(own.domain), domain));
+    }
+    if (role != ROLE_POINTWISE)
+        return false;
+    for (int32_t k = 0; k < host->node_input_count(node); k++)
+        if (has_lost_axes(host->node_input(node, k)))
+            return false;
+    const plait_type *type = plait_output_type(node, 0);
+    return plait_same_shape(type, domain) || is_one_per_row(folds, type);
+}

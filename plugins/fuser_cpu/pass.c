@@ -1,0 +1,265 @@
+/* Chooses the groups. One starts at a pointwise node or a fold, and is of one of two kinds:
+ *
+ *   - with folds, all of one shape along the same axes, and the pointwise nodes that line up;
+ *   - without: pointwise nodes, views before and among them, and concats at the end.
+ *
+ * No element is computed twice, so a group never holds both ends of a broadcast, nor a value that
+ * is needed both through a view and in another way. */
+#include <string.h>
+
+#include <plait/ext/property.h>
+
+#include "plugins/fuser_cpu/fuser.h"
+#include "sdk/base/build.h"
+#include "sdk/group/group.h"
+
+typedef struct {
+    node_role role;
+    bool kept;               /* by the filter, while it runs */
+    const plait_node *sight; /* see sight_of; valid if `seen` */
+    bool seen;
+} node_facts;
+
+typedef struct {
+    plait_graph *graph;
+    bool fuses_rows;
+    int64_t max_nodes;
+    const plait_attr *attrs; /* for each group */
+    node_facts *facts;       /* by node_index */
+} fuser;
+
+static node_facts *facts_of(const fuser *f, const plait_node *node) {
+    return &f->facts[host->node_index(node)];
+}
+
+/* The host works these out while it sizes the graph. */
+static bool is_shape_arithmetic(const plait_node *node) {
+    return host->node_output_count(node) > 0 && plait_output_type(node, 0) &&
+           plait_output_type(node, 0)->n_contents >= 0;
+}
+
+static node_role role_in_pass(const fuser *f, const plait_node *node) {
+    node_role role = is_shape_arithmetic(node) ? ROLE_NONE : role_of(node);
+    bool is_dead =
+        role != ROLE_NONE && role != ROLE_VIEW && !plait_is_used(host->node_output(node, 0));
+    return is_dead || (role == ROLE_FOLD && !f->fuses_rows) ? ROLE_NONE : role;
+}
+
+/* ---- Expanding softmax, normalisations and their like into nodes that can be fused */
+
+static bool is_worth_expanding(const plait_node *node) {
+    const plait_op *op = host->node_op(node);
+    const plait_type *input = plait_input_type(node, 0);
+    return op->expand && !op->expr && input && plait_is_float(input->dtype) &&
+           plait_is_used(host->node_output(node, 0)) &&
+           plait_same_shape(input, plait_output_type(node, 0));
+}
+
+/* The new nodes stand just before the one that they were made from. */
+static bool is_fusable_expansion(const fuser *f, const plait_node *node, int32_t first_new) {
+    for (const plait_node *part = host->node_prev(node);
+         part && host->node_index(part) >= first_new; part = host->node_prev(part)) {
+        node_role role = role_of(part);
+        bool is_free = host->node_op(part)->view || is_shape_arithmetic(part);
+        if (role == ROLE_FOLD ? !f->fuses_rows : role == ROLE_NONE && !is_free)
+            return false;
+    }
+    return true;
+}
+
+static plait_status try_expansion(const fuser *f, plait_arena *arena, plait_node *node) {
+    int32_t n_outputs = host->node_output_count(node);
+    int32_t first_new = host->graph_node_limit(f->graph);
+    plait_value **results = PLAIT_NEW(arena, plait_value *, n_outputs);
+    plait_status status = results ? host->node_op(node)->expand(node, results) : PLAIT_FAILED;
+    if (status != PLAIT_OK)
+        return status == PLAIT_DECLINED ? PLAIT_UNCHANGED : status;
+    PLAIT_TRY(host->graph_status(f->graph));
+
+    bool expands = is_fusable_expansion(f, node, first_new) && host->may_rewrite(node, "expand");
+    if (expands)
+        PLAIT_TRY(plait_replace_node(node, results));
+    for (int32_t k = 0; k < n_outputs; k++) {
+        plait_node *maker = results[k] ? host->value_producer(results[k], NULL) : NULL;
+        if (maker && host->node_graph(maker))
+            PLAIT_TRY(plait_prune(maker));
+    }
+    return expands ? PLAIT_OK : PLAIT_UNCHANGED;
+}
+
+static plait_status expand_all(const fuser *f, plait_arena *arena) {
+    plait_status result = PLAIT_UNCHANGED;
+    PLAIT_EACH_NODE (node, f->graph) {
+        plait_status status = is_worth_expanding(node) ? try_expansion(f, arena, node) : result;
+        PLAIT_TRY(status);
+        result = PLAIT_MIN(result, status);
+    }
+    return result;
+}
+
+/* ---- Growing */
+
+static folding folds_in(const plait_selection *selection) {
+    for (int32_t i = 0; i < selection->count; i++)
+        if (facts_of(selection->plugin, selection->nodes[i])->role == ROLE_FOLD)
+            return folding_of(selection->nodes[i]);
+    return (folding){0};
+}
+
+/* By the first inputs' sizes; 0 if they do not tell. */
+static double expected_count(const fuser *f, const plait_node *node) {
+    const plait_type *type = plait_output_type(node, 0);
+    double count = type && type->rank >= 0;
+    for (int32_t axis = 0; type && axis < type->rank; axis++) {
+        plait_dim dim = host->dim_hint(f->graph, type->dims[axis]);
+        count *= plait_dim_is_number(dim) ? (double)dim : 0;
+    }
+    return count;
+}
+
+static bool spreads(const fuser *f, const plait_node *producer, const plait_node *user) {
+    double count = expected_count(f, producer);
+    return count > 0 && expected_count(f, user) > count;
+}
+
+/* `newcomer` is one of the other two. */
+static bool joins(const plait_selection *selection, const plait_node *producer,
+                  const plait_node *user, const plait_node *newcomer) {
+    const fuser *f = selection->plugin;
+    node_role role = facts_of(f, newcomer)->role;
+    if (role == ROLE_NONE || selection->count >= f->max_nodes)
+        return false;
+    folding folds = folds_in(selection);
+    if (folds.domain)
+        return lines_up(&folds, newcomer, role);
+    if (role == ROLE_FOLD) {
+        folds = folding_of(newcomer);
+        return lines_up(&folds, selection->nodes[0], ROLE_POINTWISE);
+    }
+    node_role from = facts_of(f, producer)->role;
+    return from != ROLE_CONCAT &&
+           (facts_of(f, user)->role == ROLE_CONCAT ? from == ROLE_POINTWISE
+                                                   : !spreads(f, producer, user));
+}
+
+static bool starts(void *state, const plait_node *node) {
+    node_role role = facts_of(state, node)->role;
+    return role == ROLE_POINTWISE || role == ROLE_FOLD;
+}
+
+static bool grows_to_input(const plait_selection *selection, const plait_node *member,
+                           const plait_node *producer) {
+    return joins(selection, producer, member, producer);
+}
+
+static bool grows_to_output(const plait_selection *selection, const plait_node *member,
+                            const plait_node *user) {
+    return joins(selection, member, user, user);
+}
+
+/* ---- Filtering */
+
+static const plait_node *sight_of(const fuser *f, const plait_node *node, bool *dropped);
+
+static void drop(const fuser *f, const plait_node *node, bool *dropped) {
+    if (node) {
+        facts_of(f, node)->kept = false;
+        *dropped = true;
+    }
+}
+
+/* The view through which the group needs a value, or NULL if it needs it as it is. Where it is
+ * needed in two ways, the views leave the group; so do one that ends it and a concat that does not.
+ */
+static const plait_node *sight_of_value(const fuser *f, const plait_node *maker,
+                                        const plait_value *value, bool *dropped) {
+    node_role role = facts_of(f, maker)->role;
+    const plait_node *sight = NULL;
+    bool is_needed = host->value_is_output(value);
+    bool escapes = is_needed;
+    for (int32_t use = 0; use < host->value_use_count(value); use++) {
+        const plait_node *user = host->value_user(value, use, NULL);
+        const node_facts *facts = facts_of(f, user);
+        const plait_node *own = !facts->kept               ? NULL
+                                : facts->role == ROLE_VIEW ? user
+                                                           : sight_of(f, user, dropped);
+        if (is_needed && own != sight) {
+            drop(f, own, dropped);
+            drop(f, sight, dropped);
+        }
+        if (role == ROLE_CONCAT && facts->kept)
+            drop(f, maker, dropped);
+        escapes |= !facts->kept;
+        is_needed = true;
+        sight = own;
+    }
+    if (role == ROLE_VIEW && escapes)
+        drop(f, maker, dropped);
+    return sight;
+}
+
+static const plait_node *sight_of(const fuser *f, const plait_node *node, bool *dropped) {
+    node_facts *facts = facts_of(f, node);
+    for (int32_t k = 0; !facts->seen && k < host->node_output_count(node); k++)
+        if (host->node_output(node, k))
+            facts->sight = sight_of_value(f, node, host->node_output(node, k), dropped);
+    facts->seen = true;
+    return facts->sight;
+}
+
+static void filter(const plait_selection *selection, bool *keep) {
+    const fuser *f = selection->plugin;
+    folding folds = folds_in(selection);
+    for (int32_t i = 0; i < selection->count; i++) {
+        node_facts *facts = facts_of(f, selection->nodes[i]);
+        facts->kept = !folds.domain || lines_up(&folds, selection->nodes[i], facts->role);
+    }
+    for (bool dropped = !folds.domain; dropped;) {
+        dropped = false;
+        for (int32_t i = 0; i < selection->count; i++)
+            facts_of(f, selection->nodes[i])->seen = false;
+        for (int32_t i = 0; i < selection->count; i++)
+            if (facts_of(f, selection->nodes[i])->kept)
+                sight_of(f, selection->nodes[i], &dropped);
+    }
+    for (int32_t i = 0; i < selection->count; i++) {
+        node_facts *facts = facts_of(f, selection->nodes[i]);
+        keep[i] = facts->kept;
+        facts->kept = false;
+    }
+}
+
+static plait_status make_group(const plait_selection *selection) {
+    const fuser *f = selection->plugin;
+    return host->group_create(selection->nodes, selection->count, "fuser_cpu", f->attrs)
+               ? PLAIT_OK
+               : PLAIT_FAILED;
+}
+
+plait_status fuse_graph(const plait_pass_call *call) {
+    static const plait_property property = {.size = sizeof property,
+                                            .starts = starts,
+                                            .grows_to_input = grows_to_input,
+                                            .grows_to_output = grows_to_output,
+                                            .filter = filter,
+                                            .replace = make_group};
+    /* A labelled use of the pass may name another compiler than the plugin's section does. */
+    const char *compiler = host->option(call->options, "compiler");
+    const plait_attr *attrs = PLAIT_ATTRS(PLAIT_STRING("compiler", compiler));
+    fuser f = {.graph = call->graph,
+               .fuses_rows = plait_option_bool(call->options, "rows"),
+               .max_nodes = plait_option_int(call->options, "max_nodes"),
+               .attrs = strcmp(compiler, call->plugin) != 0 ? attrs : NULL};
+    PLAIT_SCOPED_ARENA(arena);
+    plait_status expanded = expand_all(&f, &arena);
+    PLAIT_TRY(expanded);
+
+    /* Each group that is made is a further node. */
+    f.facts = PLAIT_NEW(&arena, node_facts, 2 * (size_t)host->graph_node_limit(f.graph));
+    if (!f.facts)
+        return PLAIT_FAILED;
+    PLAIT_EACH_NODE (node, f.graph)
+        facts_of(&f, node)->role = role_in_pass(&f, node);
+    plait_status grouped = plait_group_by_property(f.graph, &property, &f, "fuser_cpu");
+    return grouped == PLAIT_UNCHANGED ? expanded : grouped;
+}

@@ -1,1 +1,32 @@
-libplait = declare_dependency()
+# inih's switches are global, so libplait has a copy of its own.
+inih = dependency('inih', static: true)
+public = include_directories('include')
+
+libplait_library = shared_library(
+  'plait',
+  files(
+    'host.c',
+    'base/error.c', 'base/threads.c',
+    'exec/device.c', 'exec/execute.c', 'exec/kernels.c', 'exec/passes.c', 'exec/placement.c',
+    'exec/plan.c', 'exec/report.c', 'exec/runner.c', 'exec/shapes.c', 'exec/sizing.c',
+    'exec/stages.c',
+    'graph/attrs.c', 'graph/copy.c', 'graph/graph.c', 'graph/group.c', 'graph/module.c',
+    'graph/node.c', 'graph/order.c', 'graph/symbols.c', 'graph/types.c', 'graph/value.c',
+    'graph/verify.c', 'graph/weight.c',
+    'model/inputs.c', 'model/load.c', 'model/model.c', 'model/variants.c',
+    'pipeline/loader.c', 'pipeline/options.c', 'pipeline/pipeline.c', 'pipeline/plugins.c',
+    'pipeline/settings.c',
+    'text/parse.c',
+  ),
+  c_args: '-DPLAIT_VERSION="@0@"'.format(meson.project_version()),
+  link_args: '-Wl,--exclude-libs,ALL,-z,nodelete',
+  include_directories: public,
+  dependencies: [sdk, inih, dependency('openmp'), dependency('dl')],
+  install: true,
+  install_dir: lib_dir,
+)
+libplait = declare_dependency(link_with: libplait_library, include_directories: [abi, public])
+install_headers('include/plait/plait.h', install_dir: include_dir / 'plait')
+
+# In the build tree, too, the plugins and pipelines are in plait/ beside the library.
+run_command('ln', '-sfn', '..', meson.current_build_dir() / 'plait', check: true)

@@ -1,0 +1,159 @@
+/* Each worker owns an equal share of a batch, so that it tends to meet the data that it wrote in the
+ * last one, and then takes what is left of the others' shares.
+ *
+ * Tasks are numbered on from one batch to the next. So the cursors never need a reset, and a batch
+ * begins when the count of finished tasks reaches its first number: nobody waits for a worker that
+ * the system has put to sleep between tasks. */
+#include "kernel/base/threads.h"
+
+#include <omp.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { SPINS_BEFORE_YIELDING = 4096 };
+
+typedef struct {
+    _Alignas(64) _Atomic int64_t value;
+} counter;
+
+typedef struct {
+    const task_batch *batches;
+    int32_t n_batches;
+    counter finished;
+    counter cursors[MAX_THREADS];
+} region;
+
+/* Up to two numbers from the start of a file; 0 for what is missing or is not a number. */
+static void read_numbers(const char *path, long *first, long *second) {
+    char line[64] = "";
+    FILE *file = fopen(path, "re");
+    if (file) {
+        if (!fgets(line, sizeof line, file))
+            line[0] = '\0';
+        fclose(file);
+    }
+    char *rest;
+    *first = strtol(line, &rest, 10);
+    if (second)
+        *second = strtol(rest, NULL, 10);
+}
+
+int32_t threads_available(void) {
+    long quota;
+    long period;
+    read_numbers("/sys/fs/cgroup/cpu.max", &quota, &period);
+    if (quota <= 0) {
+        read_numbers("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", &quota, NULL);
+        read_numbers("/sys/fs/cgroup/cpu/cpu.cfs_period_us", &period, NULL);
+    }
+    int64_t count = PLAIT_MIN(omp_get_num_procs(), MAX_THREADS);
+    if (quota > 0 && period > 0)
+        count = PLAIT_MIN(count, plait_ceil_div(quota, period));
+    return (int32_t)count;
+}
+
+/* A child that inherited the pool would wait forever for threads that it does not have. */
+static void drop_pool(void) {
+    omp_pause_resource_all(omp_pause_hard);
+}
+
+__attribute__((constructor)) static void watch_for_fork(void) {
+    pthread_atfork(drop_pool, NULL, NULL);
+}
+
+int32_t threads_use(int32_t count) {
+    int32_t before = omp_get_max_threads();
+    omp_set_num_threads(count);
+    return before;
+}
+
+int32_t threads_count(void) {
+    return omp_in_parallel() ? 1 : PLAIT_MIN(omp_get_max_threads(), MAX_THREADS);
+}
+
+static void wait_until(counter *finished, int64_t count) {
+    for (int spins = 0; atomic_load_explicit(&finished->value, memory_order_acquire) < count;) {
+        if (spins == SPINS_BEFORE_YIELDING) {
+            sched_yield();
+            continue;
+        }
+        spins++;
+#ifdef __x86_64__
+        __builtin_ia32_pause();
+#endif
+    }
+}
+
+/* The next task from `begin` up to `end`, or -1. */
+static int64_t take(counter *cursor, int64_t begin, int64_t end) {
+    int64_t seen = atomic_load_explicit(&cursor->value, memory_order_relaxed);
+    for (int64_t next; (next = PLAIT_MAX(seen, begin)) < end;)
+        if (atomic_compare_exchange_weak(&cursor->value, &seen, next + 1))
+            return next;
+    return -1;
+}
+
+/* Returns how many tasks it ran. A lone task is left to worker 0, where its inputs likely are. */
+static int64_t work_on(region *r, const task_batch *batch, int64_t first, int32_t worker,
+                       int32_t team) {
+    int64_t done = 0;
+    for (int32_t turn = 0; turn < (batch->count > 1 ? team : 1); turn++) {
+        int32_t owner = (worker + turn) % team;
+        int64_t begin = first + plait_ceil_div(batch->count * owner, team);
+        int64_t end = first + plait_ceil_div(batch->count * (owner + 1), team);
+        for (int64_t task; (task = take(&r->cursors[owner], begin, end)) >= 0; done++)
+            batch->fn(batch->arg, task - first, worker);
+    }
+    return done;
+}
+
+static void work(region *r) {
+    int32_t worker = omp_get_thread_num();
+    int32_t team = omp_get_num_threads();
+    int64_t first = 0;
+    for (int32_t b = 0; b < r->n_batches; first += r->batches[b++].count) {
+        wait_until(&r->finished, first);
+        int64_t done = work_on(r, &r->batches[b], first, worker, team);
+        if (done)
+            atomic_fetch_add_explicit(&r->finished.value, done, memory_order_release);
+    }
+}
+
+__attribute__((noinline)) static void open_region(const task_batch *batches, int32_t n_batches,
+                                                  int32_t threads) {
+    region r;
+    r.batches = batches;
+    r.n_batches = n_batches;
+    atomic_init(&r.finished.value, 0);
+    for (int32_t worker = 0; worker < threads; worker++)
+        atomic_init(&r.cursors[worker].value, 0);
+#pragma omp parallel num_threads(threads)
+    work(&r);
+}
+
+void threads_run(const task_batch *batches, int32_t n_batches) {
+    bool worth_it = false;
+    for (int32_t b = 0; b < n_batches && !worth_it; b++)
+        worth_it = batches[b].count > 1;
+    if (worth_it && threads_count() > 1) {
+        open_region(batches, n_batches, threads_count());
+        return;
+    }
+    for (int32_t b = 0; b < n_batches; b++)
+        for (int64_t index = 0; index < batches[b].count; index++)
+            batches[b].fn(batches[b].arg, index, 0);
+}
+
+void threads_for(int64_t count, plait_task_fn fn, void *arg) {
+    threads_run(&(task_batch){count, fn, arg}, 1);
+}
+
+double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}

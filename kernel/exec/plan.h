@@ -1,0 +1,108 @@
+/* A plan: a graph whose nodes have found their kernels. It holds for every size, and once made it is
+ * read-only. What depends on sizes is a runner's (runner.h). */
+#ifndef KERNEL_PLAN_H
+#define KERNEL_PLAN_H
+
+#include <plait/ext/plan.h>
+
+#include "kernel/exec/device.h"
+#include "kernel/graph/graph.h"
+
+enum { NONE = -1 };
+
+/* A place for a tensor at run time: a value, or a twin, which is a copy of one in another layout. */
+typedef struct {
+    plait_value *value;
+    int32_t producer;  /* a step, or NONE */
+    int32_t last_use;  /* a step; the number of steps for an output of the graph */
+    int32_t device;
+    plait_order order; /* of a twin; of a value, the one that its readers would like */
+    bool early;        /* known from shapes and constants alone, and computed while sizing */
+    bool decides_size; /* some step's sizes depend on its data */
+    bool is_read;      /* of a weight: some step reads its data */
+    block upload;      /* of a constant that the plan has copied to another layout or device */
+    const void *data;  /* of a weight */
+} slot;
+
+typedef struct {
+    int32_t slot, twin; /* NONE for an input that is left out */
+    bool decides_size;
+} step_input;
+
+typedef struct {
+    const plait_graph *graph;
+    plait_plan *plan;
+} nested_plan;
+
+typedef struct {
+    plait_node *node;
+    const plugin *provider;
+    const plait_provider *kernel;
+    plait_claim claim;
+    step_input *inputs;
+    int32_t *outputs;  /* slots */
+    int32_t *requests; /* for each output */
+    int32_t segment;
+    int32_t first_reader; /* the first step to use an output; the number of steps if none does */
+    bool early;
+    bool sizes_itself;
+    bool watches_data; /* its sizes depend on data that may differ in every run */
+    PLAIT_ARRAY(nested_plan) nested;
+} step;
+
+/* Steps whose sizes can all be worked out before the first of them runs. Most plans have one. */
+typedef struct {
+    int32_t begin, end;
+    bool watches_data;
+} stage;
+
+struct plait_plan {
+    plait_graph *graph;
+    const pipeline *pipeline;
+    PLAIT_ARRAY(step) steps;
+    PLAIT_ARRAY(slot) slots;
+    PLAIT_ARRAY(stage) stages;
+    int32_t *slot_of; /* by a value's index, or NONE */
+    PLAIT_ARRAY(int32_t) parameters; /* slots */
+    plait_place_fn place;
+    const void *place_arg;
+};
+
+static inline bool step_is_view(const step *s) {
+    return s->claim.flags & PLAIT_KERNEL_VIEW;
+}
+
+static inline bool step_reads(const step *s, int32_t input) {
+    return s->inputs[input].slot != NONE && !(s->claim.inputs[input]->flags & PLAIT_PORT_UNREAD);
+}
+
+static inline bool step_output_is_placed(const step *s, int32_t output) {
+    return !s->sizes_itself && s->requests[output] != PLAIT_SKIP;
+}
+
+/* ---- passes.c */
+
+/* Runs the graph passes, up to and with the one named `last`, if that is not NULL. */
+plait_status run_graph_passes(plait_graph *root, const char *last);
+plait_status run_plan_passes(plait_plan *plan);
+
+/* ---- plan.c */
+
+extern const plait_plan_api plan_api;
+
+/* The plan lives in the graph's arena, and must be released before the graph is destroyed. */
+plait_plan *plan_create(plait_graph *graph);
+void plan_release(plait_plan *plan);
+
+/* ---- kernels.c */
+
+/* Makes the steps, inlining or expanding the nodes that find no kernel. */
+plait_status choose_kernels(plait_plan *plan);
+bool input_decides_size(const plait_node *node, int32_t index);
+
+/* ---- stages.c */
+
+/* Finds the early steps, and cuts the rest into stages. */
+plait_status cut_stages(plait_plan *plan);
+
+#endif

@@ -1,0 +1,140 @@
+/* The report of a run, laid out in one block so that the caller frees it with one call. It is built
+ * twice: first only to measure it. */
+#include <string.h>
+
+#include "kernel/exec/runner.h"
+
+enum { MOST_SOURCES = 64, MOST_LINEAGE = 1024 };
+
+typedef struct {
+    char *memory; /* NULL while measuring */
+    size_t used;
+} layout;
+
+typedef PLAIT_ARRAY(const char *) texts;
+
+static void *put(layout *out, const void *bytes, size_t length) {
+    void *place = out->memory ? memcpy(out->memory + out->used, bytes, length) : NULL;
+    out->used += plait_round_up((int64_t)length, sizeof(void *));
+    return place;
+}
+
+static const char *put_text(layout *out, const char *text) {
+    return put(out, text, strlen(text) + 1);
+}
+
+static const char *const *put_texts(layout *out, plait_arena *arena, texts list, bool *failed) {
+    for (int32_t i = 0; i < list.count; i++)
+        list.at[i] = put_text(out, list.at[i]);
+    if (PLAIT_PUSH(arena, list, NULL) == PLAIT_OK)
+        return put(out, list.at, list.count * sizeof *list.at);
+    *failed = true;
+    return NULL;
+}
+
+static plait_status list_ops(plait_arena *arena, const plait_node *node, texts *ops) {
+    const plait_graph *body = node_body(node);
+    if (!body)
+        return PLAIT_PUSH(arena, *ops, node->op->name);
+    for (const plait_node *inner = body->first; inner; inner = inner->next)
+        PLAIT_TRY(list_ops(arena, inner, ops));
+    return PLAIT_OK;
+}
+
+static bool is_listed(const texts *list, const char *text) {
+    for (int32_t i = 0; i < list->count; i++)
+        if (strcmp(list->at[i], text) == 0)
+            return true;
+    return false;
+}
+
+static plait_status list_sources(plait_arena *arena, const plait_node *node, texts *names_found) {
+    PLAIT_ARRAY(const lineage *) pending = {0};
+    PLAIT_TRY(PLAIT_PUSH(arena, pending, node->sources));
+    for (int32_t visits = 0;
+         pending.count > 0 && visits < MOST_LINEAGE && names_found->count < MOST_SOURCES; visits++) {
+        const lineage *next = pending.at[--pending.count];
+        if (next && next->name && !is_listed(names_found, next->name))
+            PLAIT_TRY(PLAIT_PUSH(arena, *names_found, next->name));
+        if (next && !next->name) {
+            PLAIT_TRY(PLAIT_PUSH(arena, pending, next->right));
+            PLAIT_TRY(PLAIT_PUSH(arena, pending, next->left));
+        }
+    }
+    return PLAIT_OK;
+}
+
+/* What a broadcast reads many times counts once. */
+static int64_t bytes_touched(const plait_tensor *tensor) {
+    int64_t bytes = tensor ? (int64_t)plait_dtype_bytes(tensor->dtype) : 0;
+    for (int32_t axis = 0; tensor && axis < tensor->rank; axis++)
+        bytes *= tensor->strides[axis] ? tensor->dims[axis] : 1;
+    return bytes;
+}
+
+static int64_t step_bytes(const live_step *s) {
+    int64_t bytes = 0;
+    for (int32_t i = 0; i < s->run.n_inputs && !(s->step->node->op->flags & PLAIT_OP_SHAPE_ONLY); i++)
+        bytes += bytes_touched(s->inputs[i]);
+    for (int32_t i = 0; i < s->run.n_outputs; i++)
+        bytes += bytes_touched(s->run.outputs[i]);
+    return bytes;
+}
+
+static const plait_step_report *put_job(layout *out, const runner *r, const job *j, bool *failed) {
+    PLAIT_SCOPED_ARENA(arena);
+    const live_step *s = &r->steps[j->step];
+    const plait_node *node = s->step->node;
+    bool is_copy = j->kind == JOB_COPY;
+    int32_t result = is_copy ? s->reads[j->input] : node->n_outputs ? s->step->outputs[0] : NONE;
+    texts ops = {0};
+    texts sources = {0};
+    *failed |= (is_copy ? PLAIT_PUSH(&arena, ops, "copy") : list_ops(&arena, node, &ops)) != PLAIT_OK;
+    *failed |= list_sources(&arena, node, &sources) != PLAIT_OK;
+
+    plait_step_report report = {.size = sizeof report,
+                                .phase = node->phase,
+                                .segment = s->step->segment,
+                                .flops = is_copy ? 0 : s->flops,
+                                .bytes = is_copy ? 2 * bytes_touched(s->inputs[j->input]) : step_bytes(s),
+                                .seconds = j->seconds};
+    report.provider = put_text(out, is_copy ? "host" : s->step->provider->name);
+    report.ops = put_texts(out, &arena, ops, failed);
+    report.sources = put_texts(out, &arena, sources, failed);
+    report.result = put_text(out, result == NONE ? "" : r->plan->slots.at[result].value->name);
+    if (result != NONE)
+        report.output = r->slots[result].tensor;
+    report.output.data = NULL;
+    return put(out, &report, sizeof report);
+}
+
+static plait_status put_report(layout *out, const runner *r) {
+    PLAIT_SCOPED_ARENA(arena);
+    PLAIT_ARRAY(const plait_step_report *) steps = {0};
+    plait_report report = {.size = sizeof report};
+    plait_report *placed = put(out, &report, sizeof report);
+    bool failed = false;
+    for (int32_t g = 0; g < r->plan->stages.count; g++) {
+        const live_stage *ran = &r->stages[g];
+        report.arena_bytes += ran->arena_bytes;
+        for (int32_t j = 0; j < ran->n_jobs; j++)
+            if (ran->jobs[j].kind != JOB_WAIT)
+                PLAIT_TRY(PLAIT_PUSH(&arena, steps, put_job(out, r, &ran->jobs[j], &failed)));
+    }
+    report.n_steps = steps.count;
+    report.steps = steps.count ? put(out, steps.at, steps.count * sizeof *steps.at) : NULL;
+    if (placed)
+        *placed = report;
+    return failed ? PLAIT_FAILED : PLAIT_OK;
+}
+
+plait_report *runner_report(const runner *r) {
+    layout measured = {0};
+    if (put_report(&measured, r) != PLAIT_OK)
+        return NULL;
+    layout out = {.memory = memory_allocate(measured.used)};
+    if (out.memory && put_report(&out, r) == PLAIT_OK)
+        return (plait_report *)out.memory;
+    plait_free(out.memory);
+    return NULL;
+}

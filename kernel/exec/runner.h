@@ -1,0 +1,131 @@
+/* A runner: one thread's use of a plan, with today's sizes, its arenas and its prepared kernels.
+ *
+ * Each stage of a run is sized (sizing.c) and placed in memory (placement.c), if anything that it
+ * depends on has changed since the last run, and then executed (execute.c). */
+#ifndef KERNEL_RUNNER_H
+#define KERNEL_RUNNER_H
+
+#include "kernel/base/threads.h"
+#include "kernel/exec/plan.h"
+
+typedef struct runner runner;
+
+typedef struct {
+    plait_tensor tensor;
+    int64_t changed;     /* the last run in which its layout, or the data that sizes read, did */
+    int64_t version;     /* of a parameter */
+    block own;           /* if it is early, or is sized by its kernel */
+    int64_t view_offset; /* in elements, if it is a view */
+
+    /* Where placement put it, if it is neither a view nor has memory of its own. */
+    int32_t output; /* in the buffer of this output of the graph; or NONE, and then */
+    size_t offset;  /* in its stage's arena */
+} live_slot;
+
+typedef struct {
+    runner *runner;
+    plait_tensor **results;
+} nested_runner;
+
+typedef struct {
+    plait_run run; /* first: a callback finds the step from it */
+    runner *runner;
+    const step *step;
+    int32_t *reads; /* for each input, its slot or its twin */
+    const plait_tensor **inputs;
+    bool is_idle; /* all its outputs are empty */
+    bool is_started;
+    int64_t n_tasks;
+    int64_t flops;
+    size_t scratch_bytes; /* the shared part */
+    size_t scratch_offset;
+    block own_scratch; /* if it is early */
+    nested_runner *nested;
+} live_step;
+
+typedef enum { JOB_COPY, JOB_KERNEL, JOB_WAIT } job_kind;
+
+typedef struct {
+    job_kind kind;
+    int32_t step;
+    int32_t input; /* that a copy makes the twin of */
+    double seconds;
+} job;
+
+typedef struct {
+    job *jobs;
+    task_batch *batches; /* room for one for each step */
+    int32_t n_jobs;
+    block *arenas;      /* by device */
+    size_t arena_bytes; /* that today's sizes need, on all devices */
+} live_stage;
+
+struct runner {
+    plait_arena arena;
+    const plait_plan *plan;
+    live_slot *slots;
+    live_step *steps;
+    live_stage *stages;
+    void **streams;        /* by device */
+    int32_t *direct; /* for each output: the slot that is computed in its buffer, or NONE */
+    bool *owns_output;     /* for each output: its buffer was allocated in this run */
+    void **output_data;    /* for each output: its buffer in this run */
+    int32_t threads;
+    runner *next_idle;
+
+    /* This run. */
+    const plait_call *call;
+    int64_t serial;      /* counts runs */
+    int64_t last_change; /* the last run in which any slot changed */
+    uint64_t seed;
+    bool is_sized;  /* the last run ended well, so what it sized still holds */
+    bool is_timing; /* each job's seconds are measured */
+    _Atomic bool task_failed;
+    char *task_error;
+};
+
+/* ---- runner.c */
+
+runner *runner_create(const plait_plan *plan, int32_t threads);
+void runner_destroy(runner *r);
+/* The inputs are sound and of the graph's dtypes and ranks. */
+plait_status runner_run(runner *r, const plait_call *call);
+void runner_mark_changed(runner *r, live_slot *s);
+
+/* ---- sizing.c */
+
+/* PLAIT_UNCHANGED if the last run's placement still holds. */
+plait_status size_stage(runner *r, int32_t index);
+
+/* ---- shapes.c */
+
+/* Today's types of a node's inputs and outputs, and of all values if it is a group. */
+typedef struct {
+    rule_call rule;
+    const plait_type **body_types; /* by index */
+    int64_t flops; /* counted only in a run that is timed */
+} sized_node;
+
+plait_status size_node(const live_step *s, plait_arena *arena, sized_node *sized);
+
+/* ---- placement.c */
+
+plait_status place_stage(runner *r, int32_t index);
+/* From the first element to past the last, for strides that are not negative. */
+size_t tensor_extent(const plait_tensor *tensor);
+size_t step_scratch_bytes(const live_step *s);
+
+/* ---- execute.c */
+
+plait_status execute_stage(runner *r, int32_t index);
+/* Runs an early step at once, in memory of its own. */
+plait_status execute_early(live_step *s);
+/* Names the step in the error that is set. */
+plait_status step_failed(const live_step *s);
+
+/* ---- report.c */
+
+/* Of the run that has just ended. */
+plait_report *runner_report(const runner *r);
+
+#endif

@@ -1,0 +1,173 @@
+/* Sizing: for each step whose inputs have changed, its outputs' sizes and strides, which of its inputs
+ * must be copied first, and its kernel's prepare. */
+#include "kernel/exec/runner.h"
+
+typedef struct {
+    plait_prepare call; /* first: body_type finds the rest from it */
+    sized_node sized;
+    const plait_tensor **inputs;
+    plait_tensor **outputs;
+} preparing;
+
+static const plait_type *body_type(const plait_prepare *call, const plait_value *value) {
+    const plait_type **types = ((const preparing *)call)->sized.body_types;
+    return types && types[value->index] ? types[value->index] : &value->type;
+}
+
+static void read_slot(live_step *s, int32_t input, int32_t index) {
+    s->reads[input] = index;
+    s->inputs[input] = index == NONE ? NULL : &s->runner->slots[index].tensor;
+}
+
+static void read_twin(live_step *s, int32_t input) {
+    step_input planned = s->step->inputs[input];
+    const slot *twin = &s->runner->plan->slots.at[planned.twin];
+    plait_tensor *tensor = &s->runner->slots[planned.twin].tensor;
+    *tensor = s->runner->slots[planned.slot].tensor;
+    tensor->device = twin->device;
+    plait_set_order(tensor, twin->order);
+    read_slot(s, input, planned.twin);
+}
+
+static void choose_inputs(live_step *s) {
+    for (int32_t i = 0; i < s->run.n_inputs; i++) {
+        read_slot(s, i, s->step->inputs[i].slot);
+        if (!step_reads(s->step, i))
+            continue;
+        const plait_port *port = s->step->claim.inputs[i];
+        bool fits = port->flags & PLAIT_PORT_STRIDED || plait_has_order(s->inputs[i], port->order);
+        if (!fits || s->inputs[i]->device != s->step->claim.device)
+            read_twin(s, i);
+    }
+}
+
+/* A wish that was made for another rank, because the rank was unknown then, is dropped. */
+static bool orders_rank(plait_order order, int32_t rank) {
+    uint32_t axes = 0;
+    for (int32_t position = 0; position < rank; position++)
+        axes |= 1U << plait_order_axis(order, position);
+    return axes == (1U << rank) - 1;
+}
+
+static plait_status shape_output(const live_step *s, int32_t index, const plait_type *type,
+                                 plait_tensor *tensor) {
+    const slot *planned = &s->runner->plan->slots.at[s->step->outputs[index]];
+    plait_dtype dtype = type->dtype ? type->dtype : planned->value->type.dtype;
+    if (s->step->sizes_itself) {
+        *tensor = *s->run.outputs[index];
+        tensor->dtype = dtype;
+        return PLAIT_OK;
+    }
+    if (!plait_type_is_fixed(type))
+        return PLAIT_FAIL("output %d comes out as %s: a size overflows or cannot be worked out",
+                          index + 1, plait_type_text(type).text);
+    PLAIT_TRY(plait_check_sizes(dtype, type->rank, type->dims));
+    const plait_port *port = s->step->claim.outputs[index];
+    bool grants_wish = port->flags & PLAIT_PORT_STRIDED && planned->order &&
+                       orders_rank(planned->order, type->rank);
+    *tensor = plait_tensor_make(dtype, type->rank, type->dims, NULL);
+    tensor->device = planned->device;
+    plait_set_order(tensor, grants_wish ? planned->order : port->order);
+    return PLAIT_OK;
+}
+
+static plait_status shape_outputs(live_step *s, preparing *p) {
+    s->is_idle = !s->step->sizes_itself && !(s->step->node->op->flags & PLAIT_OP_IMPURE);
+    for (int32_t i = 0; i < s->run.n_outputs; i++) {
+        PLAIT_TRY(shape_output(s, i, p->sized.rule.call.outputs[i], p->outputs[i]));
+        s->is_idle &= plait_tensor_count(p->outputs[i]) == 0;
+        p->call.view_offsets[i] = 0;
+    }
+    return PLAIT_OK;
+}
+
+static plait_status prepare_once(live_step *s, preparing *p) {
+    PLAIT_TRY(shape_outputs(s, p));
+    for (int32_t i = 0; i < s->run.n_inputs; i++)
+        p->inputs[i] = s->step->inputs[i].decides_size ? p->sized.rule.data[i] : s->inputs[i];
+    p->call = (plait_prepare){.size = sizeof p->call,
+                              .node = s->run.node,
+                              .kernel = s->run.kernel,
+                              .prepared = s->run.prepared,
+                              .n_inputs = s->run.n_inputs,
+                              .n_outputs = s->run.n_outputs,
+                              .inputs = p->inputs,
+                              .outputs = p->outputs,
+                              .requests = s->run.requests,
+                              .threads = s->run.threads,
+                              .body_type = body_type,
+                              .view_offsets = p->call.view_offsets};
+    if (s->is_idle || !s->step->kernel->prepare)
+        return PLAIT_OK;
+    s->runner->plan->graph->family->module->kernels_prepared++;
+    return s->step->kernel->prepare(&p->call);
+}
+
+static plait_status prepare(live_step *s, preparing *p) {
+    choose_inputs(s);
+    plait_status status;
+    while ((status = prepare_once(s, p)) == PLAIT_DECLINED) {
+        int32_t input = p->call.refused_input;
+        if (input < 0 || input >= s->run.n_inputs || !step_reads(s->step, input) ||
+            s->reads[input] == s->step->inputs[input].twin)
+            return PLAIT_FAIL("%s accepted it, and then declined its sizes", s->step->provider->name);
+        read_twin(s, input);
+    }
+    return status;
+}
+
+static void keep_results(live_step *s, const preparing *p) {
+    for (int32_t i = 0; i < s->run.n_outputs; i++) {
+        live_slot *output = &s->runner->slots[s->step->outputs[i]];
+        if (s->step->early || !plait_same_layout(p->outputs[i], &output->tensor))
+            runner_mark_changed(s->runner, output);
+        output->tensor = *p->outputs[i];
+        output->view_offset = p->call.view_offsets[i];
+    }
+    s->flops = p->sized.flops;
+    s->n_tasks = p->call.n_tasks;
+    s->scratch_bytes = plait_round_up((int64_t)p->call.scratch_bytes, MEMORY_ALIGNMENT);
+    s->run.worker_bytes = plait_round_up((int64_t)p->call.worker_bytes, MEMORY_ALIGNMENT);
+}
+
+static plait_status size_step(live_step *s) {
+    PLAIT_SCOPED_ARENA(arena);
+    plait_tensor *tensors = PLAIT_NEW(&arena, plait_tensor, s->run.n_outputs);
+    preparing p = {.inputs = PLAIT_NEW(&arena, const plait_tensor *, s->run.n_inputs),
+                   .outputs = PLAIT_NEW(&arena, plait_tensor *, s->run.n_outputs),
+                   .call.view_offsets = PLAIT_NEW(&arena, int64_t, s->run.n_outputs)};
+    if (!tensors || !p.inputs || !p.outputs || !p.call.view_offsets)
+        return PLAIT_FAILED;
+    for (int32_t i = 0; i < s->run.n_outputs; i++)
+        p.outputs[i] = &tensors[i];
+    PLAIT_TRY(size_node(s, &arena, &p.sized));
+    PLAIT_TRY(prepare(s, &p));
+    keep_results(s, &p);
+    return PLAIT_OK;
+}
+
+static bool is_stale(const runner *r, const step *s) {
+    for (int32_t i = 0; i < s->node->n_inputs; i++)
+        if (s->inputs[i].slot != NONE && r->slots[s->inputs[i].slot].changed == r->serial)
+            return true;
+    return s->watches_data;
+}
+
+plait_status size_stage(runner *r, int32_t index) {
+    stage range = r->plan->stages.at[index];
+    bool all_hold = r->is_sized && !r->is_timing;
+    if (all_hold && r->last_change != r->serial && !range.watches_data)
+        return PLAIT_UNCHANGED;
+    plait_status status = all_hold ? PLAIT_UNCHANGED : PLAIT_OK;
+    for (int32_t k = range.begin; k < range.end; k++) {
+        live_step *s = &r->steps[k];
+        if (all_hold && !is_stale(r, s->step))
+            continue;
+        if (size_step(s) == PLAIT_FAILED)
+            return step_failed(s);
+        if (s->step->early)
+            PLAIT_TRY(execute_early(s));
+        status = PLAIT_OK;
+    }
+    return status;
+}

@@ -1,0 +1,39 @@
+/* What all the graphs of one model share: its pipeline, its mapped files, and who is listening. */
+#ifndef KERNEL_MODULE_H
+#define KERNEL_MODULE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "kernel/base/error.h"
+#include "sdk/base/arena.h"
+
+typedef struct {
+    char *start;
+    size_t bytes;
+} mapping;
+
+typedef struct module {
+    plait_arena arena;
+    struct pipeline *pipeline;
+    PLAIT_ARRAY(mapping) mappings;
+    int64_t last_node_id;
+    pthread_mutex_t store_lock; /* over every weight's copies; recursive, as a packer may read one */
+
+    bool (*on_event)(void *user, const plait_event *event);
+    void *user;
+    _Atomic int64_t passes_run, kernels_compiled, kernels_prepared, weights_packed;
+} module;
+
+void module_init(module *m);
+void module_release(module *m);
+
+/* NULL on failure, with an error that leaves naming the file to the caller. */
+const void *module_map_file(module *m, const char *path, size_t *bytes);
+/* Lets go of the pages under a range, if it is mapped. They come back from the file if read. */
+void module_drop_pages(const module *m, const void *start, size_t bytes);
+
+/* The listener's answer, or true if there is none. */
+bool module_announce(const module *m, plait_event event);
+
+#endif

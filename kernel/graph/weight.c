@@ -1,0 +1,153 @@
+#include "kernel/graph/weight.h"
+
+#include <string.h>
+
+#include "sdk/base/copy.h"
+
+/* Smaller weights are not worth giving back. */
+enum { TRIM_BYTES = 16 << 10 };
+
+struct pack {
+    struct pack *next;
+    int64_t version; /* of the weight that `data` holds, or -1 */
+    size_t bytes;
+    void *data;
+    char format[];
+};
+
+static void drop_pages(const weight *w) {
+    size_t bytes = plait_tensor_bytes(&w->tensor);
+    if (w->borrowed && bytes >= TRIM_BYTES)
+        module_drop_pages(w->module, w->borrowed, bytes);
+}
+
+static plait_status take_copy(weight *w, void *data) {
+    plait_tensor from = w->tensor;
+    from.data = data;
+    w->owned = memory_allocate(plait_tensor_bytes(&from));
+    if (!w->owned)
+        return PLAIT_FAILED;
+    w->tensor.data = w->owned;
+    plait_copy(&w->tensor, &from);
+    drop_pages(w);
+    return PLAIT_OK;
+}
+
+weight *weight_create(module *m, const plait_tensor *tensor, int32_t data_mode) {
+    void *adopted = data_mode == PLAIT_DATA_ADOPT ? tensor->data : NULL;
+    bool sound = plait_check_sizes(tensor->dtype, tensor->rank, tensor->dims) == PLAIT_OK;
+    weight *w = sound ? memory_allocate(sizeof *w) : NULL;
+    if (!w) {
+        plait_free(adopted);
+        return NULL;
+    }
+    *w = (weight){.module = m, .references = 1, .owned = adopted};
+    w->tensor = plait_tensor_make(tensor->dtype, tensor->rank, tensor->dims, adopted);
+    if (data_mode == PLAIT_DATA_BORROW && plait_tensor_count(&w->tensor) > 0) {
+        w->borrowed = tensor->data;
+        if ((uintptr_t)tensor->data % plait_dtype_bytes(tensor->dtype) == 0)
+            w->tensor.data = tensor->data;
+    } else if (!adopted && take_copy(w, tensor->data) != PLAIT_OK) {
+        weight_release(w);
+        return NULL;
+    }
+    return w;
+}
+
+weight *weight_retain(weight *w) {
+    w->references++;
+    return w;
+}
+
+void weight_release(weight *w) {
+    if (!w || --w->references > 0)
+        return;
+    while (w->packs) {
+        struct pack *next = w->packs->next;
+        plait_free(w->packs->data);
+        plait_free(w->packs);
+        w->packs = next;
+    }
+    plait_free(w->owned);
+    plait_free(w);
+}
+
+plait_tensor weight_unaligned(const weight *w) {
+    plait_tensor tensor = w->tensor;
+    if (w->borrowed)
+        tensor.data = (void *)w->borrowed;
+    return tensor;
+}
+
+static plait_status check_kept(const weight *w) {
+    if (w->borrowed || w->tensor.data)
+        return PLAIT_OK;
+    return PLAIT_FAIL("a weight was asked for after its kernel had called it unread");
+}
+
+const plait_tensor *weight_aligned(weight *w) {
+    pthread_mutex_lock(&w->module->store_lock);
+    plait_status status = check_kept(w);
+    if (status == PLAIT_OK && !w->tensor.data)
+        status = take_copy(w, (void *)w->borrowed);
+    pthread_mutex_unlock(&w->module->store_lock);
+    return status == PLAIT_OK ? &w->tensor : NULL;
+}
+
+static struct pack *find_or_add_pack(weight *w, const char *format, size_t bytes) {
+    for (struct pack *pack = w->packs; pack; pack = pack->next)
+        if (pack->bytes == bytes && strcmp(pack->format, format) == 0)
+            return pack;
+    size_t format_bytes = strlen(format) + 1;
+    struct pack *pack = memory_allocate(sizeof *pack + format_bytes);
+    void *data = pack ? memory_allocate(bytes) : NULL;
+    if (!data) {
+        plait_free(pack);
+        return NULL;
+    }
+    *pack = (struct pack){.next = w->packs, .version = -1, .bytes = bytes, .data = data};
+    memcpy(pack->format, format, format_bytes);
+    return w->packs = pack;
+}
+
+static plait_status refresh(weight *w, struct pack *pack, plait_pack_fn fill, void *arg) {
+    if (pack->version == w->version)
+        return PLAIT_OK;
+    PLAIT_TRY(check_kept(w));
+    plait_tensor source = w->tensor.data ? w->tensor : weight_unaligned(w);
+    PLAIT_TRY(fill(arg, &source, pack->data));
+    drop_pages(w);
+    pack->version = w->version;
+    w->module->weights_packed++;
+    return PLAIT_OK;
+}
+
+const void *weight_pack(weight *w, const char *format, size_t bytes, plait_pack_fn fill,
+                        void *arg) {
+    pthread_mutex_lock(&w->module->store_lock);
+    struct pack *pack = find_or_add_pack(w, format, bytes);
+    bool filled = pack && refresh(w, pack, fill, arg) == PLAIT_OK;
+    pthread_mutex_unlock(&w->module->store_lock);
+    return filled ? pack->data : NULL;
+}
+
+void weight_trim(weight *w) {
+    bool irreplaceable = w->is_parameter || (w->is_source && !w->borrowed);
+    if (w->readers > 0 || irreplaceable || plait_tensor_bytes(&w->tensor) < TRIM_BYTES)
+        return;
+    pthread_mutex_lock(&w->module->store_lock);
+    if (w->owned) {
+        plait_free(w->owned);
+        w->tensor.data = w->owned = NULL;
+    }
+    drop_pages(w);
+    pthread_mutex_unlock(&w->module->store_lock);
+}
+
+plait_status weight_make_parameter(weight *w) {
+    if (!w->owned)
+        PLAIT_TRY(take_copy(w, (void *)w->borrowed));
+    w->borrowed = NULL;
+    w->is_parameter = true;
+    return PLAIT_OK;
+}

@@ -1,0 +1,36 @@
+/* The store: the data of constants and parameters, and their packed forms. A weight is shared by all
+ * the values that stand for it, in every compilation of the model. */
+#ifndef KERNEL_WEIGHT_H
+#define KERNEL_WEIGHT_H
+
+#include "kernel/graph/module.h"
+
+typedef struct weight {
+    module *module;
+    _Atomic int32_t references;
+    _Atomic int32_t readers; /* steps that read it as it is */
+    bool is_parameter;
+    bool is_source; /* it came with the model, so a later compilation will want it again */
+    int64_t version;
+
+    plait_tensor tensor;  /* its data is owned, or aligned and borrowed, or else NULL */
+    const void *borrowed; /* where it lies in the model's file */
+    void *owned;
+    struct pack *packs;
+} weight;
+
+/* With one reference. `data_mode` is as for graph_add_constant. */
+weight *weight_create(module *m, const plait_tensor *tensor, int32_t data_mode);
+weight *weight_retain(weight *w);
+void weight_release(weight *w);
+
+/* The tensor wherever it lies, perhaps unaligned. */
+plait_tensor weight_unaligned(const weight *w);
+const plait_tensor *weight_aligned(weight *w);
+const void *weight_pack(weight *w, const char *format, size_t bytes, plait_pack_fn fill, void *arg);
+
+/* Frees what only compilation needed, once a plan has counted its readers. */
+void weight_trim(weight *w);
+plait_status weight_make_parameter(weight *w);
+
+#endif

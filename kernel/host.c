@@ -1,0 +1,223 @@
+/* The table that plugins get. Most entries are the host's own functions; those here only unwrap a
+ * handle. */
+#include <string.h>
+
+#include "kernel/base/threads.h"
+#include "kernel/exec/plan.h"
+
+static module *module_of(const plait_graph *graph) {
+    return graph->family->module;
+}
+
+static const void *extension(const char *id) {
+    return strcmp(id, PLAIT_EXT_PLAN) == 0 ? &plan_api : NULL;
+}
+
+static void warn(const plait_graph *graph, const char *message) {
+    module_announce(module_of(graph), (plait_event){.kind = PLAIT_EVENT_WARNING, .name = message});
+}
+
+static const plait_op *find_op(const plait_graph *graph, const char *domain, const char *name) {
+    return pipeline_find_op(module_of(graph)->pipeline, domain, name);
+}
+
+static const void *find_extension(const plait_graph *graph, const char *name, const char *id,
+                                  void **state) {
+    const plugin *found = pipeline_find_plugin(module_of(graph)->pipeline, name);
+    if (!found || !found->offers->extension)
+        return NULL;
+    *state = found->state;
+    return found->offers->extension(id);
+}
+
+/* ---- Reading a graph */
+
+#define READER(type, name, owner, field)                                                           \
+    static type name(const plait_##owner *(owner)) {                                               \
+        return (owner)->field;                                                                     \
+    }
+
+READER(int32_t, graph_input_count, graph, inputs.count)
+READER(int32_t, graph_output_count, graph, outputs.count)
+READER(int32_t, graph_node_limit, graph, node_limit)
+READER(int32_t, graph_value_limit, graph, value_limit)
+READER(const plait_op *, node_op, node, op)
+READER(const char *, node_name, node, name)
+READER(int32_t, node_index, node, index)
+READER(int64_t, node_id, node, id)
+READER(int32_t, node_phase, node, phase)
+READER(int64_t, node_forward_id, node, forward_id)
+READER(int32_t, node_input_count, node, n_inputs)
+READER(int32_t, node_capture_count, node, n_captures)
+READER(int32_t, node_output_count, node, n_outputs)
+READER(const plait_attr *, node_attrs, node, attrs)
+READER(const char *, value_name, value, name)
+READER(int32_t, value_index, value, index)
+READER(int32_t, value_use_count, value, uses.count)
+READER(bool, value_is_output, value, times_output)
+
+static plait_value *graph_input(const plait_graph *graph, int32_t index) {
+    return index >= 0 && index < graph->inputs.count ? graph->inputs.at[index] : NULL;
+}
+
+static plait_value *graph_output(const plait_graph *graph, int32_t index) {
+    return index >= 0 && index < graph->outputs.count ? graph->outputs.at[index].value : NULL;
+}
+
+static plait_graph *node_graph(const plait_node *node) {
+    return node->removed ? NULL : node->graph;
+}
+
+static plait_value *node_input(const plait_node *node, int32_t index) {
+    return index >= 0 && index < node->n_inputs ? node->inputs[index].value : NULL;
+}
+
+static plait_value *node_output(const plait_node *node, int32_t index) {
+    return index >= 0 && index < node->n_outputs ? node->outputs[index] : NULL;
+}
+
+static const plait_type *value_type(const plait_value *value) {
+    return &value->type;
+}
+
+static plait_node *value_producer(const plait_value *value, int32_t *position) {
+    if (position)
+        *position = value->position;
+    return value->producer;
+}
+
+static plait_node *value_user(const plait_value *value, int32_t index, int32_t *position) {
+    if (index < 0 || index >= value->uses.count)
+        return NULL;
+    if (position)
+        *position = value->uses.at[index].position;
+    return value->uses.at[index].node;
+}
+
+static const void *value_pack(const plait_value *value, const char *format, size_t bytes,
+                              plait_pack_fn pack, void *arg) {
+    if (value->weight)
+        return weight_pack(value->weight, format, bytes, pack, arg);
+    plait_set_error("'%s' is not a weight, so it cannot be packed", value->name);
+    return NULL;
+}
+
+/* ---- Sizes and edits */
+
+static plait_dim dim_apply(plait_graph *graph, int32_t op, plait_dim a, plait_dim b) {
+    bool numbers = plait_dim_is_number(a) && plait_dim_is_number(b);
+    if (!graph && !numbers)
+        return PLAIT_DIM_UNKNOWN;
+    return symbols_apply(graph ? &graph->family->symbols : NULL, op, a, b);
+}
+
+static plait_dim dim_symbol(plait_graph *graph, const char *name) {
+    return symbols_leaf(&graph->family->symbols, name);
+}
+
+static plait_dim dim_hint(const plait_graph *graph, plait_dim dim) {
+    return symbols_hint(&graph->family->symbols, dim);
+}
+
+static plait_dim dim_pin(plait_graph *graph, plait_dim dim) {
+    plait_dim hint = dim_hint(graph, dim);
+    if (hint != PLAIT_DIM_UNKNOWN)
+        symbols_pin(&graph->family->symbols, dim);
+    return hint;
+}
+
+static bool may_rewrite(plait_node *node, const char *name) {
+    plait_event event = {
+        .kind = PLAIT_EVENT_REWRITE, .name = name, .graph = node->graph, .node = node};
+    return module_announce(module_of(node->graph), event);
+}
+
+static const void *graph_map_file(plait_graph *graph, const char *path, size_t *bytes) {
+    const void *start = module_map_file(module_of(graph), path, bytes);
+    if (!start)
+        plait_prefix_error("%s", path);
+    return start;
+}
+
+static const plait_host table = {
+    .size = sizeof table,
+    .abi_major = PLAIT_ABI_MAJOR,
+    .abi_minor = PLAIT_ABI_MINOR,
+    .fail = error_set,
+    .last_error = plait_last_error,
+    .allocate = memory_allocate,
+    .free = plait_free,
+    .parallel_for = threads_for,
+    .thread_count = threads_count,
+    .option = options_get,
+    .extension = extension,
+    .warn = warn,
+    .find_op = find_op,
+    .find_extension = find_extension,
+    .graph_first = graph_first,
+    .graph_last = graph_last,
+    .node_next = node_next,
+    .node_prev = node_prev,
+    .graph_input_count = graph_input_count,
+    .graph_input = graph_input,
+    .graph_output_count = graph_output_count,
+    .graph_output = graph_output,
+    .graph_node_limit = graph_node_limit,
+    .graph_value_limit = graph_value_limit,
+    .node_graph = node_graph,
+    .node_op = node_op,
+    .node_name = node_name,
+    .node_index = node_index,
+    .node_id = node_id,
+    .node_phase = node_phase,
+    .node_forward_id = node_forward_id,
+    .node_input_count = node_input_count,
+    .node_capture_count = node_capture_count,
+    .node_output_count = node_output_count,
+    .node_input = node_input,
+    .node_output = node_output,
+    .node_attrs = node_attrs,
+    .node_body = node_body,
+    .value_type = value_type,
+    .value_name = value_name,
+    .value_index = value_index,
+    .value_role = value_role,
+    .value_producer = value_producer,
+    .value_use_count = value_use_count,
+    .value_user = value_user,
+    .value_is_output = value_is_output,
+    .value_constant = value_constant,
+    .value_pack = value_pack,
+    .dim_apply = dim_apply,
+    .dim_symbol = dim_symbol,
+    .dim_hint = dim_hint,
+    .dim_pin = dim_pin,
+    .may_rewrite = may_rewrite,
+    .graph_status = graph_status,
+    .graph_allocate = graph_allocate,
+    .graph_map_file = graph_map_file,
+    .graph_create = graph_create,
+    .graph_add_input = graph_add_input,
+    .graph_add_output = graph_add_output,
+    .graph_add_constant = graph_add_constant,
+    .graph_share_weight = graph_share_weight,
+    .node_create = node_create,
+    .node_set_input = node_set_input,
+    .node_remove = node_remove,
+    .node_move_last = node_move_last,
+    .node_infer = node_infer,
+    .value_replace = value_replace,
+    .value_refine = value_refine,
+    .value_set_name = value_set_name,
+    .group_create = group_create,
+    .group_inline = group_inline,
+};
+
+/* The host uses the SDK's helpers as a plugin does, through the table. */
+__attribute__((constructor)) static void introduce(void) {
+    host = &table;
+}
+
+const plait_host *plait_host_table(void) {
+    return &table;
+}

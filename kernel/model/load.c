@@ -1,0 +1,216 @@
+/* Making a model, from any source, and freeing it. */
+#include <string.h>
+
+#include "kernel/model/model.h"
+#include "kernel/text/text.h"
+#include "sdk/base/suggest.h"
+
+typedef plait_status (*graph_filler)(plait_model *model, const void *arg);
+
+static plait_value *find_value(const plait_graph *graph, const char *name) {
+    const graph_family *family = graph->family;
+    for (int32_t i = 0; i < family->holders.count; i++)
+        if (family->holders.at[i]->graph == graph && strcmp(family->holders.at[i]->name, name) == 0)
+            return family->holders.at[i];
+    for (const plait_node *node = graph->first; node; node = node->next)
+        for (int32_t i = 0; i < node->n_outputs; i++)
+            if (strcmp(node->outputs[i]->name, name) == 0)
+                return node->outputs[i];
+    return NULL;
+}
+
+static plait_status expose_values(plait_graph *graph, const char *const *wanted) {
+    for (; wanted && *wanted; wanted++) {
+        plait_value *value = find_value(graph, *wanted);
+        if (!value)
+            return PLAIT_FAIL("the model has no value named '%s'", *wanted);
+        PLAIT_TRY(graph_add_output(graph, *wanted, value, NULL));
+    }
+    return PLAIT_OK;
+}
+
+/* Shape rules have already seen these as constants, so what they found is found afresh. */
+static plait_status make_parameters(plait_model *model, const char *const *wanted) {
+    for (const char *const *name = wanted; name && *name; name++) {
+        plait_value *value = find_value(model->source, *name);
+        if (!value || !value->weight)
+            return PLAIT_FAIL("the model has no initializer named '%s'", *name);
+        PLAIT_TRY(weight_make_parameter(value->weight));
+    }
+    bool any = false;
+    const graph_family *family = model->source->family;
+    for (int32_t i = 0; i < family->holders.count; i++) {
+        plait_value *value = family->holders.at[i];
+        value->weight->is_source = true;
+        if (!value->weight->is_parameter)
+            continue;
+        value->type.n_contents = -1;
+        any = true;
+        PLAIT_TRY(PLAIT_PUSH(&model->module.arena, model->parameters, value));
+    }
+    if (any && wanted)
+        graph_forget_types(model->source);
+    return any ? graph_infer(model->source) : PLAIT_OK;
+}
+
+/* What the model declares is what users know, so it is shown wherever nothing better was found. */
+static plait_status describe_outputs(plait_model *model) {
+    const plait_graph *graph = model->source;
+    model->output_types = PLAIT_NEW(&model->module.arena, plait_type, graph->outputs.count);
+    for (int32_t i = 0; model->output_types && i < graph->outputs.count; i++) {
+        const plait_type *declared = graph->outputs.at[i].declared;
+        plait_type *type = &model->output_types[i];
+        *type = graph->outputs.at[i].value->type;
+        if (declared && !type->dtype)
+            type->dtype = declared->dtype;
+        if (!declared || (type->rank >= 0 && type->rank != declared->rank))
+            continue;
+        for (int32_t axis = 0; axis < declared->rank; axis++) {
+            plait_dim said = declared->dims[axis];
+            bool says = plait_dim_is_number(said) || symbols_name(&graph->family->symbols, said);
+            if (type->rank < 0 || (says && !plait_dim_is_number(type->dims[axis])))
+                type->dims[axis] = said;
+        }
+        type->rank = declared->rank;
+    }
+    return model->output_types ? PLAIT_OK : PLAIT_FAILED;
+}
+
+static plait_status compile_if_fixed(plait_model *model) {
+    for (int32_t i = 0; i < model->source->inputs.count; i++)
+        if (!plait_type_is_fixed(&model->source->inputs.at[i]->type))
+            return PLAIT_OK;
+    variant *v;
+    runner *r = borrow_runner(model, NULL, &v);
+    if (r)
+        return_runner(model, v, r);
+    return r ? PLAIT_OK : PLAIT_FAILED;
+}
+
+static plait_status set_stop(plait_model *model, const char *name) {
+    plait_suggestion suggestion = {.typed = name};
+    for (int32_t i = 0; name && i < model->pipeline.passes.count; i++) {
+        if (strcmp(model->pipeline.passes.at[i].name, name) == 0)
+            model->stop_after = model->pipeline.passes.at[i].name;
+        plait_suggestion_offer(&suggestion, model->pipeline.passes.at[i].name);
+    }
+    if (name && !model->stop_after)
+        return PLAIT_FAIL("the pipeline has no pass '%s'%s", name,
+                          plait_suggestion_text(&suggestion).text);
+    return PLAIT_OK;
+}
+
+static plait_status finish(plait_model *model, const plait_config *config) {
+    plait_graph *graph = model->source;
+    PLAIT_TRY(graph_verify(graph));
+    for (int32_t i = 0; i < graph->inputs.count; i++)
+        if (!graph->inputs.at[i]->type.storage)
+            graph->inputs.at[i]->type.storage = PLAIT_DENSE;
+    PLAIT_TRY(expose_values(graph, config->expose));
+    PLAIT_TRY(make_parameters(model, config->parameters));
+    graph_collect_weights(graph);
+    PLAIT_TRY(describe_outputs(model));
+    return compile_if_fixed(model);
+}
+
+static plait_status load(plait_model *model, const plait_config *config, graph_filler fill,
+                         const void *arg, const char *path) {
+    PLAIT_TRY(pipeline_open(&model->pipeline, config));
+    PLAIT_TRY(set_stop(model, config->stop_after));
+    if (!(model->source = graph_create_root(&model->module)))
+        return PLAIT_FAILED;
+    if (fill(model, arg) == PLAIT_FAILED || finish(model, config) == PLAIT_FAILED)
+        return path ? PLAIT_FAIL_IN("%s", path) : PLAIT_FAILED;
+    return PLAIT_OK;
+}
+
+static plait_model *create(const plait_config *given, graph_filler fill, const void *arg,
+                           const char *path) {
+    plait_config config = config_or_default(given);
+    if (config.threads < 0 || config.threads > MAX_THREADS) {
+        plait_set_error("threads is %d, but must be from 1 to %d", config.threads, MAX_THREADS);
+        return NULL;
+    }
+    plait_model *model = memory_allocate(sizeof *model);
+    if (!model)
+        return NULL;
+    *model = (plait_model){.threads = config.threads ? config.threads : threads_available(),
+                           .parameter_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+                           .lock = PTHREAD_MUTEX_INITIALIZER};
+    module_init(&model->module);
+    model->module.pipeline = &model->pipeline;
+    model->module.on_event = config.on_event;
+    model->module.user = config.user;
+
+    int32_t callers_threads = threads_use(model->threads);
+    plait_status status = load(model, &config, fill, arg, path);
+    threads_use(callers_threads);
+    if (status == PLAIT_OK)
+        return model;
+    plait_model_free(model);
+    return NULL;
+}
+
+void plait_model_free(plait_model *model) {
+    if (!model)
+        return;
+    drop_variants(model);
+    graph_destroy(model->source);
+    pipeline_close(&model->pipeline);
+    module_release(&model->module);
+    plait_free(model->bytes);
+    plait_free(model);
+}
+
+/* ---- The four sources */
+
+static plait_status read_source(plait_model *model, const plait_source *source) {
+    const plugin *reader = source->bytes ? pipeline_reader(&model->pipeline) : NULL;
+    return reader ? reader->offers->read(reader->state, source, model->source) : PLAIT_FAILED;
+}
+
+static plait_status from_file(plait_model *model, const void *path) {
+    plait_source source = {.size = sizeof source, .path = path};
+    source.bytes = module_map_file(&model->module, path, &source.length);
+    return read_source(model, &source);
+}
+
+plait_model *plait_model_load(const char *path, const plait_config *config) {
+    return create(config, from_file, path, path);
+}
+
+static plait_status from_bytes(plait_model *model, const void *arg) {
+    plait_source source = *(const plait_source *)arg;
+    model->bytes = memory_allocate(source.length);
+    if (model->bytes && source.length > 0)
+        memcpy(model->bytes, source.bytes, source.length);
+    source.bytes = model->bytes;
+    return read_source(model, &source);
+}
+
+plait_model *plait_model_load_bytes(const void *bytes, size_t length, const plait_config *config) {
+    return create(config, from_bytes, &(plait_source){sizeof(plait_source), bytes, length}, NULL);
+}
+
+static plait_status from_text(plait_model *model, const void *text) {
+    return graph_parse(model->source, text);
+}
+
+plait_model *plait_model_parse(const char *text, const plait_config *config) {
+    return create(config, from_text, text, NULL);
+}
+
+typedef struct {
+    plait_status (*build)(void *arg, plait_graph *graph);
+    void *arg;
+} builder;
+
+static plait_status from_builder(plait_model *model, const void *arg) {
+    const builder *b = arg;
+    return b->build(b->arg, model->source);
+}
+
+plait_model *plait_model_build(plait_status (*build)(void *arg, plait_graph *graph), void *arg,
+                               const plait_config *config) {
+    return create(config, from_builder, &(builder){build, arg}, NULL);
+}

@@ -1,0 +1,53 @@
+/* A model: its graph as read, and a few compilations of it. */
+#ifndef KERNEL_MODEL_H
+#define KERNEL_MODEL_H
+
+#include "kernel/exec/runner.h"
+
+enum { MOST_VARIANTS = 8 };
+
+/* One compilation. It serves all inputs that agree with its key. */
+typedef struct {
+    plait_graph *graph;
+    plait_plan *plan;
+    /* For each input, its dtype, its rank and those sizes that a pass has pinned. */
+    plait_type *key;
+    /* Whether sizes that the model gives one name were equal. Files break that promise, and runtimes
+     * let them; such inputs get a compilation that assumes nothing of the kind. */
+    bool names_hold;
+    int32_t references;
+    runner *idle;
+} variant;
+
+struct plait_model {
+    module module;
+    pipeline pipeline;
+    plait_graph *source;
+    void *bytes; /* the copy of a model that was given in memory */
+    const char *stop_after;
+    int32_t threads;
+    plait_type *output_types;
+    PLAIT_ARRAY(plait_value *) parameters;
+    pthread_rwlock_t parameter_lock; /* a run reads, and plait_model_write writes */
+    _Atomic uint64_t runs;
+
+    pthread_mutex_t lock;             /* over what follows, and over compiling */
+    variant *variants[MOST_VARIANTS]; /* the most recently used first */
+};
+
+/* ---- inputs.c */
+
+/* Checks tensors against the inputs of the source graph, or of a compiled one, which may know more. */
+plait_status check_inputs(const plait_graph *graph, const plait_tensor *const *inputs);
+bool size_names_hold(const plait_graph *source, const plait_tensor *const *inputs);
+
+/* ---- variants.c. `inputs` have been checked, or are NULL for those that the model declares. */
+
+/* A copy of the source after the graph passes. The caller holds the lock. */
+plait_graph *optimised_graph(plait_model *model, const plait_tensor *const *inputs);
+/* A runner of the variant that serves the inputs, which is compiled if there is none. */
+runner *borrow_runner(plait_model *model, const plait_tensor *const *inputs, variant **from);
+void return_runner(plait_model *model, variant *to, runner *r);
+void drop_variants(plait_model *model);
+
+#endif

@@ -1,0 +1,137 @@
+#include "kernel/pipeline/loader.h"
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "kernel/base/error.h"
+#include "kernel/pipeline/settings.h"
+#include "sdk/base/suggest.h"
+
+static char *library_path;
+
+/* Now, because the loader's name for it may be relative to a folder that the process then leaves. */
+__attribute__((constructor)) static void locate_library(void) {
+    Dl_info self;
+    if (dladdr(&library_path, &self))
+        library_path = realpath(self.dli_fname, NULL);
+}
+
+char *installed_folder(plait_arena *arena, const char *name) {
+    if (!library_path) {
+        plait_set_error("libplait cannot tell where it is installed");
+        return NULL;
+    }
+    int length = (int)(strrchr(library_path, '/') - library_path);
+    return arena_format(arena, "%.*s/plait/%s", length, library_path, name);
+}
+
+plait_status add_folders(plait_arena *arena, names *folders, const char *list, const char *base) {
+    while (list && *(list += strspn(list, ":"))) {
+        int length = (int)strcspn(list, ":");
+        char *folder = arena_format(arena, "%s%.*s", *list == '/' ? "" : base, length, list);
+        if (!folder)
+            return PLAIT_FAILED;
+        PLAIT_TRY(PLAIT_PUSH(arena, *folders, folder));
+        list += length;
+    }
+    return PLAIT_OK;
+}
+
+static plait_status add_stem(plait_arena *arena, names *found, const char *file,
+                             const char *suffix) {
+    int length = (int)strlen(file) - (int)strlen(suffix);
+    if (length <= 0 || strcmp(file + length, suffix) != 0)
+        return PLAIT_OK;
+    const char *stem = arena_format(arena, "%.*s", length, file);
+    for (int32_t i = 0; stem && i < found->count; i++)
+        if (strcmp(found->at[i], stem) == 0)
+            return PLAIT_OK;
+    return stem ? PLAIT_PUSH(arena, *found, stem) : PLAIT_FAILED;
+}
+
+static int by_name(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+plait_status list_files(plait_arena *arena, const names *folders, const char *suffix,
+                        names *found) {
+    plait_status status = PLAIT_OK;
+    for (int32_t i = 0; i < folders->count; i++) {
+        DIR *folder = opendir(folders->at[i]);
+        if (!folder)
+            continue;
+        for (struct dirent *entry; status == PLAIT_OK && (entry = readdir(folder));)
+            status = add_stem(arena, found, entry->d_name, suffix);
+        closedir(folder);
+    }
+    if (found->count > 0)
+        qsort(found->at, found->count, sizeof *found->at, by_name);
+    return status;
+}
+
+const char *find_plugin(plait_arena *arena, const names *folders, const char *name) {
+    for (int32_t i = 0; i < folders->count && !strchr(name, '/'); i++) {
+        const char *path = arena_format(arena, "%s/%s.so", folders->at[i], name);
+        if (!path || access(path, F_OK) == 0)
+            return path;
+    }
+    names present = {0};
+    if (list_files(arena, folders, ".so", &present) != PLAIT_OK)
+        return NULL;
+    plait_suggestion suggestion = {.typed = name};
+    for (int32_t i = 0; i < present.count; i++)
+        plait_suggestion_offer(&suggestion, present.at[i]);
+    plait_set_error("there is no plugin '%s'%s", name, plait_suggestion_text(&suggestion).text);
+    return NULL;
+}
+
+void *copy_sized(plait_arena *arena, const void *theirs, size_t bytes) {
+    uint32_t size = *(const uint32_t *)theirs;
+    uint32_t *copy = plait_arena_allocate(arena, 1, bytes);
+    if (copy) {
+        memcpy(copy, theirs, PLAIT_MIN(size, bytes));
+        *copy = bytes;
+    }
+    return copy;
+}
+
+static const plait_plugin *enter(const char *path) {
+    static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    if (!library) {
+        plait_set_error("%s", dlerror());
+        return NULL;
+    }
+    plait_plugin_entry_fn entry = (plait_plugin_entry_fn)dlsym(library, PLAIT_PLUGIN_ENTRY);
+    dlclose(library);
+    if (!entry) {
+        plait_set_error("%s is not a plugin: it lacks %s", path, PLAIT_PLUGIN_ENTRY);
+        return NULL;
+    }
+    pthread_mutex_lock(&one_at_a_time);
+    const plait_plugin *offered = entry(host);
+    pthread_mutex_unlock(&one_at_a_time);
+    if (!offered)
+        plait_prefix_error("%s", path);
+    return offered;
+}
+
+const plait_plugin *open_plugin(plait_arena *arena, const char *path) {
+    const plait_plugin *offered = enter(path);
+    if (offered && offered->abi_major != PLAIT_ABI_MAJOR) {
+        plait_set_error("%s is built for version %d of the plugin ABI, and this host has version %d",
+                        path, offered->abi_major, PLAIT_ABI_MAJOR);
+        return NULL;
+    }
+    plait_plugin *copy = offered ? copy_sized(arena, offered, sizeof *copy) : NULL;
+    if (!copy || (copy->pass && !(copy->pass = copy_sized(arena, copy->pass, sizeof(plait_pass)))))
+        return NULL;
+    if (copy->provider &&
+        !(copy->provider = copy_sized(arena, copy->provider, sizeof(plait_provider))))
+        return NULL;
+    return copy;
+}

@@ -1,0 +1,106 @@
+/* The plugins that a pipeline has started, and the operators and devices that they bring. */
+#include <string.h>
+
+#include "kernel/graph/graph.h"
+#include "kernel/pipeline/pipeline.h"
+
+plugin *pipeline_find_plugin(const pipeline *p, const char *name) {
+    for (int32_t i = 0; i < p->plugins.count; i++)
+        if (strcmp(p->plugins.at[i]->name, name) == 0)
+            return p->plugins.at[i];
+    return NULL;
+}
+
+static plait_text op_key(const char *domain, const char *name) {
+    plait_text key;
+    key.text[0] = '\0';
+    plait_text_add(&key, "%s %s", name, domain ? domain : "");
+    return key;
+}
+
+const plait_op *pipeline_find_op(const pipeline *p, const char *domain, const char *name) {
+    plait_text key = op_key(domain, name);
+    return plait_map_get(&p->ops, key.text, strlen(key.text));
+}
+
+static plait_status add_op(pipeline *p, const plait_op *offered) {
+    plait_op *op = copy_sized(&p->arena, offered, sizeof *op);
+    plait_text key = op_key(offered->domain, offered->name);
+    void **slot = op ? plait_map_slot(&p->arena, &p->ops, key.text, strlen(key.text)) : NULL;
+    if (!slot)
+        return PLAIT_FAILED;
+    if (*slot || strcmp(op->name, group_op.name) == 0)
+        return PLAIT_FAIL("the operator %s is defined twice", op->name);
+    if (op->domain && !*op->domain)
+        op->domain = NULL;
+    *slot = op;
+    return PLAIT_PUSH(&p->arena, p->op_list, op);
+}
+
+static plait_status add_ops(pipeline *p, const plait_op *const *tables) {
+    for (; tables && *tables; tables++)
+        PLAIT_EACH_ROW(plait_op, op, *tables)
+            PLAIT_TRY(add_op(p, op));
+    return PLAIT_OK;
+}
+
+static plait_status add_device(pipeline *p, plugin *owner) {
+    const void *offered = owner->offers->extension ? owner->offers->extension(PLAIT_EXT_DEVICE) : NULL;
+    if (!offered)
+        return PLAIT_OK;
+    if (!(owner->device = copy_sized(&p->arena, offered, sizeof(plait_device))))
+        return PLAIT_FAILED;
+    PLAIT_TRY(PLAIT_PUSH(&p->arena, p->devices, owner));
+    owner->device->attach(owner->state, PLAIT_CPU + p->devices.count);
+    return PLAIT_OK;
+}
+
+static plait_status start(pipeline *p, plugin *used, const char *where) {
+    if (add_ops(p, used->offers->op_tables) != PLAIT_OK)
+        return PLAIT_FAIL_IN("%s: %s", where, used->name);
+    PLAIT_TRY(options_check_keys(p, used));
+    const plait_options *options = options_resolve(p, used, used->name);
+    if (!options)
+        return PLAIT_FAILED;
+    if (used->offers->start && used->offers->start(options, &used->state) == PLAIT_FAILED)
+        return PLAIT_FAIL_IN("%s: %s did not start", where, used->name);
+    used->started = true;
+    return add_device(p, used);
+}
+
+plugin *pipeline_use(pipeline *p, const char *name, const char *where) {
+    plugin *used = pipeline_find_plugin(p, name);
+    if (used)
+        return used;
+    const char *path = find_plugin(&p->arena, &p->folders, name);
+    used = path ? PLAIT_NEW(&p->arena, plugin, 1) : NULL;
+    bool opened = used && (used->name = plait_arena_string(&p->arena, name)) &&
+                  (used->offers = open_plugin(&p->arena, path)) &&
+                  PLAIT_PUSH(&p->arena, p->plugins, used) == PLAIT_OK;
+    if (!opened) {
+        plait_prefix_error("%s", where);
+        return NULL;
+    }
+    return start(p, used, where) == PLAIT_OK ? used : NULL;
+}
+
+static plait_status visit_all(pipeline *p, plait_plugin_visitor visit, void *user) {
+    names present = {0};
+    PLAIT_TRY(list_files(&p->arena, &p->folders, ".so", &present));
+    for (int32_t i = 0; i < present.count; i++) {
+        const char *path = find_plugin(&p->arena, &p->folders, present.at[i]);
+        visit(user, present.at[i], path ? path : "", path ? open_plugin(&p->arena, path) : NULL);
+    }
+    return PLAIT_OK;
+}
+
+plait_status plait_list_plugins(const plait_config *config, plait_plugin_visitor visit,
+                                void *user) {
+    pipeline p = {0};
+    plait_config whole = config_or_default(config);
+    plait_status status = pipeline_read(&p, &whole);
+    if (status == PLAIT_OK)
+        status = visit_all(&p, visit, user);
+    pipeline_close(&p);
+    return status;
+}

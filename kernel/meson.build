@@ -16,7 +16,7 @@ libplait_library = shared_library(
     'model/inputs.c', 'model/load.c', 'model/model.c', 'model/variants.c',
     'pipeline/loader.c', 'pipeline/options.c', 'pipeline/pipeline.c', 'pipeline/plugins.c',
     'pipeline/settings.c',
-    'text/parse.c',
+    'text/lexer.c', 'text/literals.c', 'text/parse.c', 'text/print.c',
   ),
   c_args: '-DPLAIT_VERSION="@0@"'.format(meson.project_version()),
   link_args: '-Wl,--exclude-libs,ALL,-z,nodelete',

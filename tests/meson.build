@@ -3,15 +3,21 @@ if not cmocka.found()
   subdir_done()
 endif
 
+support = declare_dependency(
+  link_with: static_library('support', 'support/support.c', dependencies: [sdk, libplait, cmocka]),
+  dependencies: [sdk, libplait, cmocka],
+)
+
 # Each is FOLDER/NAME, for the program FOLDER/test_NAME.c.
 test_names = [
+  'host/text',
 ]
 
 foreach name : test_names
   parts = name.split('/')
   program = executable(
     name.underscorify(), parts[0] / 'test_' + parts[1] + '.c',
-    dependencies: [sdk, libplait, cmocka],
+    dependencies: support,
   )
   test(parts[1], program, suite: parts[0], depends: plugins, timeout: 300)
 endforeach

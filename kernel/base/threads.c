@@ -1,5 +1,5 @@
-/* Each worker owns an equal share of a batch, so that it tends to meet the data that it wrote in the
- * last one, and then takes what is left of the others' shares.
+/* Each worker owns an equal share of a batch, so that it tends to meet the data that it wrote in
+ * the last one, and then takes what is left of the others' shares.
  *
  * Tasks are numbered on from one batch to the next. So the cursors never need a reset, and a batch
  * begins when the count of finished tasks reaches its first number: nobody waits for a worker that

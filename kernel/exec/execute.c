@@ -155,7 +155,8 @@ plait_status execute_stage(runner *r, int32_t index) {
 
 static plait_status give_own_memory(runner *r, int32_t index) {
     live_slot *s = &r->slots[index];
-    PLAIT_TRY(block_reserve(r->plan->pipeline, &s->own, s->tensor.device, tensor_extent(&s->tensor)));
+    PLAIT_TRY(
+        block_reserve(r->plan->pipeline, &s->own, s->tensor.device, tensor_extent(&s->tensor)));
     s->tensor.data = s->own.data;
     return PLAIT_OK;
 }
@@ -178,5 +179,6 @@ plait_status execute_early(live_step *s) {
     bind_scratch(s, s->own_scratch.data);
     if (s->is_idle)
         return PLAIT_OK;
-    return s->n_tasks > 0 ? run_batches(r, &(task_batch){s->n_tasks, run_task, s}, 1) : run_whole(s);
+    return s->n_tasks > 0 ? run_batches(r, &(task_batch){s->n_tasks, run_task, s}, 1)
+                          : run_whole(s);
 }

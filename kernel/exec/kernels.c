@@ -62,7 +62,8 @@ static plait_status offer(plait_plan *plan, step *s, const plugin *provider) {
         PLAIT_TRY(s->kernel->compile(&s->claim));
     plan->graph->family->module->kernels_compiled++;
     bool unfit = s->sizes_itself && node_body(s->node) && !(s->claim.flags & PLAIT_KERNEL_NESTED);
-    plait_status status = unfit ? PLAIT_DECLINED : PLAIT_PUSH(graph_arena(plan->graph), plan->steps, *s);
+    plait_status status =
+        unfit ? PLAIT_DECLINED : PLAIT_PUSH(graph_arena(plan->graph), plan->steps, *s);
     if (status != PLAIT_OK && s->kernel->release)
         s->kernel->release(s->claim.kernel);
     return status;
@@ -113,7 +114,8 @@ static plait_status refuse(const plait_node *node) {
     plait_text types = {""};
     for (int32_t i = 0; i < node->n_inputs; i++)
         if (node->inputs[i].value)
-            plait_text_add(&types, " %s", type_text(node->graph, &node->inputs[i].value->type).text);
+            plait_text_add(&types, " %s",
+                           type_text(node->graph, &node->inputs[i].value->type).text);
     return PLAIT_FAIL("no provider in 'kernels' runs it%s%s", *types.text ? " on" : "", types.text);
 }
 

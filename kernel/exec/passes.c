@@ -16,8 +16,8 @@ static plait_status run_everywhere(const pass_use *pass, plait_graph *graph) {
     PLAIT_TRY(call_pass(pass, graph, NULL));
     for (plait_node *node = graph->first; node; node = node->next)
         EACH_NESTED(nested, node)
-            if (!node_body(node))
-                PLAIT_TRY(run_everywhere(pass, nested));
+    if (!node_body(node))
+        PLAIT_TRY(run_everywhere(pass, nested));
     return PLAIT_OK;
 }
 

@@ -18,7 +18,8 @@ typedef struct {
     stage range;
     live_stage *stage;
     PLAIT_ARRAY(buffer) buffers;
-    int32_t *buffer_of; /* by slot: the buffer that it lies in, or NONE if that is not this stage's */
+    int32_t
+        *buffer_of; /* by slot: the buffer that it lies in, or NONE if that is not this stage's */
     PLAIT_ARRAY(int32_t) under_way; /* asynchronous steps that nothing has waited for */
 } placing;
 
@@ -38,7 +39,8 @@ size_t step_scratch_bytes(const live_step *s) {
 static plait_status add_buffer(placing *p, int32_t device, size_t bytes, int32_t index,
                                size_t *offset) {
     int32_t now = p->stage->n_jobs;
-    plait_buffer life = {sizeof life, now, now, NONE, plait_round_up((int64_t)bytes, MEMORY_ALIGNMENT)};
+    plait_buffer life = {sizeof life, now, now, NONE,
+                         plait_round_up((int64_t)bytes, MEMORY_ALIGNMENT)};
     return PLAIT_PUSH(p->arena, p->buffers, (buffer){life, device, index, offset});
 }
 
@@ -94,7 +96,8 @@ static void add_waits(placing *p, int32_t before_step) {
             continue;
         }
         touch_inputs(p, s);
-        for (int32_t b = p->buffers.count - 1; b >= 0 && p->buffers.at[b].public.first >= started; b--) {
+        for (int32_t b = p->buffers.count - 1; b >= 0 && p->buffers.at[b].public.first >= started;
+             b--) {
             plait_buffer *life = &p->buffers.at[b].public;
             if (life->first == started)
                 life->last = PLAIT_MAX(life->last, p->stage->n_jobs);
@@ -128,8 +131,8 @@ static plait_status add_step(placing *p, int32_t k) {
         return PLAIT_OK;
     touch_inputs(p, s);
     if (step_scratch_bytes(s) > 0)
-        PLAIT_TRY(add_buffer(p, s->step->claim.device, step_scratch_bytes(s), NONE,
-                             &s->scratch_offset));
+        PLAIT_TRY(
+            add_buffer(p, s->step->claim.device, step_scratch_bytes(s), NONE, &s->scratch_offset));
     if (s->step->claim.flags & PLAIT_KERNEL_ASYNC)
         PLAIT_TRY(PLAIT_PUSH(p->arena, p->under_way, p->stage->n_jobs));
     end_job(p, JOB_KERNEL, k, NONE);
@@ -165,7 +168,8 @@ static void find_direct_outputs(placing *p) {
     }
 }
 
-static bool may_overwrite(const placing *p, const live_step *s, int32_t input, const buffer *result) {
+static bool may_overwrite(const placing *p, const live_step *s, int32_t input,
+                          const buffer *result) {
     int32_t index = s->reads[input];
     if (!step_reads(s->step, input) || p->buffer_of[index] == NONE)
         return false;
@@ -175,7 +179,8 @@ static bool may_overwrite(const placing *p, const live_step *s, int32_t input, c
         old->public.bytes != result->public.bytes || s->inputs[input]->dtype != written->dtype ||
         !plait_same_layout(s->inputs[input], written) || !fills_buffer(p, index))
         return false;
-    uint32_t allowed = s->step->claim.outputs[p->runner->plan->slots.at[result->slot].value->position]->in_place;
+    uint32_t allowed =
+        s->step->claim.outputs[p->runner->plan->slots.at[result->slot].value->position]->in_place;
     for (int32_t i = 0; i < s->run.n_inputs; i++)
         if (step_reads(s->step, i) && p->buffer_of[s->reads[i]] == p->buffer_of[index] &&
             (s->reads[i] != index || i >= 32 || !(allowed >> i & 1)))

@@ -107,7 +107,8 @@ static plait_status connect_input(plait_plan *plan, int32_t k, int32_t input) {
         return PLAIT_OK;
     PLAIT_TRY(slot_for(plan, value, &in->slot));
     plait_port *port = s->claim.inputs[input];
-    in->decides_size = !(s->sizes_itself && node_body(s->node)) && input_decides_size(s->node, input);
+    in->decides_size =
+        !(s->sizes_itself && node_body(s->node)) && input_decides_size(s->node, input);
     if (in->decides_size) /* prepare sees a row-major copy, so run must see the same */
         *port = (plait_port){.size = sizeof *port, .flags = port->flags & PLAIT_PORT_UNREAD};
     if (!step_reads(s, input))

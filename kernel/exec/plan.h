@@ -1,5 +1,5 @@
-/* A plan: a graph whose nodes have found their kernels. It holds for every size, and once made it is
- * read-only. What depends on sizes is a runner's (runner.h). */
+/* A plan: a graph whose nodes have found their kernels. It holds for every size, and once made it
+ * is read-only. What depends on sizes is a runner's (runner.h). */
 #ifndef KERNEL_PLAN_H
 #define KERNEL_PLAN_H
 
@@ -10,11 +10,12 @@
 
 enum { NONE = -1 };
 
-/* A place for a tensor at run time: a value, or a twin, which is a copy of one in another layout. */
+/* A place for a tensor at run time: a value, or a twin, which is a copy of one in another layout.
+ */
 typedef struct {
     plait_value *value;
-    int32_t producer;  /* a step, or NONE */
-    int32_t last_use;  /* a step; the number of steps for an output of the graph */
+    int32_t producer; /* a step, or NONE */
+    int32_t last_use; /* a step; the number of steps for an output of the graph */
     int32_t device;
     plait_order order; /* of a twin; of a value, the one that its readers would like */
     bool early;        /* known from shapes and constants alone, and computed while sizing */
@@ -62,7 +63,7 @@ struct plait_plan {
     PLAIT_ARRAY(step) steps;
     PLAIT_ARRAY(slot) slots;
     PLAIT_ARRAY(stage) stages;
-    int32_t *slot_of; /* by a value's index, or NONE */
+    int32_t *slot_of;                /* by a value's index, or NONE */
     PLAIT_ARRAY(int32_t) parameters; /* slots */
     plait_place_fn place;
     const void *place_arg;

@@ -52,7 +52,8 @@ static plait_status list_sources(plait_arena *arena, const plait_node *node, tex
     PLAIT_ARRAY(const lineage *) pending = {0};
     PLAIT_TRY(PLAIT_PUSH(arena, pending, node->sources));
     for (int32_t visits = 0;
-         pending.count > 0 && visits < MOST_LINEAGE && names_found->count < MOST_SOURCES; visits++) {
+         pending.count > 0 && visits < MOST_LINEAGE && names_found->count < MOST_SOURCES;
+         visits++) {
         const lineage *next = pending.at[--pending.count];
         if (next && next->name && !is_listed(names_found, next->name))
             PLAIT_TRY(PLAIT_PUSH(arena, *names_found, next->name));
@@ -74,7 +75,8 @@ static int64_t bytes_touched(const plait_tensor *tensor) {
 
 static int64_t step_bytes(const live_step *s) {
     int64_t bytes = 0;
-    for (int32_t i = 0; i < s->run.n_inputs && !(s->step->node->op->flags & PLAIT_OP_SHAPE_ONLY); i++)
+    for (int32_t i = 0; i < s->run.n_inputs && !(s->step->node->op->flags & PLAIT_OP_SHAPE_ONLY);
+         i++)
         bytes += bytes_touched(s->inputs[i]);
     for (int32_t i = 0; i < s->run.n_outputs; i++)
         bytes += bytes_touched(s->run.outputs[i]);
@@ -89,14 +91,16 @@ static const plait_step_report *put_job(layout *out, const runner *r, const job 
     int32_t result = is_copy ? s->reads[j->input] : node->n_outputs ? s->step->outputs[0] : NONE;
     texts ops = {0};
     texts sources = {0};
-    *failed |= (is_copy ? PLAIT_PUSH(&arena, ops, "copy") : list_ops(&arena, node, &ops)) != PLAIT_OK;
+    *failed |=
+        (is_copy ? PLAIT_PUSH(&arena, ops, "copy") : list_ops(&arena, node, &ops)) != PLAIT_OK;
     *failed |= list_sources(&arena, node, &sources) != PLAIT_OK;
 
     plait_step_report report = {.size = sizeof report,
                                 .phase = node->phase,
                                 .segment = s->step->segment,
                                 .flops = is_copy ? 0 : s->flops,
-                                .bytes = is_copy ? 2 * bytes_touched(s->inputs[j->input]) : step_bytes(s),
+                                .bytes = is_copy ? 2 * bytes_touched(s->inputs[j->input])
+                                                 : step_bytes(s),
                                 .seconds = j->seconds};
     report.provider = put_text(out, is_copy ? "host" : s->step->provider->name);
     report.ops = put_texts(out, &arena, ops, failed);

@@ -66,10 +66,10 @@ struct runner {
     live_slot *slots;
     live_step *steps;
     live_stage *stages;
-    void **streams;        /* by device */
-    int32_t *direct; /* for each output: the slot that is computed in its buffer, or NONE */
-    bool *owns_output;     /* for each output: its buffer was allocated in this run */
-    void **output_data;    /* for each output: its buffer in this run */
+    void **streams;     /* by device */
+    int32_t *direct;    /* for each output: the slot that is computed in its buffer, or NONE */
+    bool *owns_output;  /* for each output: its buffer was allocated in this run */
+    void **output_data; /* for each output: its buffer in this run */
     int32_t threads;
     runner *next_idle;
 
@@ -103,7 +103,7 @@ plait_status size_stage(runner *r, int32_t index);
 typedef struct {
     rule_call rule;
     const plait_type **body_types; /* by index */
-    int64_t flops; /* counted only in a run that is timed */
+    int64_t flops;                 /* counted only in a run that is timed */
 } sized_node;
 
 plait_status size_node(const live_step *s, plait_arena *arena, sized_node *sized);

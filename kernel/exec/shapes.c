@@ -66,7 +66,8 @@ static plait_status evaluate(evaluation *e, rule_call *rule, const plait_type **
 }
 
 /* The data of a size input as a rule wants it: row-major, and on the CPU. */
-static const plait_tensor *readable(const runner *r, plait_arena *arena, const plait_tensor *tensor) {
+static const plait_tensor *readable(const runner *r, plait_arena *arena,
+                                    const plait_tensor *tensor) {
     if (tensor->device == PLAIT_CPU && plait_has_order(tensor, PLAIT_ROW_MAJOR))
         return tensor;
     plait_tensor *copy = PLAIT_NEW(arena, plait_tensor, 1);

@@ -1,5 +1,5 @@
-/* Sizing: for each step whose inputs have changed, its outputs' sizes and strides, which of its inputs
- * must be copied first, and its kernel's prepare. */
+/* Sizing: for each step whose inputs have changed, its outputs' sizes and strides, which of its
+ * inputs must be copied first, and its kernel's prepare. */
 #include "kernel/exec/runner.h"
 
 typedef struct {
@@ -110,7 +110,8 @@ static plait_status prepare(live_step *s, preparing *p) {
         int32_t input = p->call.refused_input;
         if (input < 0 || input >= s->run.n_inputs || !step_reads(s->step, input) ||
             s->reads[input] == s->step->inputs[input].twin)
-            return PLAIT_FAIL("%s accepted it, and then declined its sizes", s->step->provider->name);
+            return PLAIT_FAIL("%s accepted it, and then declined its sizes",
+                              s->step->provider->name);
         read_twin(s, input);
     }
     return status;

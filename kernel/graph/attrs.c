@@ -4,9 +4,9 @@
 #include "kernel/graph/graph.h"
 
 static const char *kind_name(int32_t kind) {
-    static const char *const names[] = {"nothing",          "an integer",         "a float",
-                                        "a string",         "a list of integers", "a list of floats",
-                                        "a list of strings", "a tensor",          "a graph"};
+    static const char *const names[] = {
+        "nothing",          "an integer",        "a float",  "a string", "a list of integers",
+        "a list of floats", "a list of strings", "a tensor", "a graph"};
     return names[kind > 0 && kind < PLAIT_COUNT(names) ? kind : 0];
 }
 
@@ -66,8 +66,8 @@ static const void *copy_data(plait_node *node, const plait_attr *attr) {
 static plait_status copy_attr(plait_node *node, const plait_attr *attr, int32_t kind,
                               plait_attr *copy) {
     if (attr->kind != kind && !(is_list(kind) && is_list(attr->kind) && attr->count == 0))
-        return PLAIT_FAIL("attribute '%s' is %s, but must be %s", attr->name,
-                          kind_name(attr->kind), kind_name(kind));
+        return PLAIT_FAIL("attribute '%s' is %s, but must be %s", attr->name, kind_name(attr->kind),
+                          kind_name(kind));
     *copy = (plait_attr){.size = sizeof *copy,
                          .kind = kind,
                          .name = plait_arena_string(graph_arena(node->graph), attr->name),
@@ -82,7 +82,7 @@ static plait_status copy_attr(plait_node *node, const plait_attr *attr, int32_t 
 
 static int32_t count_rows(const plait_attr *table) {
     int32_t count = 0;
-    PLAIT_EACH_ROW(plait_attr, attr, table)
+    PLAIT_EACH_ROW (plait_attr, attr, table)
         count++;
     return count;
 }
@@ -96,14 +96,14 @@ plait_status node_set_attrs(plait_node *node, const plait_attr *given) {
     if (!(node->attrs = next))
         return PLAIT_FAILED;
 
-    PLAIT_EACH_ROW(plait_attr, wanted, declared) {
+    PLAIT_EACH_ROW (plait_attr, wanted, declared) {
         const plait_attr *attr = plait_attr_find(given, wanted->name);
         if (!attr && wanted->presence == PLAIT_ATTR_REQUIRED)
             return PLAIT_FAIL("attribute '%s' is missing", wanted->name);
         if (attr || wanted->presence == PLAIT_ATTR_DEFAULTED)
             PLAIT_TRY(copy_attr(node, attr ? attr : wanted, wanted->kind, next++));
     }
-    PLAIT_EACH_ROW(plait_attr, attr, given) {
+    PLAIT_EACH_ROW (plait_attr, attr, given) {
         if (plait_attr_find(declared, attr->name))
             continue;
         if (node->op != &group_op) /* a group carries whatever its provider wants */

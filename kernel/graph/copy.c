@@ -21,7 +21,7 @@ static void forget_images(const plait_graph *graph) {
 static plait_status copy_nested(plait_node *copy) {
     int32_t count = 0;
     bool any = false;
-    PLAIT_EACH_ROW(plait_attr, attr, copy->attrs) {
+    PLAIT_EACH_ROW (plait_attr, attr, copy->attrs) {
         any |= attr_graph(attr) != NULL;
         count++;
     }

@@ -87,8 +87,8 @@ struct plait_node {
 
 /* Walks a node's nested graphs. */
 #define EACH_NESTED(nested, node)                                                                  \
-    PLAIT_EACH_ROW(plait_attr, attr_, (node)->attrs)                                               \
-    for (plait_graph *(nested) = attr_graph(attr_); (nested); (nested) = NULL)
+    PLAIT_EACH_ROW (plait_attr, attr_, (node)->attrs)                                              \
+        for (plait_graph * (nested) = attr_graph(attr_); (nested); (nested) = NULL)
 
 static inline plait_graph *attr_graph(const plait_attr *attr) {
     return attr->kind == PLAIT_ATTR_GRAPH ? (plait_graph *)attr->data : NULL;

@@ -67,7 +67,7 @@ static plait_status set_group_attrs(grouping *g, plait_node *group, const char *
     PLAIT_ARRAY(plait_attr) attrs = {0};
     PLAIT_TRY(PLAIT_PUSH(g->arena, attrs, (plait_attr)PLAIT_STRING("provider", provider)));
     PLAIT_TRY(PLAIT_PUSH(g->arena, attrs, (plait_attr)PLAIT_ATTR(GRAPH, "body", .data = g->body)));
-    PLAIT_EACH_ROW(plait_attr, attr, more) {
+    PLAIT_EACH_ROW (plait_attr, attr, more) {
         PLAIT_TRY(PLAIT_PUSH(g->arena, attrs, *attr));
         attrs.at[attrs.count - 1].size = sizeof *attr;
     }
@@ -120,8 +120,7 @@ plait_node *group_create(plait_node *const *nodes, int32_t count, const char *pr
     PLAIT_SCOPED_ARENA(arena);
     grouping g = {.arena = &arena, .graph = nodes[0]->graph, .count = count};
     bool filled = (g.body = graph_create(g.graph)) && check_members(nodes, count) == PLAIT_OK &&
-                  (g.members = nodes_sorted(&arena, nodes, count)) &&
-                  fill_body(&g) == PLAIT_OK;
+                  (g.members = nodes_sorted(&arena, nodes, count)) && fill_body(&g) == PLAIT_OK;
     return graph_made(g.graph, filled ? add_group_node(&g, provider, attrs) : NULL);
 }
 

@@ -18,7 +18,8 @@ typedef struct module {
     struct pipeline *pipeline;
     PLAIT_ARRAY(mapping) mappings;
     int64_t last_node_id;
-    pthread_mutex_t store_lock; /* over every weight's copies; recursive, as a packer may read one */
+    pthread_mutex_t
+        store_lock; /* over every weight's copies; recursive, as a packer may read one */
 
     bool (*on_event)(void *user, const plait_event *event);
     void *user;

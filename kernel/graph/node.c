@@ -131,7 +131,8 @@ plait_node *node_create(plait_graph *graph, const plait_node_spec *spec) {
         return NULL;
     const plait_op *op = pipeline_find_op(graph->family->module->pipeline, spec->domain, spec->op);
     if (!op) {
-        graph_record(graph, PLAIT_FAIL("no plugin of the pipeline defines the operator %s", spec->op));
+        graph_record(graph,
+                     PLAIT_FAIL("no plugin of the pipeline defines the operator %s", spec->op));
         return NULL;
     }
     int32_t n_inputs = spec->n_inputs;

@@ -117,7 +117,8 @@ plait_status value_refine(plait_value *value, const plait_type *type) {
 
 /* ---- Shape rules */
 
-/* Adds a step's result to that of a whole: any change is a change. Returns it if it is a failure. */
+/* Adds a step's result to that of a whole: any change is a change. Returns it if it is a failure.
+ */
 #define ACCUMULATE(total, call)                                                                    \
     do {                                                                                           \
         plait_status step_ = (call);                                                               \
@@ -186,7 +187,7 @@ static plait_status infer_nested(plait_node *node, plait_graph *nested) {
 static plait_status infer(plait_node *node) {
     plait_status status = PLAIT_UNCHANGED;
     EACH_NESTED(nested, node)
-        ACCUMULATE(status, infer_nested(node, nested));
+    ACCUMULATE(status, infer_nested(node, nested));
     ACCUMULATE(status, apply_rule(node));
     return status;
 }

@@ -1,5 +1,5 @@
-/* The store: the data of constants and parameters, and their packed forms. A weight is shared by all
- * the values that stand for it, in every compilation of the model. */
+/* The store: the data of constants and parameters, and their packed forms. A weight is shared by
+ * all the values that stand for it, in every compilation of the model. */
 #ifndef KERNEL_WEIGHT_H
 #define KERNEL_WEIGHT_H
 

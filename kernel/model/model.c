@@ -114,7 +114,8 @@ plait_report *plait_model_report(plait_model *model, const plait_tensor *const *
 
 /* ---- Parameters */
 
-static weight *parameter_like(const plait_model *model, const char *name, const plait_tensor *like) {
+static weight *parameter_like(const plait_model *model, const char *name,
+                              const plait_tensor *like) {
     for (int32_t i = 0; i < model->parameters.count; i++) {
         weight *w = model->parameters.at[i]->weight;
         if (!w || strcmp(model->parameters.at[i]->name, name) != 0)

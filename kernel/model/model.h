@@ -12,8 +12,8 @@ typedef struct {
     plait_plan *plan;
     /* For each input, its dtype, its rank and those sizes that a pass has pinned. */
     plait_type *key;
-    /* Whether sizes that the model gives one name were equal. Files break that promise, and runtimes
-     * let them; such inputs get a compilation that assumes nothing of the kind. */
+    /* Whether sizes that the model gives one name were equal. Files break that promise, and
+     * runtimes let them; such inputs get a compilation that assumes nothing of the kind. */
     bool names_hold;
     int32_t references;
     runner *idle;
@@ -37,7 +37,8 @@ struct plait_model {
 
 /* ---- inputs.c */
 
-/* Checks tensors against the inputs of the source graph, or of a compiled one, which may know more. */
+/* Checks tensors against the inputs of the source graph, or of a compiled one, which may know more.
+ */
 plait_status check_inputs(const plait_graph *graph, const plait_tensor *const *inputs);
 bool size_names_hold(const plait_graph *source, const plait_tensor *const *inputs);
 

@@ -50,8 +50,8 @@ static void release_variant(variant *v) {
     graph_destroy(v->graph);
 }
 
-/* A pass that pins a size may go on to put the number in the input's type, so the source's symbol is
- * asked too. */
+/* A pass that pins a size may go on to put the number in the input's type, so the source's symbol
+ * is asked too. */
 static plait_status make_key(const plait_model *model, variant *v,
                              const plait_tensor *const *inputs) {
     const symbols *table = &v->graph->family->symbols;

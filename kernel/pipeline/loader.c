@@ -13,7 +13,8 @@
 
 static char *library_path;
 
-/* Now, because the loader's name for it may be relative to a folder that the process then leaves. */
+/* Now, because the loader's name for it may be relative to a folder that the process then leaves.
+ */
 __attribute__((constructor)) static void locate_library(void) {
     Dl_info self;
     if (dladdr(&library_path, &self))
@@ -123,8 +124,9 @@ static const plait_plugin *enter(const char *path) {
 const plait_plugin *open_plugin(plait_arena *arena, const char *path) {
     const plait_plugin *offered = enter(path);
     if (offered && offered->abi_major != PLAIT_ABI_MAJOR) {
-        plait_set_error("%s is built for version %d of the plugin ABI, and this host has version %d",
-                        path, offered->abi_major, PLAIT_ABI_MAJOR);
+        plait_set_error(
+            "%s is built for version %d of the plugin ABI, and this host has version %d", path,
+            offered->abi_major, PLAIT_ABI_MAJOR);
         return NULL;
     }
     plait_plugin *copy = offered ? copy_sized(arena, offered, sizeof *copy) : NULL;

@@ -29,7 +29,7 @@ bool section_is_of(const char *section, const char *name) {
 
 static plait_status check_key(const plugin *owner, const setting *line) {
     plait_suggestion suggestion = {.typed = line->key};
-    PLAIT_EACH_ROW(plait_option, option, owner->offers->options) {
+    PLAIT_EACH_ROW (plait_option, option, owner->offers->options) {
         if (strcmp(option->key, line->key) == 0)
             return PLAIT_OK;
         plait_suggestion_offer(&suggestion, option->key);
@@ -127,7 +127,7 @@ const plait_options *options_resolve(pipeline *p, const plugin *owner, const cha
     plait_options *options = PLAIT_NEW(&p->arena, plait_options, 1);
     if (!options)
         return NULL;
-    PLAIT_EACH_ROW(plait_option, option, owner->offers->options) {
+    PLAIT_EACH_ROW (plait_option, option, owner->offers->options) {
         const setting *given = settings_find(&p->settings, section, option->key);
         if (!given)
             given = settings_find(&p->settings, owner->name, option->key);

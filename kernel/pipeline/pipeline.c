@@ -1,4 +1,5 @@
-/* The [pipeline] section: which file it is in, which plugins it names, and whether its order holds. */
+/* The [pipeline] section: which file it is in, which plugins it names, and whether its order holds.
+ */
 #include "kernel/pipeline/pipeline.h"
 
 #include <stdlib.h>
@@ -18,7 +19,8 @@ static bool is_file(const char *path) {
     return stat(path, &facts) == 0 && !S_ISDIR(facts.st_mode);
 }
 
-/* A bare word is a shipped pipeline first, so that no file in the working folder can pose as one. */
+/* A bare word is a shipped pipeline first, so that no file in the working folder can pose as one.
+ */
 static plait_status locate(pipeline *p, const char *name) {
     const char *folder = installed_folder(&p->arena, "conf");
     if (!folder || !(p->path = arena_format(&p->arena, "%s/%s.ini", folder, name)))
@@ -40,7 +42,8 @@ static plait_status locate(pipeline *p, const char *name) {
 static plait_status find_folders(pipeline *p) {
     const setting *line = settings_find(&p->settings, SECTION, "plugin_path");
     const char *slash = line && line->from_file ? strrchr(p->path, '/') : NULL;
-    const char *base = arena_format(&p->arena, "%.*s", slash ? (int)(slash + 1 - p->path) : 0, p->path);
+    const char *base =
+        arena_format(&p->arena, "%.*s", slash ? (int)(slash + 1 - p->path) : 0, p->path);
     const char *installed = installed_folder(&p->arena, "plugins");
     if (!base || !installed)
         return PLAIT_FAILED;
@@ -172,8 +175,9 @@ static plait_status check_order(pipeline *p) {
     for (int32_t i = 0; i < p->passes.count; i++) {
         const plait_pass *pass = p->passes.at[i].plugin->offers->pass;
         if (pass->run_on_graph && planning)
-            return PLAIT_FAIL("%s needs the finished graph, which %s still changes; put %s after it",
-                              planning, p->passes.at[i].name, planning);
+            return PLAIT_FAIL(
+                "%s needs the finished graph, which %s still changes; put %s after it", planning,
+                p->passes.at[i].name, planning);
         if (!pass->run_on_graph)
             planning = p->passes.at[i].name;
         const char *needs = pass->needs;

@@ -39,13 +39,14 @@ static plait_status add_op(pipeline *p, const plait_op *offered) {
 
 static plait_status add_ops(pipeline *p, const plait_op *const *tables) {
     for (; tables && *tables; tables++)
-        PLAIT_EACH_ROW(plait_op, op, *tables)
+        PLAIT_EACH_ROW (plait_op, op, *tables)
             PLAIT_TRY(add_op(p, op));
     return PLAIT_OK;
 }
 
 static plait_status add_device(pipeline *p, plugin *owner) {
-    const void *offered = owner->offers->extension ? owner->offers->extension(PLAIT_EXT_DEVICE) : NULL;
+    const void *offered =
+        owner->offers->extension ? owner->offers->extension(PLAIT_EXT_DEVICE) : NULL;
     if (!offered)
         return PLAIT_OK;
     if (!(owner->device = copy_sized(&p->arena, offered, sizeof(plait_device))))

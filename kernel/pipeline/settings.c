@@ -1,6 +1,6 @@
 /* inih parses; the reader that feeds it counts lines, notes sections, and takes off what inih would
- * mistake: a comment after #, and the indentation of a key. An indented line that is not a key stays
- * indented, and so continues the value above it. */
+ * mistake: a comment after #, and the indentation of a key. An indented line that is not a key
+ * stays indented, and so continues the value above it. */
 #include "kernel/pipeline/settings.h"
 
 #include <ini.h>

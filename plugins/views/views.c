@@ -1,5 +1,5 @@
-/* Provides every operator that has a view rule, at no cost: its outputs are its input's memory, seen
- * through other strides. Whoever then needs a dense tensor gets a copy from the host. */
+/* Provides every operator that has a view rule, at no cost: its outputs are its input's memory,
+ * seen through other strides. Whoever then needs a dense tensor gets a copy from the host. */
 #include "sdk/base/graph.h"
 
 static plait_status accept(plait_claim *claim) {

@@ -15,7 +15,8 @@ bool lexer_require(lexer *l, bool ok) {
 void lexer_expected(lexer *l, const char *what) {
     if (l->failed)
         return;
-    plait_set_error("expected %s, and found '%s'", what, l->kind == TOKEN_END ? "the end" : l->text);
+    plait_set_error("expected %s, and found '%s'", what,
+                    l->kind == TOKEN_END ? "the end" : l->text);
     lexer_require(l, false);
 }
 
@@ -56,7 +57,8 @@ static size_t measure(lexer *l) {
     }
     if (*c == '-' || isdigit((unsigned char)*c)) {
         l->kind = TOKEN_NUMBER;
-        for (c++; isalnum((unsigned char)*c) || *c == '.' || (*c && strchr("+-", *c) && c[-1] == 'e');)
+        for (c++;
+             isalnum((unsigned char)*c) || *c == '.' || (*c && strchr("+-", *c) && c[-1] == 'e');)
             c++;
         return c - l->rest;
     }

@@ -14,7 +14,8 @@ bool at_integer(const lexer *l) {
 int64_t parse_integer(lexer *l) {
     char *end;
     errno = 0;
-    int64_t number = *l->text == '-' ? strtoll(l->text, &end, 10) : (int64_t)strtoull(l->text, &end, 10);
+    int64_t number =
+        *l->text == '-' ? strtoll(l->text, &end, 10) : (int64_t)strtoull(l->text, &end, 10);
     if (!at_integer(l) || *end || errno)
         lexer_expected(l, "an integer");
     lexer_advance(l);
@@ -106,7 +107,8 @@ plait_tensor parse_tensor(lexer *l, plait_graph *graph) {
     plait_type type = parse_type(l, graph);
     if (!plait_type_is_fixed(&type))
         lexer_expected(l, "a constant's type, with numbers for sizes, before this");
-    if (l->failed || !lexer_require(l, plait_check_sizes(type.dtype, type.rank, type.dims) == PLAIT_OK))
+    if (l->failed ||
+        !lexer_require(l, plait_check_sizes(type.dtype, type.rank, type.dims) == PLAIT_OK))
         return (plait_tensor){0};
     plait_tensor tensor = plait_tensor_make(type.dtype, type.rank, type.dims, NULL);
     tensor.data = plait_arena_allocate(l->arena, 1, plait_tensor_bytes(&tensor) + sizeof(uint64_t));

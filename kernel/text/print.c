@@ -133,7 +133,8 @@ static void start_line(const printer *p) {
     fprintf(p->out, "%*s", 2 * p->graph->depth + 2, "");
 }
 
-/* Numbered graphs must match however they share constants, so there each stands where it is used. */
+/* Numbered graphs must match however they share constants, so there each stands where it is used.
+ */
 static bool stands_in_place(const printer *p, const plait_value *value) {
     return value_role(value) == PLAIT_CONSTANT && !value->is_input &&
            (p->flags & PLAIT_PRINT_NUMBERED || (!*value->name && value->uses.count == 1));
@@ -216,7 +217,7 @@ static plait_status print_call(const printer *p, const plait_node *node) {
     }
     print_name(p->out, node->op->name);
     const char *opening = "<";
-    PLAIT_EACH_ROW(plait_attr, attr, node->attrs) {
+    PLAIT_EACH_ROW (plait_attr, attr, node->attrs) {
         fputs(opening, p->out);
         PLAIT_TRY(print_attr(p, attr));
         opening = ", ";

@@ -12,17 +12,16 @@ static const char *printed(const char *graph, uint32_t flags) {
 }
 
 static void a_printed_graph_parses_back_to_itself(void **state) {
-    const char *once = printed(
-        "graph (x: f32[N,4], \"odd \\\"name\\x0a\": f16[]) {"
-        "  w = parameter f32[4,2] {1, 2.5, -0, nan, inf, -inf, 1e-40, 0.1}"
-        "  m: f32[N,2] = MatMul(x, w) @\"layer/1\""
-        "  a, b = Split<axis=1, num_outputs=2>(m)"
-        "  c = Clip(a, _, f32[] {6}) backward 3"
-        "  g = group<provider=\"other\", scale=[1.0, 2], body=graph (p, q) {"
-        "    s = Add(p, q)  r = LeakyRelu<alpha=2.0>(s)  return r }>(b, c)"
-        "  f = Reshape(g, i64[1] {-1})"
-        "  return f, again = f, big = u64[2] {18446744073709551615, 1} }",
-        PLAIT_PRINT_TYPES);
+    const char *once = printed("graph (x: f32[N,4], \"odd \\\"name\\x0a\": f16[]) {"
+                               "  w = parameter f32[4,2] {1, 2.5, -0, nan, inf, -inf, 1e-40, 0.1}"
+                               "  m: f32[N,2] = MatMul(x, w) @\"layer/1\""
+                               "  a, b = Split<axis=1, num_outputs=2>(m)"
+                               "  c = Clip(a, _, f32[] {6}) backward 3"
+                               "  g = group<provider=\"other\", scale=[1.0, 2], body=graph (p, q) {"
+                               "    s = Add(p, q)  r = LeakyRelu<alpha=2.0>(s)  return r }>(b, c)"
+                               "  f = Reshape(g, i64[1] {-1})"
+                               "  return f, again = f, big = u64[2] {18446744073709551615, 1} }",
+                               PLAIT_PRINT_TYPES);
     assert_string_equal(printed(once, PLAIT_PRINT_TYPES), once);
     assert_non_null(strstr(once, "{1, 2.5, -0, nan, inf, -inf, 9.99995e-41, 0.1}"));
     assert_non_null(strstr(once, "f: f32[N] = Reshape"));

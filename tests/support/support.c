@@ -85,7 +85,8 @@ plait_tensor *tensor(const char *text) {
     const char *graph = formatted("graph () { return %s %s } # %d", text,
                                   strchr(text, '{') ? "" : "random", tensors_made++);
     plait_model *model = present(plait_model_parse(graph, config_with("")));
-    const plait_tensor *constant = host->value_constant(host->graph_output(plait_model_graph(model), 0));
+    const plait_tensor *constant =
+        host->value_constant(host->graph_output(plait_model_graph(model), 0));
     plait_tensor *copy = present(plait_arena_copy(&arena, constant, 1, sizeof *copy));
     copy->data = owned(host->allocate(plait_tensor_bytes(copy)));
     memcpy(copy->data, constant->data, plait_tensor_bytes(copy));
@@ -148,8 +149,9 @@ void expect_close(const plait_tensor *got, const plait_tensor *want, double tole
     for (int64_t i = 0; i < plait_tensor_count(want); i++) {
         double a = plait_load_double(dtype, got->data, i);
         double b = plait_load_double(dtype, want->data, i);
-        if (plait_is_float(dtype) ? !is_close(a, b, tolerance)
-                                  : plait_load_int(dtype, got->data, i) != plait_load_int(dtype, want->data, i))
+        if (plait_is_float(dtype)
+                ? !is_close(a, b, tolerance)
+                : plait_load_int(dtype, got->data, i) != plait_load_int(dtype, want->data, i))
             fail_msg("element %" PRId64 " of %s is %.17g, not %.17g", i,
                      plait_tensor_text(want).text, a, b);
     }
@@ -169,8 +171,10 @@ void expect_like_reference(const char *settings, const char *graph, tensors inpu
 }
 
 void expect_rewrite(const char *settings, const char *before, const char *after) {
-    const char *got = owned(plait_model_print_optimised(parsed(settings, before), NULL, PLAIT_PRINT_NUMBERED));
-    const char *want = owned(plait_graph_print(plait_model_graph(parsed("", after)), PLAIT_PRINT_NUMBERED));
+    const char *got =
+        owned(plait_model_print_optimised(parsed(settings, before), NULL, PLAIT_PRINT_NUMBERED));
+    const char *want =
+        owned(plait_graph_print(plait_model_graph(parsed("", after)), PLAIT_PRINT_NUMBERED));
     if (strcmp(got, want) != 0)
         fail_msg("the passes gave\n%sand not\n%s", got, want);
 }

@@ -3,17 +3,16 @@
 plugin_names = [
   'attention',
   'conv',
+  'fuser_cpu',
   'gemm',
-  'memory',
-  'views',
-  'ops',
   'infer',
+  'memory',
   'mkldnn',
   'onnx',
   'ops',
   'partition',
   'simplify',
-  'fuser_cpu',
+  'views',
 ]
 
 plugins = []

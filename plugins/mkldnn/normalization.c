@@ -1,6 +1,13 @@
 /* Batch, instance and layer normalisation, and LRN. */
 #include "plugins/mkldnn/operator.h"
 
+/* The same pixels at rank 4, for which oneDNN has the most fast code. */
+static plait_tensor as_picture(const plait_tensor *image) {
+    int32_t last = image->rank - 1;
+    return dnn_channels_last(4, (int64_t[]){image->dims[0], image->dims[1],
+                                            plait_tensor_span(image, 2, last), image->dims[last]});
+}
+
 static bool accepts_batch_norm(const plait_node *node) {
     return dnn_is_image(node) && !plait_attr_int(node, "training_mode");
 }
@@ -10,7 +17,7 @@ static void pose_batch_norm(const plait_node *node, const plait_tensor *source,
     problem->kind = DNN_BATCH_NORM;
     problem->flags = dnnl_use_scale | dnnl_use_shift | dnnl_use_global_stats;
     problem->epsilon = (float)plait_attr_float(node, "epsilon");
-    problem->source = problem->destination = dnn_channels_last(source->rank, source->dims);
+    problem->source = problem->destination = as_picture(source);
 }
 
 /* It is a batch norm of each image alone, by that image's own statistics. */
@@ -64,7 +71,7 @@ static void pose_lrn(const plait_node *node, const plait_tensor *source,
     problem->alpha = (float)plait_attr_float(node, "alpha");
     problem->beta = (float)plait_attr_float(node, "beta");
     problem->epsilon = (float)plait_attr_float(node, "bias");
-    problem->source = problem->destination = dnn_channels_last(source->rank, source->dims);
+    problem->source = problem->destination = as_picture(source);
 }
 
 #define AFFINE DNNL_ARG_SRC, DNNL_ARG_SCALE, DNNL_ARG_SHIFT

@@ -12,6 +12,7 @@ void module_init(module *m) {
 void module_release(module *m) {
     for (int32_t i = 0; i < m->mappings.count; i++)
         munmap(m->mappings.at[i].start, m->mappings.at[i].bytes);
+    shelf_close(&m->packs);
     plait_arena_free(&m->arena);
 }
 

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "kernel/base/error.h"
+#include "kernel/graph/shelf.h"
 #include "sdk/base/arena.h"
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct module {
     struct pipeline *pipeline;
     PLAIT_ARRAY(mapping) mappings;
     int64_t last_node_id;
+    shelf packs;
     pthread_mutex_t
         store_lock; /* over every weight's copies; recursive, as a packer may read one */
 

@@ -12,6 +12,7 @@ struct pack {
     int64_t version; /* of the weight that `data` holds, or -1 */
     size_t bytes;
     void *data;
+    chunk *holder;
     char format[];
 };
 
@@ -64,7 +65,7 @@ void weight_release(weight *w) {
         return;
     while (w->packs) {
         struct pack *next = w->packs->next;
-        plait_free(w->packs->data);
+        chunk_release(w->packs->holder);
         plait_free(w->packs);
         w->packs = next;
     }
@@ -100,12 +101,14 @@ static struct pack *find_or_add_pack(weight *w, const char *format, size_t bytes
             return pack;
     size_t format_bytes = strlen(format) + 1;
     struct pack *pack = memory_allocate(sizeof *pack + format_bytes);
-    void *data = pack ? memory_allocate(bytes) : NULL;
+    chunk *holder = NULL;
+    void *data = pack ? shelf_allocate(&w->module->packs, bytes, &holder) : NULL;
     if (!data) {
         plait_free(pack);
         return NULL;
     }
-    *pack = (struct pack){.next = w->packs, .version = -1, .bytes = bytes, .data = data};
+    *pack = (struct pack){
+        .next = w->packs, .version = -1, .bytes = bytes, .data = data, .holder = holder};
     memcpy(pack->format, format, format_bytes);
     return w->packs = pack;
 }

@@ -10,6 +10,11 @@ support = declare_dependency(
 
 # Each is FOLDER/NAME, for the program FOLDER/test_NAME.c.
 test_names = [
+  'group/group',
+  'group/partition',
+  'mkldnn/chains',
+  'mkldnn/operators',
+  'mkldnn/reuse',
   'host/text',
 ]
 

@@ -27,4 +27,5 @@ foreach name : test_names
   test(parts[1], program, suite: parts[0], depends: plugins, timeout: 300)
 endforeach
 
+subdir('products')
 subdir('simd')

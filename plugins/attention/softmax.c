@@ -7,6 +7,8 @@
 /* exp of less than this counts as 0, so that no denormal reaches the second product. */
 #define NEGLIGIBLE (-80.0F)
 
+enum { UNROLLED = 4 };
+
 VEC_INLINE vec load_some(const float *from, int lanes) {
     return lanes == VEC_LANES ? vec_load(from) : vec_load_part(from, lanes);
 }
@@ -72,19 +74,40 @@ static void mask(strip scores, float scale, const masks *added, float *tops) {
         mask_rows(scores, 1, *added, 0, false, tops);
 }
 
+/* exp for x <= 0 or NaN. ln 2 in one part is enough: its error grows only as the weight fades. */
+VEC_INLINE vec weight_of(vec x) {
+    const float rounder = 0x1.8p23F + 127;
+    vec shifted = vec_fma(x, vec_splat(1.44269504F), vec_splat(rounder));
+    vec rest = vec_fma(shifted - rounder, vec_splat(-0.693147181F), x);
+    vec power = (vec)((uvec)shifted << 23 & ~(uvec)(x < NEGLIGIBLE));
+    return (vec)((ivec)(vec_exp_of_rest(rest) * power) & ~(x < NEGLIGIBLE));
+}
+
+/* Gives the sum of so many vectors of weights. */
+VEC_INLINE vec weigh(float *scores, int vectors, vec top) {
+    vec weights[UNROLLED];
+    VEC_UNROLL
+    for (int v = 0; v < vectors; v++)
+        weights[v] = weight_of(vec_load(scores + v * VEC_LANES) - top);
+    vec sum = weights[0];
+    VEC_UNROLL
+    for (int v = 0; v < vectors; v++) {
+        vec_store(scores + v * VEC_LANES, weights[v]);
+        sum = v == 0 ? sum : sum + weights[v];
+    }
+    return sum;
+}
+
 static void exponentiate(strip scores, const float *tops, float *factors) {
     for (int64_t r = 0; r < scores.count; r++) {
         float *row = scores.at + r * scores.stride;
         vec top = vec_splat(tops[r]);
         vec sum = vec_zero();
-        for (int64_t j = 0; j < scores.length; j += VEC_LANES) {
-            vec x = vec_load(row + j) - top;
-            vec_reduced parts = vec_reduce(vec_greater(vec_splat(NEGLIGIBLE), x));
-            vec power = (vec)((ivec)(parts.biased << 23) & ~(x < NEGLIGIBLE));
-            x = vec_exp_of_rest(parts.rest) * power;
-            vec_store(row + j, x);
-            sum += x;
-        }
+        int64_t j = 0;
+        for (; j + UNROLLED * VEC_LANES <= scores.length; j += UNROLLED * VEC_LANES)
+            sum += weigh(row + j, UNROLLED, top);
+        for (; j < scores.length; j += VEC_LANES)
+            sum += weigh(row + j, 1, top);
         factors[r] = 1 / vec_fold_add(sum);
     }
 }

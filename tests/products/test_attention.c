@@ -10,7 +10,7 @@
 /* As PyTorch exports scaled_dot_product_attention, for any sizes. */
 static const char exported[] =
     "graph (q: f32[B,H,T,D], k: f32[B,H,S,D], v: f32[B,H,S,E], mask: f32[B,1,T,S]) {"
-    "  t = Transpose<perm=[0,1,3,2]>(k)  a = Mul(q, f32[] {0.6})  b = Mul(t, f32[] {0.6})"
+    "  a = Mul(q, f32[] {0.6})  t = Transpose<perm=[0,1,3,2]>(k)  b = Mul(t, f32[] {0.6})"
     "  s = MatMul(a, b)  m = Add(s, mask)  p = Softmax(m)  n = IsNaN(p)"
     "  w = Where(n, f32[] {0}, p)  y = MatMul(w, v) return y }";
 
@@ -87,7 +87,7 @@ static void one_model_serves_every_size_and_thread_count(void **state) {
 
 static void scales_transposes_and_the_nan_guard_are_one_step(void **state) {
     check(exported, inputs_of(9, 9, 4, 4),
-          "attention(Transpose Mul Mul MatMul Add Softmax IsNaN Where MatMul)");
+          "attention(Mul Transpose Mul MatMul Add Softmax IsNaN Where MatMul)");
 }
 
 static void split_heads_need_no_copy(void **state) {
@@ -102,9 +102,9 @@ static void grouped_heads_share_keys_without_a_copy(void **state) {
     check("graph (q: f32[2,6,9,8], k: f32[2,2,1,30,8], v: f32[2,2,1,30,8]) {"
           "  all = i64[5] {2, 2, 3, 30, 8}  ke = Expand(k, all)  ve = Expand(v, all)"
           "  kf = Reshape(ke, i64[3] {12, 30, 8})  kt = Transpose<perm=[0,2,1]>(kf)"
-          "  kr = Reshape(kt, i64[4] {2, 6, 8, 30})  vr = Reshape(ve, i64[4] {2, 6, 30, 8})"
-          "  s = MatMul(q, kr)  p = Softmax(s)  y = MatMul(p, vr) return y }",
-          NULL, "attention(Reshape Transpose Reshape Reshape MatMul Softmax MatMul)");
+          "  kr = Reshape(kt, i64[4] {2, 6, 8, 30})  s = MatMul(q, kr)  p = Softmax(s)"
+          "  vr = Reshape(ve, i64[4] {2, 6, 30, 8})  y = MatMul(p, vr) return y }",
+          NULL, "attention(Reshape Transpose Reshape MatMul Softmax Reshape MatMul)");
 }
 
 static void past_keys_come_through_a_concat(void **state) {

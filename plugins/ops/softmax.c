@@ -88,7 +88,7 @@ static plait_status softmax_expand(plait_node *node, plait_value **results) {
     plait_value *powers = MAKE(Exp, shifted);
     plait_value *sum = MAKE(ReduceSum, powers, axes);
     return give(b, results, 0,
-                plait_is_op(node, "Softmax") ? MAKE(Div, powers, sum)
+                plait_is_op(node, "Softmax") ? MAKE(Mul, powers, MAKE(Reciprocal, sum))
                                              : MAKE(Sub, shifted, MAKE(Log, sum)));
 }
 

@@ -265,6 +265,9 @@ plait_status cc_load(const cc_settings *settings, const char *vectors, module *m
 }
 
 void cc_unload(module *m) {
-    if (m->image)
-        dlclose(m->image);
+    if (!m->image)
+        return;
+    pthread_mutex_lock(&lock);
+    dlclose(m->image);
+    pthread_mutex_unlock(&lock);
 }

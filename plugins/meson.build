@@ -17,6 +17,9 @@ plugin_names = [
 
 plugins = []
 foreach name : plugin_names
+  if name == 'mkldnn' and get_option('kernels_only')
+    continue
+  endif
   uses = []
   link_args = []
   simd_sources = []

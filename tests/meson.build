@@ -15,8 +15,26 @@ test_names = [
   'mkldnn/chains',
   'mkldnn/operators',
   'mkldnn/reuse',
+  'fuser_cpu/groups',
+  'fuser_cpu/primitives',
+  'fuser_cpu/rows',
+  'loop/epilogue',
+  'loop/sweep',
   'host/text',
 ]
+
+# The tests of SIMD kernels are also in the suite `simd`. They run on the best instruction set that
+# this machine has, and again on each lesser one.
+simd_folders = ['attention', 'conv', 'fuser_cpu', 'gemm', 'loop']
+lesser_isas = []
+if 'avx2' in simd_flags and not meson.is_cross_build()
+  if cc.get_define('__AVX2__', args: '-march=native') != ''
+    lesser_isas += 'baseline'
+  endif
+  if cc.get_define('__AVX512VL__', args: '-march=native') != ''
+    lesser_isas += 'avx2'
+  endif
+endif
 
 foreach name : test_names
   parts = name.split('/')
@@ -24,7 +42,17 @@ foreach name : test_names
     name.underscorify(), parts[0] / 'test_' + parts[1] + '.c',
     dependencies: support,
   )
-  test(parts[1], program, suite: parts[0], depends: plugins, timeout: 300)
+  is_simd = parts[0] in simd_folders
+  foreach isa : [''] + (is_simd ? lesser_isas : [])
+    test(
+      isa == '' ? parts[1] : parts[1] + '-' + isa, program,
+      suite: [parts[0]] + (is_simd ? ['simd'] : []),
+      env: {'XDG_CACHE_HOME': meson.current_build_dir() / 'cache'}
+        + (isa == '' ? {} : {'PLAIT_ISA': isa}),
+      depends: plugins,
+      timeout: 300,
+    )
+  endforeach
 endforeach
 
 subdir('products')

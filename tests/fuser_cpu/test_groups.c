@@ -26,7 +26,7 @@ static void an_lstm_cell_is_one_loop(void **state) {
                         "  h = Mul(o1, t)  return c1, h }";
     tensors inputs = INPUTS("f32[70,148]", "f32[70,148]", "f32[70,37]");
     expect_fusion(graph, inputs,
-                  "fuser_cpu(Add Split Sigmoid Mul Sigmoid Tanh Mul Add Sigmoid Tanh Mul)");
+                  "fuser_cpu(Add Split Sigmoid Sigmoid Tanh Sigmoid Mul Mul Add Tanh Mul)");
     expect_tiers_agree(graph, inputs);
 }
 

@@ -50,8 +50,8 @@ static void a_large_mean_does_not_cancel(void **state) {
 static void half_floats_are_folded_as_floats(void **state) {
     expect_one_step("graph (x: f16[3,5000]) { y = ReduceMean(x, i64[1] {1}) return y }",
                     INPUTS("f16[3,5000] {100}"), 0);
-    expect_one_step("graph (x: f16[7,99], g: f16[99]) { y = RMSNormalization(x, g) return y }",
-                    NULL, 1e-3);
+    expect_all_fused("graph (x: f16[7,99], g: f16[99]) { y = RMSNormalization(x, g) return y }",
+                     NULL, 1e-3);
 }
 
 static void any_axes_fold_in_any_layout(void **state) {

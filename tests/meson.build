@@ -57,3 +57,4 @@ endforeach
 
 subdir('products')
 subdir('simd')
+subdir('conv')

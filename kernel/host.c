@@ -211,6 +211,7 @@ static const plait_host table = {
     .value_set_name = value_set_name,
     .group_create = group_create,
     .group_inline = group_inline,
+    .value_discard = value_discard,
 };
 
 /* The host uses the SDK's helpers as a plugin does, through the table. */

@@ -178,6 +178,10 @@ typedef struct plait_host {
     plait_node *(*group_create)(plait_node *const *nodes, int32_t count, const char *provider,
                                 const plait_attr *attrs);
     plait_status (*group_inline)(plait_node *group);
+
+    /* Frees a constant that nothing uses at once, instead of after the pass, which must not use it
+     * again. Any other value, and NULL, is left alone. */
+    void (*value_discard)(plait_value *value);
 } plait_host;
 
 #endif

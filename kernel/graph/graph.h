@@ -139,6 +139,7 @@ plait_value *value_create(plait_graph *graph, const char *name);
 plait_status value_set_name(plait_value *value, const char *name);
 /* Makes the value stand for the weight, of which it takes a reference of its own. */
 plait_status value_hold(plait_value *value, weight *w);
+void value_discard(plait_value *value);
 int32_t value_role(const plait_value *value);
 const plait_tensor *value_constant(const plait_value *value);
 plait_status value_replace(plait_value *old, plait_value *value);

@@ -35,6 +35,17 @@ plait_status value_hold(plait_value *value, weight *w) {
     return PLAIT_OK;
 }
 
+void value_discard(plait_value *value) {
+    if (!value || value_role(value) != PLAIT_CONSTANT || value->uses.count > 0 ||
+        value->times_output > 0 || value->is_input)
+        return;
+    /* The graph as it was read still holds a weight from the file, but needs no copy of it. */
+    if (value->weight->borrowed)
+        weight_trim(value->weight);
+    weight_release(value->weight);
+    value->weight = NULL;
+}
+
 int32_t value_role(const plait_value *value) {
     if (value->weight)
         return value->weight->is_parameter ? PLAIT_PARAMETER : PLAIT_CONSTANT;

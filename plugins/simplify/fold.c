@@ -161,7 +161,10 @@ static plait_status adopt_outputs(simplifier *s, plait_node *node, const folding
         f->run.outputs[i]->data = NULL;
     }
     s->fold_bytes = f->bytes_left;
-    return finish(s, node, results);
+    PLAIT_TRY(finish(s, node, results));
+    for (int32_t i = 0; i < f->run.n_inputs; i++)
+        host->value_discard(host->node_input(node, i));
+    return PLAIT_OK;
 }
 
 /* A pure node that reads only constants. One that fails, say on an index out of range, is left for

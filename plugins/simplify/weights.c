@@ -176,7 +176,9 @@ static plait_status change_layer(simplifier *s, plait_node *node, const layer *l
     plait_value *bias = change.shift ? build_channels(s, change.shift, l->channels, 0) : NULL;
     if (change.shift && !bias)
         return PLAIT_FAILED;
-    return finish(s, node, &(plait_value *){rebuild_layer(l, weight, bias)});
+    PLAIT_TRY(finish(s, node, &(plait_value *){rebuild_layer(l, weight, bias)}));
+    host->value_discard(host->node_input(l->node, 1));
+    return PLAIT_OK;
 }
 
 /* Finds a layer on one side of the node, the first unless they commute, and reads the other. */

@@ -30,8 +30,8 @@ static plait_status sweep_forwards(inference *inf, plait_graph *graph) {
 static plait_status demand(inference *inf, const plait_node *node, int32_t index,
                            const plait_type *type) {
     if (note(inf, host->value_refine(host->node_input(node, index), type)) == PLAIT_FAILED)
-        return PLAIT_FAIL_IN("node '%s' (%s), input %d", host->node_name(node),
-                             host->node_op(node)->name, index);
+        return PLAIT_FAIL_IN("%s node '%s', input %d", host->node_op(node)->name,
+                             host->node_name(node), index + 1);
     return PLAIT_OK;
 }
 

@@ -185,7 +185,7 @@ static const char *name_of(const node_proto *node) {
 }
 
 static plait_status fail_in_node(const node_proto *node) {
-    return PLAIT_FAIL_IN("node '%s' (%s)", name_of(node), node->op);
+    return PLAIT_FAIL_IN("%s node '%s'", node->op, name_of(node));
 }
 
 static plait_status read_attrs(scope *s, const node_proto *node, plait_node_spec *spec) {
@@ -274,21 +274,70 @@ static plait_status add_node(scope *s, const node_proto *node) {
     return PLAIT_OK;
 }
 
+/* ---- Graphs */
+
+static plait_status add_nodes(scope *s, const graph_proto *graph);
+
+static plait_status add_initializers(scope *s, const graph_proto *graph) {
+    for (int32_t i = 0; i < graph->initializers.count; i++)
+        PLAIT_TRY(add_constant(s, graph->initializers.at[i]->name, graph->initializers.at[i]));
+    return PLAIT_OK;
+}
+
+/* The branch that an If is already known to take, or NULL. The other one often does not fit its
+ * inputs, as when the condition asks whether an axis can be squeezed, so it must not be built. */
+static const graph_proto *taken_branch(const scope *s, const node_proto *node) {
+    if (node->domain[0] || strcmp(node->op, "If") != 0 || node->inputs.count != 1)
+        return NULL;
+    const plait_value *condition = value_named(s, node->inputs.at[0]);
+    const plait_type *type = condition ? host->value_type(condition) : NULL;
+    if (!type || type->n_contents != 1 || !plait_dim_is_number(type->contents[0]))
+        return NULL;
+    for (int32_t i = 0; i < node->attrs.count; i++) {
+        const graph_proto *graph = node->attrs.at[i]->graph;
+        if (strcmp(node->attrs.at[i]->name, type->contents[0] ? "then_branch" : "else_branch") == 0)
+            return graph && !graph->inputs.count && graph->outputs.count == node->outputs.count
+                       ? graph
+                       : NULL;
+    }
+    return NULL;
+}
+
+static plait_status add_branch(scope *s, const node_proto *holder, const graph_proto *branch) {
+    scope inner = {.reader = s->reader, .graph = s->graph};
+    for (int32_t i = 0; i < holder->captures.count; i++)
+        PLAIT_TRY(remember(&inner, holder->captures.at[i], value_named(s, holder->captures.at[i])));
+    PLAIT_TRY(add_initializers(&inner, branch));
+    PLAIT_TRY(add_nodes(&inner, branch));
+    for (int32_t i = 0; i < holder->outputs.count; i++)
+        PLAIT_TRY(
+            remember(s, holder->outputs.at[i], value_named(&inner, branch->outputs.at[i]->name)));
+    return PLAIT_OK;
+}
+
+static plait_status add_nodes(scope *s, const graph_proto *graph) {
+    for (int32_t i = 0; i < graph->nodes.count; i++) {
+        const node_proto *node = graph->nodes.at[i];
+        const graph_proto *branch = taken_branch(s, node);
+        if (branch)
+            PLAIT_TRY(add_branch(s, node, branch));
+        else
+            PLAIT_TRY(is_constant_node(node) ? add_constant_node(s, node) : add_node(s, node));
+    }
+    return PLAIT_OK;
+}
+
 /* A nested graph belongs to the node `holder` of the scope `outer`; else both are NULL. */
 static plait_status build_graph(scope *s, const graph_proto *graph, const scope *outer,
                                 const node_proto *holder) {
-    for (int32_t i = 0; i < graph->initializers.count; i++)
-        PLAIT_TRY(add_constant(s, graph->initializers.at[i]->name, graph->initializers.at[i]));
+    PLAIT_TRY(add_initializers(s, graph));
     for (int32_t i = 0; i < graph->inputs.count; i++)
         PLAIT_TRY(add_input(s, graph->inputs.at[i], holder != NULL));
     for (int32_t i = 0; holder && i < holder->captures.count; i++) {
         const char *name = holder->captures.at[i];
         PLAIT_TRY(add_capture(s, name, value_named(outer, name)));
     }
-    for (int32_t i = 0; i < graph->nodes.count; i++) {
-        const node_proto *node = graph->nodes.at[i];
-        PLAIT_TRY(is_constant_node(node) ? add_constant_node(s, node) : add_node(s, node));
-    }
+    PLAIT_TRY(add_nodes(s, graph));
     for (int32_t i = 0; i < graph->outputs.count; i++)
         PLAIT_TRY(add_output(s, graph->outputs.at[i], holder != NULL));
     return host->graph_status(s->graph);

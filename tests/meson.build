@@ -10,6 +10,8 @@ support = declare_dependency(
 
 # Each is FOLDER/NAME, for the program FOLDER/test_NAME.c.
 test_names = [
+  'passes/infer',
+  'passes/simplify',
   'group/group',
   'group/partition',
   'mkldnn/chains',

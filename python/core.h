@@ -8,6 +8,7 @@
 #include <Python.h>
 
 #include <plait/plait.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -55,8 +56,9 @@ PyObject *after_warnings(warning_queue *queue, PyObject *result);
 /* A stretch without the GIL, during which Python's signal handlers still get to run. */
 typedef struct released_gil {
     PyThreadState *state;
+    pthread_t caller;
     double next_look;
-    bool interrupted;
+    _Atomic bool interrupted;
 } released_gil;
 
 released_gil release_gil(void);

@@ -45,21 +45,21 @@ PyObject *after_warnings(warning_queue *queue, PyObject *result) {
 
 released_gil release_gil(void) {
     return (released_gil){.next_look = plait_coarse_seconds() + SECONDS_BETWEEN_LOOKS,
+                          .caller = pthread_self(),
                           .state = PyEval_SaveThread()};
 }
 
-/* Python runs signal handlers only on the process's first thread. */
-static bool can_handle_signals(const released_gil *gil) {
-    return gettid() == getpid() && PyGILState_GetThisThreadState() == gil->state;
-}
-
+/* A kernel's workers may ask too. They only hear the answer that the calling thread got. */
 bool was_interrupted(void *released) {
     released_gil *gil = released;
-    double now = plait_coarse_seconds();
-    if (gil->interrupted || now < gil->next_look)
+    if (gil->interrupted || !pthread_equal(pthread_self(), gil->caller))
         return gil->interrupted;
+    double now = plait_coarse_seconds();
+    if (now < gil->next_look)
+        return false;
     gil->next_look = now + SECONDS_BETWEEN_LOOKS;
-    if (can_handle_signals(gil)) {
+    /* Python runs signal handlers only on the process's first thread. */
+    if (gettid() == getpid()) {
         PyEval_RestoreThread(gil->state);
         gil->interrupted = PyErr_CheckSignals() < 0;
         PyEval_SaveThread();

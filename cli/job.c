@@ -62,7 +62,7 @@ static plait_status refuse_open_sizes(const plait_feeds *feeds) {
         if (status == PLAIT_OK)
             status =
                 PLAIT_FAIL("input '%s' is %s, so its sizes must be chosen: give --input, or add",
-                           name, plait_declared_text(feeds->model, type).text);
+                           name, plait_type_text(type).text);
         plait_set_error("%s %s", plait_last_error(), shape_flag(name, type).text);
     }
     return status;

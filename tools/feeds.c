@@ -1,8 +1,8 @@
 #include "tools/feeds.h"
 
-#include <inttypes.h>
 #include <string.h>
 
+#include "sdk/base/suggest.h"
 #include "tools/tensor_file.h"
 
 plait_status plait_feeds_start(plait_feeds *feeds, plait_arena *arena, plait_model *model) {
@@ -12,11 +12,11 @@ plait_status plait_feeds_start(plait_feeds *feeds, plait_arena *arena, plait_mod
 }
 
 static plait_status refuse_name(const plait_model *model, const char *name) {
-    plait_text known = {""};
+    plait_suggestion suggestion = {.typed = name};
     for (int32_t i = 0; i < plait_model_input_count(model); i++)
-        plait_text_add(&known, "%s'%s'", i ? ", " : "", plait_model_input_name(model, i));
-    return PLAIT_FAIL("the model has no input '%s'; it has %s", name,
-                      *known.text ? known.text : "none");
+        plait_suggestion_offer(&suggestion, plait_model_input_name(model, i));
+    return PLAIT_FAIL("the model has no input '%s'%s", name,
+                      plait_suggestion_text(&suggestion).text);
 }
 
 /* The position of an input that has no value yet. */
@@ -84,19 +84,4 @@ plait_status plait_feed_random(plait_feeds *feeds, const char *name, int32_t ran
         return PLAIT_FAIL_IN("input '%s'", name);
     fill_randomly(&tensor, index);
     return keep(feeds, index, &tensor);
-}
-
-plait_text plait_declared_text(plait_model *model, const plait_type *type) {
-    plait_text out = {""};
-    plait_text_add(&out, "%s[%s", plait_dtype_name(type->dtype), type->rank < 0 ? "..." : "");
-    for (int32_t axis = 0; axis < type->rank; axis++) {
-        plait_dim dim = type->dims[axis];
-        const char *symbol = plait_dim_is_number(dim) ? NULL : plait_model_dim_name(model, dim);
-        if (plait_dim_is_number(dim))
-            plait_text_add(&out, "%s%" PRId64, axis ? "," : "", dim);
-        else
-            plait_text_add(&out, "%s%s", axis ? "," : "", symbol ? symbol : "?");
-    }
-    plait_text_add(&out, "]");
-    return out;
 }

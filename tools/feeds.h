@@ -25,7 +25,4 @@ plait_status plait_feed_npz(plait_feeds *feeds, const char *path);
 plait_status plait_feed_random(plait_feeds *feeds, const char *name, int32_t rank,
                                const int64_t *dims);
 
-/* With the model's own names for symbolic sizes: "float32[batch,6]". */
-plait_text plait_declared_text(plait_model *model, const plait_type *type);
-
 #endif

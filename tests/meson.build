@@ -60,3 +60,4 @@ endforeach
 subdir('products')
 subdir('simd')
 subdir('conv')
+subdir('tools')

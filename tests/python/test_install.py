@@ -1,0 +1,88 @@
+"""Plait as its users get it: by pip, or by meson and then moved somewhere else."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from textwrap import dedent
+
+import numpy as np
+import pytest
+
+from support import BUILD, ROOT, assert_close, command, command_json, model, normal, refusal
+
+GATE = model("(float[1000] x) => (float[1000] y) { s = Sigmoid(x)  y = Mul(x, s) }")
+X = normal(1000)
+
+
+@pytest.fixture(autouse=True)
+def _files(folder: Path) -> None:
+    Path("gate.onnx").write_bytes(GATE)
+    np.savez("in.npz", x=X)
+
+
+@pytest.fixture
+def prefix(folder: Path) -> Path:
+    """An installation that is no longer where it was installed."""
+    install = ["meson", "install", "-C", str(BUILD), "--no-rebuild", "--quiet", "--destdir"]
+    subprocess.run([*install, folder / "staged"], check=True)
+    (program,) = (folder / "staged").rglob("bin/plait")
+    return Path(shutil.move(program.parent.parent, folder / "moved"))
+
+
+def assert_gate_runs(program: Path, provider: str, *flags: str) -> None:
+    """With nothing on the PATH, and so with no compiler."""
+    environment = {"PATH": "", "XDG_CACHE_HOME": str(Path("cache").absolute())}
+    words = ("gate.onnx", "--input", "in.npz", *flags)
+    plan = command_json("plan", *words, program=program, env=environment)
+    assert {step["provider"] for step in plan["steps"]} == {provider}
+    assert command("run", *words, "-o", "out.npz", program=program, env=environment).stderr == ""
+    assert_close(np.load("out.npz")["y"], X / (1 + np.exp(-X)))
+
+
+def plugin_paths(program: Path) -> list[Path]:
+    return [Path(plugin["path"]) for plugin in command_json("plugins", program=program)["plugins"]]
+
+
+def test_a_moved_installation_runs_fused_kernels_with_no_compiler(prefix: Path) -> None:
+    assert_gate_runs(prefix / "bin/plait", "fuser_cpu")
+    assert all(path.is_relative_to(prefix) for path in plugin_paths(prefix / "bin/plait"))
+
+
+def test_the_installed_headers_are_enough_to_embed_plait(prefix: Path) -> None:
+    Path("embed.c").write_text("""
+        #include <plait/plait.h>
+        int main(void) { return plait_model_input_count(plait_model_load("gate.onnx", 0)) != 1; }
+    """)
+    (library,) = prefix.rglob("libplait.so")
+    flags = [f"-I{prefix}/include", f"-L{library.parent}", f"-Wl,-rpath,{library.parent}"]
+    subprocess.run(["cc", "embed.c", *flags, "-lplait", "-o", "embed"], check=True)
+    assert subprocess.run(["./embed"], check=False).returncode == 0
+
+
+def test_reference_runs_with_mkldnn_deleted(prefix: Path) -> None:
+    (plugin,) = prefix.rglob("mkldnn.so")
+    plugin.unlink()
+    assert_gate_runs(prefix / "bin/plait", "ops", "--pipeline", "reference")
+    assert "mkldnn" in refusal("run", "gate.onnx", program=prefix / "bin/plait")
+
+
+def test_pip_brings_the_package_the_command_and_the_headers(folder: Path) -> None:
+    venv = folder / "venv"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    pip = [sys.executable, "-m", "pip", "--python", str(venv / "bin/python")]
+    subprocess.run([*pip, "install", "--quiet", ROOT], check=True)
+
+    assert_gate_runs(venv / "bin/plait", "fuser_cpu")
+    assert all(path.is_relative_to(venv) for path in plugin_paths(venv / "bin/plait"))
+    (package,) = venv.glob("lib/*/site-packages/plait")
+    for name in ("py.typed", "include/plait/plait.h", "include/plait/ext/plan.h"):
+        assert (package / name).is_file()
+
+    script = dedent("""
+        import numpy, plait
+        session = plait.InferenceSession("gate.onnx")
+        numpy.save("y.npy", session.run(None, numpy.load("in.npz"))[0])
+    """)
+    subprocess.run([venv / "bin/python", "-I", "-c", script], check=True)
+    assert_close(np.load("y.npy"), X / (1 + np.exp(-X)))

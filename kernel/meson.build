@@ -7,9 +7,9 @@ libplait_library = shared_library(
   files(
     'host.c',
     'base/error.c', 'base/threads.c',
-    'exec/device.c', 'exec/execute.c', 'exec/kernels.c', 'exec/passes.c', 'exec/placement.c',
-    'exec/plan.c', 'exec/report.c', 'exec/runner.c', 'exec/shapes.c', 'exec/sizing.c',
-    'exec/stages.c',
+    'exec/annotate.c', 'exec/device.c', 'exec/execute.c', 'exec/kernels.c', 'exec/passes.c',
+    'exec/placement.c', 'exec/plan.c', 'exec/report.c', 'exec/runner.c', 'exec/shapes.c',
+    'exec/sizing.c', 'exec/stages.c',
     'graph/attrs.c', 'graph/copy.c', 'graph/graph.c', 'graph/group.c', 'graph/module.c',
     'graph/node.c', 'graph/order.c', 'graph/shelf.c', 'graph/symbols.c', 'graph/types.c',
     'graph/value.c', 'graph/verify.c', 'graph/weight.c',

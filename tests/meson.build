@@ -23,6 +23,7 @@ test_names = [
   'loop/epilogue',
   'loop/sweep',
   'host/text',
+  'memory/memory',
 ]
 
 # The tests of SIMD kernels are also in the suite `simd`. They run on the best instruction set that

@@ -15,7 +15,8 @@ enum {
     PLAIT_PORT_UNREAD = 2, /* input: only its shape matters after compile; its data may be NULL */
     PLAIT_PORT_UNALIGNED = 4, /* input: read with memcpy, so a weight may stay where it is mapped */
     PLAIT_PORT_CAN_ADD = 8,   /* output: the kernel honours PLAIT_ADD */
-    PLAIT_PORT_CAN_SKIP = 16  /* output: the kernel honours PLAIT_SKIP */
+    PLAIT_PORT_CAN_SKIP = 16, /* output: the kernel honours PLAIT_SKIP */
+    PLAIT_PORT_SPACED = 32    /* strided output: strides that it keeps may also leave gaps */
 };
 
 /* One input or output. It starts out dense and row-major; the host copies what is not. */
@@ -31,8 +32,9 @@ typedef struct plait_port {
 
 enum {
     PLAIT_KERNEL_VIEW = 1, /* every output is a view of input 0: prepare says where; nothing runs */
-    PLAIT_KERNEL_ASYNC = 2, /* run only starts the work, and wait ends it */
-    PLAIT_KERNEL_NESTED = 4 /* a group's kernel that runs its body through call_graph */
+    PLAIT_KERNEL_ASYNC = 2,  /* run only starts the work, and wait ends it */
+    PLAIT_KERNEL_NESTED = 4, /* a group's kernel that runs its body through call_graph */
+    PLAIT_KERNEL_JOINS = 8   /* as PLAIT_OP_JOINS; an input may already lie in its place */
 };
 
 /* The argument of accept and compile. Either may fill in the flags, the device and the ports. */

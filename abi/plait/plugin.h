@@ -34,8 +34,9 @@ typedef struct plait_pass_call {
     plait_plan *plan; /* for run_on_plan: see ext/plan.h */
 } plait_pass_call;
 
-/* A pass has one of the two functions. The host calls it for the model's graph and for each nested
- * graph that is not a group's body, on one thread at a time. It returns OK, UNCHANGED or FAILED. */
+/* A pass has either function, or both. Each is called for the model's graph and for each nested
+ * graph that is not a group's body, on one thread at a time, and returns OK, UNCHANGED or FAILED.
+ */
 typedef struct plait_pass {
     uint32_t size;
     /* Names of facts about the graph, with one space between; or NULL. A pass needs only those

@@ -13,19 +13,26 @@ plait_status step_failed(const live_step *s) {
 
 /* ---- Pointers */
 
+static void point_into(live_slot *s, const plait_tensor *whole) {
+    int64_t offset = s->view_offset * (int64_t)plait_dtype_bytes(whole->dtype);
+    s->tensor.data = offset ? (char *)whole->data + offset : whole->data;
+}
+
 static void bind_slot(runner *r, const live_stage *g, int32_t index) {
     live_slot *s = &r->slots[index];
+    if (s->is_part) {
+        int32_t whole = r->plan->slots.at[index].part.whole;
+        bind_slot(r, g, whole);
+        point_into(s, &r->slots[whole].tensor);
+        return;
+    }
     s->tensor.data = s->output != NONE ? r->output_data[s->output]
                                        : g->arenas[s->tensor.device].data + s->offset;
 }
 
 static void bind_view(live_step *s) {
-    const plait_tensor *whole = s->inputs[0];
-    for (int32_t i = 0; i < s->run.n_outputs; i++) {
-        live_slot *view = &s->runner->slots[s->step->outputs[i]];
-        int64_t offset = view->view_offset * (int64_t)plait_dtype_bytes(whole->dtype);
-        view->tensor.data = offset ? (char *)whole->data + offset : whole->data;
-    }
+    for (int32_t i = 0; i < s->run.n_outputs; i++)
+        point_into(&s->runner->slots[s->step->outputs[i]], s->inputs[0]);
 }
 
 static void bind_scratch(live_step *s, char *scratch) {

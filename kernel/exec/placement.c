@@ -61,6 +61,36 @@ static plait_status add_slot_buffer(placing *p, int32_t index) {
     return PLAIT_OK;
 }
 
+/* A part lies in the whole only if their strides turned out the same. */
+static plait_status add_output_buffer(placing *p, int32_t index) {
+    part_of part = p->runner->plan->slots.at[index].part;
+    live_slot *s = &p->runner->slots[index];
+    plait_tensor place = p->runner->slots[part.whole == NONE ? index : part.whole].tensor;
+    place.dims[part.axis] = s->tensor.dims[part.axis];
+    s->is_part = part.whole != NONE && plait_same_layout(&s->tensor, &place);
+    int32_t owner = s->is_part ? part.whole : index;
+    if (p->buffer_of[owner] == NONE)
+        PLAIT_TRY(add_slot_buffer(p, owner));
+    s->view_offset = s->is_part ? part.start * place.strides[part.axis] : 0;
+    p->buffer_of[index] = p->buffer_of[owner];
+    touch(p, index);
+    return PLAIT_OK;
+}
+
+static bool is_joined_already(const placing *p, const live_step *s) {
+    if (!(s->step->claim.flags & PLAIT_KERNEL_JOINS))
+        return false;
+    int64_t start = 0;
+    for (int32_t i = 0; i < s->run.n_inputs; i++) {
+        part_of part = p->runner->plan->slots.at[s->reads[i]].part;
+        if (!p->runner->slots[s->reads[i]].is_part || part.whole != s->step->outputs[0] ||
+            part.start != start)
+            return false;
+        start += s->inputs[i]->dims[part.axis];
+    }
+    return true;
+}
+
 static void touch_inputs(placing *p, const live_step *s) {
     for (int32_t i = 0; i < s->run.n_inputs; i++)
         if (step_reads(s->step, i))
@@ -126,8 +156,8 @@ static plait_status add_step(placing *p, int32_t k) {
     }
     for (int32_t i = 0; i < s->run.n_outputs; i++)
         if (step_output_is_placed(s->step, i))
-            PLAIT_TRY(add_slot_buffer(p, s->step->outputs[i]));
-    if (s->is_idle)
+            PLAIT_TRY(add_output_buffer(p, s->step->outputs[i]));
+    if (s->is_idle || is_joined_already(p, s))
         return PLAIT_OK;
     touch_inputs(p, s);
     if (step_scratch_bytes(s) > 0)

@@ -13,7 +13,8 @@ static plait_status add_slot(plait_plan *plan, plait_value *value, int32_t devic
     if (value->type.kind != PLAIT_TENSOR || value->type.storage > PLAIT_DENSE)
         return PLAIT_FAIL("'%s' is not a dense tensor, and only those can run", value->name);
     *index = plan->slots.count;
-    slot added = {.value = value, .producer = NONE, .last_use = NONE, .device = device};
+    slot added = {
+        .value = value, .producer = NONE, .last_use = NONE, .device = device, .part.whole = NONE};
     return PLAIT_PUSH(graph_arena(plan->graph), plan->slots, added);
 }
 
@@ -230,25 +231,3 @@ void plan_release(plait_plan *plan) {
         block_release(plan->pipeline, &s->upload);
     }
 }
-
-/* ---- What plan passes see */
-
-static int32_t step_count(const plait_plan *plan) {
-    return plan->steps.count;
-}
-
-static const plait_claim *step_claim(const plait_plan *plan, int32_t index) {
-    return &plan->steps.at[index].claim;
-}
-
-static void step_set_segment(plait_plan *plan, int32_t index, int32_t segment) {
-    plan->steps.at[index].segment = segment;
-}
-
-static void set_placer(plait_plan *plan, plait_place_fn place, const void *arg) {
-    plan->place = place;
-    plan->place_arg = arg;
-}
-
-const plait_plan_api plan_api = {sizeof plan_api, step_count, step_claim, step_set_segment,
-                                 set_placer};

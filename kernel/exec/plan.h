@@ -10,6 +10,13 @@
 
 enum { NONE = -1 };
 
+/* Where a value would lie in the output of the step that joins it with others. */
+typedef struct {
+    int32_t whole; /* a slot, or NONE */
+    int32_t axis;
+    int64_t start, total;
+} part_of;
+
 /* A place for a tensor at run time: a value, or a twin, which is a copy of one in another layout.
  */
 typedef struct {
@@ -23,6 +30,7 @@ typedef struct {
     bool is_read;      /* of a weight: some step reads its data */
     block upload;      /* of a constant that the plan has copied to another layout or device */
     const void *data;  /* of a weight */
+    part_of part;
 } slot;
 
 typedef struct {
@@ -89,11 +97,13 @@ plait_status run_plan_passes(plait_plan *plan);
 
 /* ---- plan.c */
 
-extern const plait_plan_api plan_api;
-
 /* The plan lives in the graph's arena, and must be released before the graph is destroyed. */
 plait_plan *plan_create(plait_graph *graph);
 void plan_release(plait_plan *plan);
+
+/* ---- annotate.c */
+
+extern const plait_plan_api plan_api;
 
 /* ---- kernels.c */
 

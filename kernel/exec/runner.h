@@ -20,6 +20,7 @@ typedef struct {
     /* Where placement put it, if it is neither a view nor has memory of its own. */
     int32_t output; /* in the buffer of this output of the graph; or NONE, and then */
     size_t offset;  /* in its stage's arena */
+    bool is_part;   /* or instead of either, view_offset into the whole that it is joined to */
 } live_slot;
 
 typedef struct {

@@ -81,8 +81,26 @@ static plait_status shape_outputs(live_step *s, preparing *p) {
     return PLAIT_OK;
 }
 
-static plait_status prepare_once(live_step *s, preparing *p) {
-    PLAIT_TRY(shape_outputs(s, p));
+/* Gives each output that is part of a larger tensor the strides that it would have there, in the
+ * order that the kernel has just chosen. False if there is none. */
+static bool space_out(const live_step *s, const preparing *p) {
+    bool any = false;
+    for (int32_t i = 0; i < s->run.n_outputs; i++) {
+        part_of part = s->runner->plan->slots.at[s->step->outputs[i]].part;
+        if (part.whole == NONE)
+            continue;
+        plait_tensor *tensor = p->outputs[i];
+        plait_order order = plait_order_of(tensor);
+        int64_t length = tensor->dims[part.axis];
+        tensor->dims[part.axis] = part.total;
+        plait_set_order(tensor, order);
+        tensor->dims[part.axis] = length;
+        any = true;
+    }
+    return any;
+}
+
+static plait_status call_prepare(live_step *s, preparing *p) {
     for (int32_t i = 0; i < s->run.n_inputs; i++)
         p->inputs[i] = s->step->inputs[i].decides_size ? p->sized.rule.data[i] : s->inputs[i];
     p->call = (plait_prepare){.size = sizeof p->call,
@@ -101,6 +119,12 @@ static plait_status prepare_once(live_step *s, preparing *p) {
         return PLAIT_OK;
     s->runner->plan->graph->family->module->kernels_prepared++;
     return s->step->kernel->prepare(&p->call);
+}
+
+static plait_status prepare_once(live_step *s, preparing *p) {
+    PLAIT_TRY(shape_outputs(s, p));
+    PLAIT_TRY(call_prepare(s, p));
+    return space_out(s, p) ? call_prepare(s, p) : PLAIT_OK;
 }
 
 static plait_status prepare(live_step *s, preparing *p) {

@@ -174,11 +174,11 @@ static plait_status check_order(pipeline *p) {
     const char *planning = NULL;
     for (int32_t i = 0; i < p->passes.count; i++) {
         const plait_pass *pass = p->passes.at[i].plugin->offers->pass;
-        if (pass->run_on_graph && planning)
+        if (!pass->run_on_plan && planning)
             return PLAIT_FAIL(
                 "%s needs the finished graph, which %s still changes; put %s after it", planning,
                 p->passes.at[i].name, planning);
-        if (!pass->run_on_graph)
+        if (pass->run_on_plan)
             planning = p->passes.at[i].name;
         const char *needs = pass->needs;
         for (plait_text fact; plait_next_word(&needs, &fact);)

@@ -101,7 +101,7 @@ static void declare_layouts(const compiler *c) {
     in->order = plait_channels_last(plait_input_type(chain->links[0].node, 0)->rank);
 
     plait_port *out = c->claim->outputs[0];
-    out->flags |= PLAIT_PORT_STRIDED;
+    out->flags |= PLAIT_PORT_STRIDED | PLAIT_PORT_SPACED;
     out->order = plait_channels_last(plait_output_type(c->claim->node, 0)->rank);
 
     /* A residual that is added in registers is read just before its place is written. */

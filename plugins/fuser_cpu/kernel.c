@@ -141,8 +141,8 @@ static void describe_ports(plait_claim *claim, fused_kernel *kernel) {
         const plait_value *output = host->node_output(claim->node, port);
         plait_dtype dtype = host->value_type(output)->dtype;
         bool can_add = plait_find_routine(PLAIT_PRIM_ADD, dtype, dtype, PLAIT_NO_SINGLE);
-        claim->outputs[port]->flags |=
-            PLAIT_PORT_STRIDED | PLAIT_PORT_CAN_SKIP | (can_add ? PLAIT_PORT_CAN_ADD : 0);
+        claim->outputs[port]->flags |= PLAIT_PORT_STRIDED | PLAIT_PORT_SPACED |
+                                       PLAIT_PORT_CAN_SKIP | (can_add ? PLAIT_PORT_CAN_ADD : 0);
         if (!plait_made_by(host->graph_output(kernel->body, port), "Concat"))
             claim->outputs[port]->in_place = overwritable_inputs(kernel);
         kernel->stays_row_major[port] = host->value_is_output(output);

@@ -1,1 +1,1 @@
-sources = files('memory.c', 'place.c')
+sources = files('memory.c', 'place.c', 'schedule.c')

@@ -225,7 +225,7 @@ static plait_status tile_run(const plait_run *run) {
 }
 
 const plait_op join_ops[] = {
-    PLAIT_OP("Concat", 1, PLAIT_VARIADIC, .flags = PLAIT_OP_ANY_STRIDES,
+    PLAIT_OP("Concat", 1, PLAIT_VARIADIC, .flags = PLAIT_OP_ANY_STRIDES | PLAIT_OP_JOINS,
              .attrs = PLAIT_ATTRS(PLAIT_REQUIRED(INT, "axis")), .shape = concat_shape,
              .reverse = concat_reverse, .run = concat_run),
     PLAIT_OP("Pad", 2, 4, .flags = PLAIT_OP_ANY_STRIDES, .size_inputs = 1 << PADS | 1 << PAD_AXES,

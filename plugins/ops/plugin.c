@@ -28,6 +28,8 @@ static plait_status accept(plait_claim *claim) {
         claim->inputs[0]->flags |= PLAIT_PORT_UNALIGNED;
     if (any_strides)
         claim->outputs[0]->flags |= PLAIT_PORT_STRIDED;
+    if (op->flags & PLAIT_OP_JOINS)
+        claim->flags |= PLAIT_KERNEL_JOINS;
     if (interprets(op))
         claim->outputs[0]->in_place = UINT32_MAX;
     return PLAIT_OK;

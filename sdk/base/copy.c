@@ -141,7 +141,7 @@ static void find_planes(copy_plan *plan, const plait_tensor *to, const plait_ten
 }
 
 void plait_copy(const plait_tensor *to, const plait_tensor *from) {
-    if (plait_tensor_count(to) == 0)
+    if (plait_tensor_count(to) == 0 || (to->data == from->data && plait_same_layout(to, from)))
         return;
     copy_plan plan = {.item = plait_dtype_bytes(to->dtype)};
     find_planes(&plan, to, from);

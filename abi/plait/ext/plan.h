@@ -28,6 +28,9 @@ typedef struct plait_plan_api {
     const plait_claim *(*step_claim)(const plait_plan *plan, int32_t step);
     /* Neighbours of one segment run as one job of the executor. Each step starts in its own. */
     void (*step_set_segment)(plait_plan *plan, int32_t step, int32_t segment);
+    /* For a step whose kernel joins its inputs along `axis`: where the host can, it has an input
+     * computed straight into its place in the output. With all in place, the step does not run. */
+    void (*step_join_in_place)(plait_plan *plan, int32_t step, int32_t axis);
     /* Without a placer no two buffers share memory. `arg` must last as long as the graph. */
     void (*set_placer)(plait_plan *plan, plait_place_fn place, const void *arg);
 } plait_plan_api;

@@ -2,6 +2,7 @@
 # `link_args` and `simd_sources`, which are compiled once for each instruction set.
 plugin_names = [
   'attention',
+  'bulk',
   'conv',
   'fuser_cpu',
   'gemm',

@@ -8,6 +8,8 @@ support = declare_dependency(
   dependencies: [sdk, libplait, cmocka],
 )
 
+plugins += shared_library('probe', 'host/probe.c', name_prefix: '', dependencies: sdk)
+
 # Each is FOLDER/NAME, for the program FOLDER/test_NAME.c.
 test_names = [
   'passes/infer',
@@ -22,6 +24,10 @@ test_names = [
   'fuser_cpu/rows',
   'loop/epilogue',
   'loop/sweep',
+  'bulk/bulk',
+  'host/executor',
+  'host/pipeline',
+  'host/sizes',
   'host/text',
   'memory/memory',
 ]

@@ -83,7 +83,8 @@ static plait_status tidy_line(reading *r, char *line) {
             *c = '\0';
             break;
         }
-    r->continues = start > line + mark && *start && *start != '[' && !strchr(start, '=');
+    r->continues = start > line + mark && *start && *start != '[' && !strchr(start, '=') &&
+                   !strstr(start, ": ");
     if (!r->continues)
         memmove(line, start, strlen(start) + 1);
     const char *close = *line == '[' ? strchr(line, ']') : NULL;

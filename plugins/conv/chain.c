@@ -25,9 +25,8 @@ static plait_status pack_link(compiler *c, conv_link *link) {
     const plait_value *weights = host->node_input(link->node, 1);
     int32_t input;
     PLAIT_TRY(find_input(c, link->node, 1, &input));
-    link->weights = conv_pack_weights(weights, link->kind, plait_attr_int(link->node, "group"));
-    if (!link->weights)
-        return PLAIT_FAILED;
+    PLAIT_TRY(conv_pack_weights(weights, link->kind, plait_attr_int(link->node, "group"),
+                                &link->weights));
     if (link->node == c->claim->node || host->value_use_count(weights) == 1)
         c->claim->inputs[input]->flags |= PLAIT_PORT_UNREAD;
     return PLAIT_OK;
@@ -99,6 +98,11 @@ static void declare_layouts(const compiler *c) {
     plait_port *in = c->claim->inputs[chain->input];
     in->flags |= PLAIT_PORT_STRIDED;
     in->order = plait_channels_last(plait_input_type(chain->links[0].node, 0)->rank);
+
+    /* A bias is read as a plain vector, even if a tail, which takes any strides, reads it too. */
+    for (int32_t i = 0; i < chain->n_links; i++)
+        if (chain->links[i].bias != CONV_NO_INPUT)
+            c->claim->inputs[chain->links[i].bias]->flags &= ~PLAIT_PORT_STRIDED;
 
     plait_port *out = c->claim->outputs[0];
     out->flags |= PLAIT_PORT_STRIDED | PLAIT_PORT_SPACED;

@@ -2,16 +2,22 @@
 #include "plugins/conv/weights.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 
 #include "sdk/matmul/matmul.h"
 
 enum { TASK_FLOATS = 64 << 10 };
 
 typedef struct {
+    atomic_bool is_finite;
+    _Alignas(64) float panels[];
+} stored;
+
+typedef struct {
     conv_packing packing;
     int64_t group_panels, task_panels;
     const void *weights;
-    float *packed;
+    stored *packed;
 } job;
 
 static void pack_task(void *arg, int64_t index, int32_t worker) {
@@ -19,8 +25,9 @@ static void pack_task(void *arg, int64_t index, int32_t worker) {
     int64_t end = PLAIT_MIN((index + 1) * j->task_panels, j->packing.groups * j->group_panels);
     conv_packer *pack_panel = PLAIT_SIMD_CHOOSE(conv_pack_panel);
     for (int64_t panel = index * j->task_panels; panel < end; panel++)
-        pack_panel(&j->packing, j->weights, j->packed, panel / j->group_panels,
-                   panel % j->group_panels * j->packing.panel_columns);
+        if (!pack_panel(&j->packing, j->weights, j->packed->panels, panel / j->group_panels,
+                        panel % j->group_panels * j->packing.panel_columns))
+            atomic_store(&j->packed->is_finite, false);
 }
 
 static plait_status pack(void *arg, const plait_tensor *weights, void *packed) {
@@ -30,11 +37,13 @@ static plait_status pack(void *arg, const plait_tensor *weights, void *packed) {
              .task_panels = plait_ceil_div(TASK_FLOATS, p->inputs * p->taps * p->panel_columns),
              .weights = weights->data,
              .packed = packed};
+    atomic_init(&j.packed->is_finite, true);
     host->parallel_for(plait_ceil_div(p->groups * j.group_panels, j.task_panels), pack_task, &j);
     return PLAIT_OK;
 }
 
-const float *conv_pack_weights(const plait_value *weights, conv_kind kind, int64_t groups) {
+plait_status conv_pack_weights(const plait_value *weights, conv_kind kind, int64_t groups,
+                               const float **packed) {
     const plait_type *type = host->value_type(weights);
     int64_t lanes = *PLAIT_SIMD_CHOOSE(conv_lanes);
     /* Depthwise weights are laid out like those of one group with one input. */
@@ -48,5 +57,10 @@ const float *conv_pack_weights(const plait_value *weights, conv_kind kind, int64
     plait_text format = {0};
     plait_text_add(&format, "conv %d %" PRId64 " %" PRId64, kind, p.groups, p.panel_columns);
     size_t floats = p.groups * plait_round_up(p.outputs, lanes) * p.inputs * p.taps;
-    return host->value_pack(weights, format.text, floats * sizeof(float), pack, &p);
+    const stored *s =
+        host->value_pack(weights, format.text, sizeof *s + floats * sizeof(float), pack, &p);
+    if (!s)
+        return PLAIT_FAILED;
+    *packed = s->panels;
+    return s->is_finite ? PLAIT_OK : PLAIT_DECLINED;
 }

@@ -15,13 +15,15 @@ typedef struct {
 } conv_packing;
 
 /* Packs the panel that starts at `column` of `group`. `weights` is in ONNX's order, and may be
- * unaligned. */
-typedef void conv_packer(const conv_packing *packing, const void *weights, float *packed,
+ * unaligned. Says whether all of the panel is finite. */
+typedef bool conv_packer(const conv_packing *packing, const void *weights, float *packed,
                          int64_t group, int64_t column);
 PLAIT_SIMD_DECLARE(conv_packer, conv_pack_panel);
 PLAIT_SIMD_DECLARE(const int64_t, conv_lanes);
 
-/* A constant in the form that this kind of layer reads, from the model's store. NULL on failure. */
-const float *conv_pack_weights(const plait_value *weights, conv_kind kind, int64_t groups);
+/* A constant in the form that this kind of layer reads, from the model's store. It declines a NaN
+ * or an infinity: the kernels leave out taps on padding, whose zeros would make a NaN of either. */
+plait_status conv_pack_weights(const plait_value *weights, conv_kind kind, int64_t groups,
+                               const float **packed);
 
 #endif

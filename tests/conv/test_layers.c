@@ -82,6 +82,13 @@ static void depthwise_convolutions_take_any_width(void **state) {
                                       stride, taps / 2, taps / 2, taps / 2, taps / 2));
 }
 
+static void depthwise_convolutions_take_any_dilation(void **state) {
+    expect_conv("2,20,9,33", 20, "1,5,5", "<group=20, dilations=[2,2], pads=[4,4,4,4]>");
+    expect_conv("1,20,9,5", 20, "1,3,3", "<group=20, dilations=[1,7], pads=[1,30,1,7]>");
+    expect_conv("1,20,9,33", 20, "1,3,3", "<group=20, dilations=[3,3], strides=[2,2]>");
+    expect_conv("1,90,1000", 90, "1,7", "<group=90, dilations=[9], pads=[54,0]>");
+}
+
 static void winograd_takes_any_size(void **state) {
     expect_conv("1,32,14,14", 48, "32,3,3", "<pads=[1,1,1,1]>");
     expect_conv("3,37,7,9", 43, "37,3,3", "<pads=[1,1,1,1]>");
@@ -156,6 +163,7 @@ static void other_convolutions_are_declined(void **state) {
     const char *const graphs[] = {
         "graph (x: f64[1,4,3,3]) { y = Conv(x, f64[4,4,1,1] random) return y }",
         "graph (x: f32[1,4,3,3,3]) { y = Conv(x, f32[4,4,1,1,1] random) return y }",
+        "graph (x: f32[1,1,3]) { y = Conv<pads=[1,1]>(x, f32[1,1,2] {1, inf}) return y }",
         "graph (x: f32[1,4,3,3], w: f32[4,4,1,1]) { y = Conv(x, w) return y }"};
     for (int i = 0; i < PLAIT_COUNT(graphs); i++)
         expect_steps(parsed(CONV, graphs[i]), NULL, "ops(Conv)");
@@ -169,6 +177,7 @@ int main(void) {
         TEST(groups_take_any_width),
         TEST(one_dimension_is_cut_into_strips),
         TEST(depthwise_convolutions_take_any_width),
+        TEST(depthwise_convolutions_take_any_dilation),
         TEST(winograd_takes_any_size),
         TEST(winograd_spreads_a_nan_only_if_allowed),
         TEST(pools_take_any_window),

@@ -12,6 +12,7 @@ enum { BLOCK_FLOATS = 16 << 10 };
 
 typedef struct {
     const float **table; /* segments by pixels */
+    float *zeros;
     int64_t pixels;
     int64_t segments, segment_depth;
     int64_t group_inputs, group_outputs;
@@ -54,9 +55,8 @@ static void point_along_row(const conv_part *part, const float *row, int64_t tap
 
 static void fill_table(const conv_part *part, const product *p) {
     const conv_layer *layer = part->layer;
-    float *zeros = (float *)(p->table + p->segments * p->pixels);
     if (layer->y.pad_before || layer->y.pad_after || layer->x.pad_before || layer->x.pad_after)
-        memset(zeros, 0, layer->groups * p->segment_depth * sizeof(float));
+        memset(p->zeros, 0, layer->groups * p->segment_depth * sizeof(float));
     int64_t row_segments = p->segments / layer->y.kernel;
     const float **to = p->table;
     for (int64_t r = part->box.rows.first; r < part->box.rows.end; r++) {
@@ -65,13 +65,22 @@ static void fill_table(const conv_part *part, const product *p) {
         for (int64_t ky = 0; ky < layer->y.kernel; ky++, y += layer->y.dilation) {
             const float *row = y >= 0 && y < layer->y.input ? conv_row(&part->in, n, y, 0) : NULL;
             for (int64_t kx = 0; kx < row_segments; kx++)
-                point_along_row(part, row, kx, zeros, to + (ky * row_segments + kx) * p->pixels);
+                point_along_row(part, row, kx, p->zeros, to + (ky * row_segments + kx) * p->pixels);
         }
         to += conv_length(part->box.columns);
     }
 }
 
 /* ---- The product */
+
+/* With a wide dilation, most taps of most tiles are. */
+VEC_INLINE bool is_all_padding(const product *p, const float *const *table, int rows) {
+    VEC_UNROLL
+    for (int r = 0; r < rows; r++)
+        if (table[r] != p->zeros)
+            return false;
+    return true;
+}
 
 VEC_INLINE void multiply_tile(int rows, int vectors, int lanes, const product *p, const panel *at,
                               int64_t pixel, plait_ahead *ahead) {
@@ -89,14 +98,16 @@ VEC_INLINE void multiply_tile(int rows, int vectors, int lanes, const product *p
         plait_tile_add(&tile, rows, vectors, lanes, o->bias + at->channel, 0);
     const float *weights = at->weights;
     const float *const *table = p->table + pixel;
-    for (int64_t left = p->segments; left > 0; left--, table += p->pixels) {
+    int64_t floats = p->segment_depth * vectors * VEC_LANES;
+    for (int64_t left = p->segments; left > 0; left--, table += p->pixels, weights += floats) {
+        if (is_all_padding(p, table, rows))
+            continue;
         const float *a[PLAIT_TILE_ROWS];
         VEC_UNROLL
         for (int r = 0; r < rows; r++)
             a[r] = table[r] + at->input;
         plait_tile_accumulate(&tile, rows, vectors, a, weights, vectors * VEC_LANES,
                               p->segment_depth, ahead);
-        weights += p->segment_depth * vectors * VEC_LANES;
     }
     if (addend)
         plait_tile_add(&tile, rows, vectors, lanes, addend, o->addend_stride);
@@ -162,6 +173,7 @@ void PLAIT_SIMD(conv_dense)(const conv_part *part) {
                  .outlet = outlet_of(part),
                  .clamps = layer->clamps};
     p.segment_depth = joined * p.group_inputs;
+    p.zeros = (float *)(p.table + p.segments * p.pixels);
     fill_table(part, &p);
 
     int64_t group = part->box.channels.first / p.group_outputs;

@@ -1,7 +1,7 @@
 /* Depthwise convolutions with the usual windows: 3, 5 or 7 wide, at a stride of 1 or 2.
  *
  * Several neighbours in a row are summed at once, so that each input is loaded once for all the
- * windows that it falls in. */
+ * windows that it falls in. With a dilation, a pixel's neighbours are those that far apart. */
 #include "plugins/conv/simd/lanes.h"
 
 enum { MOST_TAPS = 7, WIDE_BLOCK = 7, NARROW_BLOCK = 4 };
@@ -10,7 +10,8 @@ enum { MOST_TAPS = 7, WIDE_BLOCK = 7, NARROW_BLOCK = 4 };
 typedef struct {
     const float *lines[MOST_TAPS]; /* the rows of input under it that are not padding */
     int64_t n_lines;
-    int64_t pixel_stride;
+    int64_t spacing;      /* in pixels, between neighbours */
+    int64_t pixel_stride; /* likewise, in floats of the input */
     const float *weights; /* for the first of those lines */
     int64_t taps, channels;
     outlet outlet;
@@ -20,7 +21,7 @@ typedef struct {
 typedef struct {
     int64_t pixel, count;
     int64_t offset;   /* of the input under the first tap, in each line */
-    uint32_t present; /* bit i: the input i pixels on from there is not padding */
+    uint32_t present; /* bit i: the input i taps on from there is not padding */
 } block;
 
 /* The constants that a loop is compiled for. */
@@ -64,7 +65,7 @@ VEC_INLINE void filter_vector(shape s, const row *r, const block *b, int64_t cha
     VEC_UNROLL
     for (int out = 0; out < s.width; out++)
         if (!s.at_edge || out < b->count)
-            finish(&r->outlet, b->pixel + out, channel, lanes, sums[out]);
+            finish(&r->outlet, b->pixel + out * r->spacing, channel, lanes, sums[out]);
 }
 
 VEC_INLINE void filter_block(shape s, const row *r, const block *b) {
@@ -79,19 +80,15 @@ VEC_INLINE void filter_block(shape s, const row *r, const block *b) {
         filter_vector(edge, r, b, channel, (int)(r->channels - channel));
 }
 
-static uint32_t bits_below(int64_t count) {
-    return (1U << PLAIT_MIN(PLAIT_MAX(count, 0), 31)) - 1;
-}
-
-static block block_at(const conv_part *part, int64_t x, int64_t pixel, int64_t width) {
-    const plait_window_axis *axis = &part->layer->x;
-    int64_t count = PLAIT_MIN(width, part->box.columns.end - x);
-    int64_t origin = conv_origin(axis, x);
-    int64_t inputs = PLAIT_MIN((count - 1) * axis->stride + axis->kernel, axis->input - origin);
+static block block_at(const conv_part *part, int64_t x, int64_t pixel, int64_t count) {
+    plait_window_axis axis = part->layer->x;
+    axis.kernel += (count - 1) * axis.stride; /* one window, as wide as all of theirs */
+    int64_t origin = conv_origin(&axis, x);
+    conv_span inputs = conv_taps(&axis, origin, axis.input);
     return (block){.pixel = pixel,
                    .count = count,
                    .offset = (origin - part->in.first_column) * part->in.pixel_stride,
-                   .present = bits_below(inputs) & ~bits_below(-origin)};
+                   .present = (1U << inputs.end) - (1U << inputs.first)};
 }
 
 static void find_lines(const conv_part *part, int64_t index, row *r) {
@@ -107,31 +104,41 @@ static void find_lines(const conv_part *part, int64_t index, row *r) {
                  taps.first * layer->x.kernel * VEC_LANES;
 }
 
+/* The result at column x, which is the box's `pixel`, and all its neighbours to the right. */
+VEC_INLINE void filter_neighbours(int taps, int stride, const conv_part *part, const row *r,
+                                  int64_t x, int64_t pixel) {
+    for (int64_t left = plait_ceil_div(part->box.columns.end - x, r->spacing); left > 0;) {
+        bool narrow = left <= NARROW_BLOCK || left == 2 * NARROW_BLOCK;
+        block b = block_at(part, x, pixel, PLAIT_MIN(left, narrow ? NARROW_BLOCK : WIDE_BLOCK));
+        if (narrow)
+            filter_block((shape){taps, stride, NARROW_BLOCK}, r, &b);
+        else
+            filter_block((shape){taps, stride, WIDE_BLOCK}, r, &b);
+        left -= b.count;
+        x += b.count * r->spacing;
+        pixel += b.count * r->spacing;
+    }
+}
+
 VEC_INLINE void filter(const conv_part *part, int taps, int stride) {
-    row r = {.pixel_stride = part->in.pixel_stride,
+    const conv_box *box = &part->box;
+    row r = {.spacing = part->layer->x.dilation,
+             .pixel_stride = part->layer->x.dilation * part->in.pixel_stride,
              .taps = part->layer->y.kernel * taps,
-             .channels = conv_length(part->box.channels),
+             .channels = conv_length(box->channels),
              .outlet = outlet_of(part)};
-    int64_t pixel = 0;
-    for (int64_t index = part->box.rows.first; index < part->box.rows.end; index++) {
+    int64_t width = conv_length(box->columns);
+    for (int64_t index = box->rows.first; index < box->rows.end; index++) {
         find_lines(part, index, &r);
-        for (int64_t x = part->box.columns.first; x < part->box.columns.end;) {
-            int64_t left = part->box.columns.end - x;
-            bool narrow = left <= NARROW_BLOCK || left == 2 * NARROW_BLOCK;
-            block b = block_at(part, x, pixel, narrow ? NARROW_BLOCK : WIDE_BLOCK);
-            if (narrow)
-                filter_block((shape){taps, stride, NARROW_BLOCK}, &r, &b);
-            else
-                filter_block((shape){taps, stride, WIDE_BLOCK}, &r, &b);
-            x += b.count;
-            pixel += b.count;
-        }
+        for (int64_t i = 0; i < r.spacing && i < width; i++)
+            filter_neighbours(taps, stride, part, &r, box->columns.first + i,
+                              (index - box->rows.first) * width + i);
     }
 }
 
 void PLAIT_SIMD(conv_depthwise)(const conv_part *part) {
     const plait_window_axis *x = &part->layer->x;
-    bool fits = part->layer->y.kernel <= MOST_TAPS && x->dilation == 1 && x->stride <= 2;
+    bool fits = part->layer->y.kernel <= MOST_TAPS && x->stride <= (x->dilation == 1 ? 2 : 1);
     if (fits && x->kernel == 3)
         x->stride == 1 ? filter(part, 3, 1) : filter(part, 3, 2);
     else if (fits && x->kernel == 5)

@@ -93,6 +93,8 @@ VEC_INLINE void fold_row(conv_kind kind, window *w) {
         int64_t channel = 0;
         for (; channel + VECTORS * VEC_LANES <= channels; channel += VECTORS * VEC_LANES)
             fold_vectors(kind, VECTORS, VEC_LANES, w, channel);
+        for (; channel + 2 * VEC_LANES <= channels; channel += 2 * VEC_LANES)
+            fold_vectors(kind, 2, VEC_LANES, w, channel);
         for (; channel < channels; channel += VEC_LANES)
             fold_vectors(kind, 1, lanes_of(channels - channel), w, channel);
     }

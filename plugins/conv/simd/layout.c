@@ -20,14 +20,16 @@ VEC_INLINE void load_turned(vec *square, const char *from, int64_t stride, int r
 
 /* ---- Weights */
 
-/* Fills one vector of each of a panel's rows from the weights of `outputs` channels. */
-static void pack_vectors(const conv_packing *p, const char *from, int outputs, float *to,
+/* Fills one vector of each of a panel's rows from the weights of `outputs` channels. Says whether
+ * they are finite. */
+static bool pack_vectors(const conv_packing *p, const char *from, int outputs, float *to,
                          int64_t width) {
     int64_t depth = p->inputs * p->taps;
     int64_t taps = p->taps;
     int64_t tap_stride = (p->taps_together ? 1 : p->inputs) * width;
     int64_t input_stride = (p->taps_together ? taps : 1) * width;
     int64_t tap = 0;
+    ivec strange = {0};
     for (int64_t k = 0; k < depth; k += VEC_LANES, from += sizeof(vec)) {
         vec square[VEC_LANES];
         int length = lanes_of(depth - k);
@@ -37,25 +39,29 @@ static void pack_vectors(const conv_packing *p, const char *from, int outputs, f
             load_turned(square, from, depth, outputs, length);
         for (int i = 0; i < length; i++) {
             vec_store(to + tap * tap_stride, square[i]);
+            strange |= vec_is_nan(square[i] * 0);
             if (++tap == taps) {
                 tap = 0;
                 to += input_stride;
             }
         }
     }
+    return vec_fold_add((vec)strange) == 0;
 }
 
-void PLAIT_SIMD(conv_pack_panel)(const conv_packing *p, const void *weights, float *packed,
+bool PLAIT_SIMD(conv_pack_panel)(const conv_packing *p, const void *weights, float *packed,
                                  int64_t group, int64_t column) {
     int64_t depth = p->inputs * p->taps;
     int64_t padded = plait_round_up(p->outputs, VEC_LANES);
     int64_t width = PLAIT_MIN(p->panel_columns, padded - column);
     float *panel = packed + (group * padded + column) * depth;
+    bool is_finite = true;
     for (int64_t j = 0; j < width; j += VEC_LANES) {
         int64_t first = (group * p->outputs + column + j) * depth;
-        pack_vectors(p, (const char *)weights + first * sizeof(float),
-                     lanes_of(p->outputs - column - j), panel + j, width);
+        is_finite &= pack_vectors(p, (const char *)weights + first * sizeof(float),
+                                  lanes_of(p->outputs - column - j), panel + j, width);
     }
+    return is_finite;
 }
 
 /* ---- Images */

@@ -79,7 +79,7 @@ VEC_INLINE vec weight_of(vec x) {
     const float rounder = 0x1.8p23F + 127;
     vec shifted = vec_fma(x, vec_splat(1.44269504F), vec_splat(rounder));
     vec rest = vec_fma(shifted - rounder, vec_splat(-0.693147181F), x);
-    vec power = (vec)((uvec)shifted << 23 & ~(uvec)(x < NEGLIGIBLE));
+    vec power = (vec)((uvec)shifted << 23);
     return (vec)((ivec)(vec_exp_of_rest(rest) * power) & ~(x < NEGLIGIBLE));
 }
 

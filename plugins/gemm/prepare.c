@@ -4,6 +4,8 @@
 enum {
     BLOCK_ROWS = 256,
     BLOCK_COLUMNS = 192,
+    MANY_ROWS = 64,
+    SMALL_B_FLOATS = 80 << 10,
     UNPACKED_BLOCK_FLOATS = 128 << 10, /* of a B that is packed block by block */
     TASKS_PER_THREAD = 8,              /* so that one that falls behind can be helped */
     LEAST_TASK_WORK = 1 << 20,
@@ -117,14 +119,24 @@ static double work_of(const schedule *s, int64_t rows, int64_t columns) {
     return (double)PLAIT_MAX(rows, FEW_ROWS_COST) * (double)columns * (double)(s->depth + 1);
 }
 
-/* Threads share out columns before rows, so that each reads only its own part of the weights. */
-static void cut_blocks(schedule *s, int64_t blocks_wanted) {
+/* A thread that keeps to its own rows finds them in its cache, from the step before and for the
+ * next. But it reads all of B, which takes many rows or a small B to pay for. */
+static bool threads_share_rows(const schedule *s, int32_t threads) {
+    int64_t rows = s->stack.rows / threads;
+    bool is_small = s->depth * s->columns <= SMALL_B_FLOATS;
+    return s->packed_b && rows >= (is_small ? 2 * PLAIT_TILE_ROWS : MANY_ROWS);
+}
+
+static void cut_blocks(schedule *s, int64_t blocks_wanted, int32_t threads) {
     int64_t rows = s->stack.rows;
     int64_t unit = rows <= 2 ? PLAIT_MOST_PANEL_COLUMNS : plait_panel_columns();
     int64_t per_matrix = plait_ceil_div(blocks_wanted, s->stack.matrices);
+    int64_t most_row_blocks = plait_ceil_div(rows, PLAIT_TILE_ROWS);
     int64_t row_blocks = PLAIT_MAX(plait_ceil_div(rows, BLOCK_ROWS),
                                    plait_ceil_div(per_matrix, plait_ceil_div(s->columns, unit)));
-    s->block_rows = plait_round_up(plait_ceil_div(rows, row_blocks), PLAIT_TILE_ROWS);
+    if (per_matrix >= threads && threads_share_rows(s, threads))
+        row_blocks = plait_round_up(row_blocks, threads);
+    s->block_rows = plait_ceil_div(rows, PLAIT_MIN(row_blocks, most_row_blocks));
     s->row_blocks = plait_ceil_div(rows, s->block_rows);
 
     int64_t most = plait_ceil_div(s->columns, plait_ceil_div(per_matrix, s->row_blocks));
@@ -143,7 +155,7 @@ static void cut_tasks(schedule *s, int32_t threads) {
     int64_t wanted = (int64_t)PLAIT_MIN(most, work / LEAST_TASK_WORK + 1);
     if (wanted > threads)
         wanted -= wanted % threads;
-    cut_blocks(s, wanted);
+    cut_blocks(s, wanted, threads);
     s->task_blocks = PLAIT_MAX(1, s->n_blocks / (2 * wanted));
     if (wanted == 1)
         s->task_blocks = s->n_blocks;

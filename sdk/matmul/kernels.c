@@ -21,7 +21,7 @@ VEC_INLINE void finish(plait_sums *tile, int rows, int vectors, int lanes, const
     plait_tile_store(tile, rows, vectors, lanes, p->c + row * p->c_stride + column, p->c_stride);
 }
 
-/* Every kind of tile but the whole one shares this, which saves much code. */
+/* The rarer kinds of tile share this, which saves much code. */
 static __attribute__((noinline)) void
 finish_edge(const plait_sums *tile, int rows, const plait_product *p, int64_t row, int64_t column) {
     int columns = (int)PLAIT_MIN(PANEL, p->columns - column);
@@ -51,49 +51,49 @@ VEC_INLINE void find_rows(const float **a, int rows, const plait_product *p, int
         a[r] = a[r - 1] + p->a_stride;
 }
 
-/* Most of all work is done here, so it has the registers to itself. */
-static __attribute__((noinline)) void multiply_whole_tiles(const plait_product *p, int64_t rows,
-                                                           int64_t column, plait_ahead *ahead) {
-    const float *b = panel_at(p, column);
-    plait_ahead own = *ahead;
-    for (int64_t row = 0; row < rows; row += PLAIT_TILE_ROWS) {
-        const float *a[PLAIT_TILE_ROWS];
-        find_rows(a, PLAIT_TILE_ROWS, p, row);
-        for (int r = 0; p->addend && r < PLAIT_TILE_ROWS; r++)
-            __builtin_prefetch(p->addend + (row + r) * p->addend_stride + column);
-        plait_sums tile = {0};
-        plait_tile_accumulate(&tile, PLAIT_TILE_ROWS, PLAIT_TILE_VECTORS, a, b, p->b.row_stride,
-                              p->depth, &own);
-        finish(&tile, PLAIT_TILE_ROWS, PLAIT_TILE_VECTORS, VEC_LANES, p, row, column);
-    }
-    *ahead = own;
-}
-
-VEC_INLINE void multiply_edge_tile(int rows, int vectors, const plait_product *p, int64_t row,
-                                   int64_t column, plait_ahead *ahead) {
+/* The tile's sums, with the addend on its way into the cache. */
+VEC_INLINE void sum_tile(plait_sums *tile, int rows, int vectors, const plait_product *p,
+                         int64_t row, int64_t column, plait_ahead *ahead) {
     const float *a[PLAIT_TILE_ROWS];
     find_rows(a, rows, p, row);
-    plait_sums tile = {0};
-    plait_tile_accumulate(&tile, rows, vectors, a, panel_at(p, column), p->b.row_stride, p->depth,
+    for (int r = 0; p->addend && r < rows; r++)
+        __builtin_prefetch(p->addend + (row + r) * p->addend_stride + column);
+    plait_tile_accumulate(tile, rows, vectors, a, panel_at(p, column), p->b.row_stride, p->depth,
                           ahead);
+}
+
+VEC_INLINE void multiply_wide_tile(int rows, const plait_product *p, int64_t row, int64_t column,
+                                   plait_ahead *ahead) {
+    plait_sums tile = {0};
+    sum_tile(&tile, rows, PLAIT_TILE_VECTORS, p, row, column, ahead);
+    finish(&tile, rows, PLAIT_TILE_VECTORS, VEC_LANES, p, row, column);
+}
+
+VEC_INLINE void multiply_narrow_tile(int rows, int vectors, const plait_product *p, int64_t row,
+                                     int64_t column, plait_ahead *ahead) {
+    plait_sums tile = {0};
+    sum_tile(&tile, rows, vectors, p, row, column, ahead);
     finish_apart(&tile, rows, vectors, p, row, column);
 }
 
-static __attribute__((noinline)) void multiply_edge_tiles(const plait_product *p, int64_t row,
-                                                          int64_t column, plait_ahead ahead) {
-    int64_t vectors = plait_ceil_div(PLAIT_MIN(PANEL, p->columns - column), VEC_LANES);
-    while (row < p->rows) {
+/* Most of all work is done here, so it has the registers to itself. */
+static __attribute__((noinline)) void multiply_whole_panel(const plait_product *p, int64_t column,
+                                                           plait_ahead ahead) {
+    for (int64_t row = 0; row < p->rows;) {
         int rows = plait_tile_rows(p->rows - row);
-        PLAIT_TILE_DISPATCH(multiply_edge_tile, rows, vectors, p, row, column, &ahead);
+        PLAIT_TILE_DISPATCH_ROWS(multiply_wide_tile, rows, p, row, column, &ahead);
         row += rows;
     }
 }
 
-/* The leading rows that plait_tile_rows cuts into whole tiles. */
-static int64_t rows_in_whole_tiles(int64_t rows) {
-    int64_t spare = rows % PLAIT_TILE_ROWS;
-    int64_t lenders = spare == 0 || spare >= 4 ? 0 : spare == 1 ? 2 : 1;
-    return PLAIT_MAX(0, rows - spare - lenders * PLAIT_TILE_ROWS);
+static __attribute__((noinline)) void multiply_last_panel(const plait_product *p, int64_t column,
+                                                          plait_ahead ahead) {
+    int64_t vectors = plait_ceil_div(p->columns - column, VEC_LANES);
+    for (int64_t row = 0; row < p->rows;) {
+        int rows = plait_tile_rows(p->rows - row);
+        PLAIT_TILE_DISPATCH(multiply_narrow_tile, rows, vectors, p, row, column, &ahead);
+        row += rows;
+    }
 }
 
 /* With so few rows, one panel's sums would wait for each other. Several go side by side. */
@@ -123,7 +123,6 @@ static void multiply_block(const plait_product *p) {
     int64_t column = p->rows == 1   ? multiply_few_rows(1, 4, p)
                      : p->rows == 2 ? multiply_few_rows(2, 2, p)
                                     : 0;
-    int64_t whole_rows = rows_in_whole_tiles(p->rows);
     int64_t step = plait_ceil_div(PLAIT_TILE_STEPS * PANEL * sizeof(float),
                                   plait_ceil_div(p->rows, PLAIT_TILE_ROWS));
     for (; column < p->columns; column += PANEL) {
@@ -131,10 +130,10 @@ static void multiply_block(const plait_product *p) {
         plait_ahead ahead = {(uintptr_t)p->b.data, 0};
         if (next && p->b.row_stride == PANEL)
             ahead = (plait_ahead){(uintptr_t)next, PLAIT_MIN(step, PLAIT_CACHE_LINE)};
-        int64_t rows = column + PANEL <= p->columns ? whole_rows : 0;
-        multiply_whole_tiles(p, rows, column, &ahead);
-        if (rows < p->rows)
-            multiply_edge_tiles(p, rows, column, ahead);
+        if (column + PANEL <= p->columns)
+            multiply_whole_panel(p, column, ahead);
+        else
+            multiply_last_panel(p, column, ahead);
     }
 }
 

@@ -71,7 +71,8 @@ def test_pip_brings_the_package_the_command_and_the_headers(folder: Path) -> Non
     venv = folder / "venv"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
     pip = [sys.executable, "-m", "pip", "--python", str(venv / "bin/python")]
-    subprocess.run([*pip, "install", "--quiet", ROOT], check=True)
+    quick = "--config-settings=setup-args=-Doptimization=0"  # it is the packaging that is tested
+    subprocess.run([*pip, "install", "--quiet", quick, ROOT], check=True)
 
     assert_gate_runs(venv / "bin/plait", "fuser_cpu")
     assert all(path.is_relative_to(venv) for path in plugin_paths(venv / "bin/plait"))

@@ -5,7 +5,7 @@
 
 #include "sdk/matmul/tile.h"
 
-enum { PANEL = PLAIT_TILE_COLUMNS };
+enum { PANEL = PLAIT_TILE_COLUMNS, LEAST_FULL_ROWS = 4 };
 
 /* ---- Multiplying */
 
@@ -51,49 +51,49 @@ VEC_INLINE void find_rows(const float **a, int rows, const plait_product *p, int
         a[r] = a[r - 1] + p->a_stride;
 }
 
-/* The tile's sums, with the addend on its way into the cache. */
-VEC_INLINE void sum_tile(plait_sums *tile, int rows, int vectors, const plait_product *p,
-                         int64_t row, int64_t column, plait_ahead *ahead) {
+VEC_INLINE void multiply_full_tile(int rows, const plait_product *p, int64_t row, int64_t column,
+                                   plait_ahead *ahead) {
     const float *a[PLAIT_TILE_ROWS];
     find_rows(a, rows, p, row);
     for (int r = 0; p->addend && r < rows; r++)
         __builtin_prefetch(p->addend + (row + r) * p->addend_stride + column);
-    plait_tile_accumulate(tile, rows, vectors, a, panel_at(p, column), p->b.row_stride, p->depth,
-                          ahead);
-}
-
-VEC_INLINE void multiply_wide_tile(int rows, const plait_product *p, int64_t row, int64_t column,
-                                   plait_ahead *ahead) {
     plait_sums tile = {0};
-    sum_tile(&tile, rows, PLAIT_TILE_VECTORS, p, row, column, ahead);
+    plait_tile_accumulate(&tile, rows, PLAIT_TILE_VECTORS, a, panel_at(p, column), p->b.row_stride,
+                          p->depth, ahead);
     finish(&tile, rows, PLAIT_TILE_VECTORS, VEC_LANES, p, row, column);
 }
 
-VEC_INLINE void multiply_narrow_tile(int rows, int vectors, const plait_product *p, int64_t row,
-                                     int64_t column, plait_ahead *ahead) {
+/* Most of all work is done here, so it has the registers to itself. It leaves fewer rows than
+ * LEAST_FULL_ROWS, and says where they start. */
+static __attribute__((noinline)) int64_t multiply_full_tiles(const plait_product *p, int64_t column,
+                                                             plait_ahead ahead) {
+    int64_t row = 0;
+    for (int rows; (rows = plait_tile_rows(p->rows - row)) >= LEAST_FULL_ROWS; row += rows)
+        if (rows == 6)
+            multiply_full_tile(6, p, row, column, &ahead);
+        else if (rows == 5)
+            multiply_full_tile(5, p, row, column, &ahead);
+        else
+            multiply_full_tile(4, p, row, column, &ahead);
+    return row;
+}
+
+VEC_INLINE void multiply_edge_tile(int rows, int vectors, const plait_product *p, int64_t row,
+                                   int64_t column) {
+    const float *a[PLAIT_TILE_ROWS];
+    find_rows(a, rows, p, row);
     plait_sums tile = {0};
-    sum_tile(&tile, rows, vectors, p, row, column, ahead);
+    const float *b = panel_at(p, column);
+    for (int64_t k = 0; k < p->depth; k++, b += p->b.row_stride)
+        plait_tile_step(&tile, rows, vectors, a, k, b);
     finish_apart(&tile, rows, vectors, p, row, column);
 }
 
-/* Most of all work is done here, so it has the registers to itself. */
-static __attribute__((noinline)) void multiply_whole_panel(const plait_product *p, int64_t column,
-                                                           plait_ahead ahead) {
-    for (int64_t row = 0; row < p->rows;) {
-        int rows = plait_tile_rows(p->rows - row);
-        PLAIT_TILE_DISPATCH_ROWS(multiply_wide_tile, rows, p, row, column, &ahead);
-        row += rows;
-    }
-}
-
-static __attribute__((noinline)) void multiply_last_panel(const plait_product *p, int64_t column,
-                                                          plait_ahead ahead) {
-    int64_t vectors = plait_ceil_div(p->columns - column, VEC_LANES);
-    for (int64_t row = 0; row < p->rows;) {
-        int rows = plait_tile_rows(p->rows - row);
-        PLAIT_TILE_DISPATCH(multiply_narrow_tile, rows, vectors, p, row, column, &ahead);
-        row += rows;
-    }
+static __attribute__((noinline)) void multiply_edge_tiles(const plait_product *p, int64_t row,
+                                                          int64_t column) {
+    int64_t vectors = plait_ceil_div(PLAIT_MIN(PANEL, p->columns - column), VEC_LANES);
+    for (int rows; (rows = plait_tile_rows(p->rows - row)) > 0; row += rows)
+        PLAIT_TILE_DISPATCH(multiply_edge_tile, rows, vectors, p, row, column);
 }
 
 /* With so few rows, one panel's sums would wait for each other. Several go side by side. */
@@ -130,10 +130,9 @@ static void multiply_block(const plait_product *p) {
         plait_ahead ahead = {(uintptr_t)p->b.data, 0};
         if (next && p->b.row_stride == PANEL)
             ahead = (plait_ahead){(uintptr_t)next, PLAIT_MIN(step, PLAIT_CACHE_LINE)};
-        if (column + PANEL <= p->columns)
-            multiply_whole_panel(p, column, ahead);
-        else
-            multiply_last_panel(p, column, ahead);
+        int64_t row = column + PANEL <= p->columns ? multiply_full_tiles(p, column, ahead) : 0;
+        if (row < p->rows)
+            multiply_edge_tiles(p, row, column);
     }
 }
 

@@ -64,6 +64,7 @@ VEC_INLINE void plait_tile_accumulate(plait_sums *tile, int rows, int vectors,
         for (int step = 0; step < PLAIT_TILE_STEPS; step++, b += b_stride)
             plait_tile_step(tile, rows, vectors, a, k + step, b);
     }
+#pragma GCC unroll 1
     for (; k < depth; k++, b += b_stride)
         plait_tile_step(tile, rows, vectors, a, k, b);
 }

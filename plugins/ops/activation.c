@@ -130,16 +130,13 @@ static plait_status gelu_shape(const plait_shape *call) {
 }
 
 /* A vector of slopes used to go along the channels. */
-static plait_status prelu_upgrade(plait_graph *graph, const plait_node_spec *old, int32_t opset,
-                                  plait_value **results) {
-    if (opset >= 7 || old->n_inputs != 2 || rank_of(old->inputs[1]) != 1)
+UPGRADE(prelu_upgrade, 7) {
+    if (rank_of(d->inputs[1]) != 1)
         return PLAIT_DECLINED;
-    draft d;
-    PLAIT_TRY(draft_start(&d, graph, old));
-    if (rank_of(d.inputs[0]) < 0)
+    if (rank_of(d->inputs[0]) < 0)
         return PLAIT_FAIL("before opset 7, the input's rank must be known");
-    d.inputs[1] = with_trailing_axes(d.builder, d.inputs[1], rank_of(d.inputs[0]) - 2);
-    return draft_finish(&d, results);
+    d->inputs[1] = with_trailing_axes(d->builder, d->inputs[1], rank_of(d->inputs[0]) - 2);
+    return draft_finish(d, results);
 }
 
 #define OF_FLOATS(name, ...)                                                                       \

@@ -77,18 +77,13 @@ static plait_status power(const plait_node *node, plait_expr *expr) {
 
 /* ---- Clip */
 
-static plait_status clip_upgrade(plait_graph *graph, const plait_node_spec *old, int32_t opset,
-                                 plait_value **results) {
-    if (opset >= 11)
-        return PLAIT_DECLINED;
-    draft d;
-    PLAIT_TRY(draft_start(&d, graph, old));
+UPGRADE(clip_upgrade, 11) {
     for (int32_t index = 1; index <= 2; index++) {
-        plait_attr bound = draft_take(&d, index == 1 ? "min" : "max", PLAIT_ATTR_FLOAT);
+        plait_attr bound = draft_take(d, index == 1 ? "min" : "max", PLAIT_ATTR_FLOAT);
         if (bound.size)
-            draft_set_input(&d, index, number_like(d.builder, d.inputs[0], bound.f));
+            draft_set_input(d, index, number_like(d->builder, d->inputs[0], bound.f));
     }
-    return draft_finish(&d, results);
+    return draft_finish(d, results);
 }
 
 static plait_status clip(const plait_node *node, plait_expr *expr) {
@@ -107,7 +102,8 @@ static plait_status clip_shape(const plait_shape *call) {
 }
 
 #define UNARY(name, function)                                                                      \
-    PLAIT_OP(name, 1, 1, .shape = number_pointwise_shape, .reverse = reverse_type, .expr = function)
+    PLAIT_OP(name, 1, 1, .shape = number_pointwise_shape, .reverse = reverse_type,                 \
+             .expr = (function))
 #define FOLD(name, fewest, most, ...)                                                              \
     PLAIT_OP(name, fewest, most, .shape = number_pointwise_shape, .reverse = reverse_dtypes,       \
              .expr = __VA_ARGS__)

@@ -106,11 +106,6 @@ static plait_value *sequence(plait_builder b, int32_t index) {
     return past ? PLAIT_BUILD(b, "Concat", PLAIT_ATTRS(PLAIT_INT("axis", 2)), past, x) : x;
 }
 
-static bool same_size(const plait_value *x, int32_t axis, const plait_value *y, int32_t other) {
-    return x && y &&
-           plait_dim_same(dim_of(host->value_type(x), axis), dim_of(host->value_type(y), other));
-}
-
 /* Repeats each head of x for the query heads that share it. */
 static plait_value *shared_heads(plait_builder b, plait_value *x, plait_value *q) {
     x = cast_to(b, x, dtype_of(q));

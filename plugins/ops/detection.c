@@ -22,20 +22,15 @@ static plait_status need_size(const plait_shape *call, int32_t index, int32_t ax
 /* ---- RoiAlign */
 
 enum { IMAGES, REGIONS, OWNERS };
-enum { MOST_SAMPLES = 1 << 12 }; /* along one side of a bin */
+enum { MOST_SAMPLES = 256 }; /* along one side of a bin */
 
 #define ROI_MODES "avg max"
 #define ROI_TRANSFORMS "half_pixel output_half_pixel"
 
-static plait_status roi_upgrade(plait_graph *graph, const plait_node_spec *old, int32_t opset,
-                                plait_value **results) {
-    if (opset >= 16)
-        return PLAIT_DECLINED;
-    draft d;
-    PLAIT_TRY(draft_start(&d, graph, old));
-    draft_set_attr(&d,
+UPGRADE(roi_upgrade, 16) {
+    draft_set_attr(d,
                    (plait_attr)PLAIT_STRING("coordinate_transformation_mode", "output_half_pixel"));
-    return draft_finish(&d, results);
+    return draft_finish(d, results);
 }
 
 static plait_status roi_shape(const plait_shape *call) {
@@ -75,7 +70,7 @@ static bin_side bin_side_of(const plait_run *run, int64_t region, int32_t axis, 
     float length =
         (aligned ? end - start : fmaxf(end - start, 1)) / (float)run->outputs[0]->dims[axis];
     double ratio = (double)plait_attr_int(run->node, "sampling_ratio");
-    double samples = fmin(fmax(ratio > 0 ? ratio : ceilf(length), 0), MOST_SAMPLES);
+    double samples = fmin(fmax(ratio > 0 ? ratio : ceilf(length), 0), MOST_SAMPLES + 1);
     return (bin_side){start + (double)bin * length, length, (int64_t)samples};
 }
 
@@ -128,6 +123,11 @@ static void align_bin(const void *job, int64_t bin, plait_wide *totals) {
 static plait_status roi_run(const plait_run *run) {
     int64_t channels = run->outputs[0]->dims[1];
     PLAIT_TRY(check_indices(run->inputs[OWNERS], run->inputs[IMAGES]->dims, 1));
+    for (int64_t region = 0; region < run->outputs[0]->dims[0]; region++)
+        for (int32_t axis = 2; axis < 4; axis++)
+            if (bin_side_of(run, region, axis, 0).samples > MOST_SAMPLES)
+                return PLAIT_FAIL("region %" PRId64 " needs more than %d samples along a bin",
+                                  region, MOST_SAMPLES);
     return for_each_line(plait_tensor_count(run->outputs[0]) / channels, 16 * channels,
                          2 * channels, align_bin, run);
 }

@@ -200,6 +200,23 @@ static plait_value *as_matrices(plait_builder b, operand x, int32_t stack, int32
     return reshaped(b, x.value, JOIN(outer, rows, merged_size(b, x.value, middle, x.axes.rank)));
 }
 
+/* A matrix product does not broadcast what it sums over: the last `count` axes on the left, and as
+ * many from `first` on the right. */
+static void match_inner_sizes(plait_builder b, operand *left, operand *right, int32_t first,
+                              int32_t count) {
+    int32_t own = left->axes.rank - count;
+    bool same = true;
+    for (int32_t i = 0; i < count; i++)
+        same &= same_size(left->value, own + i, right->value, first + i);
+    if (same)
+        return;
+    static const int64_t ones[PLAIT_MAX_RANK] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+    left->value = MAKE(Expand, left->value, sizes_between(b, right->value, first, first + count));
+    plait_value *inner = sizes_between(b, left->value, own, own + count);
+    right->value = MAKE(Expand, right->value,
+                        JOIN(inner, plait_build_ints(b, ones, right->axes.rank - first - count)));
+}
+
 static labels joined(const labels *first, const labels *second, const labels *third) {
     labels all = *first;
     memcpy(all.at + all.rank, second->at, second->rank);
@@ -227,6 +244,7 @@ static plait_status contract(plait_builder b, operand *x, operand y, const label
     labels left_order = joined(&stack, &rows, &inner),
            right_order = joined(&stack, &inner, &columns);
     operand left = arranged(b, *x, &left_order), right = arranged(b, y, &right_order);
+    match_inner_sizes(b, &left, &right, stack.rank, inner.rank);
     int32_t left_middle = stack.rank + rows.rank, right_middle = stack.rank + inner.rank;
     plait_value *matrices = as_matrices(b, left, stack.rank, left_middle);
     plait_value *product = MAKE(MatMul, matrices, as_matrices(b, right, stack.rank, right_middle));
@@ -249,8 +267,8 @@ static label_set needed_from(const equation *e, int32_t first) {
 }
 
 static plait_status einsum_expand(plait_node *node, plait_value **results) {
-    const plait_type *types[MOST_OPERANDS];
-    for (int32_t i = 0; i < host->node_input_count(node); i++)
+    const plait_type *types[MOST_OPERANDS] = {0};
+    for (int32_t i = 0; i < MOST_OPERANDS; i++)
         types[i] = plait_input_type(node, i);
     equation e;
     if (!knows_inputs(node))

@@ -14,15 +14,12 @@ enum { X, GRID };
 enum { ZEROS, BORDER, REFLECTION };
 
 /* The modes used to be called bilinear and bicubic. */
-static plait_status grid_upgrade(plait_graph *graph, const plait_node_spec *old, int32_t opset,
-                                 plait_value **results) {
-    draft d;
-    PLAIT_TRY(draft_start(&d, graph, old));
-    plait_attr mode = draft_take(&d, "mode", PLAIT_ATTR_STRING);
-    if (opset >= 20 || !mode.size || strncmp(mode.data, "bi", 2) != 0)
+UPGRADE(grid_upgrade, 20) {
+    plait_attr mode = draft_take(d, "mode", PLAIT_ATTR_STRING);
+    if (!mode.size || strncmp(mode.data, "bi", 2) != 0)
         return PLAIT_DECLINED;
-    draft_set_attr(&d, (plait_attr)PLAIT_STRING("mode", (const char *)mode.data + 2));
-    return draft_finish(&d, results);
+    draft_set_attr(d, (plait_attr)PLAIT_STRING("mode", (const char *)mode.data + 2));
+    return draft_finish(d, results);
 }
 
 static plait_status grid_shape(const plait_shape *call) {

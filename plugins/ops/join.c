@@ -123,17 +123,12 @@ static void surround(const plait_tensor *output, const plait_tensor *input, cons
 
 enum { PADS = 1, PAD_VALUE, PAD_AXES };
 
-static plait_status pad_upgrade(plait_graph *graph, const plait_node_spec *old, int32_t opset,
-                                plait_value **results) {
-    if (opset >= 11)
-        return PLAIT_DECLINED;
-    draft d;
-    PLAIT_TRY(draft_start(&d, graph, old));
-    draft_move_ints(&d, "pads", PADS);
-    plait_attr value = draft_take(&d, "value", PLAIT_ATTR_FLOAT);
+UPGRADE(pad_upgrade, 11) {
+    draft_move_ints(d, "pads", PADS);
+    plait_attr value = draft_take(d, "value", PLAIT_ATTR_FLOAT);
     if (value.size)
-        draft_set_input(&d, PAD_VALUE, number_like(d.builder, d.inputs[0], value.f));
-    return draft_finish(&d, results);
+        draft_set_input(d, PAD_VALUE, number_like(d->builder, d->inputs[0], value.f));
+    return draft_finish(d, results);
 }
 
 static plait_status pad_axis(const plait_shape *call, int32_t axis, plait_dim before,

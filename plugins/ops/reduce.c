@@ -5,11 +5,9 @@
 #include "plugins/ops/shared/rules.h"
 #include "plugins/ops/shared/upgrade.h"
 
-static plait_status reduce_upgrade(plait_graph *graph, const plait_node_spec *old, int32_t opset,
-                                   plait_value **results) {
-    return plait_attr_find(old->attrs, "axes")
-               ? upgrade_ints_to_input(graph, old, opset, results, 18, "axes")
-               : PLAIT_DECLINED;
+UPGRADE(reduce_upgrade, 18) {
+    draft_move_ints(d, "axes", 1);
+    return draft_finish(d, results);
 }
 
 static bool is_global(const plait_node *node) {

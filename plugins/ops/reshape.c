@@ -49,9 +49,9 @@ static plait_status dropout_upgrade(plait_graph *graph, const plait_node_spec *o
 
 /* ---- Reshape */
 
-static plait_status reshape_upgrade(plait_graph *graph, const plait_node_spec *old, int32_t opset,
-                                    plait_value **results) {
-    return upgrade_ints_to_input(graph, old, opset, results, 5, "shape");
+UPGRADE(reshape_upgrade, 5) {
+    draft_move_ints(d, "shape", 1);
+    return draft_finish(d, results);
 }
 
 static plait_status cannot_reshape(const plait_type *in, const plait_sizes *shape) {
@@ -124,9 +124,9 @@ static plait_status flatten_shape(const plait_shape *call) {
     return keep_elements(call);
 }
 
-static plait_status axes_upgrade(plait_graph *graph, const plait_node_spec *old, int32_t opset,
-                                 plait_value **results) {
-    return upgrade_ints_to_input(graph, old, opset, results, 13, "axes");
+UPGRADE(axes_upgrade, 13) {
+    draft_move_ints(d, "axes", 1);
+    return draft_finish(d, results);
 }
 
 /* Without axes, all of size 1 go, so that a symbolic size leaves the rank open. */

@@ -33,34 +33,36 @@ static void arg_line(const plait_run *run, plait_wide *line, int64_t length) {
     if (plait_is_op(run->node, "ArgMin"))
         plait_wide_apply(plait_is_float(dtype) ? PLAIT_PRIM_NEG : PLAIT_PRIM_NOT, dtype, line, line,
                          NULL, length);
+    plait_wide top = line[0];
     int64_t best = 0;
-    for (int64_t i = 1; i < length; i++)
-        if (last ? !ranks_above(dtype, line[best], line[i])
-                 : ranks_above(dtype, line[i], line[best]))
-            best = i;
+    for (int64_t i = 1; i < length; i++) {
+        bool wins = last ? !ranks_above(dtype, top, line[i]) : ranks_above(dtype, line[i], top);
+        top.u = wins ? line[i].u : top.u;
+        best = wins ? i : best;
+    }
     line[0].i = best;
 }
 
 static plait_status arg_run(const plait_run *run) {
     int32_t axis = axis_attr(run);
-    plait_tensor shape = *run->inputs[0];
-    shape.dims[axis] = 1;
-    plait_tensor out = plait_tensor_make(PLAIT_I64, shape.rank, shape.dims, run->outputs[0]->data);
+    plait_tensor out = *run->outputs[0];
+    if (out.rank < run->inputs[0]->rank) {
+        for (int32_t later = out.rank++; later > axis; later--) {
+            out.dims[later] = out.dims[later - 1];
+            out.strides[later] = out.strides[later - 1];
+        }
+        out.dims[axis] = 1;
+    }
     return map_lines(run, &out, axis, arg_line);
 }
 
 /* ---- TopK */
 
-static plait_status top_upgrade(plait_graph *graph, const plait_node_spec *old, int32_t opset,
-                                plait_value **results) {
-    if (opset >= 10)
-        return PLAIT_DECLINED;
-    draft d;
-    PLAIT_TRY(draft_start(&d, graph, old));
-    plait_attr k = draft_take(&d, "k", PLAIT_ATTR_INT);
+UPGRADE(top_upgrade, 10) {
+    plait_attr k = draft_take(d, "k", PLAIT_ATTR_INT);
     if (k.size)
-        draft_set_input(&d, 1, plait_build_ints(d.builder, &k.i, 1));
-    return draft_finish(&d, results);
+        draft_set_input(d, 1, plait_build_ints(d->builder, &k.i, 1));
+    return draft_finish(d, results);
 }
 
 static plait_status top_shape(const plait_shape *call) {
@@ -172,7 +174,7 @@ static plait_status compress_expand(plait_node *node, plait_value **results) {
     PLAIT_OP(name, 1, 1,                                                                           \
              .attrs = PLAIT_ATTRS(PLAIT_INT("axis", 0), PLAIT_INT("keepdims", 1),                  \
                                   PLAIT_INT("select_last_index", 0)),                              \
-             .shape = arg_shape, .run = arg_run)
+             .flags = PLAIT_OP_ANY_STRIDES, .shape = arg_shape, .run = arg_run)
 
 const plait_op search_ops[] = {
     ARG("ArgMax"),

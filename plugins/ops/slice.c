@@ -18,16 +18,11 @@ typedef struct {
     int64_t step;
 } range;
 
-static plait_status slice_upgrade(plait_graph *graph, const plait_node_spec *old, int32_t opset,
-                                  plait_value **results) {
-    if (opset >= 10)
-        return PLAIT_DECLINED;
-    draft d;
-    PLAIT_TRY(draft_start(&d, graph, old));
-    draft_move_ints(&d, "starts", STARTS);
-    draft_move_ints(&d, "ends", ENDS);
-    draft_move_ints(&d, "axes", AXES);
-    return draft_finish(&d, results);
+UPGRADE(slice_upgrade, 10) {
+    draft_move_ints(d, "starts", STARTS);
+    draft_move_ints(d, "ends", ENDS);
+    draft_move_ints(d, "axes", AXES);
+    return draft_finish(d, results);
 }
 
 /* Counts a negative index from the end, and brings it between `low` and `high`. */
@@ -108,17 +103,11 @@ static plait_status slice_view(plait_view *call) {
 
 /* ---- Split */
 
-static plait_status split_upgrade(plait_graph *graph, const plait_node_spec *old, int32_t opset,
-                                  plait_value **results) {
-    if (opset >= 18)
-        return PLAIT_DECLINED;
-    draft d;
-    PLAIT_TRY(draft_start(&d, graph, old));
-    if (opset < 13)
-        draft_move_ints(&d, "split", 1);
-    if (!d.inputs[1])
-        draft_set_attr(&d, (plait_attr)PLAIT_INT("num_outputs", old->n_outputs));
-    return draft_finish(&d, results);
+UPGRADE(split_upgrade, 18) {
+    draft_move_ints(d, "split", 1);
+    if (!d->inputs[1])
+        draft_set_attr(d, (plait_attr)PLAIT_INT("num_outputs", d->spec.n_outputs));
+    return draft_finish(d, results);
 }
 
 /* Equal pieces, rounded up, of which the last takes what is left. */

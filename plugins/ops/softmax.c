@@ -14,45 +14,49 @@ static plait_status line_shape(const plait_shape *call) {
 }
 
 /* A line used to be all the axes from `axis` on. */
-static plait_status softmax_upgrade(plait_graph *graph, const plait_node_spec *old, int32_t opset,
-                                    plait_value **results) {
-    if (opset >= 13)
-        return PLAIT_DECLINED;
-    draft d;
-    PLAIT_TRY(draft_start(&d, graph, old));
-    plait_builder b = d.builder;
-    plait_value *x = d.inputs[0];
-    plait_attr given = draft_take(&d, "axis", PLAIT_ATTR_INT);
+UPGRADE(softmax_upgrade, 13) {
+    plait_builder b = d->builder;
+    plait_value *x = d->inputs[0];
+    plait_attr given = draft_take(d, "axis", PLAIT_ATTR_INT);
     int64_t axis = given.size ? given.i : 1;
     if (axis == -1 || (axis >= 0 && axis == rank_of(x) - 1))
-        return draft_finish(&d, results);
-    d.inputs[0] = PLAIT_BUILD(b, "Flatten", PLAIT_ATTRS(PLAIT_INT("axis", axis)), x);
-    PLAIT_TRY(draft_finish(&d, results));
+        return draft_finish(d, results);
+    d->inputs[0] = PLAIT_BUILD(b, "Flatten", PLAIT_ATTRS(PLAIT_INT("axis", axis)), x);
+    PLAIT_TRY(draft_finish(d, results));
     results[0] = reshaped(b, results[0], MAKE(Shape, x));
-    return host->graph_status(graph);
+    return host->graph_status(b.graph);
 }
 
-/* Takes the greatest element from all, and gives the sum of their exponentials. */
-static double shift_line(plait_wide *line, int64_t length) {
-    double top = -INFINITY, sum = 0;
+/* Takes the greatest element from all, and puts their exponentials in the second line. */
+static void shift_line(plait_wide *line, int64_t length) {
+    double top = -INFINITY;
     for (int64_t i = 0; i < length; i++)
         top = PLAIT_MAX(top, line[i].f);
     for (int64_t i = 0; i < length; i++) {
         line[i].f -= top;
         line[length + i].f = exp(line[i].f);
-        sum += line[length + i].f;
     }
-    return sum;
 }
 
 static void softmax_line(const plait_run *run, plait_wide *line, int64_t length) {
-    double sum = shift_line(line, length);
+    shift_line(line, length);
+    double sum = 0;
+    for (int64_t i = 0; i < length; i++)
+        sum += line[length + i].f;
     for (int64_t i = 0; i < length; i++)
         line[i].f = line[length + i].f / sum;
 }
 
+/* The exponentials that are 1 are summed apart, so that they do not swallow the small ones. */
 static void log_softmax_line(const plait_run *run, plait_wide *line, int64_t length) {
-    double log_sum = log(shift_line(line, length));
+    shift_line(line, length);
+    double ones = 0, rest = 0;
+    for (int64_t i = 0; i < length; i++) {
+        double whole = floor(line[length + i].f);
+        ones += whole;
+        rest += line[length + i].f - whole;
+    }
+    double log_sum = log1p(rest + (ones - 1));
     for (int64_t i = 0; i < length; i++)
         line[i].f -= log_sum;
 }
@@ -86,10 +90,12 @@ static plait_status softmax_expand(plait_node *node, plait_value **results) {
     plait_value *x = widened(b, host->node_input(node, 0));
     plait_value *shifted = MAKE(Sub, x, MAKE(ReduceMax, x, axes));
     plait_value *powers = MAKE(Exp, shifted);
-    plait_value *sum = MAKE(ReduceSum, powers, axes);
-    return give(b, results, 0,
-                plait_is_op(node, "Softmax") ? MAKE(Mul, powers, MAKE(Reciprocal, sum))
-                                             : MAKE(Sub, shifted, MAKE(Log, sum)));
+    if (plait_is_op(node, "Softmax"))
+        return give(b, results, 0, MAKE(Mul, powers, MAKE(Reciprocal, MAKE(ReduceSum, powers, axes))));
+    plait_value *whole = MAKE(Floor, powers);
+    plait_value *rest = MAKE(ReduceSum, MAKE(Sub, powers, whole), axes);
+    plait_value *ties = MAKE(Sub, MAKE(ReduceSum, whole, axes), number_like(b, x, 1));
+    return give(b, results, 0, MAKE(Sub, shifted, MAKE(Log1p, MAKE(Add, rest, ties))));
 }
 
 /* ---- LpNormalization */

@@ -181,8 +181,8 @@ plait_status plait_broadcast_inputs(const plait_shape *call) {
         const plait_type *input = call->inputs[index];
         if (!input || plait_broadcast_shapes(call->graph, out, input))
             continue;
-        plait_type so_far = *call->inputs[0];
-        plait_copy_shape(&so_far, out);
+        plait_type so_far = *out;
+        so_far.dtype = input->dtype;
         return PLAIT_FAIL("%s and %s do not broadcast", plait_type_text(&so_far).text,
                           plait_type_text(input).text);
     }

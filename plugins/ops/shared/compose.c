@@ -1,11 +1,18 @@
 #include "plugins/ops/shared/compose.h"
 
+#include "plugins/ops/shared/rules.h"
+
 plait_dtype dtype_of(const plait_value *value) {
     return value ? host->value_type(value)->dtype : PLAIT_DTYPE_UNKNOWN;
 }
 
 int32_t rank_of(const plait_value *value) {
     return value ? host->value_type(value)->rank : -1;
+}
+
+bool same_size(const plait_value *x, int32_t axis, const plait_value *y, int32_t other) {
+    return x && y &&
+           plait_dim_same(dim_of(host->value_type(x), axis), dim_of(host->value_type(y), other));
 }
 
 bool knows_inputs(const plait_node *node) {

@@ -1,6 +1,7 @@
 #include "plugins/ops/shared/lines.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { TASK_COST = 1 << 14, CACHE_LINE = 64 / sizeof(plait_wide) };
 
@@ -99,28 +100,42 @@ void add_outer_product(plait_dtype dtype, plait_wide *restrict sums, const plait
                 sums[j].u += left[i].u * right[j].u;
 }
 
+/* Short lines are read and written several at a time. */
 typedef struct {
     const plait_run *run;
     plait_tensor input, output;
     along_fn fn;
+    int64_t lines, per_batch;
 } line_map;
 
-static void map_line(const void *job, int64_t line, plait_wide *scratch) {
+static void map_batch(const void *job, int64_t batch, plait_wide *scratch) {
     const line_map *map = job;
     int64_t read = map->input.dims[map->input.rank - 1];
     int64_t written = map->output.dims[map->output.rank - 1];
-    plait_wide_read(scratch, &map->input, line * read, read);
-    map->fn(map->run, scratch, read);
-    plait_wide_write(&map->output, line * written, scratch, written);
+    int64_t first = batch * map->per_batch;
+    int64_t count = PLAIT_MIN(map->per_batch, map->lines - first);
+    plait_wide *all = scratch + 2 * read;
+    plait_wide_read(all, &map->input, first * read, count * read);
+    for (int64_t i = 0; i < count; i++) {
+        memcpy(scratch, all + i * read, read * sizeof *all);
+        map->fn(map->run, scratch, read);
+        memcpy(all + i * written, scratch, written * sizeof *all);
+    }
+    plait_wide_write(&map->output, first * written, all, count * written);
 }
 
 plait_status map_lines(const plait_run *run, const plait_tensor *output, int32_t axis,
                        along_fn fn) {
-    line_map map = {run, with_axes_last(run->inputs[0], 1U << axis),
-                    with_axes_last(output, 1U << axis), fn};
+    enum { BATCH_ELEMENTS = 1024 };
     int64_t length = run->inputs[0]->dims[axis];
-    return for_each_line(plait_tensor_span(&map.input, 0, map.input.rank - 1), length, 2 * length,
-                         map_line, &map);
+    line_map map = {.run = run,
+                    .input = with_axes_last(run->inputs[0], 1U << axis),
+                    .output = with_axes_last(output, 1U << axis),
+                    .fn = fn,
+                    .lines = plait_tensor_count(run->inputs[0]) / length,
+                    .per_batch = plait_ceil_div(BATCH_ELEMENTS, length)};
+    return for_each_line(plait_ceil_div(map.lines, map.per_batch), map.per_batch * length,
+                         (2 + map.per_batch) * length, map_batch, &map);
 }
 
 int32_t axis_attr(const plait_run *run) {

@@ -53,13 +53,3 @@ plait_status draft_finish(draft *d, plait_value **results) {
         results[i] = host->node_output(node, i);
     return PLAIT_OK;
 }
-
-plait_status upgrade_ints_to_input(plait_graph *graph, const plait_node_spec *old, int32_t opset,
-                                   plait_value **results, int32_t since, const char *attr) {
-    if (opset >= since)
-        return PLAIT_DECLINED;
-    draft d;
-    PLAIT_TRY(draft_start(&d, graph, old));
-    draft_move_ints(&d, attr, 1);
-    return draft_finish(&d, results);
-}

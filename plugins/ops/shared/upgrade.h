@@ -25,8 +25,15 @@ void draft_set_input(draft *d, int32_t index, plait_value *value);
 void draft_move_ints(draft *d, const char *name, int32_t index);
 plait_status draft_finish(draft *d, plait_value **results);
 
-/* The whole upgrade of an operator whose attribute became input 1 in the opset `since`. */
-plait_status upgrade_ints_to_input(plait_graph *graph, const plait_node_spec *old, int32_t opset,
-                                   plait_value **results, int32_t since, const char *attr);
+/* Defines the upgrade of the opsets before `since`. The block that follows has the draft `d`. */
+#define UPGRADE(name, since)                                                                       \
+    static plait_status name##_draft(draft *d, plait_value **results);                             \
+    static plait_status name(plait_graph *graph, const plait_node_spec *old, int32_t opset,        \
+                             plait_value **results) {                                              \
+        draft d;                                                                                   \
+        PLAIT_TRY(opset < (since) ? draft_start(&d, graph, old) : PLAIT_DECLINED);                 \
+        return name##_draft(&d, results);                                                          \
+    }                                                                                              \
+    static plait_status name##_draft(draft *d, plait_value **results)
 
 #endif

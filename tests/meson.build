@@ -28,6 +28,8 @@ test_names = [
   'host/executor',
   'host/pipeline',
   'host/sizes',
+  'ops/kernels',
+  'ops/shapes',
   'host/text',
   'memory/memory',
 ]

@@ -91,10 +91,8 @@ int32_t read_permutation(const plait_node *transpose, int64_t perm[PLAIT_MAX_RAN
     return rank;
 }
 
-static plait_status become_transpose(simplifier *s, plait_node *node, plait_value *input,
-                                     const int64_t *perm, int32_t rank) {
-    if (!may_rewrite(s, node))
-        return PLAIT_DECLINED;
+static plait_status finish_as_transpose(simplifier *s, plait_node *node, plait_value *input,
+                                        const int64_t *perm, int32_t rank) {
     plait_value *result = PLAIT_BUILD(plait_builder_at(node), "Transpose",
                                       PLAIT_ATTRS(PLAIT_INTS("perm", perm, rank)), input);
     return finish(s, node, &result);
@@ -105,11 +103,31 @@ plait_status transpose_chain(simplifier *s, plait_node *node) {
     const plait_node *inner = plait_made_by(host->node_input(node, 0), "Transpose");
     int64_t first[PLAIT_MAX_RANK], perm[PLAIT_MAX_RANK];
     int32_t rank = read_permutation(node, perm);
-    if (!inner || rank < 0 || read_permutation(inner, first) != rank)
+    if (!inner || rank < 0 || read_permutation(inner, first) != rank || !may_rewrite(s, node))
         return PLAIT_DECLINED;
     for (int32_t axis = 0; axis < rank; axis++)
         perm[axis] = first[perm[axis]];
-    return become_transpose(s, node, host->node_input(inner, 0), perm, rank);
+    return finish_as_transpose(s, node, host->node_input(inner, 0), perm, rank);
+}
+
+/* Whether the Reshape only parts the first axis of what the Transpose leaves in place. If so,
+ * `parted` is the Transpose's input with that axis parted, and `perm` gives the Reshape's result
+ * from it. */
+static bool parts_batch_axis(const plait_node *reshape, const plait_node *transpose,
+                             plait_type *parted, int64_t *perm) {
+    const plait_type *joined = plait_input_type(transpose, 0), *to = plait_output_type(reshape, 0);
+    int64_t inner[PLAIT_MAX_RANK];
+    int32_t n_inner = read_permutation(transpose, inner), extra = to->rank - n_inner;
+    if (n_inner < 1 || inner[0] != 0 || extra < 1)
+        return false;
+    *parted = *to;
+    for (int32_t axis = 0; axis < to->rank; axis++) {
+        perm[axis] = axis <= extra ? axis : extra + inner[axis - extra];
+        parted->dims[perm[axis]] = to->dims[axis];
+        if (axis > extra && !plait_dim_same(to->dims[axis], joined->dims[inner[axis - extra]]))
+            return false;
+    }
+    return true;
 }
 
 /* Joining the leading axes, permuting the others and parting the leading ones again permutes the
@@ -118,20 +136,16 @@ plait_status batched_transpose(simplifier *s, plait_node *node) {
     const plait_node *transpose = plait_made_by(host->node_input(node, 0), "Transpose");
     plait_value *joined = transpose ? host->node_input(transpose, 0) : NULL;
     plait_value *source = reshaped_input(producer_of(joined));
-    if (!source)
+    plait_type parted;
+    int64_t perm[PLAIT_MAX_RANK];
+    if (!source || !parts_batch_axis(node, transpose, &parted, perm))
         return PLAIT_DECLINED;
-    const plait_type *from = host->value_type(source), *to = plait_output_type(node, 0);
-    int64_t inner[PLAIT_MAX_RANK], perm[PLAIT_MAX_RANK];
-    int32_t n_inner = read_permutation(transpose, inner), extra = from->rank - n_inner;
-    if (n_inner < 1 || inner[0] != 0 || extra < 0 || to->rank != from->rank)
+    bool is_parted = plait_same_shape(host->value_type(source), &parted);
+    reshape_target target;
+    if (!(is_parted || find_target(host->value_type(source), &parted, &target)) ||
+        !may_rewrite(s, node))
         return PLAIT_DECLINED;
-    for (int32_t axis = 0; axis < from->rank; axis++) {
-        bool leads = axis <= extra;
-        perm[axis] = leads ? axis : extra + inner[axis - extra];
-        if (!plait_dim_same(to->dims[axis], from->dims[perm[axis]]) ||
-            !(leads ||
-              plait_dim_same(from->dims[axis], host->value_type(joined)->dims[axis - extra])))
-            return PLAIT_DECLINED;
-    }
-    return become_transpose(s, node, source, perm, from->rank);
+    plait_value *input =
+        is_parted ? source : build_reshape(plait_builder_at(node), source, &target);
+    return finish_as_transpose(s, node, input, perm, parted.rank);
 }

@@ -176,8 +176,9 @@ static void a_transpose_sheds_the_reshapes_around_it(void **state) {
     const char *rule = "batched_transpose", *x = "x: f32[2,3,4,5]";
     rewrites(rule, x, formatted(form, "6, 4, 5", "2, 3, 5, 4"),
              "y = Transpose<perm=[0, 1, 3, 2]>(x)  return y");
-    leaves(rule, x, formatted(form, "6, 5, 4", "2, 3, 5, 4"));
-    leaves(rule, x, formatted(form, "6, 4, 5", "3, 2, 5, 4"));
+    rewrites(rule, x, formatted(form, "6, 5, 4", "3, 2, 4, 5"),
+             "a = Reshape(x, i64[4] {3, 2, 5, 4})  y = Transpose<perm=[0, 1, 3, 2]>(a)  return y");
+    leaves(rule, x, formatted(form, "6, 4, 5", "2, 3, 4, 5"));
 }
 
 static void an_even_gather_is_a_slice(void **state) {

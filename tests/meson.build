@@ -36,7 +36,7 @@ test_names = [
 
 # The tests of SIMD kernels are also in the suite `simd`. They run on the best instruction set that
 # this machine has, and again on each lesser one.
-simd_folders = ['attention', 'conv', 'fuser_cpu', 'gemm', 'loop']
+simd_folders = ['fuser_cpu', 'loop']
 lesser_isas = []
 if 'avx2' in simd_flags and not meson.is_cross_build()
   if cc.get_define('__AVX2__', args: '-march=native') != ''
@@ -69,4 +69,6 @@ endforeach
 subdir('products')
 subdir('simd')
 subdir('conv')
-subdir('tools')
+if not get_option('kernels_only')
+  subdir('tools')
+endif

@@ -34,7 +34,8 @@ void dnn_cache_release(const dnn_solution *solution) {
     entry *self = (entry *)solution;
     if (!self || atomic_fetch_sub(&self->holders, 1) > 1)
         return;
-    dnn_step_destroy(&self->solution.reorder);
+    for (int32_t i = 0; i < DNN_REORDERS; i++)
+        dnn_step_destroy(&self->solution.reorders[i]);
     dnn_step_destroy(&self->solution.main);
     host->free(self);
 }
@@ -66,27 +67,44 @@ plait_status dnn_cache_engine(dnn_cache *cache, dnnl_engine_t *engine) {
 }
 
 /* Weights stay as they were packed for the first sizes, if any fast code can read them so. */
-static plait_status describe(dnnl_engine_t engine, const dnn_problem *problem, dnn_layout packed,
-                             dnn_solution *solution) {
-    dnn_step *main = &solution->main;
+static plait_status describe_main(dnnl_engine_t engine, const dnn_problem *problem,
+                                  dnn_layout packed, dnn_step *step) {
     if (packed) {
-        plait_status status = dnn_describe(engine, problem, packed, &main->description);
-        if (status == PLAIT_FAILED || (status == PLAIT_OK && !dnn_is_reference(main->description)))
+        plait_status status = dnn_describe(engine, problem, packed, &step->description);
+        if (status == PLAIT_FAILED || (status == PLAIT_OK && !dnn_is_reference(step->description)))
             return status;
-        dnn_step_destroy(main);
+        dnn_step_destroy(step);
     }
-    PLAIT_TRY(dnn_describe(engine, problem, NULL, &main->description));
-    dnn_layout wanted = dnn_layout_of(main->description, DNNL_ARG_WEIGHTS);
-    if (!dnn_blocks_weights(problem) || (packed && dnnl.memory_desc_equal(packed, wanted)))
+    return dnn_describe(engine, problem, NULL, &step->description);
+}
+
+static plait_status describe_reorders(dnnl_engine_t engine, const dnn_problem *problem,
+                                      dnn_layout packed, dnn_solution *solution) {
+    dnn_layout source = dnn_layout_of(solution->main.description, DNNL_ARG_SRC);
+    dnn_layout weights = dnn_layout_of(solution->main.description, DNNL_ARG_WEIGHTS);
+    dnn_layout destination = dnn_layout_of(solution->main.description, DNNL_ARG_DST);
+    dnn_step *steps = solution->reorders;
+    if (dnn_blocks_weights(problem))
+        PLAIT_TRY(dnn_describe_reorder(engine, &problem->weights, packed, weights,
+                                       &steps[DNN_WEIGHTS].description));
+    if (!problem->blocks_images)
         return PLAIT_OK;
-    return dnn_describe_reorder(engine, problem, packed, wanted, &solution->reorder.description);
+    PLAIT_TRY(dnn_describe_reorder(engine, &problem->source, NULL, source,
+                                   &steps[DNN_SOURCE].description));
+    if (problem->post_ops.adds_destination)
+        PLAIT_TRY(dnn_describe_reorder(engine, &problem->destination, NULL, destination,
+                                       &steps[DNN_ADDEND].description));
+    return dnn_describe_reorder(engine, &problem->destination, destination, NULL,
+                                &steps[DNN_RESULT].description);
 }
 
 static plait_status solve(dnnl_engine_t engine, const dnn_problem *problem, dnn_layout packed,
                           dnn_solution *solution) {
-    PLAIT_TRY(describe(engine, problem, packed, solution));
-    if (solution->reorder.description)
-        DNN_TRY(dnnl.primitive_create(&solution->reorder.primitive, solution->reorder.description));
+    PLAIT_TRY(describe_main(engine, problem, packed, &solution->main));
+    PLAIT_TRY(describe_reorders(engine, problem, packed, solution));
+    for (dnn_step *step = solution->reorders; step < solution->reorders + DNN_REORDERS; step++)
+        if (step->description)
+            DNN_TRY(dnnl.primitive_create(&step->primitive, step->description));
     return dnn_status(dnnl.primitive_create(&solution->main.primitive, solution->main.description));
 }
 

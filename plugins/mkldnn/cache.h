@@ -11,10 +11,14 @@ typedef struct dnn_step {
     dnnl_primitive_t primitive;
 } dnn_step;
 
+/* The source and the weights are also a primitive's first two arguments. */
+enum { DNN_SOURCE, DNN_WEIGHTS, DNN_ADDEND, DNN_RESULT, DNN_REORDERS };
+
 /* It never changes, so many threads may execute it at once. */
 typedef struct dnn_solution {
-    dnn_step reorder; /* brings the weights into the layout of `main`; zero if they come in it */
     dnn_step main;
+    /* Into the layouts of `main`, and for the result out of it. Zero where none is needed. */
+    dnn_step reorders[DNN_REORDERS];
 } dnn_solution;
 
 /* It keeps the `capacity` solutions that were last asked for. NULL on failure. */

@@ -1,6 +1,10 @@
 /* Conv and ConvTranspose. */
 #include "plugins/mkldnn/operator.h"
 
+/* Some of oneDNN's kernels with a window are much faster on blocked channels. From so many
+ * multiply-adds for each element, that outweighs the copies into that layout and back. */
+enum { WORK_THAT_PAYS_FOR_BLOCKING = 512 };
+
 static bool accepts_convolution(const plait_node *node) {
     return dnn_is_image(node) && plait_type_is_fixed(plait_input_type(node, 1));
 }
@@ -24,9 +28,14 @@ static plait_tensor in_groups(const plait_tensor *weights, int64_t groups) {
 static void pose_convolution(const plait_node *node, const plait_tensor *source,
                              const plait_tensor *weights, dnn_problem *problem) {
     plait_window window = plait_window_of(node, source, weights);
+    int64_t groups = plait_attr_int(node, "group");
     problem->kind = DNN_CONVOLUTION;
-    problem->weights = in_groups(weights, plait_attr_int(node, "group"));
+    problem->weights = in_groups(weights, groups);
     dnn_pose_window(problem, &window, source, weights->dims[0]);
+    int64_t channels = PLAIT_MIN(weights->dims[0], weights->dims[1]);
+    int64_t taps = plait_tensor_span(weights, 2, weights->rank);
+    problem->blocks_images =
+        groups == 1 && taps > 1 && taps * channels >= WORK_THAT_PAYS_FOR_BLOCKING;
 }
 
 /* ONNX puts the input channels first here, and oneDNN the output channels, as ever. */

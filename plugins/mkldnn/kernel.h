@@ -6,15 +6,13 @@
 #include "plugins/mkldnn/binding.h"
 #include "plugins/mkldnn/chain.h"
 
-/* Places among a primitive's arguments. The scratchpad and the destination come after the rest. */
-enum { DNN_SOURCE, DNN_WEIGHTS };
-
 typedef struct dnn_kernel {
     dnn_cache *cache;
     dnnl_engine_t engine;
     dnn_chain chain;
 
-    /* Each operand is a DNNL_ARG_*, and the node's input that supplies it. */
+    /* Each operand is a DNNL_ARG_*, and the node's input that supplies it. The scratchpad and the
+     * destination follow among the arguments. */
     int arguments[DNN_MAX_ARGUMENTS];
     int32_t inputs[DNN_MAX_INPUTS];
     int32_t n_operands;
@@ -27,11 +25,13 @@ typedef struct dnn_kernel {
 
 typedef struct dnn_prepared {
     const dnn_solution *solution; /* NULL if the operator intercepts every run */
-    dnn_binding reorder, main;
+    dnn_binding main, reorders[DNN_REORDERS];
     const void *packed;
     int64_t repeats;
-    size_t scratchpad_bytes; /* in the scratch, reordered weights or zeros come after these */
-    size_t zero_bytes;       /* see pose_empty_product */
+
+    /* The scratch starts with oneDNN's scratchpad. */
+    size_t offsets[DNN_REORDERS];   /* of what is in the layouts of `main` */
+    size_t zero_offset, zero_bytes; /* see pose_empty_product */
 } dnn_prepared;
 
 plait_status dnn_accept(plait_claim *claim);

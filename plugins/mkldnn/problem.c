@@ -115,8 +115,8 @@ static plait_tensor bias_of(const dnn_problem *problem) {
 }
 
 static plait_status make_tensors(problem_parts *parts, const dnn_problem *problem) {
-    DNN_TRY(make_desc(&parts->source, &problem->source, false));
-    DNN_TRY(make_desc(&parts->destination, &problem->destination, false));
+    DNN_TRY(make_desc(&parts->source, &problem->source, problem->blocks_images));
+    DNN_TRY(make_desc(&parts->destination, &problem->destination, problem->blocks_images));
     if (problem->weights.rank)
         DNN_TRY(make_desc(&parts->weights, &problem->weights, dnn_blocks_weights(problem)));
     if (!problem->post_ops.adds_bias)
@@ -181,11 +181,14 @@ plait_status dnn_describe(dnnl_engine_t engine, const dnn_problem *problem, dnn_
     return dnn_status(describe_parts(engine, problem, packed, &parts, result));
 }
 
-plait_status dnn_describe_reorder(dnnl_engine_t engine, const dnn_problem *problem,
-                                  dnn_layout packed, dnn_layout to, dnnl_primitive_desc_t *result) {
+plait_status dnn_describe_reorder(dnnl_engine_t engine, const plait_tensor *plain, dnn_layout from,
+                                  dnn_layout to, dnnl_primitive_desc_t *result) {
     SCOPED_PARTS(parts);
-    DNN_TRY(make_desc(&parts.weights, &problem->weights, false));
-    dnn_layout from = packed ? packed : LAYOUT(parts.weights);
+    DNN_TRY(make_desc(&parts.source, plain, false));
+    from = from ? from : LAYOUT(parts.source);
+    to = to ? to : LAYOUT(parts.source);
+    if (dnnl.memory_desc_equal(from, to))
+        return PLAIT_UNCHANGED;
     return dnn_status(dnnl.reorder_primitive_desc_create(result, from, engine, to, engine, NULL));
 }
 

@@ -44,7 +44,8 @@ typedef struct dnn_problem {
     uint32_t flags; /* of a normalisation */
     float epsilon;  /* LRN's bias, too */
     float alpha, beta;
-    int32_t threads, unused;
+    int32_t threads;
+    int32_t blocks_images; /* oneDNN chooses the layouts of the source and destination, too */
     dnn_post_ops post_ops;
 } dnn_problem;
 
@@ -57,9 +58,10 @@ static inline bool dnn_blocks_weights(const dnn_problem *problem) {
  * in the one that it likes. */
 plait_status dnn_describe(dnnl_engine_t engine, const dnn_problem *problem, dnn_layout packed,
                           dnnl_primitive_desc_t *result);
-/* A copy of the problem's weights into `to`: from the layout `packed`, or for NULL their own. */
-plait_status dnn_describe_reorder(dnnl_engine_t engine, const dnn_problem *problem,
-                                  dnn_layout packed, dnn_layout to, dnnl_primitive_desc_t *result);
+/* A copy between two layouts, where NULL is that of `plain`. PLAIT_UNCHANGED, and no result, if
+ * they are the same. */
+plait_status dnn_describe_reorder(dnnl_engine_t engine, const plait_tensor *plain, dnn_layout from,
+                                  dnn_layout to, dnnl_primitive_desc_t *result);
 
 /* Whether it is one of the slow implementations that oneDNN keeps for reference. */
 bool dnn_is_reference(const_dnnl_primitive_desc_t description);

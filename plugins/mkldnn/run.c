@@ -9,7 +9,8 @@
 
 void dnn_release_prepared(void *kernel, void *prepared) {
     dnn_prepared *p = prepared;
-    dnn_unbind(&p->reorder);
+    for (int32_t i = 0; i < DNN_REORDERS; i++)
+        dnn_unbind(&p->reorders[i]);
     dnn_unbind(&p->main);
     dnn_cache_release(p->solution);
     *p = (dnn_prepared){0};
@@ -59,12 +60,18 @@ static size_t bytes_of(const dnn_step *step, int argument) {
 static plait_status bind(const dnn_kernel *k, dnn_prepared *p, plait_prepare *call) {
     const dnn_solution *solution = p->solution;
     PLAIT_TRY(dnn_bind(&p->main, k->engine, &solution->main, k->arguments, k->n_operands + 2));
-    p->scratchpad_bytes = bytes_of(&solution->main, DNNL_ARG_SCRATCHPAD);
-    size_t bytes = p->scratchpad_bytes + p->zero_bytes;
-    if (solution->reorder.primitive) {
-        PLAIT_TRY(dnn_bind_reorder(&p->reorder, k->engine, &solution->reorder));
-        bytes += bytes_of(&solution->reorder, DNNL_ARG_TO);
+    size_t bytes = bytes_of(&solution->main, DNNL_ARG_SCRATCHPAD);
+    for (int32_t i = 0; i < DNN_REORDERS; i++) {
+        const dnn_step *reorder = &solution->reorders[i];
+        p->offsets[i] = bytes;
+        if (!reorder->primitive)
+            continue;
+        PLAIT_TRY(dnn_bind_reorder(&p->reorders[i], k->engine, reorder));
+        if (i != DNN_ADDEND) /* it lies where the result will */
+            bytes += bytes_of(reorder, i == DNN_RESULT ? DNNL_ARG_FROM : DNNL_ARG_TO);
     }
+    p->zero_offset = bytes;
+    bytes += p->zero_bytes;
     call->scratch_bytes = PLAIT_MAX(call->scratch_bytes, bytes);
     return PLAIT_OK;
 }
@@ -113,17 +120,38 @@ plait_status dnn_prepare(plait_prepare *call) {
 
 /* ---- Running */
 
-/* Points `data` at the source and the weights as the primitive takes them. */
-static plait_status stage_operands(const dnn_prepared *p, void *room, const void **data) {
-    if (p->zero_bytes)
-        data[DNN_SOURCE] = data[DNN_WEIGHTS] = memset(room, 0, p->zero_bytes);
+/* If the primitive wants this operand in another layout, makes `data` a copy in that. */
+static plait_status reorder_in(const plait_run *run, int32_t operand, const void **data) {
+    const dnn_prepared *p = run->prepared;
+    if (!p->reorders[operand].primitive)
+        return PLAIT_OK;
+    const void *plain = *data;
+    *data = (char *)run->scratch + p->offsets[operand];
+    return dnn_execute(&p->reorders[operand], (const void *[]){plain, *data});
+}
+
+/* Points `data` at each argument but the destination, as the primitive takes it. */
+static plait_status stage_operands(const plait_run *run, const void **data) {
+    const dnn_kernel *k = run->kernel;
+    const dnn_prepared *p = run->prepared;
+    for (int32_t i = 0; i < k->n_operands; i++)
+        data[i] = run->inputs[k->inputs[i]]->data;
+    data[k->n_operands] = run->scratch;
     if (p->packed)
         data[DNN_WEIGHTS] = p->packed;
-    if (p->reorder.primitive) {
-        PLAIT_TRY(dnn_execute(&p->reorder, (const void *[]){data[DNN_WEIGHTS], room}));
-        data[DNN_WEIGHTS] = room;
-    }
-    return PLAIT_OK;
+    if (p->zero_bytes)
+        data[DNN_SOURCE] = data[DNN_WEIGHTS] =
+            memset((char *)run->scratch + p->zero_offset, 0, p->zero_bytes);
+    PLAIT_TRY(reorder_in(run, DNN_SOURCE, &data[DNN_SOURCE]));
+    return reorder_in(run, DNN_WEIGHTS, &data[DNN_WEIGHTS]);
+}
+
+/* Puts the addend where the primitive will write. */
+static plait_status stage_addend(const plait_run *run, const plait_tensor *addend) {
+    const plait_tensor *output = run->outputs[0];
+    if (addend->data != output->data)
+        plait_copy(output, addend);
+    return reorder_in(run, DNN_ADDEND, &(const void *){output->data});
 }
 
 plait_status dnn_run(const plait_run *run) {
@@ -134,22 +162,20 @@ plait_status dnn_run(const plait_run *run) {
     if (intercepted != PLAIT_DECLINED)
         return intercepted;
 
-    const plait_tensor *output = run->outputs[0];
-    if (k->addend >= 0 && run->inputs[k->addend]->data != output->data)
-        plait_copy(output, run->inputs[k->addend]);
     const void *data[DNN_MAX_ARGUMENTS] = {0};
-    for (int32_t i = 0; i < k->n_operands; i++)
-        data[i] = run->inputs[k->inputs[i]]->data;
-    data[k->n_operands] = run->scratch;
-    if (p->zero_bytes || p->packed || p->reorder.primitive)
-        PLAIT_TRY(stage_operands(p, (char *)run->scratch + p->scratchpad_bytes, data));
+    PLAIT_TRY(stage_operands(run, data));
+    if (k->addend >= 0)
+        PLAIT_TRY(stage_addend(run, run->inputs[k->addend]));
 
+    const plait_tensor *output = run->outputs[0];
+    const dnn_binding *back = &p->reorders[DNN_RESULT];
     const float *source = data[DNN_SOURCE];
+    void *result = back->primitive ? (char *)run->scratch + p->offsets[DNN_RESULT] : output->data;
     int64_t step = plait_tensor_count(output) / (p->repeats + 1);
     for (int64_t i = 0; i <= p->repeats; i++) {
         data[DNN_SOURCE] = source + i * step;
-        data[k->n_operands + 1] = (float *)output->data + i * step;
+        data[k->n_operands + 1] = (float *)result + i * step;
         PLAIT_TRY(dnn_execute(&p->main, data));
     }
-    return PLAIT_OK;
+    return back->primitive ? dnn_execute(back, (const void *[]){result, output->data}) : PLAIT_OK;
 }

@@ -18,13 +18,18 @@ typedef struct packer {
 static plait_status pack(void *arg, const plait_tensor *weight, void *packed) {
     packer *p = arg;
     const void *plain = weight->data;
+    PLAIT_TRY(dnn_describe_reorder(p->engine, &p->problem->weights, NULL, p->layout,
+                                   &p->step.description));
+    if (!p->step.description) {
+        memcpy(packed, plain, plait_tensor_bytes(weight));
+        return PLAIT_OK;
+    }
     if ((uintptr_t)plain % sizeof(float)) {
         p->aligned = host->allocate(plait_tensor_bytes(weight));
         if (!p->aligned)
             return PLAIT_FAILED;
         plain = memcpy(p->aligned, plain, plait_tensor_bytes(weight));
     }
-    PLAIT_TRY(dnn_describe_reorder(p->engine, p->problem, NULL, p->layout, &p->step.description));
     DNN_TRY(dnnl.primitive_create(&p->step.primitive, p->step.description));
     PLAIT_TRY(dnn_bind_reorder(&p->binding, p->engine, &p->step));
     return dnn_execute(&p->binding, (const void *[]){plain, packed});

@@ -9,6 +9,19 @@ static void a_residual_that_is_computed_later_is_summed(void **state) {
                NULL, "Conv | Conv Add");
 }
 
+/* With this many channels, oneDNN may choose a blocked layout for the images. */
+static void a_wide_convolution_keeps_its_residual_and_its_special_values(void **state) {
+    const char *graph = "graph (x: f32[2,67,5,6], r: f32[2,59,5,6]) {"
+                        "  c = Conv<pads=[1,1,1,1]>(x, f32[59,67,3,3] random, f32[59] random)"
+                        "  s = Add(c, r)  y = LeakyRelu(s)"
+                        "  z = Conv<strides=[2,1]>(x, f32[64,67,3,3] random)  return y, z }";
+    plait_tensor *x = tensor("f32[2,67,5,6]");
+    ((float *)x->data)[0] = NAN;
+    ((float *)x->data)[plait_tensor_count(x) - 1] = -INFINITY;
+    expect_dnn(graph, (const plait_tensor *[]){x, tensor("f32[2,59,5,6]")},
+               "Conv Add LeakyRelu | Conv");
+}
+
 static void a_residual_that_is_still_needed_is_not_overwritten(void **state) {
     expect_dnn("graph (x: f32[1,8,5,5], z: f32[1,8,5,5]) { r = Neg(z)"
                "  c = Conv(x, f32[8,8,1,1] random)  s = Add(r, c)  y = Mul(s, r)  return y, r }",
@@ -102,6 +115,7 @@ static void a_head_split_is_read_where_it_lies(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_residual_that_is_computed_later_is_summed),
+        TEST(a_wide_convolution_keeps_its_residual_and_its_special_values),
         TEST(a_residual_that_is_still_needed_is_not_overwritten),
         TEST(a_residual_may_be_a_view_of_the_source),
         TEST(a_bias_a_residual_and_activations_join_in_that_order),

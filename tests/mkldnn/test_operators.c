@@ -29,6 +29,8 @@ static void convolutions_of_every_rank_and_grouping(void **state) {
     expect_taken("1,19,7,7", "Conv<group=19, pads=[1,1,1,1]>(x, f32[19,1,3,3] random)");
     expect_taken("1,136,2,2", "Conv<group=4>(x, f32[4,34,1,1] random, f32[4] random)");
     expect_taken("1,8,11,11", "Conv<dilations=[2,3]>(x, f32[8,8,3,3] random)");
+    expect_taken("1,130,4,5", "Conv<group=2>(x, f32[132,65,3,3] random, f32[132] random)");
+    expect_taken("1,20,4,4,4", "Conv(x, f32[21,20,3,3,3] random)");
     expect_taken("1,4,5,6,7", "Conv<pads=[1,0,1,0,1,1]>(x, f32[9,4,3,2,3] random, f32[9] random)");
 }
 

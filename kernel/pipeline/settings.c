@@ -12,6 +12,7 @@
 enum { LONGEST_LINE = 1 << 16, MOST_LINES = 10000 };
 
 static const char BLANKS[] = " \t\r\n";
+static const char NO_BREAK_SPACE[] = "\xC2\xA0"; /* what text pasted from a page has for a blank */
 
 typedef struct {
     plait_arena *arena;
@@ -76,6 +77,8 @@ static plait_status tidy_line(reading *r, char *line) {
     if (!strchr(line, '\n') && !feof(r->file))
         return PLAIT_FAIL("the line is not UTF-8 text, or is past the limit of %d bytes",
                           LONGEST_LINE);
+    for (char *c = line; (c = strstr(c, NO_BREAK_SPACE));)
+        memset(c, ' ', strlen(NO_BREAK_SPACE));
     size_t mark = r->line == 1 && strncmp(line, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     char *start = line + mark + strspn(line + mark, BLANKS);
     for (char *c = start; *c; c++)
@@ -100,6 +103,12 @@ static char *read_line(char *line, int room, void *arg) {
     return r->status == PLAIT_OK ? line : NULL;
 }
 
+static char *unquoted(plait_arena *arena, const char *value) {
+    size_t length = strlen(value);
+    bool quoted = length >= 2 && strchr("\"'", *value) && value[length - 1] == *value;
+    return trimmed(arena, value + quoted, value + length - quoted);
+}
+
 static plait_status add_key(reading *r, const char *key, const char *value) {
     if (r->all->count == 0)
         return PLAIT_FAIL("'%s' stands before any section; put [pipeline] above it", key);
@@ -112,8 +121,7 @@ static plait_status add_key(reading *r, const char *key, const char *value) {
     if (earlier)
         return PLAIT_FAIL("'%s' is already set, at %s", key, earlier->where);
     key = plait_arena_string(r->arena, key);
-    return key ? add_line(r, last->section, key, plait_arena_string(r->arena, value))
-               : PLAIT_FAILED;
+    return key ? add_line(r, last->section, key, unquoted(r->arena, value)) : PLAIT_FAILED;
 }
 
 static int on_key(void *arg, const char *section, const char *key, const char *value) {

@@ -55,13 +55,13 @@ static double floor_seconds(const findings *found, const plait_cost *cost) {
 
 /* ---- For people */
 
-#define COST_HEADING "       ms  share  GFLOP/s  of peak    GB/s  of peak  floor ms"
+#define COST_HEADING "       ms   share  GFLOP/s  of peak    GB/s  of peak  floor ms"
 
 static void print_cost(const findings *found, const plait_cost *cost) {
     double flops = ratio(cost->flops, cost->seconds);
     double bytes = ratio(cost->bytes, cost->seconds);
-    printf("%9.3f  %4.1f%%  %7.1f  %6.0f%%  %6.1f  %6.0f%%  %8.3f", 1e3 * cost->seconds,
-           PLAIT_MIN(99.9, 100 * ratio(cost->seconds, found->profile.total.seconds)), flops / 1e9,
+    printf("%9.3f  %5.1f%%  %7.1f  %6.0f%%  %6.1f  %6.0f%%  %8.3f", 1e3 * cost->seconds,
+           100 * ratio(cost->seconds, found->profile.total.seconds), flops / 1e9,
            100 * ratio(flops, found->peak.flops_per_second), bytes / 1e9,
            100 * ratio(bytes, found->peak.bytes_per_second), 1e3 * floor_seconds(found, cost));
 }

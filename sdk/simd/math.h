@@ -1,4 +1,4 @@
-/* Elementary functions on vectors of floats. Each is within 4 units in the last place (erf: 8), and
+/* Elementary functions on vectors of floats. Each is within 4 units in the last place (erf: 5), and
  * treats NaN, infinities and signed zeros as C does. A lane's result depends on no other lane.
  *
  * The coefficients are minimax fits for the relative error, the highest power first. */
@@ -106,15 +106,17 @@ VEC_INLINE vec vec_tanh(vec x) {
     return vec_with_sign(grown / (grown + 2), x);
 }
 
-/* The ratio is fitted up to 3.95, where erf rounds to 1, and has passed 1 by 4.25. */
+/* From 1 on, the fit is to the eighth root of 1 - erf, so that the last digits before 1 are right:
+ * a GELU far below zero is made of them. At 4, erf rounds to 1. */
 VEC_INLINE vec vec_erf(vec x) {
-    vec size = vec_lesser(vec_splat(4.25F), vec_abs(x));
-    vec square = size * size;
-    vec above = VEC_POLYNOMIAL(square, 2.02591173e-06F, 0.000284687907F, 0.00380815892F,
-                               0.0528754406F, 0.191550225F, 1.12837911F);
-    vec below = VEC_POLYNOMIAL(square, 3.78318473e-05F, 0.00117072556F, 0.0150550846F, 0.114559591F,
-                               0.503089666F, 1);
-    return vec_with_sign(vec_lesser(vec_splat(1), size * above / below), x);
+    vec size = vec_lesser(vec_splat(4), vec_abs(x));
+    vec near = size * VEC_POLYNOMIAL(size * size, -0.000563146546F, 0.0049175634F, -0.0267113242F,
+                                     0.112801805F, -0.37612325F, 1.12837911F);
+    vec root = VEC_POLYNOMIAL(size, 0.000166439466F, -0.0026410236F, 0.0136416014F, -0.0129240416F,
+                              -0.0595874302F, -0.146194533F, 1.00111914F);
+    vec fourth = (root * root) * (root * root);
+    vec far = vec_fma(-fourth, fourth, vec_splat(1));
+    return vec_with_sign(vec_select(size >= 1, far, near), x);
 }
 
 /* ---- Logarithms */

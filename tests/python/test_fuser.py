@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from support import BUILD, Array, assert_like_oracle, model, normal
 
 FUSED = {"pipeline.passes": "infer fuser_cpu memory", "fuser_cpu.compiler": "tcc"}
@@ -255,7 +256,9 @@ class RandomGraph:
         outputs = sorted({computed[-1], *self.random.sample(computed, 3)})
         results = ", ".join(f"float[{','.join('?' * len(self.shapes[n]))}] {n}" for n in outputs)
         inputs = ", ".join(map(declared, self.feeds))
-        return model(f"({inputs}) => ({results}) {{ {' '.join(self.lines)} }}", 21, **self.constants)
+        return model(
+            f"({inputs}) => ({results}) {{ {' '.join(self.lines)} }}", 21, **self.constants
+        )
 
 
 @pytest.mark.parametrize("first_seed", range(0, 400, 100))

@@ -96,9 +96,4 @@ def test_plain_kernels(cases: list[Case]) -> None:
 
 
 def test_tuned_kernels(cases: list[Case]) -> None:
-    check_all([case for case in cases if "geglu" not in case.name], "pipeline")
-
-
-@pytest.mark.xfail(reason="1 + erf(x) cancels, and the vector erf is off by a unit near -1")
-def test_tuned_gelu_far_below_zero(cases: list[Case]) -> None:
-    check_all([case for case in cases if "geglu" in case.name], "pipeline")
+    check_all(cases, "pipeline")

@@ -138,7 +138,7 @@ static void functions_are_within_their_bounds(void **state) {
     ACCURACY(expm1, 4);
     ACCURACY(sigmoid, 4, .may_flush = true);
     ACCURACY(tanh, 4);
-    ACCURACY(erf, 8);
+    ACCURACY(erf, 5);
     ACCURACY(log, 4);
     ACCURACY(log1p, 4);
 }

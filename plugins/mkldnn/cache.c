@@ -127,9 +127,9 @@ static plait_status add(dnn_cache *cache, const dnn_problem *problem, dnn_layout
     return PLAIT_OK;
 }
 
-static bool holds(slot candidate, const dnn_problem *problem, uint64_t hash) {
+static bool holds(slot candidate, const void *key, uint64_t hash) {
     return candidate.hash == hash &&
-           memcmp(candidate.entry->key, problem, sizeof(dnn_problem)) == 0;
+           memcmp(candidate.entry->key, key, sizeof candidate.entry->key) == 0;
 }
 
 static plait_status acquire(dnn_cache *cache, const dnn_problem *problem, dnn_layout packed,

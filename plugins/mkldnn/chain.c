@@ -72,7 +72,7 @@ static bool add_operand(dnn_chain *chain, const plait_value *operand) {
 }
 
 /* These are the post-ops that keep NaN, infinities and the sign of zero. oneDNN's relu and clip
- * turn NaN into 0, and its elu and gelu_erf turn -0 into 0. */
+ * turn NaN into 0, as its logistic does in some kernels; its elu and gelu_erf turn -0 into 0. */
 static bool add_post_op(dnn_chain *chain, const plait_node *node) {
     const plait_value *other = host->node_input(node, host->node_input(node, 0) == chain->result);
     double factor = 0;
@@ -90,8 +90,6 @@ static bool add_post_op(dnn_chain *chain, const plait_node *node) {
                add_activation(chain, dnnl_eltwise_gelu_tanh, 0, 0);
     if (plait_is_op(node, "HardSwish"))
         return add_activation(chain, dnnl_eltwise_hardswish, 1.0 / 6, 0.5);
-    if (plait_is_op(node, "Sigmoid"))
-        return add_activation(chain, dnnl_eltwise_logistic, 0, 0);
     return plait_is_op(node, "Tanh") && add_activation(chain, dnnl_eltwise_tanh, 0, 0);
 }
 

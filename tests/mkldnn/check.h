@@ -12,6 +12,11 @@
 
 #define TOLERANCE 2e-5
 
+/* "Conv" from "Conv<group=2>(x, w)". */
+static inline const char *op_of(const char *call) {
+    return formatted("%.*s", (int)strcspn(call, "<("), call);
+}
+
 /* The operators that mkldnn runs, with a bar between two steps. */
 static inline const char *dnn_steps(plait_model *model, tensors inputs) {
     const plait_report *ran = report(model, inputs);

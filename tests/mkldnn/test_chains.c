@@ -54,10 +54,10 @@ static void a_bias_a_residual_and_activations_join_in_that_order(void **state) {
 
 static void what_only_looks_like_a_post_op_stays_outside(void **state) {
     static const char *const tails[] = {
-        "y = Add(c, f32[4] random)  return y",       "y = Add(c, f32[] {1})  return y",
-        "y = Add(c, f32[2,4,4,4] random)  return y", "y = Add(c, c)  return y",
-        "y = Mul(c, f32[1,1,1,1,1] {2})  return y",  "y = Tanh(c)  return y, c",
-        "y = Tanh(c)  z = Sigmoid(c)  return y, z",  "y = Add(c, x)  return y",
+        "y = Add(c, f32[4] random)  return y",        "y = Add(c, f32[] {1})  return y",
+        "y = Add(c, f32[2,4,4,4] random)  return y",  "y = Add(c, c)  return y",
+        "y = Mul(c, f32[1,1,1,1,1] {2})  return y",   "y = Tanh(c)  return y, c",
+        "y = Tanh(c)  z = HardSwish(c)  return y, z", "y = Add(c, x)  return y",
     };
     for (int32_t i = 0; i < PLAIT_COUNT(tails); i++)
         expect_dnn(
@@ -65,16 +65,16 @@ static void what_only_looks_like_a_post_op_stays_outside(void **state) {
             NULL, "Conv");
 }
 
-/* A product of one term is its input, save that -0 becomes 0. A second run, scaled by -1, has -0.
- */
+/* A product of one term is its input, save that -0 becomes 0. Scaled by -1, it has a -0 again. */
 static void expect_special_values_kept(const char *head, const char *activation, bool joins) {
-    tensors inputs = INPUTS("f32[12,1] {nan, inf, -inf, 0, 1e30, -1e30, 100, -100, 1, -1, 3, -3}");
+    tensors inputs =
+        INPUTS("f32[1,2,6,1] {nan, inf, -inf, 0, 1e30, -1e30, 100, -100, 1, -1, 3, -3}");
     for (int sign = -1; sign <= 1; sign += 2) {
-        const char *graph = formatted("graph (x: f32[12,1]) { m = %s  s = Mul(m, f32[] {%d})"
+        const char *graph = formatted("graph (x: f32[1,2,6,1]) { m = %s  s = Mul(m, f32[] {%d})"
                                       "  y = %s(s)  return y }",
                                       head, sign, activation);
-        const char *name = formatted(" %.*s", (int)strcspn(activation, "<"), activation);
-        expect_dnn(graph, inputs, formatted("MatMul Mul%s", joins ? name : ""));
+        const char *last = joins ? formatted(" %s", op_of(activation)) : "";
+        expect_dnn(graph, inputs, formatted("%s Mul%s", op_of(head), last));
         const plait_tensor *got = run(parsed(DNN, graph), inputs)[0];
         const plait_tensor *want = run(parsed("", graph), inputs)[0];
         for (int64_t i = 0; i < plait_tensor_count(want); i++) {
@@ -85,10 +85,14 @@ static void expect_special_values_kept(const char *head, const char *activation,
 }
 
 static void only_activations_that_keep_special_values_join(void **state) {
-    static const char *const heads[] = {"MatMul(x, f32[1,19] {1})", "MatMul(x, f32[1,1,19] {1})"};
-    static const char *const kept[] = {"LeakyRelu", "Tanh", "Sigmoid", "HardSwish",
+    /* Each kind of kernel applies post-ops by code of its own. */
+    static const char *const heads[] = {"MatMul(x, f32[1,19] {1})", "MatMul(x, f32[1,1,19] {1})",
+                                        "Conv<group=2>(x, f32[2,1,1,1] {1})",
+                                        "Conv<group=2, pads=[0,7,0,7]>(x, f32[4,1,1,15] {1})",
+                                        "Conv(x, f32[9,2,2,1] {1})"};
+    static const char *const kept[] = {"LeakyRelu", "Tanh", "HardSwish",
                                        "Gelu<approximate=\"tanh\">"};
-    static const char *const changed[] = {"Relu", "LeakyRelu<alpha=0.0>", "Elu", "Gelu"};
+    static const char *const changed[] = {"Relu", "LeakyRelu<alpha=0.0>", "Elu", "Gelu", "Sigmoid"};
     for (int32_t i = 0; i < PLAIT_COUNT(heads); i++) {
         for (int32_t j = 0; j < PLAIT_COUNT(kept); j++)
             expect_special_values_kept(heads[i], kept[j], true);

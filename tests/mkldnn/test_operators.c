@@ -10,7 +10,7 @@ static const char *one(const char *shape, const char *call) {
 }
 
 static void expect_taken(const char *shape, const char *call) {
-    expect_dnn(one(shape, call), NULL, formatted("%.*s", (int)strcspn(call, "<("), call));
+    expect_dnn(one(shape, call), NULL, op_of(call));
 }
 
 static void expect_declined(const char *shape, const char *call) {

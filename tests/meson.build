@@ -10,6 +10,14 @@ support = declare_dependency(
 
 plugins += shared_library('probe', 'host/probe.c', name_prefix: '', dependencies: sdk)
 
+# Tests run side by side, so idle threads must not spin. And gcc 12's leak check crashes on what it
+# records of the thread-local data in a library that is opened late, as oneDNN is.
+test_env = {
+  'XDG_CACHE_HOME': meson.current_build_dir() / 'cache',
+  'OMP_WAIT_POLICY': 'passive',
+  'ASAN_OPTIONS': 'intercept_tls_get_addr=0',
+}
+
 # Each is FOLDER/NAME, for the program FOLDER/test_NAME.c.
 test_names = [
   'passes/infer',
@@ -58,7 +66,7 @@ foreach name : test_names
     test(
       isa == '' ? parts[1] : parts[1] + '-' + isa, program,
       suite: [parts[0]] + (is_simd ? ['simd'] : []),
-      env: {'XDG_CACHE_HOME': meson.current_build_dir() / 'cache'}
+      env: test_env
         + (isa == '' ? {} : {'PLAIT_ISA': isa}),
       depends: plugins,
       timeout: 300,

@@ -48,8 +48,7 @@ plait_status neutral_operand(simplifier *s, plait_node *node) {
     return PLAIT_DECLINED;
 }
 
-/* Adding zero only turns -0 into 0, and Softmax cannot tell them apart: a mask that hides nothing.
- */
+/* A mask of zeros only turns -0 into 0, and Softmax cannot tell those apart. */
 plait_status zero_before_softmax(simplifier *s, plait_node *node) {
     if (!plait_is_op(plait_only_user(host->node_output(node, 0)), "Softmax"))
         return PLAIT_DECLINED;
@@ -84,8 +83,7 @@ plait_status double_negation(simplifier *s, plait_node *node) {
     return inner ? bypass(s, node, host->node_input(inner, 0)) : PLAIT_DECLINED;
 }
 
-/* Integers to floats are left out: a later cast to an integer would saturate instead of wrapping.
- */
+/* Not integers to floats: a later cast to an integer would saturate instead of wrapping. */
 static bool widens(plait_dtype from, plait_dtype to) {
     bool is_larger = plait_dtype_bytes(to) > plait_dtype_bytes(from);
     if (plait_is_float(from))

@@ -110,9 +110,8 @@ plait_status transpose_chain(simplifier *s, plait_node *node) {
     return finish_as_transpose(s, node, host->node_input(inner, 0), perm, rank);
 }
 
-/* Whether the Reshape only parts the first axis of what the Transpose leaves in place. If so,
- * `parted` is the Transpose's input with that axis parted, and `perm` gives the Reshape's result
- * from it. */
+/* Whether the Reshape only parts the first axis, which the Transpose leaves in place. If so,
+ * `parted` is the Transpose's input with that axis parted, and `perm` leads on to the result. */
 static bool parts_batch_axis(const plait_node *reshape, const plait_node *transpose,
                              plait_type *parted, int64_t *perm) {
     const plait_type *joined = plait_input_type(transpose, 0), *to = plait_output_type(reshape, 0);

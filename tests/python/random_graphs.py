@@ -25,7 +25,7 @@ Shape = tuple[Any, ...]  # of sizes
 T = TypeVar("T")
 
 SYMBOLS = ("N", "M")
-SIZES = (1, 1, 2, 3, 4, 5, 7, 8, 16, 17, 33)
+SIZES = (1, 1, 1, 2, 2, 3, 4, 5, 7, 8, 16, 17, 33, 130, 600)
 CHANNELS = (1, 3, 4, 8, 16, 17, 24, 32, 48, 64, 96)
 SPECIALS = (np.nan, np.inf, -np.inf, -0.0, 0.0)
 DTYPES = ("float32", "float32", "float64", "float16", "int64", "int32", "int8", "uint8", "bool")
@@ -224,14 +224,14 @@ class Graph:
         return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 21)])
 
     def feeds(self, special: bool) -> dict[str, Array]:
-        sizes: dict[Size, Any] = {
-            symbol: self.choose(0, 1, 1, 2, 3, 5, 8, 13) for symbol in SYMBOLS
-        }
+        sizes = {symbol: self.choose(0, 1, 1, 1, 2, 2, 3, 5, 8, 13, 21) for symbol in SYMBOLS}
+        sizes["ONE"] = 1
         feeds = {}
         for value in self.inputs:
-            array = self.array(value.dtype, tuple(sizes.get(size, size) for size in value.shape))
+            shape = tuple(sizes[n] if isinstance(n, str) else n for n in value.shape)
+            array = self.array(value.dtype, shape)
             if special and value.is_float and array.size and self.chance(0.6):
                 for _ in range(self.random.randint(1, 3)):
                     array.flat[self.random.randrange(array.size)] = self.choose(*SPECIALS)
-            feeds[value.name] = array
+            feeds[value.name] = array.T.copy().T if self.chance(0.15) else array
         return feeds

@@ -90,6 +90,38 @@ def exact_function(g: Graph) -> None:
     g.node(op, x, *divisors, scale=1e9 if op in ("Div", "Reciprocal") else None)
 
 
+@step(1)
+def integer_division(g: Graph) -> None:
+    x = g.pick(lambda v: "int" in v.dtype)
+    g.node(g.choose("Div", "Mod"), x, g.constant(np.array(g.choose(1, 2, 7, -3)).astype(x.dtype)))
+
+
+@step(2)
+def gate(g: Graph) -> None:
+    x = g.pick(is_real)
+    form = g.choose("silu", "gelu", "PRelu", "Sum", "exp", "cube")
+    if form == "silu":
+        g.node("Mul", x, g.node("Sigmoid", x, exact=False))
+    elif form == "gelu":
+        root, one, half = (g.constant(np.array(n, x.dtype)) for n in (2**0.5, 1, 0.5))
+        curve = g.node("Add", g.node("Erf", g.node("Div", x, root), exact=False), one)
+        g.node("Mul", g.node("Mul", x, curve), half)
+    elif form in ("PRelu", "Sum"):
+        g.node(form, x, g.partner(x.dtype, x.shape), exact=False, scale=3 * x.scale)
+    elif form == "exp":
+        g.node("Exp", g.node("Tanh", x, exact=False), scale=2)
+    else:
+        g.node("Pow", g.node("Tanh", x, exact=False), g.constant(np.array(3, x.dtype)))
+
+
+@step(1)
+def broadcast_by_luck(g: Graph) -> None:
+    """One operand's size is symbolic, and turns out to be 1."""
+    x = g.pick(lambda v: is_real(v) and v.rank)
+    shape = tuple(g.choose(size, "ONE") for size in x.shape)
+    g.node(g.choose("Add", "Mul"), x, g.input(x.dtype, shape), scale=2 * x.scale)
+
+
 @step(2)
 def select(g: Graph) -> None:
     x = g.pick(lambda v: v.dtype != "bool")
@@ -208,6 +240,22 @@ def pad(g: Graph) -> Value:
     return g.node("Pad", x, g.ints(*pads), filler, shape=shape, mode=g.choose("constant", "edge"))
 
 
+@step(1)
+def roll(g: Graph) -> None:
+    """As in a rotary embedding."""
+    x = g.pick(is_real)
+    axis, size = g.fixed_axis(x)
+    cut = size // 2
+    low, high = (
+        g.node(
+            "Slice", x, *map(g.ints, (start, end, axis)), shape=replaced(x.shape, axis, end - start)
+        )
+        for start, end in ((0, cut), (cut, size))
+    )
+    rolled = g.node("Concat", g.node("Neg", high), low, shape=x.shape, axis=axis)
+    g.node("Add", g.node("Mul", rolled, g.partner(x.dtype, x.shape)), x, scale=3 * x.scale)
+
+
 # ---- Reductions
 
 
@@ -309,10 +357,15 @@ def recurrence(g: Graph) -> None:
 
 def attention_weights(g: Graph, scores: Value) -> Value:
     batch, _, rows, columns = scores.shape
-    hidden = g.constant(np.float32(g.choose(-np.inf, -3.4e38)))
+    lowest = g.choose(-np.inf, -3.4e38)
+    hidden = g.constant(np.float32(lowest))
     mask_shape = g.choose((batch, 1, 1, columns), (rows, columns), (batch, 1, rows, columns))
-    form = g.choose("none", "bias", "where", "added")
-    if form == "bias":
+    form = g.choose("none", "causal", "bias", "where", "added")
+    if form == "causal":
+        need(isinstance(rows, int) and isinstance(columns, int))
+        visible = np.tri(rows, columns, g.choose(0, 0, -1, columns - rows), bool)
+        scores = g.node("Add", scores, g.constant(np.where(visible, 0, lowest).astype("float32")))
+    elif form == "bias":
         scores = g.node("Add", scores, g.partner("float32", scores.shape))
     elif form != "none":
         mask, kept = g.input("bool", mask_shape), g.constant(np.float32(0))
@@ -434,6 +487,37 @@ def pool(g: Graph) -> None:
     if op == "AveragePool":
         attributes["count_include_pad"] = g.choose(0, 1)
     g.node(op, x, shape=(*x.shape[:2], *sizes), exact=False, **attributes)
+
+
+@step(2)
+def branches(g: Graph) -> None:
+    """Layers side by side, joined along the channels."""
+    x = image(g)
+    pieces = [x] if g.chance(0.5) else []
+    for _ in range(g.choose(1, 2, 3)):
+        y = g.node("Relu", batch_norm(g, x)) if g.chance(0.4) else x
+        side, width, n_axes = g.choose(1, 3), g.choose(*CHANNELS[:-2]), x.rank - 2
+        weight = g.weight(x.dtype, (width, x.shape[1], *[side] * n_axes), x.shape[1] * side**n_axes)
+        shape = replaced(x.shape, 1, width)
+        pieces.append(
+            tail(g, g.node("Conv", y, weight, shape=shape, exact=False, auto_pad="SAME_UPPER"))
+        )
+    shape = replaced(x.shape, 1, sum(piece.shape[1] for piece in pieces))
+    g.node("Concat", *pieces, shape=shape, axis=1)
+
+
+@step(1)
+def image_function(g: Graph) -> None:
+    x = image(g)
+    if g.chance(0.5):
+        scale, bias = (g.weight(x.dtype, x.shape[1:2]) for _ in range(2))
+        g.node("InstanceNormalization", x, scale, bias, exact=False, epsilon=0.25)
+    else:
+        scales = g.constant(np.array([1, 1, *[2] * (x.rank - 2)], np.float32))
+        shape = (*x.shape[:2], *(2 * size for size in x.shape[2:]))
+        g.node(
+            "Resize", x, None, scales, shape=shape, exact=False, mode=g.choose("nearest", "linear")
+        )
 
 
 def random_graph(seed: int) -> Graph:

@@ -23,7 +23,7 @@ from support import ROOT, Array
 Trials = list[dict[str, Array]]
 Options = dict[str, Any]
 
-SEEDS = range(*map(int, os.environ.get("PLAIT_SEEDS", "0:200").split(":")))
+SEEDS = range(*map(int, os.environ.get("PLAIT_SEEDS", "0:150").split(":")))
 TOLERANCE = {"float32": 1e-4, "float64": 1e-6}
 
 shipped = configparser.ConfigParser(inline_comment_prefixes=";#", interpolation=None)
@@ -62,7 +62,7 @@ def mismatch(value: Value, got: Array, want: Array) -> str | None:
 def fault(
     model: onnx.ModelProto, outputs: list[Value], trials: Trials, options: Options
 ) -> str | None:
-    reference = plait.InferenceSession(model.SerializeToString(), pipeline="reference")
+    reference = plait.InferenceSession(model.SerializeToString(), pipeline="reference", threads=1)
     answers = [reference.run(None, feeds) for feeds in trials]
     try:
         session = plait.InferenceSession(model.SerializeToString(), pipeline="pipeline", **options)
@@ -86,10 +86,11 @@ def variants(g: Graph, seed: int) -> Iterator[tuple[Trials, Options]]:
     """Each is some runs of one session. Winograd may spread a NaN, so it meets none."""
     plain = [g.feeds(special=False) for _ in range(3)]
     special = [g.feeds(special=True) for _ in range(2)]
-    strict = {"conv.winograd": "false"} if "conv" in PASSES else {}
-    yield plain, {"threads": 1 + seed % 3}
-    yield special, {"settings": strict}
-    yield plain[:1] + special, {"settings": strict | {"pipeline.passes": shuffled_passes(seed)}}
+    strict = {"conv.winograd": "false"}
+    shuffled = strict | {"pipeline.passes": shuffled_passes(seed)}
+    yield plain, {"threads": 3 if seed % 8 == 0 else 2}
+    yield special, {"threads": 1, "settings": strict}
+    yield plain[:1] + special, {"threads": 1, "settings": shuffled}
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -93,8 +93,8 @@ plait_status gemm_task(const plait_run *run, int64_t index, int32_t worker) {
     for (; index >= s->n_tasks; c++, s++)
         index -= s->n_tasks;
     int64_t end = PLAIT_MIN((index + 1) * s->task_blocks, s->n_blocks);
+    block b = {0};
     for (int64_t i = index * s->task_blocks; i < end; i++) {
-        block b;
         locate(&b, run, c, s, i);
         compute(&b, c, s, (char *)run->worker_scratch + worker * run->worker_bytes);
     }

@@ -62,7 +62,7 @@ static void scale(float *sums, const block *b, const product *head) {
     for (int64_t i = 0; i < b->rows; i++)
         for (int64_t j = 0; j < b->columns; j++, sums++) {
             *sums *= head->alpha;
-            if (head->c)
+            if (c->data)
                 *sums += head->beta * ((float *)c->data)[i * c->row_stride + j * c->column_stride];
         }
 }

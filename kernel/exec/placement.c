@@ -270,12 +270,14 @@ static plait_status place_on(placing *p, int32_t device) {
 
 plait_status place_stage(runner *r, int32_t index) {
     PLAIT_SCOPED_ARENA(arena);
+    int32_t usual = r->plan->stages.at[index].end - r->plan->stages.at[index].begin + 1;
     placing p = {.arena = &arena,
                  .runner = r,
                  .range = r->plan->stages.at[index],
                  .stage = &r->stages[index],
-                 .buffer_of = PLAIT_NEW(&arena, int32_t, r->plan->slots.count)};
-    if (!p.buffer_of)
+                 .buffer_of = PLAIT_NEW(&arena, int32_t, r->plan->slots.count),
+                 .buffers = {PLAIT_NEW(&arena, buffer, usual), 0, usual}};
+    if (!p.buffer_of || !p.buffers.at)
         return PLAIT_FAILED;
     memset(p.buffer_of, NONE, r->plan->slots.count * sizeof *p.buffer_of);
     p.stage->n_jobs = 0;

@@ -110,7 +110,9 @@ typedef plait_status (*word_handler)(pipeline *p, const char *word, const char *
 
 static plait_status each_word(pipeline *p, const char *key, word_handler handle) {
     const setting *line = settings_find(&p->settings, SECTION, key);
-    const char *list = line ? tidy_words(&p->arena, line->value) : "";
+    if (!line)
+        return PLAIT_OK;
+    const char *list = tidy_words(&p->arena, line->value);
     if (!list)
         return PLAIT_FAILED;
     for (plait_text word; plait_next_word(&list, &word);)

@@ -71,10 +71,20 @@ static inline __attribute__((always_inline)) void copy_tiles(char *to, const cha
         }
 }
 
+/* Each memcpy doubles what is filled. */
+static void fill_row(char *to, const char *element, size_t item, size_t bytes) {
+    memcpy(to, element, item);
+    for (size_t filled = item; filled < bytes; filled *= 2)
+        memcpy(to + filled, to, PLAIT_MIN(filled, bytes - filled));
+}
+
 static void copy_plane(char *to, const char *from, plane p, size_t item) {
     if (p.column_step[TO] == (int64_t)item && p.column_step[FROM] == (int64_t)item)
         for (int64_t r = 0; r < p.rows; r++)
             memcpy(to + r * p.row_step[TO], from + r * p.row_step[FROM], p.columns * item);
+    else if (p.column_step[TO] == (int64_t)item && p.column_step[FROM] == 0 && p.columns > 4 * TILE)
+        for (int64_t r = 0; r < p.rows; r++)
+            fill_row(to + r * p.row_step[TO], from + r * p.row_step[FROM], item, p.columns * item);
     else if (item == 4)
         copy_tiles(to, from, p, 4);
     else if (item == 8)

@@ -100,6 +100,13 @@ static void a_copy_between_any_layouts_keeps_every_element(void **state) {
     }
 }
 
+static void a_broadcast_column_fills_each_row(void **state) {
+    plait_tensor *to = tensor("i16[3,1001] {0}");
+    plait_copy(to, tensor("i16[3,1] {5, 6, 7}"));
+    for (int64_t i = 0; i < plait_tensor_count(to); i++)
+        assert_int_equal(plait_load_int(PLAIT_I16, to->data, i), 5 + i / 1001);
+}
+
 static void a_reshaped_view_shows_the_same_elements(void **state) {
     static const int64_t shapes[][4] = {{2, 3, 4, 6},   {6, 1, 24, 1}, {1, 12, 2, 6},
                                         {144, 1, 1, 1}, {4, 6, 3, 2},  {2, 12, 3, 2}};
@@ -135,6 +142,7 @@ int main(void) {
         TEST(equal_sizes_are_recognised),
         TEST(simplifying_a_size_never_changes_its_value),
         TEST(a_copy_between_any_layouts_keeps_every_element),
+        TEST(a_broadcast_column_fills_each_row),
         TEST(a_reshaped_view_shows_the_same_elements),
         TEST(every_half_float_survives_a_round_trip),
     };

@@ -46,26 +46,39 @@ VEC_INLINE void add_line(shape s, const block *b, vec *sums, const float *line, 
             continue;
         vec x = load_lanes(line + offset, lanes);
         VEC_UNROLL
-        for (int out = 0; out < s.width; out++) {
-            int tap = i - out * s.stride;
-            if (tap >= 0 && tap < s.taps)
+        for (int tap = 0; tap < s.taps; tap++) {
+            int out = (i - tap) / s.stride;
+            if (i == out * s.stride + tap && out >= 0 && out < s.width)
                 sums[out] = vec_fma(x, weight[tap], sums[out]);
         }
     }
 }
 
-VEC_INLINE void filter_vector(shape s, const row *r, const block *b, int64_t channel, int lanes) {
-    vec sums[WIDE_BLOCK];
+/* Inlined for every shape, the stores of partial vectors would take most of the time to compile. */
+static __attribute__((noinline)) void finish_partly(outlet o, int64_t spacing, block b,
+                                                    int64_t channel, int lanes, const vec *sums) {
+    for (int64_t out = 0; out < b.count; out++)
+        finish(&o, b.pixel + out * spacing, channel, lanes, sums[out]);
+}
+
+VEC_INLINE void sum_vector(shape s, const row *r, const block *b, int64_t channel, int lanes,
+                           vec *sums) {
+    vec bias = bias_at(&r->outlet, channel, lanes);
     VEC_UNROLL
     for (int out = 0; out < s.width; out++)
-        sums[out] = bias_at(&r->outlet, channel, lanes);
+        sums[out] = bias;
     const float *weights = r->weights + channel * r->taps;
     for (int64_t line = 0; line < r->n_lines; line++, weights += s.taps * VEC_LANES)
         add_line(s, b, sums, r->lines[line], b->offset + channel, r->pixel_stride, weights, lanes);
+}
+
+VEC_INLINE void filter_vector(shape s, const row *r, const block *b, int64_t channel) {
+    vec sums[WIDE_BLOCK];
+    sum_vector(s, r, b, channel, VEC_LANES, sums);
     VEC_UNROLL
     for (int out = 0; out < s.width; out++)
         if (!s.at_edge || out < b->count)
-            finish(&r->outlet, b->pixel + out * r->spacing, channel, lanes, sums[out]);
+            finish(&r->outlet, b->pixel + out * r->spacing, channel, VEC_LANES, sums[out]);
 }
 
 VEC_INLINE void filter_block(shape s, const row *r, const block *b) {
@@ -73,11 +86,15 @@ VEC_INLINE void filter_block(shape s, const row *r, const block *b) {
     int64_t channel = 0;
     if (b->count == s.width && b->present == (1U << inputs_of(s)) - 1)
         for (; channel + VEC_LANES <= r->channels; channel += VEC_LANES)
-            filter_vector(s, r, b, channel, VEC_LANES);
+            filter_vector(s, r, b, channel);
     for (; channel + VEC_LANES <= r->channels; channel += VEC_LANES)
-        filter_vector(edge, r, b, channel, VEC_LANES);
-    if (channel < r->channels)
-        filter_vector(edge, r, b, channel, (int)(r->channels - channel));
+        filter_vector(edge, r, b, channel);
+    int lanes = (int)(r->channels - channel) % VEC_LANES;
+    if (lanes > 0) {
+        vec sums[WIDE_BLOCK] = {0};
+        sum_vector(edge, r, b, channel, lanes, sums);
+        finish_partly(r->outlet, r->spacing, *b, channel, lanes, sums);
+    }
 }
 
 static block block_at(const conv_part *part, int64_t x, int64_t pixel, int64_t count) {
@@ -136,15 +153,24 @@ VEC_INLINE void filter(const conv_part *part, int taps, int stride) {
     }
 }
 
+#define FILTER(taps, stride)                                                                       \
+    static void filter_##taps##_##stride(const conv_part *part) {                                  \
+        filter(part, taps, stride);                                                                \
+    }
+FILTER(3, 1)
+FILTER(3, 2)
+FILTER(5, 1)
+FILTER(5, 2)
+FILTER(7, 1)
+FILTER(7, 2)
+
 void PLAIT_SIMD(conv_depthwise)(const conv_part *part) {
+    static conv_kernel *const filters[MOST_TAPS + 1][2] = {[3] = {filter_3_1, filter_3_2},
+                                                           [5] = {filter_5_1, filter_5_2},
+                                                           [7] = {filter_7_1, filter_7_2}};
     const plait_window_axis *x = &part->layer->x;
-    bool fits = part->layer->y.kernel <= MOST_TAPS && x->stride <= (x->dilation == 1 ? 2 : 1);
-    if (fits && x->kernel == 3)
-        x->stride == 1 ? filter(part, 3, 1) : filter(part, 3, 2);
-    else if (fits && x->kernel == 5)
-        x->stride == 1 ? filter(part, 5, 1) : filter(part, 5, 2);
-    else if (fits && x->kernel == 7)
-        x->stride == 1 ? filter(part, 7, 1) : filter(part, 7, 2);
-    else
-        PLAIT_SIMD(conv_fold)(part);
+    bool fits = part->layer->y.kernel <= MOST_TAPS && x->kernel <= MOST_TAPS &&
+                x->stride <= (x->dilation == 1 ? 2 : 1);
+    conv_kernel *kernel = fits ? filters[x->kernel][x->stride - 1] : NULL;
+    (kernel ? kernel : PLAIT_SIMD(conv_fold))(part);
 }

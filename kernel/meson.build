@@ -26,7 +26,7 @@ libplait_library = shared_library(
   install_dir: lib_dir,
 )
 libplait = declare_dependency(link_with: libplait_library, include_directories: [abi, public])
-install_headers('include/plait/plait.h', install_dir: include_dir / 'plait')
+install_subdir('include/plait', install_dir: include_dir)
 
 # In the build tree, too, the plugins and pipelines are in plait/ beside the library.
 run_command('ln', '-sfn', '..', meson.current_build_dir() / 'plait', check: true)

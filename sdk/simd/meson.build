@@ -6,7 +6,7 @@ if host_machine.cpu_family() == 'x86_64'
   avx2 = ['-mavx2', '-mfma', '-mf16c']
   avx512 = ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl']
   if get_option('emulate_avx512')
-    avx512 = ['-DVEC_EMULATED', '-Wno-psabi']
+    avx512 = ['-DVEC_EMULATED', '-Wno-psabi', '-O1']  # more would take minutes
   endif
   simd_flags += {
     'avx2': ['-DPLAIT_SIMD_ISA=avx2'] + avx2,

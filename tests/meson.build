@@ -20,31 +20,36 @@ test_env = {
 
 # Each is FOLDER/NAME, for the program FOLDER/test_NAME.c.
 test_names = [
-  'passes/infer',
-  'passes/simplify',
-  'group/group',
-  'group/partition',
-  'mkldnn/chains',
-  'mkldnn/operators',
-  'mkldnn/reuse',
+  'bulk/bulk',
+  'conv/chains',
+  'conv/layers',
   'fuser_cpu/groups',
   'fuser_cpu/primitives',
   'fuser_cpu/rows',
-  'loop/epilogue',
-  'loop/sweep',
-  'bulk/bulk',
+  'group/group',
+  'group/partition',
   'host/executor',
   'host/pipeline',
   'host/sizes',
+  'host/text',
+  'loop/epilogue',
+  'loop/sweep',
+  'memory/memory',
+  'mkldnn/chains',
+  'mkldnn/operators',
+  'mkldnn/reuse',
   'ops/kernels',
   'ops/shapes',
-  'host/text',
-  'memory/memory',
+  'passes/infer',
+  'passes/simplify',
+  'products/attention',
+  'products/gemm',
+  'products/matmul',
 ]
 
 # The tests of SIMD kernels are also in the suite `simd`. They run on the best instruction set that
 # this machine has, and again on each lesser one.
-simd_folders = ['fuser_cpu', 'loop']
+simd_folders = ['conv', 'fuser_cpu', 'loop', 'products']
 lesser_isas = []
 if 'avx2' in simd_flags and not meson.is_cross_build()
   if cc.get_define('__AVX2__', args: '-march=native') != ''
@@ -66,17 +71,14 @@ foreach name : test_names
     test(
       isa == '' ? parts[1] : parts[1] + '-' + isa, program,
       suite: [parts[0]] + (is_simd ? ['simd'] : []),
-      env: test_env
-        + (isa == '' ? {} : {'PLAIT_ISA': isa}),
+      env: test_env + (isa == '' ? {} : {'PLAIT_ISA': isa}),
       depends: plugins,
       timeout: 300,
     )
   endforeach
 endforeach
 
-subdir('products')
 subdir('simd')
-subdir('conv')
 if not get_option('kernels_only')
   subdir('tools')
 endif

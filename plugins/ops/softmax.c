@@ -91,7 +91,8 @@ static plait_status softmax_expand(plait_node *node, plait_value **results) {
     plait_value *shifted = MAKE(Sub, x, MAKE(ReduceMax, x, axes));
     plait_value *powers = MAKE(Exp, shifted);
     if (plait_is_op(node, "Softmax"))
-        return give(b, results, 0, MAKE(Mul, powers, MAKE(Reciprocal, MAKE(ReduceSum, powers, axes))));
+        return give(b, results, 0,
+                    MAKE(Mul, powers, MAKE(Reciprocal, MAKE(ReduceSum, powers, axes))));
     plait_value *whole = MAKE(Floor, powers);
     plait_value *rest = MAKE(ReduceSum, MAKE(Sub, powers, whole), axes);
     plait_value *ties = MAKE(Sub, MAKE(ReduceSum, whole, axes), number_like(b, x, 1));

@@ -56,6 +56,10 @@ static void first_layers_read_row_major_images(void **state) {
 
 static void groups_take_any_width(void **state) {
     expect_conv("1,32,6,7", 32, "4,3,3", "<group=8, pads=[1,1,1,1]>");
+    expect_conv("2,64,9,11", 64, "4,3,3", "<group=16, pads=[1,1,1,1], strides=[2,2]>");
+    expect_conv("1,12,5,7", 12, "4,3,3", "<group=3>");
+    expect_conv("2,96,13,9", 96, "8,3,3", "<group=12, pads=[1,1,1,1]>");
+    expect_conv("1,512,3,3", 512, "8,1,1", "<group=64>");
     expect_conv("2,6,6,7", 12, "1,3,3", "<group=6, pads=[1,1,1,1]>");
     expect_conv("1,136,2,2", 4, "34,1,1", "<group=4>");
     expect_conv("1,30,3,3", 210, "5,3,3", "<group=6, pads=[1,1,1,1]>");

@@ -53,5 +53,4 @@ INI
 [[ -d $libraries ]] || fetch_libraries
 [[ -f $build/build.ninja ]] || configure
 # The system's compiler, which the fuser's second tier starts, must make Arm code too.
-CC=aarch64-linux-gnu-gcc meson test -C "$build" --print-errorlogs --timeout-multiplier 4 \
-    --suite simd --suite products --suite conv "$@"
+CC=aarch64-linux-gnu-gcc meson test -C "$build" --print-errorlogs --timeout-multiplier 4 --suite simd "$@"

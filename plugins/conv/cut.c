@@ -15,6 +15,7 @@ enum {
     RANGE_MULTIPLE = 16    /* a cache line, and a whole vector of any width */
 };
 #define FETCH_CYCLES 0.25 /* for one float from beyond the core's own caches */
+#define GAP_CYCLES 100.0  /* for a pixel's first line, where only some of its channels are read */
 
 /* So many pixels and channels of the last stage. */
 typedef struct {
@@ -65,7 +66,11 @@ static cost cost_of(const conv_plan *plan, extent e) {
         e.rows = conv_inputs_for(&layer->y, PLAIT_MAX(e.rows, 1));
         e.columns = conv_inputs_for(&layer->x, PLAIT_MAX(e.columns, 1));
     }
-    double inputs = images * (double)e.rows * (double)e.columns * channels;
+    const conv_layer *first = &plan->stages[0].layer;
+    double pixels = images * (double)e.rows * (double)e.columns;
+    double inputs = pixels * channels;
+    if (first->kind == CONV_DENSE && channels < (double)first->in_channels)
+        sum.cycles += pixels * GAP_CYCLES;
     return (cost){sum.cycles + inputs * FETCH_CYCLES, sum.floats + inputs};
 }
 

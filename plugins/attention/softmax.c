@@ -9,17 +9,6 @@
 
 enum { UNROLLED = 4 };
 
-VEC_INLINE vec load_some(const float *from, int lanes) {
-    return lanes == VEC_LANES ? vec_load(from) : vec_load_part(from, lanes);
-}
-
-VEC_INLINE void store_some(float *to, vec x, int lanes) {
-    if (lanes == VEC_LANES)
-        vec_store(to, x);
-    else
-        vec_store_part(to, x, lanes);
-}
-
 VEC_INLINE int lanes_left(int64_t at, int64_t end) {
     return end - at < VEC_LANES ? (int)(end - at) : VEC_LANES;
 }
@@ -28,7 +17,7 @@ VEC_INLINE vec plus_masks(vec x, const masks *added, int n_masks, int64_t row, i
                           int lanes) {
     VEC_UNROLL
     for (int i = 0; i < n_masks; i++)
-        x += load_some(added->at[i] + row * added->strides[i] + column, lanes);
+        x += vec_load_lanes(added->at[i] + row * added->strides[i] + column, lanes);
     return x;
 }
 
@@ -136,8 +125,8 @@ static bool rescale(strip block, const float *factors) {
         vec factor = vec_splat(factors[r]);
         for (int64_t j = 0; j < block.length; j += VEC_LANES) {
             int lanes = lanes_left(j, block.length);
-            vec x = load_some(row + j, lanes) * factor;
-            store_some(row + j, x, lanes);
+            vec x = vec_load_lanes(row + j, lanes) * factor;
+            vec_store_lanes(row + j, x, lanes);
             strays |= vec_is_nan(x * 0);
         }
     }
@@ -148,8 +137,8 @@ static void copy_scaled(strip to, const float *from, int64_t from_stride, float 
     for (int64_t r = 0; r < to.count; r++)
         for (int64_t j = 0; j < to.length; j += VEC_LANES) {
             int lanes = lanes_left(j, to.length);
-            store_some(to.at + r * to.stride + j,
-                       load_some(from + r * from_stride + j, lanes) * scale, lanes);
+            vec_store_lanes(to.at + r * to.stride + j,
+                            vec_load_lanes(from + r * from_stride + j, lanes) * scale, lanes);
         }
 }
 
@@ -157,7 +146,7 @@ static float largest(const float *numbers, int64_t count) {
     vec top = vec_zero();
     ivec nans = {0};
     for (int64_t i = 0; i < count; i += VEC_LANES) {
-        vec x = vec_abs(load_some(numbers + i, lanes_left(i, count)));
+        vec x = vec_abs(vec_load_lanes(numbers + i, lanes_left(i, count)));
         top = vec_greater(x, top);
         nans |= vec_is_nan(x);
     }

@@ -122,6 +122,18 @@ VEC_INLINE void vec_store_part(float *to, vec x, int count) {
 #endif
 }
 
+/* For a count that is usually, or known to be, a whole vector. */
+VEC_INLINE vec vec_load_lanes(const float *from, int lanes) {
+    return lanes == VEC_LANES ? vec_load(from) : vec_load_part(from, lanes);
+}
+
+VEC_INLINE void vec_store_lanes(float *to, vec x, int lanes) {
+    if (lanes == VEC_LANES)
+        vec_store(to, x);
+    else
+        vec_store_part(to, x, lanes);
+}
+
 /* ---- Arithmetic */
 
 /* a * b + c. It rounds once, except on baseline x86-64. */

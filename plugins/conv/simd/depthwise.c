@@ -44,7 +44,7 @@ VEC_INLINE void add_line(shape s, const block *b, vec *sums, const float *line, 
     for (int i = 0; i < inputs_of(s); i++, offset += pixel_stride) {
         if (s.at_edge && !(b->present >> i & 1))
             continue;
-        vec x = load_lanes(line + offset, lanes);
+        vec x = vec_load_lanes(line + offset, lanes);
         VEC_UNROLL
         for (int tap = 0; tap < s.taps; tap++) {
             int out = (i - tap) / s.stride;

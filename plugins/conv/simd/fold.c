@@ -38,7 +38,8 @@ VEC_INLINE void fold_line(conv_kind kind, int vectors, int lanes, const window *
                          (y_tap * layer->x.kernel + tap) * VEC_LANES;
         VEC_UNROLL
         for (int v = 0; v < vectors; v++, weight += taps * VEC_LANES) {
-            vec value = load_lanes(line + x * in->pixel_stride + channel + v * VEC_LANES, lanes);
+            vec value =
+                vec_load_lanes(line + x * in->pixel_stride + channel + v * VEC_LANES, lanes);
             if (kind == CONV_DEPTHWISE)
                 folds[v] = vec_fma(value, vec_load(layer->weights + weight), folds[v]);
             else
@@ -67,8 +68,8 @@ VEC_INLINE void fold_vectors(conv_kind kind, int vectors, int lanes, const windo
         if (kind == CONV_DEPTHWISE)
             finish(o, w->pixel, channel, lanes, folds[v] + bias_at(o, channel, lanes));
         else
-            store_lanes(o->out + w->pixel * o->out_stride + channel,
-                        kind == CONV_MAX ? folds[v] : folds[v] / w->divisor, lanes);
+            vec_store_lanes(o->out + w->pixel * o->out_stride + channel,
+                            kind == CONV_MAX ? folds[v] : folds[v] / w->divisor, lanes);
 }
 
 /* The taps along one axis that an average is divided by. */

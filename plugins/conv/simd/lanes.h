@@ -11,17 +11,6 @@ VEC_INLINE int lanes_of(int64_t left) {
     return (int)PLAIT_MIN(left, VEC_LANES);
 }
 
-VEC_INLINE vec load_lanes(const float *from, int lanes) {
-    return lanes == VEC_LANES ? vec_load(from) : vec_load_part(from, lanes);
-}
-
-VEC_INLINE void store_lanes(float *to, vec x, int lanes) {
-    if (lanes == VEC_LANES)
-        vec_store(to, x);
-    else
-        vec_store_part(to, x, lanes);
-}
-
 /* Where results go. It is a copy of what a part says, which no store can be taken to change. */
 typedef struct {
     float *out;
@@ -43,15 +32,15 @@ VEC_INLINE outlet outlet_of(const conv_part *part) {
 
 /* Here and below, pixels and channels count from the box's first. */
 VEC_INLINE vec bias_at(const outlet *o, int64_t channel, int lanes) {
-    return o->bias ? load_lanes(o->bias + channel, lanes) : vec_zero();
+    return o->bias ? vec_load_lanes(o->bias + channel, lanes) : vec_zero();
 }
 
 /* Adds the addend, clamps, and stores. A NaN stays. */
 VEC_INLINE void finish(const outlet *o, int64_t pixel, int64_t channel, int lanes, vec x) {
     if (o->addend)
-        x += load_lanes(o->addend + pixel * o->addend_stride + channel, lanes);
+        x += vec_load_lanes(o->addend + pixel * o->addend_stride + channel, lanes);
     x = vec_lesser(vec_splat(o->high), vec_greater(vec_splat(o->low), x));
-    store_lanes(o->out + pixel * o->out_stride + channel, x, lanes);
+    vec_store_lanes(o->out + pixel * o->out_stride + channel, x, lanes);
 }
 
 #endif

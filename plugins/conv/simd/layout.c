@@ -85,8 +85,8 @@ static void copy_pixels(run r) {
     for (int64_t i = 0; i < r.pixels; i++)
         for (int64_t c = 0; c < r.channels; c += VEC_LANES) {
             int lanes = lanes_of(r.channels - c);
-            vec x = load_lanes(r.from + i * r.pixel_stride + c, lanes);
-            store_lanes(r.to + i * r.to_stride + c, x, lanes);
+            vec x = vec_load_lanes(r.from + i * r.pixel_stride + c, lanes);
+            vec_store_lanes(r.to + i * r.to_stride + c, x, lanes);
         }
 }
 

@@ -90,7 +90,7 @@ VEC_INLINE void load_vector(const float *pixels[SIDE][SIDE], int64_t channel, in
         vec d[SIDE];
         VEC_UNROLL
         for (int i = 0; i < SIDE; i++)
-            d[i] = load_lanes(pixels[row][i] + channel, lanes);
+            d[i] = vec_load_lanes(pixels[row][i] + channel, lanes);
         transform_inputs(d, halfway[row]);
     }
     for (int column = 0; column < SIDE; column++) {

@@ -113,15 +113,17 @@ static error_t parse_flag(int key, char *text, struct argp_state *state) {
     case FLAG_JSON:
         args->json = true;
         return 0;
-    case FLAG_PROFILE:
-        args->profile = true;
-        return 0;
-    case FLAG_GRAPH:
-        args->graph = true;
-        return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
+}
+
+static error_t parse_own(int key, char *text, struct argp_state *state) {
+    const command *chosen = ((const arguments *)state->input)->command;
+    error_t error = chosen->parse ? chosen->parse(key, text, state) : ARGP_ERR_UNKNOWN;
+    if (error == ARGP_ERR_UNKNOWN && key == ARGP_KEY_ARG)
+        argp_error(state, "unexpected argument '%s'", text);
+    return error == ARGP_ERR_UNKNOWN ? parse_flag(key, text, state) : error;
 }
 
 /* The root parser, whose children are the groups of flags. */
@@ -135,7 +137,7 @@ static error_t parse_operand(int key, char *text, struct argp_state *state) {
         return 0;
     case ARGP_KEY_ARG:
         if (!lacks_model)
-            argp_error(state, "unexpected argument '%s'", text);
+            return ARGP_ERR_UNKNOWN;
         args->model = text;
         return 0;
     case ARGP_KEY_END:
@@ -154,17 +156,20 @@ plait_status parse_arguments(arguments *args, int argc, char **argv) {
     char help[1024];
     snprintf(help, sizeof help, "%s.\vExamples:\n%s", chosen->summary, chosen->examples);
 
-    const struct argp own = {chosen->options, parse_flag};
+    const struct argp own = {chosen->options, parse_own};
     const struct argp inputs = {chosen->run_on_model ? input_flags : NULL, parse_flag};
     const struct argp common = {common_flags, parse_flag};
     const struct argp_child groups[FLAG_GROUPS + 1] = {{&own}, {&inputs}, {&common}, {0}};
     const struct argp root = {.parser = parse_operand,
-                              .args_doc = chosen->run_on_model ? "MODEL" : NULL,
+                              .args_doc = chosen->operands       ? chosen->operands
+                                          : chosen->run_on_model ? "MODEL"
+                                                                 : NULL,
                               .doc = help,
                               .children = groups};
     args->seconds = DEFAULT_SECONDS;
     argv[0] = plait_arena_string(args->arena, name.text);
     argp_err_exit_status = STATUS_WRONG_USAGE;
-    error_t error = argv[0] ? argp_parse(&root, argc, argv, 0, NULL, args) : ENOMEM;
+    args->own = plait_arena_allocate(args->arena, 1, chosen->own_bytes);
+    error_t error = argv[0] && args->own ? argp_parse(&root, argc, argv, 0, NULL, args) : ENOMEM;
     return error ? PLAIT_FAIL("%s", strerror(error)) : PLAIT_OK;
 }

@@ -7,6 +7,23 @@
 #include "tools/profile.h"
 #include "tools/timing.h"
 
+enum { FLAG_PROFILE = FLAG_OWN };
+
+typedef struct {
+    bool profile;
+} own_flags;
+
+static own_flags *own(const arguments *args) {
+    return args->own;
+}
+
+static error_t parse(int key, char *text, struct argp_state *state) {
+    if (key != FLAG_PROFILE)
+        return ARGP_ERR_UNKNOWN;
+    own(state->input)->profile = true;
+    return 0;
+}
+
 typedef struct findings {
     int32_t threads;
     double load_seconds, first_seconds;
@@ -32,13 +49,13 @@ static double peak_resident_bytes(void) {
 }
 
 static plait_status measure(const arguments *args, const job *work, findings *found) {
-    double budget = args->profile ? args->seconds / 2 : args->seconds;
+    double budget = own(args)->profile ? args->seconds / 2 : args->seconds;
     found->threads = plait_model_threads(work->model);
     found->load_seconds = work->load_seconds;
     PLAIT_TRY(plait_time_run(work->model, work->inputs, &found->first_seconds));
     PLAIT_TRY(plait_time_steady_runs(work->model, work->inputs, budget, &found->steady));
     found->peak_resident_bytes = peak_resident_bytes();
-    if (!args->profile)
+    if (!own(args)->profile)
         return PLAIT_OK;
     PLAIT_TRY(plait_profile_measure(&found->profile, work->model, work->inputs, budget));
     return plait_measure_peak(found->threads, &found->peak);
@@ -139,9 +156,9 @@ static json_t *timing_json(const findings *found) {
 
 static plait_status report(const arguments *args, const findings *found) {
     if (args->json)
-        return print_json(plait_json_merge(timing_json(found),
-                                           args->profile ? profile_json(found) : json_object()));
-    if (args->profile)
+        return print_json(plait_json_merge(
+            timing_json(found), own(args)->profile ? profile_json(found) : json_object()));
+    if (own(args)->profile)
         print_profile(found);
     print_timing(found);
     return PLAIT_OK;
@@ -169,5 +186,7 @@ const command bench_command = {
     .examples = "  plait bench model.onnx --threads 1 --seconds 5\n"
                 "  plait bench model.onnx --input inputs.npz --profile",
     .options = flags,
+    .parse = parse,
+    .own_bytes = sizeof(own_flags),
     .run_on_model = bench,
 };

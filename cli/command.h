@@ -10,7 +10,7 @@
 
 enum { STATUS_DONE = 0, STATUS_REFUSED = 1, STATUS_WRONG_USAGE = 2 };
 
-/* Keys for argp. Those of one command only are declared in its `options`. */
+/* Keys for argp. A command's own flags are numbered from FLAG_OWN, in its file. */
 enum {
     FLAG_INPUT = 'i',
     FLAG_OUTPUT = 'o',
@@ -20,8 +20,7 @@ enum {
     FLAG_SET,
     FLAG_JSON,
     FLAG_SECONDS,
-    FLAG_PROFILE,
-    FLAG_GRAPH
+    FLAG_OWN = 512
 };
 
 typedef struct input_file {
@@ -46,7 +45,8 @@ typedef struct arguments {
     const char *output;
     int32_t threads;
     double seconds;
-    bool json, profile, graph;
+    bool json;
+    void *own; /* the command's `own_bytes`, zeroed, for its `parse` to fill in */
 } arguments;
 
 typedef struct job job;
@@ -55,7 +55,11 @@ typedef struct command {
     const char *name;
     const char *summary;
     const char *examples;
-    const struct argp_option *options; /* its own, or NULL */
+    const char *operands;              /* for --help, if it takes more than a MODEL */
+    const struct argp_option *options; /* those that not every command has, or NULL */
+    /* An argp parser, whose input is the `arguments`, for its own flags and further operands. */
+    argp_parser_t parse;
+    size_t own_bytes;
     /* It has one of these two, and takes a MODEL if it has the first. */
     plait_status (*run_on_model)(const arguments *args, job *work);
     plait_status (*run)(const arguments *args);

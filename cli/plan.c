@@ -6,6 +6,23 @@
 #include "cli/job.h"
 #include "cli/print.h"
 
+enum { FLAG_GRAPH = FLAG_OWN };
+
+typedef struct {
+    bool graph;
+} own_flags;
+
+static own_flags *own(const arguments *args) {
+    return args->own;
+}
+
+static error_t parse(int key, char *text, struct argp_state *state) {
+    if (key != FLAG_GRAPH)
+        return ARGP_ERR_UNKNOWN;
+    own(state->input)->graph = true;
+    return 0;
+}
+
 static void print_plan(const plait_report *report) {
     int width = (int)strlen("result");
     for (int32_t i = 0; i < report->n_steps; i++) {
@@ -56,7 +73,7 @@ static plait_status show_steps(const arguments *args, job *work) {
 }
 
 static plait_status plan(const arguments *args, job *work) {
-    return args->graph ? show_graph(args, work) : show_steps(args, work);
+    return own(args)->graph ? show_graph(args, work) : show_steps(args, work);
 }
 
 const command plan_command = {
@@ -67,5 +84,7 @@ const command plan_command = {
     .options = (const struct argp_option[]){{"graph", FLAG_GRAPH, NULL, 0,
                                              "Print the optimised graph, in place of the steps"},
                                             {0}},
+    .parse = parse,
+    .own_bytes = sizeof(own_flags),
     .run_on_model = plan,
 };

@@ -17,6 +17,15 @@ static void warn(const plait_graph *graph, const char *message) {
     module_announce(module_of(graph), (plait_event){.kind = PLAIT_EVENT_WARNING, .name = message});
 }
 
+static void explain(const plait_node *node, const char *reason) {
+    const module *m = module_of(node->graph);
+    module_announce(m, (plait_event){.kind = PLAIT_EVENT_EXPLANATION,
+                                     .name = m->speaker,
+                                     .graph = node->graph,
+                                     .node = node,
+                                     .reason = reason});
+}
+
 static const plait_op *find_op(const plait_graph *graph, const char *domain, const char *name) {
     return pipeline_find_op(module_of(graph)->pipeline, domain, name);
 }
@@ -62,6 +71,14 @@ static plait_value *graph_input(const plait_graph *graph, int32_t index) {
 
 static plait_value *graph_output(const plait_graph *graph, int32_t index) {
     return index >= 0 && index < graph->outputs.count ? graph->outputs.at[index].value : NULL;
+}
+
+static const char *graph_output_name(const plait_graph *graph, int32_t index) {
+    return graph_output(graph, index) ? graph->outputs.at[index].name : NULL;
+}
+
+static plait_value *graph_output_updates(const plait_graph *graph, int32_t index) {
+    return graph_output(graph, index) ? graph->outputs.at[index].updates : NULL;
 }
 
 static plait_graph *node_graph(const plait_node *node) {
@@ -152,6 +169,7 @@ static const plait_host table = {
     .option = options_get,
     .extension = extension,
     .warn = warn,
+    .explain = explain,
     .find_op = find_op,
     .find_extension = find_extension,
     .graph_first = graph_first,
@@ -162,6 +180,8 @@ static const plait_host table = {
     .graph_input = graph_input,
     .graph_output_count = graph_output_count,
     .graph_output = graph_output,
+    .graph_output_name = graph_output_name,
+    .graph_output_updates = graph_output_updates,
     .graph_node_limit = graph_node_limit,
     .graph_value_limit = graph_value_limit,
     .node_graph = node_graph,
@@ -199,6 +219,8 @@ static const plait_host table = {
     .graph_create = graph_create,
     .graph_add_input = graph_add_input,
     .graph_add_output = graph_add_output,
+    .graph_remove_output = graph_remove_output,
+    .graph_add_update = graph_add_update,
     .graph_add_constant = graph_add_constant,
     .graph_share_weight = graph_share_weight,
     .node_create = node_create,
@@ -209,6 +231,7 @@ static const plait_host table = {
     .value_replace = value_replace,
     .value_refine = value_refine,
     .value_set_name = value_set_name,
+    .value_make_parameter = value_make_parameter,
     .group_create = group_create,
     .group_inline = group_inline,
     .value_discard = value_discard,

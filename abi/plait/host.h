@@ -45,6 +45,9 @@ typedef struct plait_host {
     const char *(*last_error)(void);
     /* Tells the user of something that costs speed, not correctness. */
     void (*warn)(const plait_graph *graph, const char *message);
+    /* Says why a node is not fused or not claimed, for a user who asks. The host adds who speaks.
+     */
+    void (*explain)(const plait_node *node, const char *reason);
     /* Uninitialised and aligned to 64 bytes; on failure NULL, with the error set. */
     void *(*allocate)(size_t bytes);
     void (*free)(void *memory);
@@ -73,6 +76,9 @@ typedef struct plait_host {
     plait_value *(*graph_input)(const plait_graph *graph, int32_t index);
     int32_t (*graph_output_count)(const plait_graph *graph);
     plait_value *(*graph_output)(const plait_graph *graph, int32_t index);
+    const char *(*graph_output_name)(const plait_graph *graph, int32_t index);
+    /* The parameter that this output is the next value of, or NULL: see graph_add_update. */
+    plait_value *(*graph_output_updates)(const plait_graph *graph, int32_t index);
     /* Every node_index and value_index so far lies below these, to size side tables. */
     int32_t (*graph_node_limit)(const plait_graph *graph);
     int32_t (*graph_value_limit)(const plait_graph *graph);
@@ -81,7 +87,7 @@ typedef struct plait_host {
     const plait_op *(*node_op)(const plait_node *node); /* a group's is named "group" */
     const char *(*node_name)(const plait_node *node);   /* may be "" */
     int32_t (*node_index)(const plait_node *node);
-    /* Unique in the model, and kept when the node moves into or out of a group. */
+    /* Unique in a compilation, and kept when the node moves into or out of a group. */
     int64_t (*node_id)(const plait_node *node);
     int32_t (*node_phase)(const plait_node *node);
     int64_t (*node_forward_id)(const plait_node *node);
@@ -147,6 +153,13 @@ typedef struct plait_host {
     /* `declared` is what the model says of it, or NULL. It is shown to users and never trusted. */
     plait_status (*graph_add_output)(plait_graph *graph, const char *name, plait_value *value,
                                      const plait_type *declared);
+    /* Later outputs move down by one. */
+    plait_status (*graph_remove_output)(plait_graph *graph, int32_t index);
+    /* An output that the caller never sees, and that becomes the parameter's next value. Every node
+     * reads the old one. Where it can, the host has it computed in the parameter's own memory, by a
+     * kernel whose port is `in_place` over it. These stay after all other outputs. */
+    plait_status (*graph_add_update)(plait_graph *graph, plait_value *parameter,
+                                     plait_value *value);
     plait_value *(*graph_add_constant)(plait_graph *graph, const char *name,
                                        const plait_tensor *tensor, int32_t data_mode);
     /* A constant or parameter of another graph of the model, without a copy. */
@@ -170,6 +183,8 @@ typedef struct plait_host {
     /* Adds what `type` knows. Fails, naming both, if they conflict. Else OK or UNCHANGED. */
     plait_status (*value_refine)(plait_value *value, const plait_type *type);
     plait_status (*value_set_name)(plait_value *value, const char *name);
+    /* Turns a constant into a parameter. Only for a reader or an embedder's edit, never a pass. */
+    plait_status (*value_make_parameter)(plait_value *value);
 
     /* Moves nodes, given in any order, into the body of a new group that goes to the plugin named
      * `provider`. Each value from outside becomes one input, in the order of first use; each value

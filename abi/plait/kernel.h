@@ -34,7 +34,10 @@ enum {
     PLAIT_KERNEL_VIEW = 1, /* every output is a view of input 0: prepare says where; nothing runs */
     PLAIT_KERNEL_ASYNC = 2,  /* run only starts the work, and wait ends it */
     PLAIT_KERNEL_NESTED = 4, /* a group's kernel that runs its body through call_graph */
-    PLAIT_KERNEL_JOINS = 8   /* as PLAIT_OP_JOINS; an input may already lie in its place */
+    PLAIT_KERNEL_JOINS = 8,  /* as PLAIT_OP_JOINS; an input may already lie in its place */
+    /* run only queues work on the stream, and the same work for as long as prepare is not called
+     * and no pointer moves: the host may record it once and replay it (see ext/device.h). */
+    PLAIT_KERNEL_REPLAYS = 16
 };
 
 /* The argument of accept and compile. Either may fill in the flags, the device and the ports. */
@@ -50,6 +53,8 @@ typedef struct plait_claim {
     size_t prepared_bytes; /* compile's result: the size of each runner's `prepared` block */
 } plait_claim;
 
+/* With PLAIT_ADD the output already holds numbers, to which the kernel adds its own. prepare then
+ * finds their strides in the output; if it changes them it is asked again, to write. */
 enum { PLAIT_WRITE = 0, PLAIT_ADD = 1, PLAIT_SKIP = 2 };
 
 /* The argument of prepare: sizes and strides, and no data but that of size inputs (see op.h). */
@@ -114,7 +119,8 @@ typedef struct plait_provider {
     /* If this declines, the next provider is asked. If it declines or fails for a group, the host
      * puts the group's nodes back in its place. */
     plait_status (*compile)(plait_claim *claim);
-    /* Called before the first run, and again when a size, a stride or a parameter has changed. */
+    /* Called before the first run, and again when a size, a stride or a request has changed, or a
+     * parameter that some kernel has packed. */
     plait_status (*prepare)(plait_prepare *call);
     /* Called outside any parallel region: it may thread itself. */
     plait_status (*run)(const plait_run *run);
@@ -125,6 +131,8 @@ typedef struct plait_provider {
      */
     void (*release_prepared)(void *kernel, void *prepared);
     void (*release)(void *kernel);
+    /* The code that it generated for the kernel, to show to a user; or NULL. The kernel owns it. */
+    const char *(*source)(void *kernel);
 } plait_provider;
 
 #endif

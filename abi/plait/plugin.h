@@ -71,6 +71,9 @@ typedef struct plait_plugin {
     plait_status (*read)(void *state, const plait_source *source, plait_graph *graph);
     /* The plugin's side of a named extension (see ext/), or NULL. */
     const void *(*extension)(const char *id);
+    /* Does now, and waits for, all that it would do in the background for a model that keeps
+     * running, so that what follows can be timed. Any thread. */
+    void (*settle)(void *state);
 } plait_plugin;
 
 /* May be called more than once, from any thread but never two at once. The host's table is static.

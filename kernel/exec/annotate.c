@@ -9,8 +9,7 @@ static const plait_claim *step_claim(const plait_plan *plan, int32_t index) {
     return &plan->steps.at[index].claim;
 }
 
-static void step_set_segment(plait_plan *plan, int32_t index, int32_t segment) {
-    plan->steps.at[index].segment = segment;
+static void step_add_in_place(plait_plan *plan, int32_t index) {
 }
 
 static const step *stage_end(const plait_plan *plan, int32_t index) {
@@ -66,5 +65,5 @@ static void set_placer(plait_plan *plan, plait_place_fn place, const void *arg) 
     plan->place_arg = arg;
 }
 
-const plait_plan_api plan_api = {sizeof plan_api,  step_count,         step_claim,
-                                 step_set_segment, step_join_in_place, set_placer};
+const plait_plan_api plan_api = {sizeof plan_api,   step_count,         step_claim,
+                                 step_add_in_place, step_join_in_place, set_placer};

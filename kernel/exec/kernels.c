@@ -56,11 +56,17 @@ static void reset_claim(step *s, const plugin *provider) {
 }
 
 static plait_status offer(plait_plan *plan, step *s, const plugin *provider) {
+    module *m = plan->graph->family->module;
+    plait_event accepted = {
+        .kind = PLAIT_EVENT_KERNEL, .name = provider->name, .graph = plan->graph, .node = s->node};
+    m->speaker = provider->name;
     reset_claim(s, provider);
     PLAIT_TRY(s->kernel->accept(&s->claim));
+    if (!module_announce(m, accepted))
+        return PLAIT_DECLINED;
     if (s->kernel->compile)
         PLAIT_TRY(s->kernel->compile(&s->claim));
-    plan->graph->family->module->kernels_compiled++;
+    m->kernels_compiled++;
     bool unfit = s->sizes_itself && node_body(s->node) && !(s->claim.flags & PLAIT_KERNEL_NESTED);
     plait_status status =
         unfit ? PLAIT_DECLINED : PLAIT_PUSH(graph_arena(plan->graph), plan->steps, *s);

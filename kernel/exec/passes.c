@@ -8,8 +8,14 @@ static plait_status call_pass(const pass_use *pass, plait_graph *graph, plait_pl
     const plait_pass *offered = pass->plugin->offers->pass;
     plait_pass_call call = {sizeof call, pass->plugin->state, pass->options, graph, plan};
     graph->family->module->passes_run++;
+    graph->family->module->speaker = pass->name;
     plait_status status = plan ? offered->run_on_plan(&call) : offered->run_on_graph(&call);
     return status == PLAIT_FAILED ? status : graph_status(graph);
+}
+
+static bool may_begin(const pass_use *pass, plait_graph *graph) {
+    plait_event event = {.kind = PLAIT_EVENT_PASS_BEGINS, .name = pass->name, .graph = graph};
+    return module_announce(graph->family->module, event);
 }
 
 static plait_status run_everywhere(const pass_use *pass, plait_graph *graph) {
@@ -25,7 +31,7 @@ plait_status run_graph_passes(plait_graph *root, const char *last) {
     const module *m = root->family->module;
     for (int32_t i = 0; i < m->pipeline->passes.count; i++) {
         const pass_use *pass = &m->pipeline->passes.at[i];
-        if (!pass->plugin->offers->pass->run_on_graph)
+        if (!pass->plugin->offers->pass->run_on_graph || !may_begin(pass, root))
             continue;
         double start = seconds_now();
         if (run_everywhere(pass, root) == PLAIT_FAILED)
@@ -46,7 +52,7 @@ plait_status run_graph_passes(plait_graph *root, const char *last) {
 plait_status run_plan_passes(plait_plan *plan) {
     for (int32_t i = 0; i < plan->pipeline->passes.count; i++) {
         const pass_use *pass = &plan->pipeline->passes.at[i];
-        if (pass->plugin->offers->pass->run_on_plan &&
+        if (pass->plugin->offers->pass->run_on_plan && may_begin(pass, plan->graph) &&
             call_pass(pass, plan->graph, plan) == PLAIT_FAILED)
             return PLAIT_FAIL_IN("pass %s", pass->name);
     }

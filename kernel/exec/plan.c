@@ -10,8 +10,8 @@ typedef struct {
 } wiring;
 
 static plait_status add_slot(plait_plan *plan, plait_value *value, int32_t device, int32_t *index) {
-    if (value->type.kind != PLAIT_TENSOR || value->type.storage > PLAIT_DENSE)
-        return PLAIT_FAIL("'%s' is not a dense tensor, and only those can run", value->name);
+    if (value->type.kind != PLAIT_TENSOR)
+        return PLAIT_FAIL("'%s' is not a tensor, and only those can run", value->name);
     *index = plan->slots.count;
     slot added = {
         .value = value, .producer = NONE, .last_use = NONE, .device = device, .part.whole = NONE};

@@ -104,6 +104,9 @@ static const plait_step_report *put_job(layout *out, const runner *r, const job 
                                 .bytes = is_copy ? 2 * bytes_touched(s->inputs[j->input])
                                                  : step_bytes(s),
                                 .seconds = j->seconds};
+    const char *source =
+        is_copy || !s->step->kernel->source ? NULL : s->step->kernel->source(s->run.kernel);
+    report.source = source ? put_text(out, source) : NULL;
     report.provider = put_text(out, is_copy ? "host" : s->step->provider->name);
     report.ops = put_texts(out, &arena, ops, failed);
     report.sources = put_texts(out, &arena, sources, failed);

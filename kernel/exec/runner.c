@@ -234,10 +234,14 @@ static const plait_tensor *output_tensor(const runner *r, int32_t index) {
     return &r->slots[r->plan->slot_of[r->plan->graph->outputs.at[index].value->index]].tensor;
 }
 
+static plait_tensor *wanted_output(const runner *r, int32_t index) {
+    return index < graph_result_count(r->plan->graph) ? r->call->outputs[index] : NULL;
+}
+
 /* Takes the caller's buffer for an output whose sizes are now known, or allocates one. */
 static plait_status find_output_buffer(runner *r, int32_t index) {
     const plait_tensor *result = output_tensor(r, index);
-    const plait_tensor *given = r->call->outputs[index];
+    const plait_tensor *given = wanted_output(r, index);
     if (r->output_data[index])
         return PLAIT_OK;
     if (!given || !given->data) {
@@ -270,7 +274,8 @@ static plait_status run_stage(runner *r, int32_t index) {
 }
 
 static plait_status copy_output(runner *r, int32_t index) {
-    if (r->direct[index] != NONE || !r->call->outputs[index])
+    if (r->direct[index] != NONE ||
+        !(wanted_output(r, index) || r->plan->graph->outputs.at[index].updates))
         return PLAIT_OK;
     PLAIT_TRY(find_output_buffer(r, index));
     const plait_tensor *from = output_tensor(r, index);
@@ -284,6 +289,14 @@ static plait_status compute(runner *r) {
         PLAIT_TRY(run_stage(r, g));
     for (int32_t i = 0; i < r->plan->graph->outputs.count; i++)
         PLAIT_TRY(copy_output(r, i));
+    for (int32_t i = graph_result_count(r->plan->graph); i < r->plan->graph->outputs.count; i++) {
+        weight *w = r->plan->graph->outputs.at[i].updates->weight;
+        if (w->tensor.dtype != output_tensor(r, i)->dtype ||
+            !plait_same_dims(&w->tensor, output_tensor(r, i)))
+            return PLAIT_FAIL("an update does not fit its parameter");
+        memcpy(w->tensor.data, r->output_data[i], plait_tensor_bytes(&w->tensor));
+        w->version++;
+    }
     return PLAIT_OK;
 }
 
@@ -293,7 +306,7 @@ plait_status runner_run(runner *r, const plait_call *call) {
     r->is_sized = compute(r) == PLAIT_OK;
     for (int32_t i = 0; i < r->plan->graph->outputs.count; i++) {
         const plait_tensor *result = output_tensor(r, i);
-        if (r->owns_output[i] && r->is_sized && call->outputs[i])
+        if (r->owns_output[i] && r->is_sized && wanted_output(r, i))
             *call->outputs[i] =
                 plait_tensor_make(result->dtype, result->rank, result->dims, r->output_data[i]);
         else if (r->owns_output[i])

@@ -85,7 +85,9 @@ static plait_status copy_contents(plait_graph *to, plait_graph *from) {
             return PLAIT_FAILED;
     for (int32_t i = 0; i < from->outputs.count; i++) {
         graph_result result = from->outputs.at[i];
-        PLAIT_TRY(graph_add_output(to, result.name, image_in(to, result.value), result.declared));
+        plait_value *image = image_in(to, result.value);
+        PLAIT_TRY(result.updates ? graph_add_update(to, image_in(to, result.updates), image)
+                                 : graph_add_output(to, result.name, image, result.declared));
     }
     return PLAIT_OK;
 }
@@ -113,6 +115,7 @@ plait_graph *graph_copy_root(plait_graph *root, bool forget_types) {
         graph_destroy(copy);
         return NULL;
     }
+    copy->family->last_node_id = root->family->last_node_id;
     if (forget_types)
         graph_forget_types(copy);
     return copy;

@@ -1,6 +1,8 @@
 /* A graph's life, and its inputs, outputs and constants. */
 #include "kernel/graph/graph.h"
 
+#include <string.h>
+
 plait_graph *graph_create_root(module *m) {
     plait_arena arena = {0};
     graph_family *family = PLAIT_NEW(&arena, graph_family, 1);
@@ -79,14 +81,53 @@ static plait_status add_output(plait_graph *graph, const char *name, plait_value
     graph_result result = {plait_arena_string(arena, name), value, kept};
     if (!result.name || (declared && (!kept || type_accept(declared, kept) != PLAIT_OK)))
         return PLAIT_FAIL_IN("output '%s'", name);
+    PLAIT_TRY(PLAIT_PUSH(arena, graph->outputs, result));
+    graph_result *place = &graph->outputs.at[graph_result_count(graph) - 1];
+    memmove(place + 1, place, graph->n_updates * sizeof *place);
+    *place = result;
     value->times_output++;
-    return PLAIT_PUSH(arena, graph->outputs, result);
+    return PLAIT_OK;
 }
 
 plait_status graph_add_output(plait_graph *graph, const char *name, plait_value *value,
                               const plait_type *declared) {
     PLAIT_TRY(graph_status(graph));
     return graph_record(graph, add_output(graph, name ? name : "", value, declared));
+}
+
+plait_status graph_remove_output(plait_graph *graph, int32_t index) {
+    PLAIT_TRY(graph_status(graph));
+    if (index < 0 || index >= graph->outputs.count || !graph->family->is_source)
+        return graph_record(graph, PLAIT_FAIL("output %d cannot be removed", index + 1));
+    graph_result *gone = &graph->outputs.at[index];
+    gone->value->times_output--;
+    if (gone->updates) {
+        gone->updates->is_updated = false;
+        graph->n_updates--;
+    }
+    memmove(gone, gone + 1, (--graph->outputs.count - index) * sizeof *gone);
+    return PLAIT_OK;
+}
+
+static plait_status add_update(plait_graph *graph, plait_value *parameter, plait_value *value) {
+    if (!parameter || parameter->graph != graph || value_role(parameter) != PLAIT_PARAMETER ||
+        graph->depth > 0)
+        return PLAIT_FAIL("only a parameter of the model's own graph can be updated");
+    if (parameter->is_updated)
+        return PLAIT_FAIL("'%s' is updated twice", parameter->name);
+    if (!value || value->graph != graph)
+        return PLAIT_FAIL("the update of '%s' is not a value of its graph", parameter->name);
+    graph_result result = {.name = parameter->name, .value = value, .updates = parameter};
+    PLAIT_TRY(PLAIT_PUSH(graph_arena(graph), graph->outputs, result));
+    parameter->is_updated = true;
+    value->times_output++;
+    graph->n_updates++;
+    return PLAIT_OK;
+}
+
+plait_status graph_add_update(plait_graph *graph, plait_value *parameter, plait_value *value) {
+    PLAIT_TRY(graph_status(graph));
+    return graph_record(graph, add_update(graph, parameter, value));
 }
 
 static plait_value *add_weight(plait_graph *graph, const char *name, weight *w) {
@@ -122,7 +163,8 @@ void graph_collect_weights(plait_graph *root) {
     int32_t kept = 0;
     for (int32_t i = 0; i < family->holders.count; i++) {
         plait_value *value = family->holders.at[i];
-        bool used = value->uses.count > 0 || value->times_output > 0 || value->is_input;
+        bool used = value->uses.count > 0 || value->times_output > 0 || value->is_input ||
+                    value->is_updated;
         if (used && is_alive(value->graph)) {
             family->holders.at[kept++] = value;
         } else {

@@ -16,6 +16,9 @@ typedef struct {
     module *module;
     symbols symbols;
     PLAIT_ARRAY(plait_value *) holders; /* the values that hold a reference to a weight */
+    int64_t last_node_id;
+    bool is_source; /* it is being read or edited, so its constants may still become parameters */
+    bool has_new_parameters;
     bool failed;
 } graph_family;
 
@@ -23,6 +26,7 @@ typedef struct {
     const char *name;
     plait_value *value;
     const plait_type *declared; /* may be NULL */
+    plait_value *updates;       /* the parameter that it is the next value of, or NULL */
 } graph_result;
 
 struct plait_graph {
@@ -30,7 +34,8 @@ struct plait_graph {
     plait_node *owner; /* the node that it is an attribute of, or NULL */
     int32_t depth;
     PLAIT_ARRAY(plait_value *) inputs;
-    PLAIT_ARRAY(graph_result) outputs;
+    PLAIT_ARRAY(graph_result) outputs; /* the last n_updates of them update parameters */
+    int32_t n_updates;
     plait_node *first, *last;
     bool unsorted;
     int32_t node_limit, value_limit;
@@ -48,6 +53,7 @@ struct plait_value {
     int32_t position;     /* among its producer's outputs, or the graph's inputs */
     int32_t times_output; /* of the graph */
     bool is_input;
+    bool is_updated;
     plait_node *producer;
     weight *weight;
     PLAIT_ARRAY(use) uses;
@@ -98,6 +104,11 @@ static inline plait_arena *graph_arena(const plait_graph *graph) {
     return &graph->family->arena;
 }
 
+/* The outputs that a caller sees. */
+static inline int32_t graph_result_count(const plait_graph *graph) {
+    return graph->outputs.count - graph->n_updates;
+}
+
 /* ---- graph.c */
 
 plait_graph *graph_create_root(module *m);
@@ -112,6 +123,8 @@ void *graph_allocate(plait_graph *graph, size_t bytes);
 plait_value *graph_add_input(plait_graph *graph, const char *name, const plait_type *type);
 plait_status graph_add_output(plait_graph *graph, const char *name, plait_value *value,
                               const plait_type *declared);
+plait_status graph_remove_output(plait_graph *graph, int32_t index);
+plait_status graph_add_update(plait_graph *graph, plait_value *parameter, plait_value *value);
 plait_value *graph_add_constant(plait_graph *graph, const char *name, const plait_tensor *tensor,
                                 int32_t data_mode);
 plait_value *graph_share_weight(plait_graph *graph, const plait_value *value);
@@ -139,6 +152,7 @@ plait_value *value_create(plait_graph *graph, const char *name);
 plait_status value_set_name(plait_value *value, const char *name);
 /* Makes the value stand for the weight, of which it takes a reference of its own. */
 plait_status value_hold(plait_value *value, weight *w);
+plait_status value_make_parameter(plait_value *value);
 void value_discard(plait_value *value);
 int32_t value_role(const plait_value *value);
 const plait_tensor *value_constant(const plait_value *value);

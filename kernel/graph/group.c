@@ -93,7 +93,7 @@ static plait_node *add_group_node(grouping *g, const char *provider, const plait
     group->n_captures = group->n_inputs;
     group->name = g->members[0]->name;
     group->phase = last->phase;
-    group->id = ++g->graph->family->module->last_node_id;
+    group->id = ++g->graph->family->last_node_id;
     for (int32_t m = 0; m < g->count; m++)
         if (node_add_sources(group, g->members[m]->sources) != PLAIT_OK)
             return NULL;

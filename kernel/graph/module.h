@@ -18,7 +18,7 @@ typedef struct module {
     plait_arena arena;
     struct pipeline *pipeline;
     PLAIT_ARRAY(mapping) mappings;
-    int64_t last_node_id;
+    const char *speaker; /* the pass or provider that the host is calling while it compiles */
     shelf packs;
     pthread_mutex_t
         store_lock; /* over every weight's copies; recursive, as a packer may read one */

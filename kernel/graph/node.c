@@ -96,7 +96,7 @@ static plait_status check_arity(const plait_node *node) {
 static plait_status set_identity(plait_node *node, const plait_node_spec *spec) {
     plait_arena *arena = graph_arena(node->graph);
     const plait_node *origin = spec->origin;
-    node->id = ++node->graph->family->module->last_node_id;
+    node->id = ++node->graph->family->last_node_id;
     node->phase = spec->phase || !origin ? spec->phase : origin->phase;
     node->forward_id = spec->phase || !origin ? spec->forward_id : origin->forward_id;
     if (origin) {

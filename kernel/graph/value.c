@@ -35,6 +35,18 @@ plait_status value_hold(plait_value *value, weight *w) {
     return PLAIT_OK;
 }
 
+plait_status value_make_parameter(plait_value *value) {
+    PLAIT_TRY(graph_status(value->graph));
+    if (value_role(value) == PLAIT_PARAMETER)
+        return PLAIT_UNCHANGED;
+    if (!value->weight || value->weight->is_source || !value->graph->family->is_source)
+        return graph_record(value->graph,
+                            PLAIT_FAIL("'%s' cannot become a parameter", value->name));
+    value->type.n_contents = -1;
+    value->graph->family->has_new_parameters = true;
+    return graph_record(value->graph, weight_make_parameter(value->weight));
+}
+
 void value_discard(plait_value *value) {
     if (!value || value_role(value) != PLAIT_CONSTANT || value->uses.count > 0 ||
         value->times_output > 0 || value->is_input)

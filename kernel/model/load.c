@@ -29,34 +29,31 @@ static plait_status expose_values(plait_graph *graph, const char *const *wanted)
     return PLAIT_OK;
 }
 
-/* Shape rules have already seen these as constants, so what they found is found afresh. */
-static plait_status make_parameters(plait_model *model, const char *const *wanted) {
-    for (const char *const *name = wanted; name && *name; name++) {
-        plait_value *value = find_value(model->source, *name);
+static plait_status make_parameters(plait_graph *graph, const char *const *wanted) {
+    for (; wanted && *wanted; wanted++) {
+        plait_value *value = find_value(graph, *wanted);
         if (!value || !value->weight)
-            return PLAIT_FAIL("the model has no initializer named '%s'", *name);
-        PLAIT_TRY(weight_make_parameter(value->weight));
+            return PLAIT_FAIL("the model has no initializer named '%s'", *wanted);
+        PLAIT_TRY(value_make_parameter(value));
     }
-    bool any = false;
+    return PLAIT_OK;
+}
+
+static plait_status list_weights(plait_model *model) {
     const graph_family *family = model->source->family;
     for (int32_t i = 0; i < family->holders.count; i++) {
         plait_value *value = family->holders.at[i];
         value->weight->is_source = true;
-        if (!value->weight->is_parameter)
-            continue;
-        value->type.n_contents = -1;
-        any = true;
-        PLAIT_TRY(PLAIT_PUSH(&model->module.arena, model->parameters, value));
+        if (value->weight->is_parameter)
+            PLAIT_TRY(PLAIT_PUSH(graph_arena(model->source), model->parameters, value));
     }
-    if (any && wanted)
-        graph_forget_types(model->source);
-    return any ? graph_infer(model->source) : PLAIT_OK;
+    return PLAIT_OK;
 }
 
 /* What the model declares is what users know, so it is shown wherever nothing better was found. */
 static plait_status describe_outputs(plait_model *model) {
     const plait_graph *graph = model->source;
-    model->output_types = PLAIT_NEW(&model->module.arena, plait_type, graph->outputs.count);
+    model->output_types = PLAIT_NEW(graph_arena(model->source), plait_type, graph->outputs.count);
     for (int32_t i = 0; model->output_types && i < graph->outputs.count; i++) {
         const plait_type *declared = graph->outputs.at[i].declared;
         plait_type *type = &model->output_types[i];
@@ -89,62 +86,118 @@ static plait_status compile_if_fixed(plait_model *model) {
 
 static plait_status set_stop(plait_model *model, const char *name) {
     plait_suggestion suggestion = {.typed = name};
-    for (int32_t i = 0; name && i < model->pipeline.passes.count; i++) {
-        if (strcmp(model->pipeline.passes.at[i].name, name) == 0)
-            model->stop_after = model->pipeline.passes.at[i].name;
-        plait_suggestion_offer(&suggestion, model->pipeline.passes.at[i].name);
+    for (int32_t i = 0; name && i < model->home->pipeline.passes.count; i++) {
+        if (strcmp(model->home->pipeline.passes.at[i].name, name) == 0)
+            model->home->stop_after = model->home->pipeline.passes.at[i].name;
+        plait_suggestion_offer(&suggestion, model->home->pipeline.passes.at[i].name);
     }
-    if (name && !model->stop_after)
+    if (name && !model->home->stop_after)
         return PLAIT_FAIL("the pipeline has no pass '%s'%s", name,
                           plait_suggestion_text(&suggestion).text);
     return PLAIT_OK;
 }
 
-static plait_status finish(plait_model *model, const plait_config *config) {
+/* Shape rules may have seen a parameter as a constant, so what they found is found afresh. */
+static plait_status finish(plait_model *model, plait_edit_fn edit, void *arg) {
     plait_graph *graph = model->source;
+    if (edit && edit(arg, graph) == PLAIT_FAILED)
+        return PLAIT_FAILED;
+    graph->family->is_source = false;
     PLAIT_TRY(graph_verify(graph));
     for (int32_t i = 0; i < graph->inputs.count; i++)
         if (!graph->inputs.at[i]->type.storage)
             graph->inputs.at[i]->type.storage = PLAIT_DENSE;
-    PLAIT_TRY(expose_values(graph, config->expose));
-    PLAIT_TRY(make_parameters(model, config->parameters));
+    if (edit || graph->family->has_new_parameters) {
+        graph_forget_types(graph);
+        PLAIT_TRY(graph_infer(graph));
+    }
     graph_collect_weights(graph);
-    PLAIT_TRY(describe_outputs(model));
-    return compile_if_fixed(model);
+    PLAIT_TRY(list_weights(model));
+    return describe_outputs(model);
+}
+
+static plait_status fill_source(plait_model *model, const plait_config *config, graph_filler fill,
+                                const void *arg) {
+    model->source->family->is_source = true;
+    if (fill(model, arg) == PLAIT_FAILED)
+        return PLAIT_FAILED;
+    PLAIT_TRY(expose_values(model->source, config->expose));
+    PLAIT_TRY(make_parameters(model->source, config->parameters));
+    PLAIT_TRY(finish(model, config->edit, config->edit_arg));
+    return config->compile_later ? PLAIT_OK : compile_if_fixed(model);
 }
 
 static plait_status load(plait_model *model, const plait_config *config, graph_filler fill,
                          const void *arg, const char *path) {
-    PLAIT_TRY(pipeline_open(&model->pipeline, config));
+    PLAIT_TRY(pipeline_open(&model->home->pipeline, config));
     PLAIT_TRY(set_stop(model, config->stop_after));
-    if (!(model->source = graph_create_root(&model->module)))
+    if (!(model->source = graph_create_root(&model->home->module)))
         return PLAIT_FAILED;
-    if (fill(model, arg) == PLAIT_FAILED || finish(model, config) == PLAIT_FAILED)
+    if (fill_source(model, config, fill, arg) == PLAIT_FAILED)
         return path ? PLAIT_FAIL_IN("%s", path) : PLAIT_FAILED;
     return PLAIT_OK;
+}
+
+static household *household_create(const plait_config *config) {
+    if (config->threads < 0 || config->threads > MAX_THREADS) {
+        plait_set_error("threads is %d, but must be from 1 to %d", config->threads, MAX_THREADS);
+        return NULL;
+    }
+    household *home = memory_allocate(sizeof *home);
+    if (!home)
+        return NULL;
+    *home = (household){.threads = config->threads ? config->threads : threads_available(),
+                        .parameter_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+                        .lock = PTHREAD_MUTEX_INITIALIZER};
+    module_init(&home->module);
+    home->module.pipeline = &home->pipeline;
+    home->module.on_event = config->on_event;
+    home->module.user = config->user;
+    return home;
+}
+
+static void household_destroy(household *home) {
+    pipeline_close(&home->pipeline);
+    module_release(&home->module);
+    plait_free(home->bytes);
+    plait_free(home);
 }
 
 static plait_model *create(const plait_config *given, graph_filler fill, const void *arg,
                            const char *path) {
     plait_config config = config_or_default(given);
-    if (config.threads < 0 || config.threads > MAX_THREADS) {
-        plait_set_error("threads is %d, but must be from 1 to %d", config.threads, MAX_THREADS);
+    plait_model *model = memory_allocate(sizeof *model);
+    if (model)
+        *model = (plait_model){.home = household_create(&config)};
+    if (!model || !model->home) {
+        plait_free(model);
         return NULL;
     }
+    int32_t callers_threads = threads_use(model->home->threads);
+    plait_status status = load(model, &config, fill, arg, path);
+    threads_use(callers_threads);
+    if (status == PLAIT_OK)
+        return model;
+    plait_model_free(model);
+    return NULL;
+}
+
+static plait_status derive(plait_model *model, const plait_model *base, plait_edit_fn edit,
+                           void *arg) {
+    if (!(model->source = graph_copy_root(base->source, false)))
+        return PLAIT_FAILED;
+    model->source->family->is_source = true;
+    return finish(model, edit, arg);
+}
+
+plait_model *plait_model_derive(plait_model *base, plait_edit_fn edit, void *arg) {
     plait_model *model = memory_allocate(sizeof *model);
     if (!model)
         return NULL;
-    *model = (plait_model){.threads = config.threads ? config.threads : threads_available(),
-                           .parameter_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
-                           .lock = PTHREAD_MUTEX_INITIALIZER};
-    module_init(&model->module);
-    model->module.pipeline = &model->pipeline;
-    model->module.on_event = config.on_event;
-    model->module.user = config.user;
-
-    int32_t callers_threads = threads_use(model->threads);
-    plait_status status = load(model, &config, fill, arg, path);
-    threads_use(callers_threads);
+    *model = (plait_model){.home = base->home, .is_derived = true};
+    pthread_mutex_lock(&base->home->lock);
+    plait_status status = derive(model, base, edit, arg);
+    pthread_mutex_unlock(&base->home->lock);
     if (status == PLAIT_OK)
         return model;
     plait_model_free(model);
@@ -154,24 +207,30 @@ static plait_model *create(const plait_config *given, graph_filler fill, const v
 void plait_model_free(plait_model *model) {
     if (!model)
         return;
+    pthread_mutex_lock(&model->home->lock);
     drop_variants(model);
     graph_destroy(model->source);
-    pipeline_close(&model->pipeline);
-    module_release(&model->module);
-    plait_free(model->bytes);
+    pthread_mutex_unlock(&model->home->lock);
+    if (!model->is_derived)
+        household_destroy(model->home);
     plait_free(model);
 }
 
 /* ---- The four sources */
 
 static plait_status read_source(plait_model *model, const plait_source *source) {
-    const plugin *reader = source->bytes ? pipeline_reader(&model->pipeline) : NULL;
-    return reader ? reader->offers->read(reader->state, source, model->source) : PLAIT_FAILED;
+    const plugin *reader = source->bytes ? pipeline_reader(&model->home->pipeline) : NULL;
+    plait_source *kept = &model->home->file;
+    *kept = *source;
+    if (!reader || (source->path &&
+                    !(kept->path = plait_arena_string(&model->home->module.arena, source->path))))
+        return PLAIT_FAILED;
+    return reader->offers->read(reader->state, kept, model->source);
 }
 
 static plait_status from_file(plait_model *model, const void *path) {
     plait_source source = {.size = sizeof source, .path = path};
-    source.bytes = module_map_file(&model->module, path, &source.length);
+    source.bytes = module_map_file(&model->home->module, path, &source.length);
     return read_source(model, &source);
 }
 
@@ -181,10 +240,10 @@ plait_model *plait_model_load(const char *path, const plait_config *config) {
 
 static plait_status from_bytes(plait_model *model, const void *arg) {
     plait_source source = *(const plait_source *)arg;
-    model->bytes = memory_allocate(source.length);
-    if (model->bytes && source.length > 0)
-        memcpy(model->bytes, source.bytes, source.length);
-    source.bytes = model->bytes;
+    model->home->bytes = memory_allocate(source.length);
+    if (model->home->bytes && source.length > 0)
+        memcpy(model->home->bytes, source.bytes, source.length);
+    source.bytes = model->home->bytes;
     return read_source(model, &source);
 }
 

@@ -10,7 +10,7 @@ const char *plait_version(void) {
 }
 
 int32_t plait_model_threads(const plait_model *model) {
-    return model->threads;
+    return model->home->threads;
 }
 
 int32_t plait_model_input_count(const plait_model *model) {
@@ -26,7 +26,7 @@ const plait_type *plait_model_input_type(const plait_model *model, int32_t index
 }
 
 int32_t plait_model_output_count(const plait_model *model) {
-    return model->source->outputs.count;
+    return graph_result_count(model->source);
 }
 
 const char *plait_model_output_name(const plait_model *model, int32_t index) {
@@ -45,8 +45,40 @@ plait_graph *plait_model_graph(const plait_model *model) {
     return model->source;
 }
 
+const plait_source *plait_model_source(const plait_model *model) {
+    return model->home->file.bytes ? &model->home->file : NULL;
+}
+
+int32_t plait_model_device(const plait_model *model, const char *name) {
+    const pipeline *p = &model->home->pipeline;
+    for (int32_t device = PLAIT_CPU + 1; device < device_limit(p); device++)
+        if (strcmp(device_plugin(p, device)->name, name) == 0)
+            return device;
+    return PLAIT_DEVICE_UNKNOWN;
+}
+
+const void *plait_model_extension(plait_model *model, const char *name, const char *id,
+                                  void **state) {
+    pipeline *p = &model->home->pipeline;
+    const plugin *owner = pipeline_use(p, name, p->path);
+    if (!owner)
+        return NULL;
+    const void *offered = owner->offers->extension ? owner->offers->extension(id) : NULL;
+    if (!offered)
+        plait_set_error("%s does not offer %s", name, id);
+    *state = owner->state;
+    return offered;
+}
+
+void plait_model_settle(plait_model *model) {
+    const pipeline *p = &model->home->pipeline;
+    for (int32_t i = 0; i < p->plugins.count; i++)
+        if (p->plugins.at[i]->offers->settle)
+            p->plugins.at[i]->offers->settle(p->plugins.at[i]->state);
+}
+
 void plait_model_counters(const plait_model *model, plait_counters *counters) {
-    const module *m = &model->module;
+    const module *m = &model->home->module;
     *counters = (plait_counters){sizeof *counters, m->passes_run, m->kernels_compiled,
                                  m->kernels_prepared, m->weights_packed};
 }
@@ -55,12 +87,12 @@ char *plait_model_print_optimised(plait_model *model, const plait_tensor *const 
                                   uint32_t flags) {
     if (inputs && check_inputs(model->source, inputs) != PLAIT_OK)
         return NULL;
-    int32_t callers_threads = threads_use(model->threads);
-    pthread_mutex_lock(&model->lock);
+    int32_t callers_threads = threads_use(model->home->threads);
+    pthread_mutex_lock(&model->home->lock);
     plait_graph *graph = optimised_graph(model, inputs);
     char *text = graph ? plait_graph_print(graph, flags) : NULL;
     graph_destroy(graph);
-    pthread_mutex_unlock(&model->lock);
+    pthread_mutex_unlock(&model->home->lock);
     threads_use(callers_threads);
     return text;
 }
@@ -73,7 +105,8 @@ static plait_status run_borrowed(plait_model *model, const plait_call *call,
     runner *r = borrow_runner(model, call->inputs, &v);
     if (!r)
         return PLAIT_FAILED;
-    r->seed = ++model->runs << 32;
+    uint64_t serial = ++model->runs;
+    r->seed = (call->seed ? call->seed : serial) * UINT64_C(0xd1342543de82ef95);
     r->is_timing = report != NULL;
     plait_status status = check_inputs(v->graph, call->inputs);
     if (status == PLAIT_OK)
@@ -86,10 +119,11 @@ static plait_status run_borrowed(plait_model *model, const plait_call *call,
 
 static plait_status run(plait_model *model, const plait_call *call, plait_report **report) {
     PLAIT_TRY(check_inputs(model->source, call->inputs));
-    int32_t callers_threads = threads_use(model->threads);
-    pthread_rwlock_rdlock(&model->parameter_lock);
+    int32_t callers_threads = threads_use(model->home->threads);
+    (model->source->n_updates ? pthread_rwlock_wrlock
+                              : pthread_rwlock_rdlock)(&model->home->parameter_lock);
     plait_status status = run_borrowed(model, call, report);
-    pthread_rwlock_unlock(&model->parameter_lock);
+    pthread_rwlock_unlock(&model->home->parameter_lock);
     threads_use(callers_threads);
     return status;
 }
@@ -97,7 +131,7 @@ static plait_status run(plait_model *model, const plait_call *call, plait_report
 plait_status plait_model_run(plait_model *model, const plait_call *call) {
     plait_call whole = {0};
     memcpy(&whole, call, PLAIT_MIN(call->size, sizeof whole));
-    if (!whole.outputs && model->source->outputs.count > 0)
+    if (!whole.outputs && plait_model_output_count(model) > 0)
         return PLAIT_FAIL("the call has no outputs, or its `size` is not set");
     return run(model, &whole, NULL);
 }
@@ -134,10 +168,10 @@ plait_status plait_model_write(plait_model *model, const char *name, const plait
     weight *w = parameter_like(model, name, from);
     if (!w)
         return PLAIT_FAILED;
-    pthread_rwlock_wrlock(&model->parameter_lock);
+    pthread_rwlock_wrlock(&model->home->parameter_lock);
     plait_copy(&w->tensor, from);
     w->version++;
-    pthread_rwlock_unlock(&model->parameter_lock);
+    pthread_rwlock_unlock(&model->home->parameter_lock);
     return PLAIT_OK;
 }
 
@@ -145,8 +179,8 @@ plait_status plait_model_read(plait_model *model, const char *name, const plait_
     const weight *w = parameter_like(model, name, to);
     if (!w)
         return PLAIT_FAILED;
-    pthread_rwlock_rdlock(&model->parameter_lock);
+    pthread_rwlock_rdlock(&model->home->parameter_lock);
     plait_copy(to, &w->tensor);
-    pthread_rwlock_unlock(&model->parameter_lock);
+    pthread_rwlock_unlock(&model->home->parameter_lock);
     return PLAIT_OK;
 }

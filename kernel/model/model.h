@@ -19,19 +19,25 @@ typedef struct {
     runner *idle;
 } variant;
 
-struct plait_model {
+/* What a model shares with those that are derived from it. */
+typedef struct {
     module module;
     pipeline pipeline;
-    plait_graph *source;
+    plait_source file;
     void *bytes; /* the copy of a model that was given in memory */
     const char *stop_after;
     int32_t threads;
+    pthread_rwlock_t parameter_lock; /* a run reads, unless it updates */
+    pthread_mutex_t lock;            /* over compiling, and every model's variants */
+} household;
+
+struct plait_model {
+    household *home;
+    bool is_derived;
+    plait_graph *source;
     plait_type *output_types;
     PLAIT_ARRAY(plait_value *) parameters;
-    pthread_rwlock_t parameter_lock; /* a run reads, and plait_model_write writes */
     _Atomic uint64_t runs;
-
-    pthread_mutex_t lock;             /* over what follows, and over compiling */
     variant *variants[MOST_VARIANTS]; /* the most recently used first */
 };
 

@@ -26,7 +26,7 @@ static plait_status optimise(plait_model *model, plait_graph *graph,
     symbols_spread_hints(&graph->family->symbols);
     if (changed)
         PLAIT_TRY(graph_infer(graph));
-    return run_graph_passes(graph, model->stop_after);
+    return run_graph_passes(graph, model->home->stop_after);
 }
 
 plait_graph *optimised_graph(plait_model *model, const plait_tensor *const *inputs) {
@@ -116,23 +116,23 @@ static variant *find_or_compile(plait_model *model, const plait_tensor *const *i
 }
 
 runner *borrow_runner(plait_model *model, const plait_tensor *const *inputs, variant **from) {
-    pthread_mutex_lock(&model->lock);
+    pthread_mutex_lock(&model->home->lock);
     variant *v = *from = find_or_compile(model, inputs);
-    runner *r = !v ? NULL : v->idle ? v->idle : runner_create(v->plan, model->threads);
+    runner *r = !v ? NULL : v->idle ? v->idle : runner_create(v->plan, model->home->threads);
     if (r) {
         v->idle = r->next_idle;
         v->references++;
     }
-    pthread_mutex_unlock(&model->lock);
+    pthread_mutex_unlock(&model->home->lock);
     return r;
 }
 
 void return_runner(plait_model *model, variant *to, runner *r) {
-    pthread_mutex_lock(&model->lock);
+    pthread_mutex_lock(&model->home->lock);
     r->next_idle = to->idle;
     to->idle = r;
     release_variant(to);
-    pthread_mutex_unlock(&model->lock);
+    pthread_mutex_unlock(&model->home->lock);
 }
 
 void drop_variants(plait_model *model) {

@@ -193,9 +193,21 @@ static void parse_statement(scope *s) {
     }
 }
 
+static void parse_update(scope *s) {
+    lexer *l = s->lexer;
+    plait_value *parameter = look_up(s, lexer_name(l));
+    lexer_expect(l, "=");
+    plait_value *value = parse_operand(s);
+    lexer_require(l, !l->failed && graph_add_update(s->graph, parameter, value) == PLAIT_OK);
+}
+
 static void parse_result(scope *s) {
     lexer *l = s->lexer;
     const char *name = at_type(l) ? "" : lexer_name(l);
+    if (strcmp(name, "update") == 0 && (l->kind == TOKEN_WORD || l->kind == TOKEN_STRING)) {
+        parse_update(s);
+        return;
+    }
     plait_value *value = !*name || lexer_accept(l, "=") ? parse_operand(s) : look_up(s, name);
     lexer_require(l, !l->failed && graph_add_output(s->graph, name, value, NULL) == PLAIT_OK);
 }

@@ -253,8 +253,11 @@ static plait_status print_node(printer *p, const plait_node *node) {
 
 static plait_status print_results(printer *p) {
     const plait_graph *graph = p->graph;
-    for (int32_t i = 0; i < graph->outputs.count; i++)
+    for (int32_t i = 0; i < graph->outputs.count; i++) {
         PLAIT_TRY(define_weight(p, graph->outputs.at[i].value));
+        if (graph->outputs.at[i].updates)
+            PLAIT_TRY(define_weight(p, graph->outputs.at[i].updates));
+    }
     start_line(p);
     fputs("return", p->out);
     for (int32_t i = 0; i < graph->outputs.count; i++) {
@@ -262,7 +265,11 @@ static plait_status print_results(printer *p) {
         const char *label = p->labels[result.value->index];
         bool renamed = *result.name && (!label || strcmp(label, result.name) != 0);
         fputs(i ? ", " : " ", p->out);
-        if (renamed && !(p->flags & PLAIT_PRINT_NUMBERED)) {
+        if (result.updates) {
+            fputs("update ", p->out);
+            print_operand(p, result.updates);
+            fputs(" = ", p->out);
+        } else if (renamed && !(p->flags & PLAIT_PRINT_NUMBERED)) {
             print_name(p->out, result.name);
             fputs(" = ", p->out);
         }

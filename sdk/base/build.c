@@ -2,17 +2,27 @@
 
 #include "sdk/base/arena.h"
 
-plait_value *plait_build(plait_builder builder, const char *op, const plait_attr *attrs,
-                         plait_value *const *inputs, int32_t n_inputs) {
+plait_node *plait_build_node(plait_builder builder, const char *op, const plait_attr *attrs,
+                             plait_value *const *inputs, int32_t n_inputs, int32_t n_outputs) {
+    plait_text domain;
+    const char *name = plait_split_op_name(op, &domain);
     plait_node_spec spec = {.size = sizeof spec,
-                            .op = op,
+                            .domain = domain.text,
+                            .op = name,
                             .name = builder.name,
                             .inputs = inputs,
                             .n_inputs = n_inputs,
-                            .n_outputs = 1,
+                            .n_outputs = n_outputs,
                             .attrs = attrs,
-                            .origin = builder.origin};
-    plait_node *node = host->node_create(builder.graph, &spec);
+                            .origin = builder.origin,
+                            .phase = builder.phase,
+                            .forward_id = builder.forward_id};
+    return host->node_create(builder.graph, &spec);
+}
+
+plait_value *plait_build(plait_builder builder, const char *op, const plait_attr *attrs,
+                         plait_value *const *inputs, int32_t n_inputs) {
+    plait_node *node = plait_build_node(builder, op, attrs, inputs, n_inputs, 1);
     return node ? host->node_output(node, 0) : NULL;
 }
 

@@ -14,9 +14,20 @@ const plait_type *plait_output_type(const plait_node *node, int32_t index) {
     return node ? type_of(host->node_output(node, index)) : NULL;
 }
 
+const char *plait_split_op_name(const char *op, plait_text *domain) {
+    const char *dot = strrchr(op, '.');
+    domain->text[0] = '\0';
+    if (dot)
+        plait_text_add(domain, "%.*s", (int)(dot - op), op);
+    return dot ? dot + 1 : op;
+}
+
 bool plait_is_op(const plait_node *node, const char *name) {
     const plait_op *op = node ? host->node_op(node) : NULL;
-    return op && !op->domain && strcmp(op->name, name) == 0;
+    size_t length = op && op->domain ? strlen(op->domain) : 0;
+    if (length && (strncmp(name, op->domain, length) != 0 || name[length++] != '.'))
+        return false;
+    return op && strcmp(op->name, name + length) == 0;
 }
 
 plait_node *plait_made_by(const plait_value *value, const char *name) {
@@ -36,6 +47,13 @@ plait_node *plait_only_user(const plait_value *value) {
 
 bool plait_is_used(const plait_value *value) {
     return value && (host->value_use_count(value) > 0 || host->value_is_output(value));
+}
+
+bool plait_graph_trains(plait_graph *graph) {
+    PLAIT_EACH_NODE_BACKWARDS (node, graph)
+        if (host->node_phase(node) != PLAIT_FORWARD)
+            return true;
+    return false;
 }
 
 bool plait_is_constant(const plait_value *value) {

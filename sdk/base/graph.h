@@ -15,13 +15,18 @@
 const plait_type *plait_input_type(const plait_node *node, int32_t index);
 const plait_type *plait_output_type(const plait_node *node, int32_t index);
 
-/* Whether the node is the operator of that name in ONNX's own domain. */
+/* Of "DOMAIN.Name", or of "Name" in ONNX's own domain: returns the name, and stores the domain. */
+const char *plait_split_op_name(const char *op, plait_text *domain);
+/* Whether the node is that operator: "Add", or "plait.SumTo". */
 bool plait_is_op(const plait_node *node, const char *name);
 /* The value's producer, if that is the named operator. */
 plait_node *plait_made_by(const plait_value *value, const char *name);
 /* The one node that reads the value, unless the value is also an output of the graph. */
 plait_node *plait_only_user(const plait_value *value);
 bool plait_is_used(const plait_value *value);
+
+/* Whether it has, or will have, a backward pass: some node is not of the forward phase. */
+bool plait_graph_trains(plait_graph *graph);
 
 bool plait_is_constant(const plait_value *value);
 /* Whether it is a constant of one element, whatever its rank. */

@@ -22,6 +22,16 @@ typedef struct plait_device {
     /* Optional. Each runner has a stream of its own; weights are copied on the NULL stream. */
     plait_status (*open_stream)(void *plugin, void **stream);
     void (*close_stream)(void *plugin, void *stream);
+    /* Optional. Returns once the stream's work is done, and fails if any of it did. */
+    plait_status (*finish)(void *plugin, void *stream);
+
+    /* Optional, and all four or none. Between the first two the stream's work is recorded instead
+     * of done. The host records a segment's kernels that say PLAIT_KERNEL_REPLAYS, with the copies
+     * between them that stay on the device. end_recording is called even after a failure. */
+    plait_status (*begin_recording)(void *plugin, void *stream);
+    plait_status (*end_recording)(void *plugin, void *stream, void **recording);
+    plait_status (*replay)(void *plugin, void *stream, void *recording);
+    void (*free_recording)(void *plugin, void *recording);
 } plait_device;
 
 #endif

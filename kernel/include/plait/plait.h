@@ -26,9 +26,12 @@ PLAIT_API const plait_host *plait_host_table(void);
 /* ---- Loading */
 
 enum {
-    PLAIT_EVENT_WARNING = 1, /* `name` is the message */
-    PLAIT_EVENT_PASS = 2,    /* pass `name` took `seconds` and left `graph` */
-    PLAIT_EVENT_REWRITE = 3  /* rewrite `name` is about to change `node`; false declines it */
+    PLAIT_EVENT_WARNING = 1,     /* `name` is the message */
+    PLAIT_EVENT_PASS = 2,        /* pass `name` took `seconds` and left `graph` */
+    PLAIT_EVENT_REWRITE = 3,     /* rewrite `name` is about to change `node`; false declines it */
+    PLAIT_EVENT_PASS_BEGINS = 4, /* pass `name` is about to run on `graph`; false leaves it out */
+    PLAIT_EVENT_KERNEL = 5,      /* provider `name` has accepted `node`; false declines it */
+    PLAIT_EVENT_EXPLANATION = 6  /* pass or provider `name` leaves `node` alone, for `reason` */
 };
 
 typedef struct plait_event {
@@ -38,7 +41,11 @@ typedef struct plait_event {
     plait_graph *graph;
     const plait_node *node;
     double seconds;
+    const char *reason;
 } plait_event;
+
+/* Changes a model's graph, through plait_host_table, before any pass has seen it. */
+typedef plait_status (*plait_edit_fn)(void *arg, plait_graph *graph);
 
 /* Zero is every field's default, and NULL that of the whole. Lists end with NULL. All is copied. */
 typedef struct plait_config {
@@ -49,9 +56,12 @@ typedef struct plait_config {
     const char *const *expose;     /* names of inner values, which become further outputs */
     const char *const *parameters; /* names of initializers that plait_model_write may change */
     const char *stop_after;        /* the last graph pass to run, by its first use */
-    /* Called on the thread where the event happens. Only a rewrite heeds the result. */
+    /* Called on the thread where the event happens. */
     bool (*on_event)(void *user, const plait_event *event);
     void *user;
+    plait_edit_fn edit; /* called once the model is read, with `edit_arg` */
+    void *edit_arg;
+    bool compile_later; /* at the first run, even if all input shapes are fixed */
 } plait_config;
 
 /* A model whose input shapes are all fixed is compiled here; any other at its first run. */
@@ -63,6 +73,11 @@ PLAIT_API plait_model *plait_model_parse(const char *text, const plait_config *c
 /* From a function that fills an empty graph through plait_host_table. */
 PLAIT_API plait_model *plait_model_build(plait_status (*build)(void *arg, plait_graph *graph),
                                          void *arg, const plait_config *config);
+/* A model with an edited copy of the base's graph, such as its training step. The two share their
+ * pipeline and their weights, so a parameter that one updates has changed for both. The edit may
+ * make parameters only of constants that it adds. It is compiled at its first run, and must be
+ * freed before the base. */
+PLAIT_API plait_model *plait_model_derive(plait_model *base, plait_edit_fn edit, void *arg);
 PLAIT_API void plait_model_free(plait_model *model);
 
 /* ---- Looking at a model. Names and types live as long as it does. */
@@ -76,8 +91,16 @@ PLAIT_API const char *plait_model_output_name(const plait_model *model, int32_t 
 PLAIT_API const plait_type *plait_model_output_type(const plait_model *model, int32_t index);
 /* The name that the model gives a symbolic size, or NULL if it gives none. */
 PLAIT_API const char *plait_model_dim_name(plait_model *model, plait_dim dim);
-/* The graph as it was read, before any pass. It must not be edited. */
+/* The graph before any pass. It must not be edited. */
 PLAIT_API plait_graph *plait_model_graph(const plait_model *model);
+/* The bytes that it was read from, or NULL for a model that was parsed or built. */
+PLAIT_API const plait_source *plait_model_source(const plait_model *model);
+/* The number that tensors on that plugin's device carry, or PLAIT_DEVICE_UNKNOWN. */
+PLAIT_API int32_t plait_model_device(const plait_model *model, const char *plugin);
+/* A plugin's side of an extension. The plugin is started if the pipeline has not done so, which no
+ * other thread may use the model during. `state` receives what its start made. NULL on failure. */
+PLAIT_API const void *plait_model_extension(plait_model *model, const char *plugin, const char *id,
+                                            void **state);
 
 enum {
     PLAIT_PRINT_TYPES = 1,   /* each result's type, and each node's name */
@@ -99,15 +122,19 @@ typedef struct plait_call {
     const plait_tensor *const *inputs;
     /* One for each output, or NULL for one that is not wanted. Where `data` is NULL the tensor is
      * filled in, and the caller frees its data with plait_free. Otherwise it is the caller's
-     * buffer: row-major, of the right dtype and shape, and apart from the inputs. */
+     * buffer, on any device: row-major, of the right dtype and shape, and apart from the inputs. */
     plait_tensor *const *outputs;
     /* Optional. Asked between steps; true makes the run fail. */
     bool (*cancelled)(void *user);
     void *user;
+    uint64_t seed; /* of random operators; for 0, the number of this run */
 } plait_call;
 
-/* After a failure nothing is left to free, and the model still works. */
+/* After a failure nothing is left to free, and the model still works. A run that updates parameters
+ * waits for all others. It can be cancelled only before its first update. */
 PLAIT_API plait_status plait_model_run(plait_model *model, const plait_call *call);
+/* Waits for what plugins do in the background, such as compiling a kernel's faster form. */
+PLAIT_API void plait_model_settle(plait_model *model);
 
 /* Replace or fetch a parameter's numbers. The tensor has its dtype and shape. A write waits for the
  * runs that are under way. */
@@ -128,8 +155,12 @@ typedef struct plait_step_report {
     const char *result;         /* its first output's name */
     plait_tensor output;        /* and that output's dtype, sizes and strides, without data */
     int64_t flops;
-    int64_t bytes;  /* read and written, each once */
-    double seconds; /* in this run */
+    int64_t bytes;      /* read and written, each once */
+    double seconds;     /* in this run */
+    double start;       /* in seconds from the start of the run */
+    bool overlaps;      /* there is no barrier between it and the step before */
+    bool adds;          /* it adds into an output */
+    const char *source; /* the code that its provider generated, or NULL */
 } plait_step_report;
 
 typedef struct plait_report {

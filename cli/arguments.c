@@ -1,5 +1,6 @@
 /* The flags of all subcommands, read by argp. */
 #include <errno.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,13 +15,15 @@ static const struct argp_option input_flags[] = {
      "Inputs, as FILE.npz or NAME=FILE.npy. Any that is not given is seeded random values"},
     {"shape", FLAG_SHAPE, "NAME=SIZES", 0, "The sizes of a random input, as in x=1x3x224x224"},
     {"threads", FLAG_THREADS, "N", 0, "Threads for one run (default: all usable cores)"},
+    {"wrt", FLAG_WRT, "NAME,...", 0,
+     "Take gradients by these inputs and initializers. A name may be a glob, or the word weights"},
     {0},
 };
 
 static const struct argp_option common_flags[] = {
     {"pipeline", FLAG_PIPELINE, "FILE|NAME", 0,
      "An INI file, or a shipped pipeline such as reference (default: $PLAIT_PIPELINE, or "
-     "pipeline)"},
+     "pipeline, or train where there are gradients)"},
     {"set", FLAG_SET, "SECTION.KEY=VALUE", 0, "Change one key of the pipeline"},
     {"json", FLAG_JSON, NULL, 0, "Print JSON"},
     {0},
@@ -63,22 +66,39 @@ static bool read_shape(char *text, input_shape *shape) {
     return true;
 }
 
-static bool read_threads(const char *text, int32_t *threads) {
-    int64_t count;
-    if (!read_count(&text, &count) || *text || count < 1 || count > MOST_THREADS)
-        return false;
-    *threads = (int32_t)count;
-    return true;
+int64_t parse_count(struct argp_state *state, const char *flag, const char *text, int64_t least,
+                    int64_t most) {
+    int64_t count = 0;
+    const char *rest = text;
+    if (!read_count(&rest, &count) || *rest || count < least || count > most)
+        argp_error(state, "%s takes a number from %" PRId64 " to %" PRId64 ", not '%s'", flag,
+                   least, most, text);
+    return count;
 }
 
-static bool read_seconds(const char *text, double *seconds) {
+double parse_amount(struct argp_state *state, const char *flag, const char *text) {
     char *end;
-    *seconds = strtod(text, &end);
-    return end != text && !*end && isfinite(*seconds) && *seconds >= 0;
+    double amount = strtod(text, &end);
+    if (end == text || *end || !isfinite(amount) || amount < 0)
+        argp_error(state, "%s takes a number that is not negative, not '%s'", flag, text);
+    return amount;
 }
 
 static error_t stored(plait_status status) {
     return status == PLAIT_OK ? 0 : ENOMEM;
+}
+
+error_t parse_names(struct argp_state *state, const char *flag, char *text, name_list *names) {
+    plait_arena *arena = ((arguments *)state->input)->arena;
+    for (const char *name; (name = strsep(&text, ","));) {
+        if (!*name)
+            argp_error(state, "%s takes names with commas between, and one is empty", flag);
+        if (PLAIT_PUSH(arena, *names, name) != PLAIT_OK)
+            return ENOMEM;
+    }
+    plait_status status = PLAIT_PUSH(arena, *names, NULL);
+    names->count--;
+    return stored(status);
 }
 
 static error_t parse_flag(int key, char *text, struct argp_state *state) {
@@ -96,14 +116,13 @@ static error_t parse_flag(int key, char *text, struct argp_state *state) {
             argp_error(state, "--set takes SECTION.KEY=VALUE, not '%s'", text);
         return stored(PLAIT_PUSH(args->arena, args->settings, text));
     case FLAG_THREADS:
-        if (!read_threads(text, &args->threads))
-            argp_error(state, "--threads takes a number from 1 to %d, not '%s'", MOST_THREADS,
-                       text);
+        args->threads = (int32_t)parse_count(state, "--threads", text, 1, MOST_THREADS);
         return 0;
     case FLAG_SECONDS:
-        if (!read_seconds(text, &args->seconds))
-            argp_error(state, "--seconds takes a number that is not negative, not '%s'", text);
+        args->seconds = parse_amount(state, "--seconds", text);
         return 0;
+    case FLAG_WRT:
+        return parse_names(state, "--wrt", text, &args->wrt);
     case FLAG_PIPELINE:
         args->pipeline = text;
         return 0;

@@ -49,11 +49,12 @@ static double peak_resident_bytes(void) {
 }
 
 static plait_status measure(const arguments *args, const job *work, findings *found) {
+    PLAIT_SCOPED_RESULTS(results);
     double budget = own(args)->profile ? args->seconds / 2 : args->seconds;
     found->threads = plait_model_threads(work->model);
     found->load_seconds = work->load_seconds;
-    PLAIT_TRY(plait_time_run(work->model, work->inputs, &found->first_seconds));
-    PLAIT_TRY(plait_time_steady_runs(work->model, work->inputs, budget, &found->steady));
+    PLAIT_TRY(plait_time_run(work->model, work->inputs, &results, &found->first_seconds));
+    PLAIT_TRY(plait_time_steady_runs(work->model, work->inputs, &results, budget, &found->steady));
     found->peak_resident_bytes = peak_resident_bytes();
     if (!own(args)->profile)
         return PLAIT_OK;

@@ -20,6 +20,7 @@ enum {
     FLAG_SET,
     FLAG_JSON,
     FLAG_SECONDS,
+    FLAG_WRT,
     FLAG_OWN = 512
 };
 
@@ -34,6 +35,9 @@ typedef struct input_shape {
     int64_t dims[PLAIT_MAX_RANK];
 } input_shape;
 
+/* From flags that take names with commas between. It ends with a NULL that is not counted. */
+typedef PLAIT_ARRAY(const char *) name_list;
+
 typedef struct arguments {
     plait_arena *arena; /* lasts as long as the command */
     const struct command *command;
@@ -41,6 +45,7 @@ typedef struct arguments {
     PLAIT_ARRAY(input_file) inputs;
     PLAIT_ARRAY(input_shape) shapes;
     PLAIT_ARRAY(const char *) settings; /* ends with NULL */
+    name_list wrt;
     const char *pipeline;
     const char *output;
     int32_t threads;
@@ -66,8 +71,16 @@ typedef struct command {
 } command;
 
 extern const command run_command, bench_command, plan_command, plugins_command;
+extern const command grad_command;
 
 /* Fills in all but `arena` and `command`. Wrong usage and --help end the process. */
 plait_status parse_arguments(arguments *args, int argc, char **argv);
+
+/* For a command's own `parse`. Wrong usage ends the process. */
+error_t parse_names(struct argp_state *state, const char *flag, char *text, name_list *names);
+int64_t parse_count(struct argp_state *state, const char *flag, const char *text, int64_t least,
+                    int64_t most);
+/* Finite, and not negative. */
+double parse_amount(struct argp_state *state, const char *flag, const char *text);
 
 #endif

@@ -6,6 +6,7 @@
 #include "cli/print.h"
 #include "tools/feeds.h"
 #include "tools/timing.h"
+#include "tools/train/gradients.h"
 
 static bool print_warning(void *user, const plait_event *event) {
     if (event->kind == PLAIT_EVENT_WARNING)
@@ -13,18 +14,27 @@ static bool print_warning(void *user, const plait_event *event) {
     return true;
 }
 
-plait_config config_from(const arguments *args) {
-    return (plait_config){.size = sizeof(plait_config),
-                          .threads = args->threads,
-                          .pipeline = args->pipeline,
-                          .settings = args->settings.at,
-                          .on_event = print_warning};
+static plait_status add_gradients(void *patterns, plait_graph *graph) {
+    return plait_add_gradient_outputs(graph, patterns);
 }
 
-plait_status job_load(job *work, const arguments *args) {
-    plait_config config = config_from(args);
+plait_config config_from(const arguments *args) {
+    plait_config config = {.size = sizeof(plait_config),
+                           .threads = args->threads,
+                           .pipeline = args->pipeline,
+                           .settings = args->settings.at,
+                           .on_event = print_warning};
+    if (args->wrt.count) {
+        config.pipeline = plait_training_pipeline(args->pipeline);
+        config.edit = add_gradients;
+        config.edit_arg = args->wrt.at;
+    }
+    return config;
+}
+
+plait_status job_load(job *work, const arguments *args, const plait_config *config) {
     double start = plait_seconds();
-    *work = (job){.model = plait_model_load(args->model, &config)};
+    *work = (job){.model = plait_model_load(args->model, config)};
     work->load_seconds = plait_seconds() - start;
     return work->model ? PLAIT_OK : PLAIT_FAILED;
 }

@@ -7,7 +7,7 @@
 #include "cli/print.h"
 
 static const command *const commands[] = {&run_command, &bench_command, &plan_command,
-                                          &plugins_command};
+                                          &grad_command, &plugins_command};
 
 static void print_usage(FILE *to) {
     fputs("Usage: plait COMMAND [OPTION...]\nCompiles and runs ONNX models.\n\n", to);
@@ -28,7 +28,8 @@ static plait_status carry_out(const command *chosen, int argc, char **argv) {
     if (chosen->run)
         return chosen->run(&args);
     job work;
-    PLAIT_TRY(job_load(&work, &args));
+    plait_config config = config_from(&args);
+    PLAIT_TRY(job_load(&work, &args, &config));
     plait_status status = chosen->run_on_model(&args, &work);
     plait_model_free(work.model);
     return status;

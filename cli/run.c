@@ -1,4 +1,4 @@
-/* plait run */
+/* plait run, and plait grad, which runs the model that --wrt makes */
 #include <inttypes.h>
 #include <math.h>
 
@@ -65,11 +65,7 @@ static json_t *output_json(const plait_named_tensor *output) {
                      plait_json_number(about.mean), "nans", (json_int_t)about.nans);
 }
 
-static plait_status run(const arguments *args, job *work) {
-    __attribute__((cleanup(plait_results_free))) plait_results results = {0};
-    const plait_named_tensors *outputs = &results.outputs;
-    PLAIT_TRY(job_gather_inputs(work, args));
-    PLAIT_TRY(plait_results_compute(&results, work->model, work->inputs));
+static plait_status deliver(const arguments *args, const plait_named_tensors *outputs) {
     if (args->output)
         PLAIT_TRY(plait_write_npz(args->output, outputs));
 
@@ -84,6 +80,29 @@ static plait_status run(const arguments *args, job *work) {
     return PLAIT_OK;
 }
 
+static plait_status run_and_deliver(const arguments *args, job *work, int32_t first_output) {
+    PLAIT_SCOPED_RESULTS(results);
+    PLAIT_TRY(job_gather_inputs(work, args));
+    PLAIT_TRY(plait_results_compute(&results, work->model, work->inputs));
+    return deliver(args, &(plait_named_tensors){.at = results.outputs.at + first_output,
+                                                .count = results.outputs.count - first_output});
+}
+
+static plait_status run(const arguments *args, job *work) {
+    return run_and_deliver(args, work, 0);
+}
+
+static plait_status grad(const arguments *args, job *work) {
+    return run_and_deliver(args, work, 1);
+}
+
+static error_t parse_grad(int key, char *text, struct argp_state *state) {
+    const arguments *args = state->input;
+    if (key == ARGP_KEY_END && args->model && !args->wrt.count)
+        argp_error(state, "--wrt must say which gradients to take, as in --wrt weights");
+    return ARGP_ERR_UNKNOWN;
+}
+
 const command run_command = {
     .name = "run",
     .summary = "Run a model once, and save or summarise its outputs",
@@ -94,4 +113,16 @@ const command run_command = {
                                              "Save the outputs, in place of printing a summary"},
                                             {0}},
     .run_on_model = run,
+};
+
+const command grad_command = {
+    .name = "grad",
+    .summary = "Take gradients of the sum of the first output",
+    .examples = "  plait grad model.onnx --input inputs.npz --wrt weights --output gradients.npz\n"
+                "  plait grad model.onnx --shape x=1x3x224x224 --wrt 'x,layer4.*'",
+    .options = (const struct argp_option[]){{"output", FLAG_OUTPUT, "FILE.npz", 0,
+                                             "Save the gradients, in place of printing a summary"},
+                                            {0}},
+    .parse = parse_grad,
+    .run_on_model = grad,
 };

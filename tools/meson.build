@@ -5,6 +5,7 @@ tools_libraries = [
     'plait-tools',
     'feeds.c', 'json.c', 'npy.c', 'peak.c', 'plan.c', 'profile.c', 'results.c', 'tensor_file.c',
     'timing.c',
+    'train/gradients.c', 'train/weights.c',
     dependencies: tools_need,
     pic: true,
   ),

@@ -1,21 +1,27 @@
 #include "tools/results.h"
 
-plait_status plait_results_compute(plait_results *results, plait_model *model,
-                                   const plait_tensor *const *inputs) {
+static plait_status make_slots(plait_results *results, const plait_model *model) {
     int32_t count = plait_model_output_count(model);
     plait_named_tensor *named = PLAIT_NEW(&results->arena, plait_named_tensor, count);
-    plait_tensor **outputs = PLAIT_NEW(&results->arena, plait_tensor *, count);
-    if (!named || !outputs)
+    plait_tensor **slots = PLAIT_NEW(&results->arena, plait_tensor *, count);
+    if (!named || !slots)
         return PLAIT_FAILED;
     for (int32_t i = 0; i < count; i++) {
         named[i].name = plait_model_output_name(model, i);
         named[i].tensor.size = sizeof(plait_tensor);
-        outputs[i] = &named[i].tensor;
+        slots[i] = &named[i].tensor;
     }
-    plait_call call = {.size = sizeof call, .inputs = inputs, .outputs = outputs};
-    PLAIT_TRY(plait_model_run(model, &call));
     results->outputs = (plait_named_tensors){.at = named, .count = count, .capacity = count};
+    results->slots = slots;
     return PLAIT_OK;
+}
+
+plait_status plait_results_compute(plait_results *results, plait_model *model,
+                                   const plait_tensor *const *inputs) {
+    if (!results->slots)
+        PLAIT_TRY(make_slots(results, model));
+    plait_call call = {.size = sizeof call, .inputs = inputs, .outputs = results->slots};
+    return plait_model_run(model, &call);
 }
 
 void plait_results_free(plait_results *results) {

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "tools/results.h"
-
 enum { FEWEST_RUNS = 3, MOST_RUNS = 1 << 20 };
 
 static double read_clock(clockid_t clock) {
@@ -36,25 +34,25 @@ double plait_quantile(double *samples, int32_t count, double fraction) {
 }
 
 plait_status plait_time_run(plait_model *model, const plait_tensor *const *inputs,
-                            double *seconds) {
-    plait_results results = {0};
+                            plait_results *results, double *seconds) {
     double start = plait_seconds();
-    plait_status status = plait_results_compute(&results, model, inputs);
-    plait_results_free(&results);
+    plait_status status = plait_results_compute(results, model, inputs);
     *seconds = plait_seconds() - start;
     return status;
 }
 
 plait_status plait_time_steady_runs(plait_model *model, const plait_tensor *const *inputs,
-                                    double budget_seconds, plait_timing *timing) {
+                                    plait_results *results, double budget_seconds,
+                                    plait_timing *timing) {
     PLAIT_SCOPED_ARENA(arena);
     PLAIT_ARRAY(double) samples = {0};
+    plait_model_settle(model);
     double warm = plait_seconds() + budget_seconds / 10;
     double end = plait_seconds() + budget_seconds;
     while (samples.count < FEWEST_RUNS || (samples.count < MOST_RUNS && plait_seconds() < end)) {
         bool counts = plait_seconds() >= warm;
         double seconds;
-        PLAIT_TRY(plait_time_run(model, inputs, &seconds));
+        PLAIT_TRY(plait_time_run(model, inputs, results, &seconds));
         if (counts)
             PLAIT_TRY(PLAIT_PUSH(&arena, samples, seconds));
     }

@@ -2,7 +2,7 @@
 #ifndef PLAIT_TOOLS_TIMING_H
 #define PLAIT_TOOLS_TIMING_H
 
-#include <plait/plait.h>
+#include "tools/results.h"
 
 /* Since some fixed moment. The coarse clock is several times cheaper, and good to about 10 ms. */
 double plait_seconds(void);
@@ -11,16 +11,19 @@ double plait_coarse_seconds(void);
 /* Sorts the samples, of which there is at least one, and interpolates. The median is at 0.5. */
 double plait_quantile(double *samples, int32_t count, double fraction);
 
-/* One run, as a caller sees it: allocating and freeing the outputs is part of it. */
-plait_status plait_time_run(plait_model *model, const plait_tensor *const *inputs, double *seconds);
+/* One run into `results`, whose buffers it makes only if there are none yet. */
+plait_status plait_time_run(plait_model *model, const plait_tensor *const *inputs,
+                            plait_results *results, double *seconds);
 
 typedef struct plait_timing {
     int32_t runs;
     double least, median, p90; /* seconds */
 } plait_timing;
 
-/* Warms up for a tenth of the budget and times for the rest, but for at least three runs. */
+/* For a model that has run into `results`. Lets it settle, warms up for a tenth of the budget and
+ * times for the rest, but for at least three runs. */
 plait_status plait_time_steady_runs(plait_model *model, const plait_tensor *const *inputs,
-                                    double budget_seconds, plait_timing *timing);
+                                    plait_results *results, double budget_seconds,
+                                    plait_timing *timing);
 
 #endif

@@ -8,6 +8,8 @@ subdir('simd')
 subdir('loop')
 subdir('matmul')
 subdir('group')
+subdir('fuse')
+subdir('cache')
 
 xxhash = dependency('libxxhash').partial_dependency(compile_args: true)
 sdk_library = static_library(

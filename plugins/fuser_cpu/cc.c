@@ -15,8 +15,8 @@
 #include <unistd.h>
 
 #include "plugins/fuser_cpu/compilers.h"
-#include "plugins/fuser_cpu/disk.h"
 #include "sdk/base/map.h"
+#include "sdk/cache/disk.h"
 #include "sdk/loop/emit.h"
 
 static const char flags[] = "-O2 -fno-fast-math -ffp-contract=off -fno-math-errno -fPIC -shared -w";
@@ -40,12 +40,6 @@ __attribute__((format(printf, 2, 3))) static char *text_in(plait_arena *arena, c
     return copy;
 }
 
-/* A relative path would depend on the working directory, and counts as none. */
-static const char *folder_named(const char *variable) {
-    const char *path = secure_getenv(variable);
-    return path && path[0] == '/' ? path : NULL;
-}
-
 static char **copy_environment(plait_arena *arena) {
     char *const *original = __real_environ;
     int32_t count = 0;
@@ -64,15 +58,11 @@ plait_status cc_read_settings(plait_arena *arena, cc_settings *settings) {
     const char *cc = secure_getenv("CC");
     char *line = text_in(arena, "%s %s %s", cc && cc[strspn(cc, " \t")] ? cc : "cc", flags,
                          isa_flags[plait_isa_best()]);
-    const char *caches = folder_named("XDG_CACHE_HOME");
-    const char *home = folder_named("HOME");
     *settings = (cc_settings){
         .command = line ? PLAIT_NEW(arena, char *, strlen(line) + CC_FURTHER_WORDS) : NULL,
         .environment = copy_environment(arena),
-        .cache = caches ? text_in(arena, "%s/plait/kernels", caches)
-                 : home ? text_in(arena, "%s/.cache/plait/kernels", home)
-                        : NULL,
-        .temporary_folder = plait_arena_string(arena, folder_named("TMPDIR") ?: "/tmp")};
+        .cache = plait_disk_folder(arena, "kernels"),
+        .temporary_folder = plait_arena_string(arena, plait_folder_named("TMPDIR") ?: "/tmp")};
     if (!settings->command || !settings->environment || !settings->temporary_folder)
         return PLAIT_FAILED;
     for (char *word; (word = strtok_r(line, " \t", &line));)
@@ -209,7 +199,7 @@ static plait_status compile(plait_arena *arena, const cc_settings *settings, dra
                             const char *source, uint64_t key) {
     PLAIT_TRY(write_source(arena, d, d->private_folder ?: settings->cache, source));
     PLAIT_TRY(run_compiler(settings, d));
-    return disk_seal(d->object, key);
+    return plait_disk_seal(d->object, key);
 }
 
 static plait_status load_without_cache(plait_arena *arena, const cc_settings *settings,
@@ -233,8 +223,8 @@ static plait_status load_with_cache(plait_arena *arena, const cc_settings *setti
     const char *path = text_in(arena, "%s/%016" PRIx64 ".so", settings->cache, key);
     if (!path)
         return PLAIT_FAILED;
-    if (disk_is_sound(path, key) && open_object(path, m) == PLAIT_OK) {
-        disk_touch(path);
+    if (plait_disk_is_sound(path, key) && open_object(path, m) == PLAIT_OK) {
+        plait_disk_touch(path);
         return PLAIT_OK;
     }
     draft d = {0};
@@ -242,7 +232,7 @@ static plait_status load_with_cache(plait_arena *arena, const cc_settings *setti
     if (status == PLAIT_OK)
         status = open_object(rename(d.object, path) == 0 ? path : d.object, m);
     remove_draft(&d);
-    disk_trim(settings->cache);
+    plait_disk_trim(settings->cache);
     return status;
 }
 
@@ -257,7 +247,7 @@ plait_status cc_load(const cc_settings *settings, const char *vectors, module *m
     plait_status status = close_text(out);
     PLAIT_SCOPED_ARENA(arena);
     if (status == PLAIT_OK)
-        status = settings->cache && disk_open(settings->cache)
+        status = settings->cache && plait_disk_open(settings->cache)
                      ? load_with_cache(&arena, settings, source, m)
                      : load_without_cache(&arena, settings, source, m);
     free(source);

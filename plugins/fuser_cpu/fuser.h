@@ -3,53 +3,22 @@
 #define PLAIT_FUSER_CPU_H
 
 #include "plugins/fuser_cpu/code.h"
-#include "sdk/base/graph.h"
+#include "sdk/fuse/body.h"
 #include "sdk/loop/sweep.h"
 
-/* ---- nodes.c: what a group can hold */
+extern const plait_fusion_rules cpu_rules;
 
-typedef enum { ROLE_NONE, ROLE_POINTWISE, ROLE_VIEW, ROLE_FOLD, ROLE_CONCAT } node_role;
+/* ---- kernel.c: a group's loops as machine code */
 
-node_role role_of(const plait_node *node);
-
-/* What all the folds of a group have in common. */
 typedef struct {
-    const plait_value *domain; /* a value of the shape that they fold; NULL if there are none */
-    uint32_t axes;
-} folding;
-
-folding folding_of(const plait_node *fold);
-/* Whether a node of this role can share a loop with such folds. */
-bool lines_up(const folding *folds, const plait_node *node, node_role role);
-
-/* ---- pass.c */
-
-plait_status fuse_graph(const plait_pass_call *call);
-
-/* ---- kernel.c: a group's body as loops */
-
-/* Where one of a loop's operands lies. */
-typedef struct {
-    int32_t port;             /* the group's input or output */
-    const plait_node *concat; /* if the operand is only a part of that output: its maker, */
-    int32_t piece;            /* and which of that node's inputs */
-} source;
-
-/* The results that have one shape, and all that they need. */
-typedef struct {
-    plait_loop loop;
-    source *sources; /* for each operand */
-    const plait_value *domain;
     plait_program programs[2]; /* by plait_program.across */
     shared_code *code[2];
-} fused_loop;
+} compiled_loop;
 
 typedef struct {
     plait_arena arena;
-    plait_graph *body;
-    folding folds;
-    PLAIT_ARRAY(fused_loop) loops;
-    bool *stays_row_major; /* for each output */
+    plait_fused fused;
+    compiled_loop *compiled; /* for each loop */
 } fused_kernel;
 
 plait_status accept_group(plait_claim *claim);

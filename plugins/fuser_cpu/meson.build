@@ -1,6 +1,4 @@
-sources = files(
-  'cc.c', 'code.c', 'disk.c', 'kernel.c', 'nodes.c', 'pass.c', 'plugin.c', 'run.c', 'tcc.c',
-)
+sources = files('cc.c', 'code.c', 'kernel.c', 'plugin.c', 'run.c', 'tcc.c')
 
 # Generated kernels are compiled with the flags that the tile routines were.
 isa_flags = []

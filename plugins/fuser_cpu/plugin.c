@@ -1,5 +1,11 @@
 /* The plugin's options and entry point. Its state is the text of the option `compiler`. */
+#include <string.h>
+
 #include "plugins/fuser_cpu/fuser.h"
+#include "sdk/fuse/choose.h"
+
+/* Each input is a stream through the cache, and has a buffer. */
+const plait_fusion_rules cpu_rules = {.device = PLAIT_CPU, .most_inputs = 32, .knows_idioms = true};
 
 static const plait_option options[] = {
     PLAIT_OPTION(
@@ -16,6 +22,18 @@ static const plait_option options[] = {
 static plait_status start(const plait_options *chosen, void **state) {
     *state = (void *)host->option(chosen, "compiler");
     return PLAIT_OK;
+}
+
+/* A labelled use of the pass may name another compiler than the plugin's section does. */
+static plait_status fuse_graph(const plait_pass_call *call) {
+    const char *compiler = host->option(call->options, "compiler");
+    const plait_attr *attrs = PLAIT_ATTRS(PLAIT_STRING("compiler", compiler));
+    plait_fusion fusion = {.rules = &cpu_rules,
+                           .provider = "fuser_cpu",
+                           .attrs = strcmp(compiler, call->plugin) != 0 ? attrs : NULL,
+                           .max_nodes = plait_option_int(call->options, "max_nodes"),
+                           .fuses_rows = plait_option_bool(call->options, "rows")};
+    return plait_fuse_graph(&fusion, call->graph);
 }
 
 static const plait_pass pass = {.size = sizeof pass, .run_on_graph = fuse_graph};

@@ -11,7 +11,7 @@ enum {
     PLAIT_LOOP_STORE = PLAIT_PRIM_ATANH + 1, /* writes a to operand number `bits` */
     PLAIT_LOOP_LENGTH,                       /* the number of elements in a row */
 
-    /* One float from a whole row of them. */
+    /* One number from a whole row of them; half floats fold as f32. */
     PLAIT_LOOP_FOLD_ADD,
     PLAIT_LOOP_FOLD_MUL,
     PLAIT_LOOP_FOLD_MIN,
@@ -67,15 +67,18 @@ typedef struct plait_lowering {
 
     /* A reshape is its input: the caller has its own way to line the operands up. */
     bool ignores_reshapes;
+    bool keeps_primitives; /* no run of them becomes an idiom */
 } plait_lowering;
 
 /* Constants of one element become instructions. Declines what is too large, or not made of
- * pointwise nodes, views, and reductions of floats. The loop lives in the arena. */
+ * pointwise nodes, views, and reductions. The loop lives in the arena. */
 plait_status plait_loop_lower(plait_arena *arena, const plait_lowering *lowering, plait_loop *loop);
 
-/* Whether the node has an expression for its dtypes, and only dense tensors on the CPU. */
+/* Whether the node has an expression for its dtypes, and only dense tensors. */
 bool plait_is_pointwise(const plait_node *node);
 /* Whether it is a reduction that a loop can do, over at least one axis. */
+bool plait_is_reduction(const plait_node *node, plait_reduction *reduction);
+/* And one that folds as f32, which is all that a program (program.h) can do. */
 bool plait_is_foldable(const plait_node *node, plait_reduction *reduction);
 
 #endif

@@ -24,7 +24,7 @@ typedef struct {
 static bool is_plain_tensor(const plait_value *value) {
     const plait_type *type = host->value_type(value);
     return type->kind == PLAIT_TENSOR && plait_dtype_bytes(type->dtype) &&
-           type->storage <= PLAIT_DENSE && type->device <= PLAIT_CPU;
+           type->storage <= PLAIT_DENSE;
 }
 
 bool plait_is_pointwise(const plait_node *node) {
@@ -40,14 +40,25 @@ bool plait_is_pointwise(const plait_node *node) {
            plait_node_expr(&arena, node, &expr) == PLAIT_OK;
 }
 
-bool plait_is_foldable(const plait_node *node, plait_reduction *reduction) {
+bool plait_is_reduction(const plait_node *node, plait_reduction *reduction) {
     const plait_op *op = host->node_op(node);
     *reduction = (plait_reduction){.size = sizeof *reduction};
     if (!op->reduction || !is_plain_tensor(host->node_input(node, 0)))
         return false;
     const plait_type *type = plait_input_type(node, 0);
-    return (type->dtype == PLAIT_F32 || plait_is_half(type->dtype)) && type->rank > 0 &&
-           op->reduction(node, reduction) == PLAIT_OK && reduction->axes != 0;
+    return type->rank > 0 && op->reduction(node, reduction) == PLAIT_OK && reduction->axes != 0;
+}
+
+/* An integer mean divides a sum that has not wrapped. */
+static plait_dtype folded_dtype(const plait_node *node, const plait_reduction *how) {
+    plait_dtype dtype = plait_input_type(node, 0)->dtype;
+    if (plait_is_integer(dtype) && how->averages)
+        return plait_is_signed(dtype) ? PLAIT_I64 : PLAIT_U64;
+    return plait_is_half(dtype) ? PLAIT_F32 : dtype;
+}
+
+bool plait_is_foldable(const plait_node *node, plait_reduction *reduction) {
+    return plait_is_reduction(node, reduction) && folded_dtype(node, reduction) == PLAIT_F32;
 }
 
 /* ---- Instructions */
@@ -196,11 +207,11 @@ static int32_t lower_reduction(lowerer *l, const plait_node *node, const plait_r
                    : how->prim == PLAIT_PRIM_MUL ? PLAIT_LOOP_FOLD_MUL
                    : how->prim == PLAIT_PRIM_MIN ? PLAIT_LOOP_FOLD_MIN
                                                  : PLAIT_LOOP_FOLD_MAX;
-    int32_t row = add_cast(l, lower(l, host->node_input(node, 0), NULL), PLAIT_F32);
-    int32_t total = apply(l, prim, PLAIT_F32, row, -1);
+    plait_dtype dtype = folded_dtype(node, how);
+    int32_t row = add_cast(l, lower(l, host->node_input(node, 0), NULL), dtype);
+    int32_t total = apply(l, prim, dtype, row, -1);
     if (how->averages)
-        total = apply(l, PLAIT_PRIM_DIV, PLAIT_F32, total,
-                      add_leaf(l, PLAIT_LOOP_LENGTH, PLAIT_F32, 0));
+        total = apply(l, PLAIT_PRIM_DIV, dtype, total, add_leaf(l, PLAIT_LOOP_LENGTH, dtype, 0));
     return add_cast(l, total, plait_output_type(node, 0)->dtype);
 }
 
@@ -212,7 +223,7 @@ static int32_t lower_computed(lowerer *l, const plait_node *node, const plait_va
         return lower(l, host->node_input(node, 0), route);
     if (op->expr)
         return lower_expression(l, node, route);
-    if (plait_is_foldable(node, &reduction) && reduction.axes == l->lowering->axes)
+    if (plait_is_reduction(node, &reduction) && reduction.axes == l->lowering->axes)
         return lower_reduction(l, node, &reduction);
     if (!op->view || l->lowering->axes || l->lowering->ignores_reshapes)
         return stop(l, PLAIT_DECLINED);
@@ -261,5 +272,5 @@ plait_status plait_loop_lower(plait_arena *arena, const plait_lowering *lowering
     for (int32_t k = 0; k < lowering->n_results; k++)
         store_result(&l, lowering->results[k], positions[k]);
     PLAIT_TRY(l.status);
-    return plait_find_idioms(&scratch, loop);
+    return lowering->keeps_primitives ? PLAIT_OK : plait_find_idioms(&scratch, loop);
 }

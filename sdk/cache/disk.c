@@ -1,7 +1,8 @@
-#include "plugins/fuser_cpu/disk.h"
+#include "sdk/cache/disk.h"
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,9 +14,31 @@
 #include "sdk/base/map.h"
 
 /* An entry takes about 16 KB. */
-enum { MOST_ENTRIES = 1024, LARGEST_ENTRY = 1 << 20, ABANDONED_SECONDS = 3600 };
+enum { MOST_ENTRIES = 1024, LARGEST_ENTRY = 4 << 20, ABANDONED_SECONDS = 3600 };
 
-bool disk_open(const char *folder) {
+/* A relative path would depend on the working directory, and counts as none. */
+const char *plait_folder_named(const char *variable) {
+    const char *path = secure_getenv(variable);
+    return path && path[0] == '/' ? path : NULL;
+}
+
+/* NULL on failure. */
+static char *joined(plait_arena *arena, const char *a, const char *b, const char *c) {
+    char *text = PLAIT_NEW(arena, char, strlen(a) + strlen(b) + strlen(c) + 1);
+    if (text)
+        stpcpy(stpcpy(stpcpy(text, a), b), c);
+    return text;
+}
+
+const char *plait_disk_folder(plait_arena *arena, const char *name) {
+    const char *caches = plait_folder_named("XDG_CACHE_HOME");
+    const char *home = plait_folder_named("HOME");
+    return caches ? joined(arena, caches, "/plait/", name)
+           : home ? joined(arena, home, "/.cache/plait/", name)
+                  : NULL;
+}
+
+bool plait_disk_open(const char *folder) {
     char *path = strdup(folder);
     for (char *slash = path; slash && (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
@@ -39,7 +62,7 @@ static char *read_file(plait_arena *arena, int file, size_t *length) {
     return bytes && read(file, bytes, *length) == (ssize_t)*length ? bytes : NULL;
 }
 
-plait_status disk_seal(const char *path, uint64_t key) {
+plait_status plait_disk_seal(const char *path, uint64_t key) {
     PLAIT_SCOPED_ARENA(arena);
     int file = open(path, O_RDWR | O_CLOEXEC);
     size_t length;
@@ -51,21 +74,53 @@ plait_status disk_seal(const char *path, uint64_t key) {
     return is_written ? PLAIT_OK : PLAIT_FAIL("cannot finish %s", path);
 }
 
-bool disk_is_sound(const char *path, uint64_t key) {
-    PLAIT_SCOPED_ARENA(arena);
+static const char *read_sound(plait_arena *arena, const char *path, uint64_t key) {
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     size_t length;
-    const char *bytes = read_file(&arena, file, &length);
+    const char *bytes = read_file(arena, file, &length);
     if (file >= 0)
         close(file);
     if (!bytes || length <= sizeof(uint64_t))
-        return false;
+        return NULL;
     length -= sizeof(uint64_t);
     uint64_t sum = plait_hash(bytes, length, key);
-    return memcmp(bytes + length, &sum, sizeof sum) == 0;
+    return memcmp(bytes + length, &sum, sizeof sum) == 0 ? bytes : NULL;
 }
 
-void disk_touch(const char *path) {
+bool plait_disk_is_sound(const char *path, uint64_t key) {
+    PLAIT_SCOPED_ARENA(arena);
+    return read_sound(&arena, path, key);
+}
+
+static const char *entry_path(plait_arena *arena, const char *folder, uint64_t key) {
+    plait_text name = {0};
+    plait_text_add(&name, "%016" PRIx64, key);
+    return joined(arena, folder, "/", name.text);
+}
+
+const void *plait_disk_read(plait_arena *arena, const char *folder, uint64_t key) {
+    const char *path = entry_path(arena, folder, key);
+    const char *bytes = path ? read_sound(arena, path, key) : NULL;
+    if (bytes)
+        plait_disk_touch(path);
+    return bytes;
+}
+
+void plait_disk_write(const char *folder, uint64_t key, const void *bytes, size_t length) {
+    PLAIT_SCOPED_ARENA(arena);
+    const char *path = entry_path(&arena, folder, key);
+    char *draft = joined(&arena, folder, "/", "draft-XXXXXX");
+    int file = path && draft ? mkostemp(draft, O_CLOEXEC) : -1;
+    if (file < 0)
+        return;
+    bool is_written = write(file, bytes, length) == (ssize_t)length;
+    close(file);
+    if (!is_written || plait_disk_seal(draft, key) != PLAIT_OK || rename(draft, path) != 0)
+        unlink(draft);
+    plait_disk_trim(folder);
+}
+
+void plait_disk_touch(const char *path) {
     utimensat(AT_FDCWD, path, NULL, 0);
 }
 
@@ -80,7 +135,7 @@ static int newest_first(const void *a, const void *b) {
     return (x < y) - (x > y);
 }
 
-void disk_trim(const char *folder) {
+void plait_disk_trim(const char *folder) {
     DIR *listing = opendir(folder);
     if (!listing)
         return;

@@ -5,27 +5,24 @@
  *
  * No element is computed twice, so a group never holds both ends of a broadcast, nor a value that
  * is needed both through a view and in another way. */
-#include <string.h>
+#include "sdk/fuse/choose.h"
 
 #include <plait/ext/property.h>
 
-#include "plugins/fuser_cpu/fuser.h"
 #include "sdk/base/build.h"
 #include "sdk/group/group.h"
 
 typedef struct {
-    node_role role;
+    plait_role role;
     bool kept;               /* by the filter, while it runs */
     const plait_node *sight; /* see sight_of; valid if `seen` */
     bool seen;
 } node_facts;
 
 typedef struct {
+    plait_fusion how;
     plait_graph *graph;
-    bool fuses_rows;
-    int64_t max_nodes;
-    const plait_attr *attrs; /* for each group */
-    node_facts *facts;       /* by node_index */
+    node_facts *facts; /* by node_index */
 } fuser;
 
 static node_facts *facts_of(const fuser *f, const plait_node *node) {
@@ -38,33 +35,47 @@ static bool is_shape_arithmetic(const plait_node *node) {
            plait_output_type(node, 0)->n_contents >= 0;
 }
 
-static node_role role_in_pass(const fuser *f, const plait_node *node) {
-    node_role role = is_shape_arithmetic(node) ? ROLE_NONE : role_of(node);
-    bool is_dead =
-        role != ROLE_NONE && role != ROLE_VIEW && !plait_is_used(host->node_output(node, 0));
-    return is_dead || (role == ROLE_FOLD && !f->fuses_rows) ? ROLE_NONE : role;
+static plait_role role_in_pass(const fuser *f, const plait_node *node) {
+    if (is_shape_arithmetic(node) || !plait_may_fuse(f->how.rules, node))
+        return PLAIT_ROLE_NONE;
+    plait_role role = plait_role_of(f->how.rules, node);
+    bool is_dead = role != PLAIT_ROLE_NONE && role != PLAIT_ROLE_VIEW &&
+                   !plait_is_used(host->node_output(node, 0));
+    return is_dead || (role == PLAIT_ROLE_FOLD && !f->how.fuses_rows) ? PLAIT_ROLE_NONE : role;
 }
 
 /* ---- Expanding softmax, normalisations and their like into nodes that can be fused */
 
-static bool is_worth_expanding(const plait_node *node) {
+static bool is_worth_expanding(const fuser *f, const plait_node *node) {
     const plait_op *op = host->node_op(node);
     const plait_type *input = plait_input_type(node, 0);
-    return op->expand && !op->expr && input && plait_is_float(input->dtype) &&
-           plait_is_used(host->node_output(node, 0)) &&
-           plait_same_shape(input, plait_output_type(node, 0));
+    if (!op->expand || op->expr || !input || !plait_may_fuse(f->how.rules, node))
+        return false;
+    return f->how.expands_all ||
+           (plait_is_float(input->dtype) && plait_is_used(host->node_output(node, 0)) &&
+            plait_same_shape(input, plait_output_type(node, 0)));
 }
 
 /* The new nodes stand just before the one that they were made from. */
 static bool is_fusable_expansion(const fuser *f, const plait_node *node, int32_t first_new) {
     for (const plait_node *part = host->node_prev(node);
          part && host->node_index(part) >= first_new; part = host->node_prev(part)) {
-        node_role role = role_of(part);
+        plait_role role = plait_role_of(f->how.rules, part);
         bool is_free = host->node_op(part)->view || is_shape_arithmetic(part);
-        if (role == ROLE_FOLD ? !f->fuses_rows : role == ROLE_NONE && !is_free)
+        if (role == PLAIT_ROLE_FOLD ? !f->how.fuses_rows : role == PLAIT_ROLE_NONE && !is_free)
             return false;
     }
     return true;
+}
+
+static plait_status pass_on_device(const plait_node *node, int32_t first_new) {
+    plait_type placed = PLAIT_UNKNOWN_TYPE;
+    placed.device = plait_output_type(node, 0)->device;
+    for (const plait_node *part = host->node_prev(node);
+         placed.device && part && host->node_index(part) >= first_new; part = host->node_prev(part))
+        for (int32_t k = 0; !is_shape_arithmetic(part) && k < host->node_output_count(part); k++)
+            PLAIT_TRY(host->value_refine(host->node_output(part, k), &placed));
+    return PLAIT_OK;
 }
 
 static plait_status try_expansion(const fuser *f, plait_arena *arena, plait_node *node) {
@@ -77,8 +88,10 @@ static plait_status try_expansion(const fuser *f, plait_arena *arena, plait_node
     PLAIT_TRY(host->graph_status(f->graph));
 
     bool expands = is_fusable_expansion(f, node, first_new) && host->may_rewrite(node, "expand");
-    if (expands)
+    if (expands) {
+        PLAIT_TRY(pass_on_device(node, first_new));
         PLAIT_TRY(plait_replace_node(node, results));
+    }
     for (int32_t k = 0; k < n_outputs; k++) {
         plait_node *maker = results[k] ? host->value_producer(results[k], NULL) : NULL;
         if (maker && host->node_graph(maker))
@@ -90,7 +103,7 @@ static plait_status try_expansion(const fuser *f, plait_arena *arena, plait_node
 static plait_status expand_all(const fuser *f, plait_arena *arena) {
     plait_status result = PLAIT_UNCHANGED;
     PLAIT_EACH_NODE (node, f->graph) {
-        plait_status status = is_worth_expanding(node) ? try_expansion(f, arena, node) : result;
+        plait_status status = is_worth_expanding(f, node) ? try_expansion(f, arena, node) : result;
         PLAIT_TRY(status);
         result = PLAIT_MIN(result, status);
     }
@@ -99,11 +112,11 @@ static plait_status expand_all(const fuser *f, plait_arena *arena) {
 
 /* ---- Growing */
 
-static folding folds_in(const plait_selection *selection) {
+static plait_folding folds_in(const plait_selection *selection) {
     for (int32_t i = 0; i < selection->count; i++)
-        if (facts_of(selection->plugin, selection->nodes[i])->role == ROLE_FOLD)
-            return folding_of(selection->nodes[i]);
-    return (folding){0};
+        if (facts_of(selection->plugin, selection->nodes[i])->role == PLAIT_ROLE_FOLD)
+            return plait_folding_of(selection->nodes[i]);
+    return (plait_folding){0};
 }
 
 /* By the first inputs' sizes; 0 if they do not tell. */
@@ -122,29 +135,67 @@ static bool spreads(const fuser *f, const plait_node *producer, const plait_node
     return count > 0 && expected_count(f, user) > count;
 }
 
+static bool holds(const plait_selection *selection, const plait_node *newcomer,
+                  const plait_node *node) {
+    return node && (node == newcomer || selection->contains(selection, node));
+}
+
+/* Where the value's first use in the group is, so that it counts once. */
+static bool is_first_read(const plait_selection *selection, const plait_node *newcomer,
+                          int32_t member, int32_t input) {
+    const plait_node *node = member < selection->count ? selection->nodes[member] : newcomer;
+    for (int32_t i = 0; i <= member; i++) {
+        const plait_node *reader = i < member ? selection->nodes[i] : node;
+        for (int32_t k = 0; k < (i < member ? host->node_input_count(reader) : input); k++)
+            if (host->node_input(reader, k) == host->node_input(node, input))
+                return false;
+    }
+    return true;
+}
+
+/* Whether the group's loops would stay within the limit. Each piece of a view is a read of its own.
+ * Results are left out, as loops can share those out among themselves. */
+static bool has_room(const plait_selection *selection, const plait_node *newcomer) {
+    const fuser *f = selection->plugin;
+    int32_t reads = 0;
+    for (int32_t i = 0; f->how.rules->most_operands && i <= selection->count; i++) {
+        const plait_node *node = i < selection->count ? selection->nodes[i] : newcomer;
+        reads += host->node_output_count(node) - 1;
+        for (int32_t k = 0; k < host->node_input_count(node); k++) {
+            const plait_value *input = host->node_input(node, k);
+            double number;
+            reads += input && !plait_constant_scalar(input, &number) &&
+                     !holds(selection, newcomer, host->value_producer(input, NULL)) &&
+                     is_first_read(selection, newcomer, i, k);
+        }
+    }
+    return reads <= f->how.rules->most_inputs;
+}
+
 /* `newcomer` is one of the other two. */
 static bool joins(const plait_selection *selection, const plait_node *producer,
                   const plait_node *user, const plait_node *newcomer) {
     const fuser *f = selection->plugin;
-    node_role role = facts_of(f, newcomer)->role;
-    if (role == ROLE_NONE || selection->count >= f->max_nodes)
+    plait_role role = facts_of(f, newcomer)->role;
+    if (role == PLAIT_ROLE_NONE || selection->count >= f->how.max_nodes ||
+        !has_room(selection, newcomer))
         return false;
-    folding folds = folds_in(selection);
+    plait_folding folds = folds_in(selection);
     if (folds.domain)
-        return lines_up(&folds, newcomer, role);
-    if (role == ROLE_FOLD) {
-        folds = folding_of(newcomer);
-        return lines_up(&folds, selection->nodes[0], ROLE_POINTWISE);
+        return plait_lines_up(&folds, newcomer, role);
+    if (role == PLAIT_ROLE_FOLD) {
+        folds = plait_folding_of(newcomer);
+        return plait_lines_up(&folds, selection->nodes[0], PLAIT_ROLE_POINTWISE);
     }
-    node_role from = facts_of(f, producer)->role;
-    return from != ROLE_CONCAT &&
-           (facts_of(f, user)->role == ROLE_CONCAT ? from == ROLE_POINTWISE
-                                                   : !spreads(f, producer, user));
+    plait_role from = facts_of(f, producer)->role;
+    return from != PLAIT_ROLE_CONCAT &&
+           (facts_of(f, user)->role == PLAIT_ROLE_CONCAT ? from == PLAIT_ROLE_POINTWISE
+                                                         : !spreads(f, producer, user));
 }
 
 static bool starts(void *state, const plait_node *node) {
-    node_role role = facts_of(state, node)->role;
-    return role == ROLE_POINTWISE || role == ROLE_FOLD;
+    plait_role role = facts_of(state, node)->role;
+    return role == PLAIT_ROLE_POINTWISE || role == PLAIT_ROLE_FOLD;
 }
 
 static bool grows_to_input(const plait_selection *selection, const plait_node *member,
@@ -173,27 +224,27 @@ static void drop(const fuser *f, const plait_node *node, bool *dropped) {
  */
 static const plait_node *sight_of_value(const fuser *f, const plait_node *maker,
                                         const plait_value *value, bool *dropped) {
-    node_role role = facts_of(f, maker)->role;
+    plait_role role = facts_of(f, maker)->role;
     const plait_node *sight = NULL;
     bool is_needed = host->value_is_output(value);
     bool escapes = is_needed;
     for (int32_t use = 0; use < host->value_use_count(value); use++) {
         const plait_node *user = host->value_user(value, use, NULL);
         const node_facts *facts = facts_of(f, user);
-        const plait_node *own = !facts->kept               ? NULL
-                                : facts->role == ROLE_VIEW ? user
-                                                           : sight_of(f, user, dropped);
+        const plait_node *own = !facts->kept                     ? NULL
+                                : facts->role == PLAIT_ROLE_VIEW ? user
+                                                                 : sight_of(f, user, dropped);
         if (is_needed && own != sight) {
             drop(f, own, dropped);
             drop(f, sight, dropped);
         }
-        if (role == ROLE_CONCAT && facts->kept)
+        if (role == PLAIT_ROLE_CONCAT && facts->kept)
             drop(f, maker, dropped);
         escapes |= !facts->kept;
         is_needed = true;
         sight = own;
     }
-    if (role == ROLE_VIEW && escapes)
+    if (role == PLAIT_ROLE_VIEW && escapes)
         drop(f, maker, dropped);
     return sight;
 }
@@ -209,10 +260,10 @@ static const plait_node *sight_of(const fuser *f, const plait_node *node, bool *
 
 static void filter(const plait_selection *selection, bool *keep) {
     const fuser *f = selection->plugin;
-    folding folds = folds_in(selection);
+    plait_folding folds = folds_in(selection);
     for (int32_t i = 0; i < selection->count; i++) {
         node_facts *facts = facts_of(f, selection->nodes[i]);
-        facts->kept = !folds.domain || lines_up(&folds, selection->nodes[i], facts->role);
+        facts->kept = !folds.domain || plait_lines_up(&folds, selection->nodes[i], facts->role);
     }
     for (bool dropped = !folds.domain; dropped;) {
         dropped = false;
@@ -231,25 +282,19 @@ static void filter(const plait_selection *selection, bool *keep) {
 
 static plait_status make_group(const plait_selection *selection) {
     const fuser *f = selection->plugin;
-    return host->group_create(selection->nodes, selection->count, "fuser_cpu", f->attrs)
+    return host->group_create(selection->nodes, selection->count, f->how.provider, f->how.attrs)
                ? PLAIT_OK
                : PLAIT_FAILED;
 }
 
-plait_status fuse_graph(const plait_pass_call *call) {
+plait_status plait_fuse_graph(const plait_fusion *fusion, plait_graph *graph) {
     static const plait_property property = {.size = sizeof property,
                                             .starts = starts,
                                             .grows_to_input = grows_to_input,
                                             .grows_to_output = grows_to_output,
                                             .filter = filter,
                                             .replace = make_group};
-    /* A labelled use of the pass may name another compiler than the plugin's section does. */
-    const char *compiler = host->option(call->options, "compiler");
-    const plait_attr *attrs = PLAIT_ATTRS(PLAIT_STRING("compiler", compiler));
-    fuser f = {.graph = call->graph,
-               .fuses_rows = plait_option_bool(call->options, "rows"),
-               .max_nodes = plait_option_int(call->options, "max_nodes"),
-               .attrs = strcmp(compiler, call->plugin) != 0 ? attrs : NULL};
+    fuser f = {*fusion, graph};
     PLAIT_SCOPED_ARENA(arena);
     plait_status expanded = expand_all(&f, &arena);
     PLAIT_TRY(expanded);
@@ -260,6 +305,6 @@ plait_status fuse_graph(const plait_pass_call *call) {
         return PLAIT_FAILED;
     PLAIT_EACH_NODE (node, f.graph)
         facts_of(&f, node)->role = role_in_pass(&f, node);
-    plait_status grouped = plait_group_by_property(f.graph, &property, &f, "fuser_cpu");
+    plait_status grouped = plait_group_by_property(f.graph, &property, &f, fusion->provider);
     return grouped == PLAIT_UNCHANGED ? expanded : grouped;
 }

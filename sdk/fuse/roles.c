@@ -1,8 +1,4 @@
-/* Which nodes a group can hold. The pass asks before it makes one, and the provider asks again. */
-#include "plugins/fuser_cpu/fuser.h"
-
-/* Each input is a stream through the cache, and has a buffer. */
-enum { MOST_INPUTS = 32 };
+#include "sdk/fuse/roles.h"
 
 /* Whether the sizes other than 1 are the same, and in the same order. */
 static bool differ_only_by_ones(const plait_type *a, const plait_type *b) {
@@ -23,7 +19,8 @@ static bool differ_only_by_ones(const plait_type *a, const plait_type *b) {
  * before it that could be copied. Of a reshape, or another domain's operator, that is not sure. */
 static bool is_transparent(const plait_node *node) {
     const plait_op *op = host->node_op(node);
-    if (!op->view || op->domain || plait_input_type(node, 0)->kind != PLAIT_TENSOR)
+    if (!op->view || op->domain || plait_input_type(node, 0)->kind != PLAIT_TENSOR ||
+        host->node_input_count(node) > PLAIT_MOST_VIEW_INPUTS)
         return false;
     for (int32_t k = 1; k < host->node_input_count(node); k++)
         if (host->node_input(node, k) && !plait_is_constant(host->node_input(node, k)))
@@ -32,26 +29,31 @@ static bool is_transparent(const plait_node *node) {
            differ_only_by_ones(plait_input_type(node, 0), plait_output_type(node, 0));
 }
 
-node_role role_of(const plait_node *node) {
+plait_role plait_role_of(const plait_fusion_rules *rules, const plait_node *node) {
     plait_reduction reduction;
-    if (host->node_input_count(node) > MOST_INPUTS)
-        return ROLE_NONE;
+    if (host->node_input_count(node) > rules->most_inputs)
+        return PLAIT_ROLE_NONE;
     if (plait_is_pointwise(node))
-        return ROLE_POINTWISE;
-    if (plait_is_foldable(node, &reduction))
-        return ROLE_FOLD;
+        return PLAIT_ROLE_POINTWISE;
+    if ((rules->folds_any_dtype ? plait_is_reduction : plait_is_foldable)(node, &reduction))
+        return PLAIT_ROLE_FOLD;
     if (is_transparent(node))
-        return ROLE_VIEW;
-    return plait_is_op(node, "Concat") ? ROLE_CONCAT : ROLE_NONE;
+        return PLAIT_ROLE_VIEW;
+    return plait_is_op(node, "Concat") ? PLAIT_ROLE_CONCAT : PLAIT_ROLE_NONE;
 }
 
-folding folding_of(const plait_node *fold) {
+bool plait_may_fuse(const plait_fusion_rules *rules, const plait_node *node) {
+    const plait_type *type = plait_output_type(node, 0);
+    return !type || type->device == PLAIT_DEVICE_UNKNOWN || type->device == rules->device;
+}
+
+plait_folding plait_folding_of(const plait_node *fold) {
     plait_reduction reduction;
-    plait_is_foldable(fold, &reduction);
-    return (folding){host->node_input(fold, 0), reduction.axes};
+    plait_is_reduction(fold, &reduction);
+    return (plait_folding){host->node_input(fold, 0), reduction.axes};
 }
 
-static bool is_one_per_row(const folding *folds, const plait_type *type) {
+static bool is_one_per_row(const plait_folding *folds, const plait_type *type) {
     plait_type folded = *host->value_type(folds->domain);
     for (int32_t axis = 0; axis < folded.rank; axis++)
         if (folds->axes >> axis & 1)
@@ -63,17 +65,17 @@ static bool is_one_per_row(const folding *folds, const plait_type *type) {
 static bool has_lost_axes(const plait_value *value) {
     const plait_node *producer = value ? host->value_producer(value, NULL) : NULL;
     plait_reduction reduction;
-    return producer && plait_is_foldable(producer, &reduction) && !reduction.keeps_axes;
+    return producer && plait_is_reduction(producer, &reduction) && !reduction.keeps_axes;
 }
 
-bool lines_up(const folding *folds, const plait_node *node, node_role role) {
+bool plait_lines_up(const plait_folding *folds, const plait_node *node, plait_role role) {
     const plait_type *domain = host->value_type(folds->domain);
-    if (role == ROLE_FOLD) {
-        folding own = folding_of(node);
+    if (role == PLAIT_ROLE_FOLD) {
+        plait_folding own = plait_folding_of(node);
         return own.axes == folds->axes && (own.domain == folds->domain ||
                                            plait_same_shape(host->value_type(own.domain), domain));
     }
-    if (role != ROLE_POINTWISE)
+    if (role != PLAIT_ROLE_POINTWISE)
         return false;
     for (int32_t k = 0; k < host->node_input_count(node); k++)
         if (has_lost_axes(host->node_input(node, k)))

@@ -1,0 +1,1 @@
+sdk_sources += files('body.c', 'choose.c', 'layout.c', 'roles.c')

@@ -1,7 +1,7 @@
 /* Each worker owns an equal share of a batch, so that it tends to meet the data that it wrote in
  * the last one, and then takes what is left of the others' shares.
  *
- * Tasks are numbered on from one batch to the next. So the cursors never need a reset, and a batch
+ * Tasks are numbered on from one batch to the next. So the cursors never need a reset, and a wave
  * begins when the count of finished tasks reaches its first number: nobody waits for a worker that
  * the system has put to sleep between tasks. */
 #include "kernel/base/threads.h"
@@ -97,11 +97,13 @@ static int64_t take(counter *cursor, int64_t begin, int64_t end) {
     return -1;
 }
 
-/* Returns how many tasks it ran. A lone task is left to worker 0, where its inputs likely are. */
-static int64_t work_on(region *r, const task_batch *batch, int64_t first, int32_t worker,
-                       int32_t team) {
+/* Returns how many tasks it ran. A lone task is left to worker 0, where its inputs likely are,
+ * unless it is `shared`: no cursor may pass a task that has not been taken. */
+static int64_t work_on(region *r, const task_batch *batch, int64_t first, bool shared) {
+    int32_t worker = omp_get_thread_num();
+    int32_t team = omp_get_num_threads();
     int64_t done = 0;
-    for (int32_t turn = 0; turn < (batch->count > 1 ? team : 1); turn++) {
+    for (int32_t turn = 0; turn < (shared ? team : 1); turn++) {
         int32_t owner = (worker + turn) % team;
         int64_t begin = first + plait_ceil_div(batch->count * owner, team);
         int64_t end = first + plait_ceil_div(batch->count * (owner + 1), team);
@@ -111,13 +113,20 @@ static int64_t work_on(region *r, const task_batch *batch, int64_t first, int32_
     return done;
 }
 
+/* A wave is a batch with those that overlap it. */
 static void work(region *r) {
-    int32_t worker = omp_get_thread_num();
-    int32_t team = omp_get_num_threads();
-    int64_t first = 0;
-    for (int32_t b = 0; b < r->n_batches; first += r->batches[b++].count) {
+    const task_batch *batch = r->batches;
+    const task_batch *end = batch + r->n_batches;
+    for (int64_t first = 0; batch < end;) {
+        const task_batch *wave_end = batch;
+        bool shared = false;
+        do
+            shared |= wave_end++->count > 1;
+        while (wave_end < end && wave_end->overlaps);
         wait_until(&r->finished, first);
-        int64_t done = work_on(r, &r->batches[b], first, worker, team);
+        int64_t done = 0;
+        for (; batch < wave_end; first += batch++->count)
+            done += work_on(r, batch, first, shared);
         if (done)
             atomic_fetch_add_explicit(&r->finished.value, done, memory_order_release);
     }
@@ -149,7 +158,7 @@ void threads_run(const task_batch *batches, int32_t n_batches) {
 }
 
 void threads_for(int64_t count, plait_task_fn fn, void *arg) {
-    threads_run(&(task_batch){count, fn, arg}, 1);
+    threads_run(&(task_batch){count, fn, arg, false}, 1);
 }
 
 double seconds_now(void) {

@@ -16,9 +16,10 @@ typedef struct {
     int64_t count;
     plait_task_fn fn;
     void *arg;
+    bool overlaps; /* it need not wait for the batches since the last one that did */
 } task_batch;
 
-/* Runs the batches in one parallel region, each after the last has finished. */
+/* Runs the batches in one parallel region, each after those before it have finished. */
 void threads_run(const task_batch *batches, int32_t n_batches);
 void threads_for(int64_t count, plait_task_fn fn, void *arg);
 

@@ -9,23 +9,14 @@ static const plait_claim *step_claim(const plait_plan *plan, int32_t index) {
     return &plan->steps.at[index].claim;
 }
 
-static void step_add_in_place(plait_plan *plan, int32_t index) {
-}
-
-static const step *stage_end(const plait_plan *plan, int32_t index) {
-    const stage *g = plan->stages.at;
-    while (g->end <= index)
-        g++;
-    return &plan->steps.at[g->end];
-}
-
 /* The value must be written with gaps, and no reader may need a copy because of them. */
 static bool can_be_part(const plait_plan *plan, const slot *part, const step *join) {
     const step *producer = part->producer == NONE ? NULL : &plan->steps.at[part->producer];
-    if (!producer || part->part.whole != NONE || producer->early || producer->sizes_itself ||
+    if (!producer || part->part.whole != NONE || part->sum != NONE ||
+        producer->addition.is_planned || producer->early || producer->sizes_itself ||
         producer->claim.flags & PLAIT_KERNEL_JOINS || part->device != join->claim.device ||
         !(producer->claim.outputs[part->value->position]->flags & PLAIT_PORT_SPACED) ||
-        stage_end(plan, part->producer) <= join)
+        &plan->steps.at[stage_of(plan, part->producer)->end] <= join)
         return false;
     for (int32_t i = 0; i < part->value->uses.count; i++) {
         use reader = part->value->uses.at[i];
@@ -65,5 +56,15 @@ static void set_placer(plait_plan *plan, plait_place_fn place, const void *arg) 
     plan->place_arg = arg;
 }
 
-const plait_plan_api plan_api = {sizeof plan_api,   step_count,         step_claim,
-                                 step_add_in_place, step_join_in_place, set_placer};
+static void set_segmenter(plait_plan *plan, plait_segment_fn segment, const void *arg) {
+    plan->segment = segment;
+    plan->segment_arg = arg;
+}
+
+const plait_plan_api plan_api = {.size = sizeof plan_api,
+                                 .step_count = step_count,
+                                 .step_claim = step_claim,
+                                 .step_add_in_place = step_add_in_place,
+                                 .step_join_in_place = step_join_in_place,
+                                 .set_placer = set_placer,
+                                 .set_segmenter = set_segmenter};

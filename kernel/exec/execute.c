@@ -26,13 +26,13 @@ static void bind_slot(runner *r, const live_stage *g, int32_t index) {
         point_into(s, &r->slots[whole].tensor);
         return;
     }
-    s->tensor.data = s->output != NONE ? r->output_data[s->output]
+    s->tensor.data = s->output != NONE ? r->outputs[s->output].data
                                        : g->arenas[s->tensor.device].data + s->offset;
 }
 
 static void bind_view(live_step *s) {
     for (int32_t i = 0; i < s->run.n_outputs; i++)
-        point_into(&s->runner->slots[s->step->outputs[i]], s->inputs[0]);
+        point_into(&s->runner->slots[s->step->outputs[i]], s->inputs[s->step->addition.sum]);
 }
 
 static void bind_scratch(live_step *s, char *scratch) {
@@ -44,12 +44,15 @@ static void bind_step(runner *r, const live_stage *g, live_step *s) {
     for (int32_t i = 0; i < s->run.n_inputs; i++)
         if (s->reads[i] != s->step->inputs[i].slot)
             bind_slot(r, g, s->reads[i]);
-    if (step_is_view(s->step)) {
+    if (step_is_view(s->step) || s->is_skipped) {
         bind_view(s);
         return;
     }
     for (int32_t i = 0; i < s->run.n_outputs; i++)
-        if (step_output_is_placed(s->step, i))
+        if (s->requests[i] == PLAIT_ADD)
+            s->run.outputs[i]->data =
+                r->slots[r->plan->slots.at[s->step->outputs[i]].sum].tensor.data;
+        else if (output_is_placed(s, i))
             bind_slot(r, g, s->step->outputs[i]);
         else
             s->run.outputs[i]->data = NULL;
@@ -107,38 +110,91 @@ static plait_status copy_input(const live_step *s, int32_t input) {
 
 /* ---- Jobs */
 
-static bool is_tasks(const runner *r, const job *j) {
-    return j->kind == JOB_KERNEL && r->steps[j->step].n_tasks > 0;
+static plait_status run_alone(runner *r, const job *j) {
+    live_step *s = &r->steps[j->step];
+    return j->kind == JOB_COPY   ? copy_input(s, j->input)
+           : j->kind == JOB_WAIT ? wait_for(s)
+                                 : run_whole(s);
 }
 
-/* Runs the job at `*next`, with the task kernels that follow it in its segment, in one region. */
-static plait_status run_jobs(runner *r, const live_stage *g, int32_t *next) {
-    const job *first = &g->jobs[*next];
-    live_step *s = &r->steps[first->step];
-    if (!is_tasks(r, first)) {
-        ++*next;
-        return first->kind == JOB_COPY   ? copy_input(s, first->input)
-               : first->kind == JOB_WAIT ? wait_for(s)
-                                         : run_whole(s);
+static plait_status run_region(runner *r, const live_stage *g, const job *jobs, int32_t count) {
+    for (int32_t i = 0; i < count; i++) {
+        live_step *s = &r->steps[jobs[i].step];
+        g->batches[i] = (task_batch){s->n_tasks, run_task, s, jobs[i].overlaps};
     }
-    int32_t count = 0;
-    do {
-        live_step *member = &r->steps[g->jobs[(*next)++].step];
-        g->batches[count++] = (task_batch){member->n_tasks, run_task, member};
-    } while (!r->is_timing && *next < g->n_jobs && is_tasks(r, &g->jobs[*next]) &&
-             r->steps[g->jobs[*next].step].step->segment == s->step->segment);
     return run_batches(r, g->batches, count);
 }
 
+static int32_t job_device(const runner *r, const job *j) {
+    return r->plan->steps.at[j->step].claim.device;
+}
+
+static plait_status record(runner *r, const plugin *owner, job *jobs, int32_t count) {
+    void *stream = r->streams[job_device(r, jobs)];
+    PLAIT_TRY(owner->device->begin_recording(owner->state, stream));
+    plait_status status = PLAIT_OK;
+    for (int32_t i = 0; i < count && status == PLAIT_OK; i++)
+        status = run_alone(r, &jobs[i]);
+    if (status != PLAIT_OK)
+        snprintf(r->task_error, ERROR_BYTES, "%s", plait_last_error());
+    plait_status ended = owner->device->end_recording(owner->state, stream, &jobs->recording);
+    return status == PLAIT_OK ? ended : error_set(r->task_error);
+}
+
+static plait_status replay(runner *r, job *jobs, int32_t count) {
+    int32_t device = job_device(r, jobs);
+    const plugin *owner = device_plugin(r->plan->pipeline, device);
+    if (!jobs->recording)
+        PLAIT_TRY(record(r, owner, jobs, count));
+    return owner->device->replay(owner->state, r->streams[device], jobs->recording);
+}
+
+void drop_recordings(const runner *r, live_stage *g) {
+    for (job *j = g->jobs; j && j < g->jobs + g->n_jobs; j++)
+        if (j->recording) {
+            const plugin *owner = device_plugin(r->plan->pipeline, job_device(r, j));
+            owner->device->free_recording(owner->state, j->recording);
+            j->recording = NULL;
+        }
+}
+
+/* How many jobs from this one on run as one: a segment's tasks, or what its device can record.
+ * Nothing is recorded for sizes that have been seen only once. */
+static int32_t run_length(const runner *r, const live_stage *g, const job *first) {
+    bool is_tasks = job_is_tasks(r, first);
+    if (r->is_timing || !(is_tasks || (first->is_recordable && g->placed != r->serial)))
+        return 1;
+    const job *end = first + 1;
+    while (end < g->jobs + g->n_jobs && end->continues &&
+           (is_tasks ? job_is_tasks(r, end)
+                     : end->is_recordable && job_device(r, end) == job_device(r, first)))
+        end++;
+    return (int32_t)(end - first);
+}
+
+static plait_status run_jobs(runner *r, const live_stage *g, job *first, int32_t count) {
+    if (runner_is_cancelled(r))
+        return PLAIT_FAIL("the run was cancelled");
+    for (int32_t i = 0; i < count && r->plan->graph->n_updates > 0; i++)
+        r->is_updating |= r->plan->steps.at[first[i].step].node->phase == PLAIT_UPDATE;
+    return job_is_tasks(r, first) ? run_region(r, g, first, count)
+           : count > 1            ? replay(r, first, count)
+                                  : run_alone(r, first);
+}
+
+static plait_status time_job(runner *r, const live_stage *g, job *j) {
+    j->start = seconds_now() - r->start;
+    PLAIT_TRY(run_jobs(r, g, j, 1));
+    PLAIT_TRY(device_finish(r->plan->pipeline, r->streams, job_device(r, j)));
+    j->seconds = seconds_now() - r->start - j->start;
+    return PLAIT_OK;
+}
+
 static plait_status run_all_jobs(runner *r, live_stage *g) {
-    for (int32_t next = 0; next < g->n_jobs;) {
-        if (r->call->cancelled && r->call->cancelled(r->call->user))
-            return PLAIT_FAIL("the run was cancelled");
-        job *j = &g->jobs[next];
-        double start = r->is_timing ? seconds_now() : 0;
-        PLAIT_TRY(run_jobs(r, g, &next));
-        if (r->is_timing)
-            j->seconds = seconds_now() - start;
+    for (job *j = g->jobs; j < g->jobs + g->n_jobs;) {
+        int32_t count = run_length(r, g, j);
+        PLAIT_TRY(r->is_timing ? time_job(r, g, j) : run_jobs(r, g, j, count));
+        j += count;
     }
     return PLAIT_OK;
 }
@@ -186,6 +242,6 @@ plait_status execute_early(live_step *s) {
     bind_scratch(s, s->own_scratch.data);
     if (s->is_idle)
         return PLAIT_OK;
-    return s->n_tasks > 0 ? run_batches(r, &(task_batch){s->n_tasks, run_task, s}, 1)
+    return s->n_tasks > 0 ? run_batches(r, &(task_batch){s->n_tasks, run_task, s, false}, 1)
                           : run_whole(s);
 }

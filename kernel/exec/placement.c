@@ -1,27 +1,7 @@
-/* Placement: a sized stage's list of jobs, and where in its arenas each buffer lies. */
+/* Placement: a sized stage's list of jobs, and from which to which of them each buffer lives. */
 #include <string.h>
 
-#include "kernel/exec/runner.h"
-
-typedef struct {
-    plait_buffer public;
-    int32_t device;
-    int32_t slot;    /* whose memory it is, or NONE for scratch */
-    size_t *offset;  /* where the answer goes */
-    int32_t ordinal; /* among those that the placer is given, or NONE if an output holds it */
-    bool is_overwritten;
-} buffer;
-
-typedef struct {
-    plait_arena *arena;
-    runner *runner;
-    stage range;
-    live_stage *stage;
-    PLAIT_ARRAY(buffer) buffers;
-    int32_t
-        *buffer_of; /* by slot: the buffer that it lies in, or NONE if that is not this stage's */
-    PLAIT_ARRAY(int32_t) under_way; /* asynchronous steps that nothing has waited for */
-} placing;
+#include "kernel/exec/placing.h"
 
 size_t tensor_extent(const plait_tensor *tensor) {
     int64_t last = 0;
@@ -77,6 +57,11 @@ static plait_status add_output_buffer(placing *p, int32_t index) {
     return PLAIT_OK;
 }
 
+static void share_sums_buffer(placing *p, int32_t index) {
+    p->buffer_of[index] = p->buffer_of[p->runner->plan->slots.at[index].sum];
+    touch(p, index);
+}
+
 static bool is_joined_already(const placing *p, const live_step *s) {
     if (!(s->step->claim.flags & PLAIT_KERNEL_JOINS))
         return false;
@@ -98,7 +83,7 @@ static void touch_inputs(placing *p, const live_step *s) {
 }
 
 static void end_job(placing *p, job_kind kind, int32_t k, int32_t input) {
-    p->stage->jobs[p->stage->n_jobs++] = (job){kind, k, input, 0};
+    p->stage->jobs[p->stage->n_jobs++] = (job){.kind = kind, .step = k, .input = input};
 }
 
 static plait_status add_copies(placing *p, int32_t k) {
@@ -137,10 +122,10 @@ static void add_waits(placing *p, int32_t before_step) {
     p->under_way.count = kept;
 }
 
-static void add_view(placing *p, const live_step *s) {
+static void add_view(placing *p, const live_step *s, int32_t input) {
     for (int32_t i = 0; i < s->run.n_outputs; i++) {
         int32_t output = s->step->outputs[i];
-        p->buffer_of[output] = p->buffer_of[s->reads[0]];
+        p->buffer_of[output] = p->buffer_of[s->reads[input]];
         if (p->runner->plan->slots.at[output].last_use >= p->range.end)
             touch(p, output);
     }
@@ -150,12 +135,14 @@ static plait_status add_step(placing *p, int32_t k) {
     live_step *s = &p->runner->steps[k];
     add_waits(p, k);
     PLAIT_TRY(add_copies(p, k));
-    if (step_is_view(s->step)) {
-        add_view(p, s);
+    if (step_is_view(s->step) || s->is_skipped) {
+        add_view(p, s, s->step->addition.sum);
         return PLAIT_OK;
     }
     for (int32_t i = 0; i < s->run.n_outputs; i++)
-        if (step_output_is_placed(s->step, i))
+        if (s->requests[i] == PLAIT_ADD)
+            share_sums_buffer(p, s->step->outputs[i]);
+        else if (output_is_placed(s, i))
             PLAIT_TRY(add_output_buffer(p, s->step->outputs[i]));
     if (s->is_idle || is_joined_already(p, s))
         return PLAIT_OK;
@@ -167,105 +154,6 @@ static plait_status add_step(placing *p, int32_t k) {
         PLAIT_TRY(PLAIT_PUSH(p->arena, p->under_way, p->stage->n_jobs));
     end_job(p, JOB_KERNEL, k, NONE);
     return PLAIT_OK;
-}
-
-/* ---- Buffers that need no place of their own */
-
-/* A view that is as large as its buffer and has no stride below 1 starts where the buffer does. */
-static bool fills_buffer(const placing *p, int32_t index) {
-    const plait_tensor *tensor = &p->runner->slots[index].tensor;
-    const plait_tensor *whole = &p->runner->slots[p->buffers.at[p->buffer_of[index]].slot].tensor;
-    return plait_has_order(tensor, plait_order_of(tensor)) && plait_tensor_count(tensor) > 0 &&
-           plait_tensor_bytes(tensor) == tensor_extent(whole);
-}
-
-/* An output of the graph is computed straight into the caller's buffer, if it lies that way. */
-static void find_direct_outputs(placing *p) {
-    runner *r = p->runner;
-    for (int32_t i = 0; i < r->plan->graph->outputs.count; i++) {
-        int32_t index = r->plan->slot_of[r->plan->graph->outputs.at[i].value->index];
-        int32_t producer = r->plan->slots.at[index].producer;
-        if (producer < p->range.begin || producer >= p->range.end)
-            continue;
-        r->direct[i] = NONE;
-        buffer *b = p->buffer_of[index] == NONE ? NULL : &p->buffers.at[p->buffer_of[index]];
-        if (b && b->ordinal != NONE && b->device == PLAIT_CPU && fills_buffer(p, index) &&
-            plait_has_order(&r->slots[index].tensor, PLAIT_ROW_MAJOR)) {
-            r->direct[i] = b->slot;
-            r->slots[b->slot].output = i;
-            b->ordinal = NONE;
-        }
-    }
-}
-
-static bool may_overwrite(const placing *p, const live_step *s, int32_t input,
-                          const buffer *result) {
-    int32_t index = s->reads[input];
-    if (!step_reads(s->step, input) || p->buffer_of[index] == NONE)
-        return false;
-    const buffer *old = &p->buffers.at[p->buffer_of[index]];
-    const plait_tensor *written = &p->runner->slots[result->slot].tensor;
-    if (old->public.last != result->public.first || old->is_overwritten || old->ordinal == NONE ||
-        old->public.bytes != result->public.bytes || s->inputs[input]->dtype != written->dtype ||
-        !plait_same_layout(s->inputs[input], written) || !fills_buffer(p, index))
-        return false;
-    uint32_t allowed =
-        s->step->claim.outputs[p->runner->plan->slots.at[result->slot].value->position]->in_place;
-    for (int32_t i = 0; i < s->run.n_inputs; i++)
-        if (step_reads(s->step, i) && p->buffer_of[s->reads[i]] == p->buffer_of[index] &&
-            (s->reads[i] != index || i >= 32 || !(allowed >> i & 1)))
-            return false;
-    return true;
-}
-
-static void find_overwritten(placing *p, buffer *result) {
-    const slot *planned = result->slot == NONE ? NULL : &p->runner->plan->slots.at[result->slot];
-    if (!planned || planned->producer == NONE || p->runner->steps[planned->producer].is_idle)
-        return;
-    const live_step *s = &p->runner->steps[planned->producer];
-    uint32_t allowed = s->step->claim.outputs[planned->value->position]->in_place;
-    for (int32_t i = 0; i < PLAIT_MIN(s->run.n_inputs, 32); i++)
-        if (allowed >> i & 1 && may_overwrite(p, s, i, result)) {
-            buffer *old = &p->buffers.at[p->buffer_of[s->reads[i]]];
-            old->is_overwritten = true;
-            result->public.overwrites = old->ordinal;
-            return;
-        }
-}
-
-/* ---- Offsets */
-
-static plait_status place_apart(const void *arg, plait_buffer *const *buffers, int32_t count) {
-    for (int32_t i = 1; i < count; i++)
-        buffers[i]->offset = buffers[i - 1]->offset + buffers[i - 1]->bytes;
-    return PLAIT_OK;
-}
-
-static plait_status place_on(placing *p, int32_t device) {
-    const plait_plan *plan = p->runner->plan;
-    plait_buffer **given = PLAIT_NEW(p->arena, plait_buffer *, p->buffers.count);
-    if (!given)
-        return PLAIT_FAILED;
-    int32_t count = 0;
-    for (int32_t i = 0; i < p->buffers.count; i++) {
-        buffer *b = &p->buffers.at[i];
-        if (b->device != device || b->ordinal == NONE)
-            continue;
-        b->public.last = PLAIT_MIN(b->public.last, p->stage->n_jobs);
-        find_overwritten(p, b);
-        b->ordinal = count;
-        given[count++] = &b->public;
-    }
-    if (count == 0)
-        return PLAIT_OK;
-    PLAIT_TRY((plan->place ? plan->place : place_apart)(plan->place_arg, given, count));
-    size_t end = 0;
-    for (int32_t i = 0; i < count; i++) {
-        *((buffer *)given[i])->offset = given[i]->offset;
-        end = PLAIT_MAX(end, given[i]->offset + given[i]->bytes);
-    }
-    p->stage->arena_bytes += end;
-    return block_reserve(plan->pipeline, &p->stage->arenas[device], device, end);
 }
 
 plait_status place_stage(runner *r, int32_t index) {
@@ -286,8 +174,9 @@ plait_status place_stage(runner *r, int32_t index) {
         if (!r->plan->steps.at[k].early)
             PLAIT_TRY(add_step(&p, k));
     add_waits(&p, INT32_MAX);
-    find_direct_outputs(&p);
-    for (int32_t device = PLAIT_CPU; device < device_limit(r->plan->pipeline); device++)
-        PLAIT_TRY(place_on(&p, device));
-    return PLAIT_OK;
+    PLAIT_TRY(place_buffers(&p));
+    int32_t *owners = p.buffer_of;
+    for (int32_t i = 0; i < r->plan->slots.count; i++)
+        owners[i] = owners[i] == NONE ? NONE : p.buffers.at[owners[i]].slot;
+    return cut_segments(r, p.stage, owners);
 }

@@ -13,27 +13,47 @@ static plait_status add_slot(plait_plan *plan, plait_value *value, int32_t devic
     if (value->type.kind != PLAIT_TENSOR)
         return PLAIT_FAIL("'%s' is not a tensor, and only those can run", value->name);
     *index = plan->slots.count;
-    slot added = {
-        .value = value, .producer = NONE, .last_use = NONE, .device = device, .part.whole = NONE};
+    slot added = {.value = value,
+                  .producer = NONE,
+                  .last_use = NONE,
+                  .device = device,
+                  .part.whole = NONE,
+                  .root = *index,
+                  .last_reader = NONE,
+                  .update = NONE,
+                  .sum = NONE};
     return PLAIT_PUSH(graph_arena(plan->graph), plan->slots, added);
+}
+
+static plait_status add_parameter_slot(plait_plan *plan, plait_value *value, int32_t *index) {
+    plait_arena *arena = graph_arena(plan->graph);
+    void **known = plait_map_slot(arena, &plan->parameter_slots, &value->weight, sizeof(void *));
+    if (!known)
+        return PLAIT_FAILED;
+    if (*known) {
+        *index = *(const int32_t *)*known;
+        return PLAIT_OK;
+    }
+    *known = index;
+    PLAIT_TRY(add_slot(plan, value, PLAIT_CPU, index));
+    plan->slots.at[*index].data = value->weight->tensor.data;
+    return PLAIT_PUSH(arena, plan->parameters, *index);
 }
 
 /* Inputs and weights get their slot when they are first met. */
 static plait_status slot_for(plait_plan *plan, plait_value *value, int32_t *index) {
-    if (plan->slot_of[value->index] == NONE) {
-        PLAIT_TRY(add_slot(plan, value, PLAIT_CPU, &plan->slot_of[value->index]));
-        if (value_role(value) == PLAIT_PARAMETER)
-            PLAIT_TRY(PLAIT_PUSH(graph_arena(plan->graph), plan->parameters,
-                                 plan->slot_of[value->index]));
-    }
-    *index = plan->slot_of[value->index];
+    int32_t *own = &plan->slot_of[value->index];
+    if (*own == NONE)
+        PLAIT_TRY(value_role(value) == PLAIT_PARAMETER ? add_parameter_slot(plan, value, own)
+                                                       : add_slot(plan, value, PLAIT_CPU, own));
+    *index = *own;
     return PLAIT_OK;
 }
 
 /* Keeps the data of a weight's slot for as long as the plan lives. */
 static plait_status read_weight(slot *s, bool any_alignment) {
     weight *w = s->value->weight;
-    if (!w)
+    if (!w || w->is_parameter)
         return PLAIT_OK;
     w->readers += !s->is_read;
     s->is_read = true;
@@ -128,12 +148,11 @@ static plait_status connect_step(plait_plan *plan, int32_t k) {
     plait_arena *arena = graph_arena(plan->graph);
     step *s = &plan->steps.at[k];
     const plait_node *node = s->node;
-    s->segment = k;
+    plan->step_of[node->index] = k;
     s->first_reader = plan->steps.count;
     s->inputs = PLAIT_NEW(arena, step_input, node->n_inputs);
     s->outputs = PLAIT_NEW(arena, int32_t, node->n_outputs);
-    s->requests = PLAIT_NEW(arena, int32_t, node->n_outputs);
-    if (!s->inputs || !s->outputs || !s->requests)
+    if (!s->inputs || !s->outputs)
         return PLAIT_FAILED;
     if (s->claim.device < PLAIT_CPU || s->claim.device >= device_limit(plan->pipeline))
         return PLAIT_FAIL("%s names a device that does not exist", s->provider->name);
@@ -147,9 +166,8 @@ static plait_status connect_step(plait_plan *plan, int32_t k) {
         PLAIT_TRY(add_slot(plan, value, s->claim.device, &s->outputs[i]));
         plan->slot_of[value->index] = s->outputs[i];
         plan->slots.at[s->outputs[i]].producer = k;
-        bool unused = value->uses.count == 0 && value->times_output == 0;
-        if (unused && s->claim.outputs[i]->flags & PLAIT_PORT_CAN_SKIP)
-            s->requests[i] = PLAIT_SKIP;
+        if (step_is_view(s))
+            plan->slots.at[s->outputs[i]].root = plan->slots.at[s->inputs[0].slot].root;
     }
     return PLAIT_OK;
 }
@@ -175,8 +193,22 @@ static plait_status connect_boundary(plait_plan *plan) {
         plan->slots.at[index].last_use = plan->steps.count;
         plan->slots.at[index].order = PLAIT_ROW_MAJOR;
         PLAIT_TRY(read_weight(&plan->slots.at[index], true));
+        if (graph->outputs.at[i].updates)
+            PLAIT_TRY(slot_for(plan, graph->outputs.at[i].updates, &index));
     }
     return PLAIT_OK;
+}
+
+/* A view lies wherever its input does, unless its provider has named a device. */
+static void locate_views(plait_plan *plan) {
+    for (step *s = plan->steps.at; s < plan->steps.at + plan->steps.count; s++) {
+        if (!step_is_view(s) || s->claim.device != PLAIT_CPU)
+            continue;
+        s->follows_input = true;
+        s->claim.device = plan->slots.at[s->inputs[0].slot].device;
+        for (int32_t i = 0; i < s->node->n_outputs; i++)
+            plan->slots.at[s->outputs[i]].device = s->claim.device;
+    }
 }
 
 static plait_status connect_all_data(plait_plan *plan) {
@@ -192,13 +224,16 @@ static plait_status connect_all_data(plait_plan *plan) {
 static plait_status fill(plait_plan *plan) {
     PLAIT_TRY(choose_kernels(plan));
     plan->slot_of = PLAIT_NEW(graph_arena(plan->graph), int32_t, plan->graph->value_limit);
-    if (!plan->slot_of)
+    plan->step_of = PLAIT_NEW(graph_arena(plan->graph), int32_t, plan->graph->node_limit);
+    if (!plan->slot_of || !plan->step_of)
         return PLAIT_FAILED;
     memset(plan->slot_of, NONE, plan->graph->value_limit * sizeof *plan->slot_of);
     for (int32_t k = 0; k < plan->steps.count; k++)
         if (connect_step(plan, k) != PLAIT_OK || plan_nested(plan, &plan->steps.at[k]) != PLAIT_OK)
             return PLAIT_FAIL_IN("%s", node_text(plan->steps.at[k].node).text);
     PLAIT_TRY(connect_boundary(plan));
+    PLAIT_TRY(plan_parameters(plan));
+    locate_views(plan);
     PLAIT_TRY(cut_stages(plan));
     PLAIT_TRY(connect_all_data(plan));
     return run_plan_passes(plan);

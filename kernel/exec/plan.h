@@ -5,8 +5,8 @@
 
 #include <plait/ext/plan.h>
 
-#include "kernel/exec/device.h"
 #include "kernel/graph/graph.h"
+#include "kernel/pipeline/device.h"
 
 enum { NONE = -1 };
 
@@ -31,6 +31,12 @@ typedef struct {
     block upload;      /* of a constant that the plan has copied to another layout or device */
     const void *data;  /* of a weight */
     part_of part;
+
+    /* Views lie in the memory of their root, and the rest of these are about that memory. */
+    int32_t root;        /* a slot: its own, unless it is a view */
+    int32_t last_reader; /* as last_use, but through any view, and by a packed copy too */
+    int32_t update;      /* of a parameter: the output that is its next value, or NONE */
+    int32_t sum;         /* the slot that its kernel may be asked to add into, or NONE */
 } slot;
 
 typedef struct {
@@ -49,11 +55,14 @@ typedef struct {
     const plait_provider *kernel;
     plait_claim claim;
     step_input *inputs;
-    int32_t *outputs;  /* slots */
-    int32_t *requests; /* for each output */
-    int32_t segment;
+    int32_t *outputs; /* slots */
+    struct {
+        bool is_planned;
+        bool sum; /* which of its two inputs the other may be added into */
+    } addition;
     int32_t first_reader; /* the first step to use an output; the number of steps if none does */
     bool early;
+    bool follows_input; /* it is a view, on whichever device its input is */
     bool sizes_itself;
     bool watches_data; /* its sizes depend on data that may differ in every run */
     PLAIT_ARRAY(nested_plan) nested;
@@ -72,9 +81,12 @@ struct plait_plan {
     PLAIT_ARRAY(slot) slots;
     PLAIT_ARRAY(stage) stages;
     int32_t *slot_of;                /* by a value's index, or NONE */
+    int32_t *step_of;                /* by a node's index */
     PLAIT_ARRAY(int32_t) parameters; /* slots */
+    plait_map parameter_slots;       /* by weight, as several values may stand for one */
     plait_place_fn place;
-    const void *place_arg;
+    plait_segment_fn segment;
+    const void *place_arg, *segment_arg;
 };
 
 static inline bool step_is_view(const step *s) {
@@ -85,8 +97,17 @@ static inline bool step_reads(const step *s, int32_t input) {
     return s->inputs[input].slot != NONE && !(s->claim.inputs[input]->flags & PLAIT_PORT_UNREAD);
 }
 
-static inline bool step_output_is_placed(const step *s, int32_t output) {
-    return !s->sizes_itself && s->requests[output] != PLAIT_SKIP;
+static inline slot *slot_root(const plait_plan *plan, int32_t index) {
+    return &plan->slots.at[plan->slots.at[index].root];
+}
+
+/* The slots of an output of the graph, and of the parameter that it updates. */
+static inline int32_t output_slot(const plait_plan *plan, int32_t output) {
+    return plan->slot_of[plan->graph->outputs.at[output].value->index];
+}
+
+static inline int32_t updated_slot(const plait_plan *plan, int32_t output) {
+    return plan->slot_of[plan->graph->outputs.at[output].updates->index];
 }
 
 /* ---- passes.c */
@@ -105,6 +126,14 @@ void plan_release(plait_plan *plan);
 
 extern const plait_plan_api plan_api;
 
+/* ---- additions.c */
+
+void step_add_in_place(plait_plan *plan, int32_t index);
+
+/* ---- parameters.c */
+
+plait_status plan_parameters(plait_plan *plan);
+
 /* ---- kernels.c */
 
 /* Makes the steps, inlining or expanding the nodes that find no kernel. */
@@ -115,5 +144,6 @@ bool input_decides_size(const plait_node *node, int32_t index);
 
 /* Finds the early steps, and cuts the rest into stages. */
 plait_status cut_stages(plait_plan *plan);
+const stage *stage_of(const plait_plan *plan, int32_t step_index);
 
 #endif

@@ -85,7 +85,8 @@ static int64_t step_bytes(const live_step *s) {
     return bytes;
 }
 
-static const plait_step_report *put_job(layout *out, const runner *r, const job *j, bool *failed) {
+static const plait_step_report *put_job(layout *out, const runner *r, const job *j, int32_t segment,
+                                        bool *failed) {
     PLAIT_SCOPED_ARENA(arena);
     const live_step *s = &r->steps[j->step];
     const plait_node *node = s->step->node;
@@ -99,11 +100,15 @@ static const plait_step_report *put_job(layout *out, const runner *r, const job 
 
     plait_step_report report = {.size = sizeof report,
                                 .phase = node->phase,
-                                .segment = s->step->segment,
+                                .segment = segment,
                                 .flops = is_copy ? 0 : s->flops,
                                 .bytes = is_copy ? 2 * bytes_touched(s->inputs[j->input])
                                                  : step_bytes(s),
-                                .seconds = j->seconds};
+                                .seconds = j->seconds,
+                                .start = j->start,
+                                .overlaps = j->overlaps};
+    for (int32_t i = 0; !is_copy && i < node->n_outputs; i++)
+        report.adds |= s->requests[i] == PLAIT_ADD;
     const char *source =
         is_copy || !s->step->kernel->source ? NULL : s->step->kernel->source(s->run.kernel);
     report.source = source ? put_text(out, source) : NULL;
@@ -123,12 +128,16 @@ static plait_status put_report(layout *out, const runner *r) {
     plait_report report = {.size = sizeof report};
     plait_report *placed = put(out, &report, sizeof report);
     bool failed = false;
+    int32_t segment = -1;
     for (int32_t g = 0; g < r->plan->stages.count; g++) {
         const live_stage *ran = &r->stages[g];
         report.arena_bytes += ran->arena_bytes;
-        for (int32_t j = 0; j < ran->n_jobs; j++)
-            if (ran->jobs[j].kind != JOB_WAIT)
-                PLAIT_TRY(PLAIT_PUSH(&arena, steps, put_job(out, r, &ran->jobs[j], &failed)));
+        for (const job *j = ran->jobs; j < ran->jobs + ran->n_jobs; j++) {
+            if (j->kind == JOB_WAIT)
+                continue;
+            segment += !j->continues;
+            PLAIT_TRY(PLAIT_PUSH(&arena, steps, put_job(out, r, j, segment, &failed)));
+        }
     }
     report.n_steps = steps.count;
     report.steps = steps.count ? put(out, steps.at, steps.count * sizeof *steps.at) : NULL;

@@ -1,17 +1,22 @@
 /* A runner's life, and a run from its inputs to its outputs. */
 #include "kernel/exec/runner.h"
 
-#include <string.h>
+#include <stdio.h>
+
+#include "sdk/base/graph.h"
 
 void runner_mark_changed(runner *r, live_slot *s) {
     s->changed = r->last_change = r->serial;
 }
 
+bool runner_is_cancelled(const runner *r) {
+    return r->call->cancelled && !r->is_updating && r->call->cancelled(r->call->user);
+}
+
 /* ---- What a running kernel can ask for */
 
 static bool cancelled(const plait_run *run) {
-    const plait_call *call = ((const live_step *)run)->runner->call;
-    return call->cancelled && call->cancelled(call->user);
+    return runner_is_cancelled(((const live_step *)run)->runner);
 }
 
 static plait_status allocate_output(const plait_run *run, int32_t index, int32_t rank,
@@ -82,10 +87,15 @@ static plait_status init_step(runner *r, live_step *s, const step *planned) {
     s->reads = PLAIT_NEW(&r->arena, int32_t, node->n_inputs);
     s->inputs = PLAIT_NEW(&r->arena, const plait_tensor *, node->n_inputs);
     s->nested = PLAIT_NEW(&r->arena, nested_runner, planned->nested.count);
-    if (!outputs || !prepared || !s->reads || !s->inputs || !s->nested)
+    s->requests = PLAIT_NEW(&r->arena, int32_t, node->n_outputs);
+    if (!outputs || !prepared || !s->reads || !s->inputs || !s->nested || !s->requests)
         return PLAIT_FAILED;
-    for (int32_t i = 0; i < node->n_outputs; i++)
+    for (int32_t i = 0; i < node->n_outputs; i++) {
         outputs[i] = &r->slots[planned->outputs[i]].tensor;
+        if (!plait_is_used(node->outputs[i]) &&
+            planned->claim.outputs[i]->flags & PLAIT_PORT_CAN_SKIP)
+            s->requests[i] = PLAIT_SKIP;
+    }
     s->runner = r;
     s->step = planned;
     s->run = (plait_run){.size = sizeof s->run,
@@ -96,7 +106,7 @@ static plait_status init_step(runner *r, live_step *s, const step *planned) {
                          .n_outputs = node->n_outputs,
                          .inputs = s->inputs,
                          .outputs = outputs,
-                         .requests = planned->requests,
+                         .requests = s->requests,
                          .threads = r->threads,
                          .stream = r->streams[planned->claim.device],
                          .cancelled = cancelled,
@@ -138,19 +148,14 @@ static plait_status open_streams(runner *r) {
 
 static plait_status init(runner *r) {
     const plait_plan *plan = r->plan;
-    int32_t n_outputs = plan->graph->outputs.count;
     r->slots = PLAIT_NEW(&r->arena, live_slot, plan->slots.count);
     r->steps = PLAIT_NEW(&r->arena, live_step, plan->steps.count);
     r->stages = PLAIT_NEW(&r->arena, live_stage, plan->stages.count);
     r->streams = PLAIT_NEW(&r->arena, void *, device_limit(plan->pipeline));
-    r->direct = PLAIT_NEW(&r->arena, int32_t, n_outputs);
-    r->owns_output = PLAIT_NEW(&r->arena, bool, n_outputs);
-    r->output_data = PLAIT_NEW(&r->arena, void *, n_outputs);
+    r->outputs = PLAIT_NEW(&r->arena, live_output, plan->graph->outputs.count);
     r->task_error = PLAIT_NEW(&r->arena, char, ERROR_BYTES);
-    if (!r->slots || !r->steps || !r->stages || !r->streams || !r->direct || !r->owns_output ||
-        !r->output_data || !r->task_error)
+    if (!r->slots || !r->steps || !r->stages || !r->streams || !r->outputs || !r->task_error)
         return PLAIT_FAILED;
-    memset(r->direct, NONE, n_outputs * sizeof *r->direct);
     PLAIT_TRY(open_streams(r));
     for (int32_t i = 0; i < plan->slots.count; i++)
         init_slot(&r->slots[i], &plan->slots.at[i]);
@@ -188,6 +193,8 @@ void runner_destroy(runner *r) {
     if (!r)
         return;
     const pipeline *p = r->plan->pipeline;
+    for (int32_t g = 0; r->stages && g < r->plan->stages.count; g++)
+        drop_recordings(r, &r->stages[g]);
     for (int32_t k = 0; r->steps && k < r->plan->steps.count; k++)
         release_step(p, &r->steps[k]);
     for (int32_t i = 0; r->slots && i < r->plan->slots.count; i++)
@@ -221,98 +228,61 @@ static void bind_inputs(runner *r) {
         if (plait_has_order(given, PLAIT_ROW_MAJOR))
             plait_set_order(&s->tensor, PLAIT_ROW_MAJOR);
     }
-    for (int32_t i = 0; i < plan->parameters.count; i++) {
-        live_slot *s = &r->slots[plan->parameters.at[i]];
-        int64_t version = plan->slots.at[plan->parameters.at[i]].value->weight->version;
-        if (s->version != version)
-            runner_mark_changed(r, s);
-        s->version = version;
+}
+
+static plait_status bind_parameters(runner *r) {
+    for (int32_t i = 0; i < r->plan->parameters.count; i++) {
+        live_slot *s = &r->slots[r->plan->parameters.at[i]];
+        weight *w = r->plan->slots.at[r->plan->parameters.at[i]].value->weight;
+        PLAIT_TRY(weight_refresh_on(w, s->tensor.device));
+        if (s->version != w->version && w->packs)
+            s->repacked = r->last_repack = r->serial;
+        s->version = w->version;
     }
-}
-
-static const plait_tensor *output_tensor(const runner *r, int32_t index) {
-    return &r->slots[r->plan->slot_of[r->plan->graph->outputs.at[index].value->index]].tensor;
-}
-
-static plait_tensor *wanted_output(const runner *r, int32_t index) {
-    return index < graph_result_count(r->plan->graph) ? r->call->outputs[index] : NULL;
-}
-
-/* Takes the caller's buffer for an output whose sizes are now known, or allocates one. */
-static plait_status find_output_buffer(runner *r, int32_t index) {
-    const plait_tensor *result = output_tensor(r, index);
-    const plait_tensor *given = wanted_output(r, index);
-    if (r->output_data[index])
-        return PLAIT_OK;
-    if (!given || !given->data) {
-        r->output_data[index] = memory_allocate(plait_tensor_bytes(result));
-        r->owns_output[index] = true;
-        return r->output_data[index] ? PLAIT_OK : PLAIT_FAILED;
-    }
-    if (given->dtype != result->dtype || !plait_same_dims(given, result) ||
-        !plait_has_order(given, PLAIT_ROW_MAJOR) || given->device > PLAIT_CPU)
-        return PLAIT_FAIL("output '%s' needs a row-major %s buffer on the CPU, and was given %s",
-                          r->plan->graph->outputs.at[index].name, plait_tensor_text(result).text,
-                          plait_tensor_text(given).text);
-    r->output_data[index] = given->data;
     return PLAIT_OK;
 }
 
 static plait_status run_stage(runner *r, int32_t index) {
     plait_status sized = size_stage(r, index);
     PLAIT_TRY(sized);
+    live_stage *g = &r->stages[index];
+    if (sized != PLAIT_UNCHANGED || (index > 0 && g[-1].placed == r->serial)) {
+        drop_recordings(r, g);
+        g->placed = r->serial;
+    }
     if (sized != PLAIT_UNCHANGED)
         PLAIT_TRY(place_stage(r, index));
-    stage range = r->plan->stages.at[index];
-    for (int32_t i = 0; i < r->plan->graph->outputs.count; i++) {
-        const plait_value *value = r->plan->graph->outputs.at[i].value;
-        int32_t producer = r->plan->slots.at[r->plan->slot_of[value->index]].producer;
-        if (r->direct[i] != NONE && producer >= range.begin && producer < range.end)
-            PLAIT_TRY(find_output_buffer(r, i));
-    }
+    PLAIT_TRY(outputs_find_direct_buffers(r, r->plan->stages.at[index]));
     return execute_stage(r, index);
-}
-
-static plait_status copy_output(runner *r, int32_t index) {
-    if (r->direct[index] != NONE ||
-        !(wanted_output(r, index) || r->plan->graph->outputs.at[index].updates))
-        return PLAIT_OK;
-    PLAIT_TRY(find_output_buffer(r, index));
-    const plait_tensor *from = output_tensor(r, index);
-    plait_tensor to = plait_tensor_make(from->dtype, from->rank, from->dims, r->output_data[index]);
-    return device_copy(r->plan->pipeline, r->streams, &to, from);
 }
 
 static plait_status compute(runner *r) {
     bind_inputs(r);
+    PLAIT_TRY(bind_parameters(r));
+    outputs_begin(r);
     for (int32_t g = 0; g < r->plan->stages.count; g++)
         PLAIT_TRY(run_stage(r, g));
-    for (int32_t i = 0; i < r->plan->graph->outputs.count; i++)
-        PLAIT_TRY(copy_output(r, i));
-    for (int32_t i = graph_result_count(r->plan->graph); i < r->plan->graph->outputs.count; i++) {
-        weight *w = r->plan->graph->outputs.at[i].updates->weight;
-        if (w->tensor.dtype != output_tensor(r, i)->dtype ||
-            !plait_same_dims(&w->tensor, output_tensor(r, i)))
-            return PLAIT_FAIL("an update does not fit its parameter");
-        memcpy(w->tensor.data, r->output_data[i], plait_tensor_bytes(&w->tensor));
-        w->version++;
+    return outputs_copy(r);
+}
+
+/* Even after a failure, whose message stands: the devices may still be using the caller's memory.
+ */
+static plait_status finish_devices(runner *r, plait_status status) {
+    for (int32_t device = PLAIT_CPU + 1; device < device_limit(r->plan->pipeline); device++) {
+        if (status != PLAIT_OK)
+            snprintf(r->task_error, ERROR_BYTES, "%s", plait_last_error());
+        plait_status finished = device_finish(r->plan->pipeline, r->streams, device);
+        status = status == PLAIT_OK ? finished : error_set(r->task_error);
     }
-    return PLAIT_OK;
+    return status;
 }
 
 plait_status runner_run(runner *r, const plait_call *call) {
     r->call = call;
     r->serial++;
-    r->is_sized = compute(r) == PLAIT_OK;
-    for (int32_t i = 0; i < r->plan->graph->outputs.count; i++) {
-        const plait_tensor *result = output_tensor(r, i);
-        if (r->owns_output[i] && r->is_sized && wanted_output(r, i))
-            *call->outputs[i] =
-                plait_tensor_make(result->dtype, result->rank, result->dims, r->output_data[i]);
-        else if (r->owns_output[i])
-            plait_free(r->output_data[i]);
-        r->owns_output[i] = false;
-        r->output_data[i] = NULL;
-    }
+    r->is_updating = false;
+    r->start = r->is_timing ? seconds_now() : 0;
+    r->is_sized = finish_devices(r, compute(r)) == PLAIT_OK;
+    outputs_end(r, r->is_sized);
     return r->is_sized ? PLAIT_OK : PLAIT_FAILED;
 }

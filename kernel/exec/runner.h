@@ -14,6 +14,7 @@ typedef struct {
     plait_tensor tensor;
     int64_t changed;     /* the last run in which its layout, or the data that sizes read, did */
     int64_t version;     /* of a parameter */
+    int64_t repacked;    /* the last run in which that changed, under some kernel's packed copy */
     block own;           /* if it is early, or is sized by its kernel */
     int64_t view_offset; /* in elements, if it is a view */
 
@@ -34,7 +35,9 @@ typedef struct {
     const step *step;
     int32_t *reads; /* for each input, its slot or its twin */
     const plait_tensor **inputs;
-    bool is_idle; /* all its outputs are empty */
+    int32_t *requests;
+    bool is_idle;    /* all its outputs are empty */
+    bool is_skipped; /* it is an addition that an earlier step has done */
     bool is_started;
     int64_t n_tasks;
     int64_t flops;
@@ -49,17 +52,28 @@ typedef enum { JOB_COPY, JOB_KERNEL, JOB_WAIT } job_kind;
 typedef struct {
     job_kind kind;
     int32_t step;
-    int32_t input; /* that a copy makes the twin of */
-    double seconds;
+    int32_t input;            /* that a copy makes the twin of */
+    bool continues, overlaps; /* as in plait_job */
+    bool is_recordable;
+    void *recording; /* of this job and the recordable ones that continue it */
+    double start, seconds;
 } job;
 
 typedef struct {
     job *jobs;
     task_batch *batches; /* room for one for each step */
     int32_t n_jobs;
+    int64_t placed;     /* the run in which it, or a stage before it, last was */
     block *arenas;      /* by device */
     size_t arena_bytes; /* that today's sizes need, on all devices */
 } live_stage;
+
+typedef struct {
+    bool is_direct; /* it is computed in its buffer */
+    int32_t device; /* of that buffer */
+    void *data;     /* that buffer, in this run */
+    void *allocated;
+} live_output;
 
 struct runner {
     plait_arena arena;
@@ -67,10 +81,8 @@ struct runner {
     live_slot *slots;
     live_step *steps;
     live_stage *stages;
-    void **streams;     /* by device */
-    int32_t *direct;    /* for each output: the slot that is computed in its buffer, or NONE */
-    bool *owns_output;  /* for each output: its buffer was allocated in this run */
-    void **output_data; /* for each output: its buffer in this run */
+    live_output *outputs;
+    void **streams; /* by device */
     int32_t threads;
     runner *next_idle;
 
@@ -78,12 +90,24 @@ struct runner {
     const plait_call *call;
     int64_t serial;      /* counts runs */
     int64_t last_change; /* the last run in which any slot changed */
+    int64_t last_repack;
     uint64_t seed;
     bool is_sized;  /* the last run ended well, so what it sized still holds */
     bool is_timing; /* each job's seconds are measured */
+    bool has_outputs_on_devices;
+    bool is_updating; /* a parameter may have been written, so it is too late to cancel */
+    double start;
     _Atomic bool task_failed;
     char *task_error;
 };
+
+static inline bool output_is_placed(const live_step *s, int32_t output) {
+    return !s->step->sizes_itself && s->requests[output] != PLAIT_SKIP;
+}
+
+static inline bool job_is_tasks(const runner *r, const job *j) {
+    return j->kind == JOB_KERNEL && r->steps[j->step].n_tasks > 0;
+}
 
 /* ---- runner.c */
 
@@ -92,11 +116,29 @@ void runner_destroy(runner *r);
 /* The inputs are sound and of the graph's dtypes and ranks. */
 plait_status runner_run(runner *r, const plait_call *call);
 void runner_mark_changed(runner *r, live_slot *s);
+bool runner_is_cancelled(const runner *r);
+
+/* ---- outputs.c, in the order of a run */
+
+void outputs_begin(runner *r);
+plait_status outputs_find_direct_buffers(runner *r, stage range);
+plait_status outputs_copy(runner *r);
+void outputs_end(runner *r, bool succeeded);
 
 /* ---- sizing.c */
 
 /* PLAIT_UNCHANGED if the last run's placement still holds. */
 plait_status size_stage(runner *r, int32_t index);
+plait_status size_step(live_step *s);
+void step_read_slot(live_step *s, int32_t input, int32_t index);
+
+/* ---- additions.c */
+
+/* In place of size_step, for a step whose addition is planned. PLAIT_DECLINED if a request to add
+ * still stands that no longer holds: the whole stage must then be sized afresh. */
+plait_status size_addition(live_step *s);
+/* Before a step is sized for new inputs: each request to add is made anew, if it still holds. */
+void withdraw_additions(live_step *s);
 
 /* ---- shapes.c */
 
@@ -116,8 +158,14 @@ plait_status place_stage(runner *r, int32_t index);
 size_t tensor_extent(const plait_tensor *tensor);
 size_t step_scratch_bytes(const live_step *s);
 
+/* ---- segments.c */
+
+/* `owners` has, for each slot, the one in whose buffer of this stage it lies, or NONE. */
+plait_status cut_segments(runner *r, live_stage *g, const int32_t *owners);
+
 /* ---- execute.c */
 
+void drop_recordings(const runner *r, live_stage *g);
 plait_status execute_stage(runner *r, int32_t index);
 /* Runs an early step at once, in memory of its own. */
 plait_status execute_early(live_step *s);

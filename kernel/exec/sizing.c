@@ -1,5 +1,7 @@
 /* Sizing: for each step whose inputs have changed, its outputs' sizes and strides, which of its
  * inputs must be copied first, and its kernel's prepare. */
+#include <string.h>
+
 #include "kernel/exec/runner.h"
 
 typedef struct {
@@ -14,7 +16,7 @@ static const plait_type *body_type(const plait_prepare *call, const plait_value 
     return types && types[value->index] ? types[value->index] : &value->type;
 }
 
-static void read_slot(live_step *s, int32_t input, int32_t index) {
+void step_read_slot(live_step *s, int32_t input, int32_t index) {
     s->reads[input] = index;
     s->inputs[input] = index == NONE ? NULL : &s->runner->slots[index].tensor;
 }
@@ -26,17 +28,18 @@ static void read_twin(live_step *s, int32_t input) {
     *tensor = s->runner->slots[planned.slot].tensor;
     tensor->device = twin->device;
     plait_set_order(tensor, twin->order);
-    read_slot(s, input, planned.twin);
+    step_read_slot(s, input, planned.twin);
 }
 
 static void choose_inputs(live_step *s) {
     for (int32_t i = 0; i < s->run.n_inputs; i++) {
-        read_slot(s, i, s->step->inputs[i].slot);
+        step_read_slot(s, i, s->step->inputs[i].slot);
         if (!step_reads(s->step, i))
             continue;
         const plait_port *port = s->step->claim.inputs[i];
         bool fits = port->flags & PLAIT_PORT_STRIDED || plait_has_order(s->inputs[i], port->order);
-        if (!fits || s->inputs[i]->device != s->step->claim.device)
+        bool is_near = s->step->follows_input || s->inputs[i]->device == s->step->claim.device;
+        if (!fits || !is_near)
             read_twin(s, i);
     }
 }
@@ -66,8 +69,10 @@ static plait_status shape_output(const live_step *s, int32_t index, const plait_
     bool grants_wish = port->flags & PLAIT_PORT_STRIDED && planned->order &&
                        orders_rank(planned->order, type->rank);
     *tensor = plait_tensor_make(dtype, type->rank, type->dims, NULL);
-    tensor->device = planned->device;
+    tensor->device = s->step->follows_input ? s->inputs[0]->device : planned->device;
     plait_set_order(tensor, grants_wish ? planned->order : port->order);
+    if (s->requests[index] == PLAIT_ADD)
+        memcpy(tensor->strides, s->run.outputs[index]->strides, sizeof tensor->strides);
     return PLAIT_OK;
 }
 
@@ -144,7 +149,8 @@ static plait_status prepare(live_step *s, preparing *p) {
 static void keep_results(live_step *s, const preparing *p) {
     for (int32_t i = 0; i < s->run.n_outputs; i++) {
         live_slot *output = &s->runner->slots[s->step->outputs[i]];
-        if (s->step->early || !plait_same_layout(p->outputs[i], &output->tensor))
+        if (s->step->early || !plait_same_layout(p->outputs[i], &output->tensor) ||
+            p->outputs[i]->device != output->tensor.device)
             runner_mark_changed(s->runner, output);
         output->tensor = *p->outputs[i];
         output->view_offset = p->call.view_offsets[i];
@@ -155,7 +161,7 @@ static void keep_results(live_step *s, const preparing *p) {
     s->run.worker_bytes = plait_round_up((int64_t)p->call.worker_bytes, MEMORY_ALIGNMENT);
 }
 
-static plait_status size_step(live_step *s) {
+plait_status size_step(live_step *s) {
     PLAIT_SCOPED_ARENA(arena);
     plait_tensor *tensors = PLAIT_NEW(&arena, plait_tensor, s->run.n_outputs);
     preparing p = {.inputs = PLAIT_NEW(&arena, const plait_tensor *, s->run.n_inputs),
@@ -178,18 +184,54 @@ static bool is_stale(const runner *r, const step *s) {
     return s->watches_data;
 }
 
+static bool needs_repacking(const runner *r, const step *s) {
+    for (int32_t i = 0; i < s->node->n_inputs; i++)
+        if (s->inputs[i].slot != NONE && r->slots[s->inputs[i].slot].repacked == r->serial)
+            return true;
+    return false;
+}
+
+/* Of all that placement rests on. */
+static uint64_t footprint(const live_step *s) {
+    size_t needs[] = {step_scratch_bytes(s), s->n_tasks > 0};
+    uint64_t hash = plait_hash(needs, sizeof needs, 0);
+    for (int32_t i = 0; i < s->run.n_outputs; i++)
+        hash = plait_hash(&s->runner->slots[s->step->outputs[i]].changed, sizeof(int64_t), hash);
+    return plait_hash(s->reads, s->run.n_inputs * sizeof *s->reads, hash);
+}
+
+/* As happens at every step of training. PLAIT_UNCHANGED if no job has to move for it. */
+static plait_status repack(live_step *s) {
+    uint64_t before = footprint(s);
+    PLAIT_TRY(size_step(s));
+    bool holds = s->step->claim.device == PLAIT_CPU && footprint(s) == before;
+    return holds ? PLAIT_UNCHANGED : PLAIT_OK;
+}
+
+static plait_status resize(live_step *s, bool all_hold) {
+    if (all_hold && !is_stale(s->runner, s->step))
+        return needs_repacking(s->runner, s->step) ? repack(s) : PLAIT_UNCHANGED;
+    withdraw_additions(s);
+    return s->step->addition.is_planned ? size_addition(s) : size_step(s);
+}
+
 plait_status size_stage(runner *r, int32_t index) {
     stage range = r->plan->stages.at[index];
     bool all_hold = r->is_sized && !r->is_timing;
-    if (all_hold && r->last_change != r->serial && !range.watches_data)
+    if (all_hold && PLAIT_MAX(r->last_change, r->last_repack) != r->serial && !range.watches_data)
         return PLAIT_UNCHANGED;
     plait_status status = all_hold ? PLAIT_UNCHANGED : PLAIT_OK;
     for (int32_t k = range.begin; k < range.end; k++) {
         live_step *s = &r->steps[k];
-        if (all_hold && !is_stale(r, s->step))
-            continue;
-        if (size_step(s) == PLAIT_FAILED)
+        plait_status sized = resize(s, all_hold);
+        if (sized == PLAIT_FAILED)
             return step_failed(s);
+        if (sized == PLAIT_DECLINED) {
+            r->is_sized = false;
+            return size_stage(r, index);
+        }
+        if (sized == PLAIT_UNCHANGED)
+            continue;
         if (s->step->early)
             PLAIT_TRY(execute_early(s));
         status = PLAIT_OK;

@@ -76,3 +76,10 @@ plait_status cut_stages(plait_plan *plan) {
     }
     return PLAIT_PUSH(arena, plan->stages, current);
 }
+
+const stage *stage_of(const plait_plan *plan, int32_t step_index) {
+    const stage *g = plan->stages.at;
+    while (g->end <= step_index)
+        g++;
+    return g;
+}

@@ -4,10 +4,10 @@
 #include "kernel/graph/graph.h"
 
 static const char *kind_name(int32_t kind) {
-    static const char *const names[] = {
+    static const char *const kinds[] = {
         "nothing",          "an integer",        "a float",  "a string", "a list of integers",
         "a list of floats", "a list of strings", "a tensor", "a graph"};
-    return names[kind > 0 && kind < PLAIT_COUNT(names) ? kind : 0];
+    return kinds[kind > 0 && kind < PLAIT_COUNT(kinds) ? kind : 0];
 }
 
 static bool is_list(int32_t kind) {

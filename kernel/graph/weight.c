@@ -69,6 +69,7 @@ void weight_release(weight *w) {
         plait_free(w->packs);
         w->packs = next;
     }
+    block_release(w->module->pipeline, &w->resident);
     plait_free(w->owned);
     plait_free(w);
 }
@@ -117,6 +118,7 @@ static plait_status refresh(weight *w, struct pack *pack, plait_pack_fn fill, vo
     if (pack->version == w->version)
         return PLAIT_OK;
     PLAIT_TRY(check_kept(w));
+    PLAIT_TRY(weight_refresh_on(w, PLAIT_CPU));
     plait_tensor source = w->tensor.data ? w->tensor : weight_unaligned(w);
     PLAIT_TRY(fill(arg, &source, pack->data));
     drop_pages(w);
@@ -147,10 +149,42 @@ void weight_trim(weight *w) {
     pthread_mutex_unlock(&w->module->store_lock);
 }
 
+/* ---- Parameters */
+
 plait_status weight_make_parameter(weight *w) {
     if (!w->owned)
         PLAIT_TRY(take_copy(w, (void *)w->borrowed));
     w->borrowed = NULL;
     w->is_parameter = true;
     return PLAIT_OK;
+}
+
+plait_status weight_reserve_on(weight *w, int32_t device) {
+    if (w->resident.data)
+        return PLAIT_OK;
+    w->resident_version = -1;
+    return block_reserve(w->module->pipeline, &w->resident, device, plait_tensor_bytes(&w->tensor));
+}
+
+plait_status weight_refresh_on(weight *w, int32_t device) {
+    _Atomic int64_t *version = device == PLAIT_CPU ? &w->cpu_version : &w->resident_version;
+    if (*version == w->version)
+        return PLAIT_OK;
+    plait_tensor resident = w->tensor;
+    resident.data = w->resident.data;
+    resident.device = w->resident.device;
+    plait_status status = PLAIT_OK;
+    pthread_mutex_lock(&w->module->store_lock);
+    if (*version != w->version)
+        status = device == PLAIT_CPU
+                     ? device_copy(w->module->pipeline, NULL, &w->tensor, &resident)
+                     : device_copy(w->module->pipeline, NULL, &resident, &w->tensor);
+    if (status == PLAIT_OK)
+        *version = w->version;
+    pthread_mutex_unlock(&w->module->store_lock);
+    return status;
+}
+
+void weight_written_on(weight *w, int32_t device) {
+    *(device == PLAIT_CPU ? &w->cpu_version : &w->resident_version) = ++w->version;
 }

@@ -4,6 +4,7 @@
 #define KERNEL_WEIGHT_H
 
 #include "kernel/graph/module.h"
+#include "kernel/pipeline/device.h"
 
 typedef struct weight {
     module *module;
@@ -16,7 +17,12 @@ typedef struct weight {
     plait_tensor tensor;  /* its data is owned, or aligned and borrowed, or else NULL */
     const void *borrowed; /* where it lies in the model's file */
     void *owned;
-    struct pack *packs;
+    struct pack *_Atomic packs;
+
+    /* A parameter may also lie on one device. Whichever copy is behind catches up when asked for.
+     */
+    block resident;
+    _Atomic int64_t cpu_version, resident_version;
 } weight;
 
 /* With one reference. `data_mode` is as for graph_add_constant. */
@@ -31,6 +37,12 @@ const void *weight_pack(weight *w, const char *format, size_t bytes, plait_pack_
 
 /* Frees what only compilation needed, once a plan has counted its readers. */
 void weight_trim(weight *w);
+
 plait_status weight_make_parameter(weight *w);
+/* Gives a parameter memory on the device, unless it has some on any. */
+plait_status weight_reserve_on(weight *w, int32_t device);
+/* Brings the copy on the CPU, or on the parameter's device, up to date. */
+plait_status weight_refresh_on(weight *w, int32_t device);
+void weight_written_on(weight *w, int32_t device);
 
 #endif

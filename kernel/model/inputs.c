@@ -1,7 +1,7 @@
 /* Checking what a caller feeds a model. */
 #include "kernel/model/model.h"
 
-static plait_status check_memory(const pipeline *p, const plait_tensor *tensor) {
+plait_status check_memory(const pipeline *p, const plait_tensor *tensor) {
     if (tensor->size < sizeof *tensor)
         return PLAIT_FAIL("its `size` is not set");
     PLAIT_TRY(plait_check_sizes(tensor->dtype, tensor->rank, tensor->dims));

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "sdk/base/copy.h"
-
 const char *plait_version(void) {
     return PLAIT_VERSION;
 }
@@ -150,6 +148,10 @@ plait_report *plait_model_report(plait_model *model, const plait_tensor *const *
 
 static weight *parameter_like(const plait_model *model, const char *name,
                               const plait_tensor *like) {
+    if (check_memory(&model->home->pipeline, like) != PLAIT_OK) {
+        plait_prefix_error("the tensor for parameter '%s'", name);
+        return NULL;
+    }
     for (int32_t i = 0; i < model->parameters.count; i++) {
         weight *w = model->parameters.at[i]->weight;
         if (!w || strcmp(model->parameters.at[i]->name, name) != 0)
@@ -169,18 +171,21 @@ plait_status plait_model_write(plait_model *model, const char *name, const plait
     if (!w)
         return PLAIT_FAILED;
     pthread_rwlock_wrlock(&model->home->parameter_lock);
-    plait_copy(&w->tensor, from);
-    w->version++;
+    plait_status status = device_copy(&model->home->pipeline, NULL, &w->tensor, from);
+    if (status == PLAIT_OK)
+        weight_written_on(w, PLAIT_CPU);
     pthread_rwlock_unlock(&model->home->parameter_lock);
-    return PLAIT_OK;
+    return status;
 }
 
 plait_status plait_model_read(plait_model *model, const char *name, const plait_tensor *to) {
-    const weight *w = parameter_like(model, name, to);
+    weight *w = parameter_like(model, name, to);
     if (!w)
         return PLAIT_FAILED;
     pthread_rwlock_rdlock(&model->home->parameter_lock);
-    plait_copy(to, &w->tensor);
+    plait_status status = weight_refresh_on(w, PLAIT_CPU);
+    if (status == PLAIT_OK)
+        status = device_copy(&model->home->pipeline, NULL, to, &w->tensor);
     pthread_rwlock_unlock(&model->home->parameter_lock);
-    return PLAIT_OK;
+    return status;
 }

@@ -43,6 +43,7 @@ struct plait_model {
 
 /* ---- inputs.c */
 
+plait_status check_memory(const pipeline *p, const plait_tensor *tensor);
 /* Checks tensors against the inputs of the source graph, or of a compiled one, which may know more.
  */
 plait_status check_inputs(const plait_graph *graph, const plait_tensor *const *inputs);

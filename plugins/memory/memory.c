@@ -19,10 +19,31 @@ static void join_in_place(const plait_plan_api *plans, plait_plan *plan) {
     }
 }
 
+/* Whether the node is an Add of its two inputs, alone in a group or not. */
+static bool only_adds(const plait_node *node) {
+    plait_graph *body = host->node_body(node);
+    if (!body)
+        return plait_is_op(node, "Add");
+    const plait_node *inner = host->graph_first(body);
+    return inner && !host->node_next(inner) && only_adds(inner) &&
+           host->graph_input_count(body) == 2 &&
+           host->node_input(inner, 0) == host->graph_input(body, 0) &&
+           host->node_input(inner, 1) == host->graph_input(body, 1) &&
+           host->graph_output(body, 0) == host->node_output(inner, 0);
+}
+
+static void add_in_place(const plait_plan_api *plans, plait_plan *plan) {
+    for (int32_t step = 0; step < plans->step_count(plan); step++)
+        if (only_adds(plans->step_claim(plan, step)->node))
+            plans->step_add_in_place(plan, step);
+}
+
 static plait_status run_on_plan(const plait_pass_call *call) {
     const plait_plan_api *plans = host->extension(PLAIT_EXT_PLAN);
     if (plait_option_bool(call->options, "concat"))
         join_in_place(plans, call->plan);
+    if (plait_option_bool(call->options, "add"))
+        add_in_place(plans, call->plan);
     bool in_place = plait_option_bool(call->options, "in_place");
     plans->set_placer(call->plan, in_place ? place_and_overwrite : place_by_lifetime, NULL);
     return PLAIT_OK;
@@ -32,6 +53,8 @@ static const plait_option options[] = {
     PLAIT_OPTION(BOOL, "reorder", "true", "Compute each value just before it is read"),
     PLAIT_OPTION(BOOL, "in_place", "true", "Write a result over an operand that dies with it"),
     PLAIT_OPTION(BOOL, "concat", "true", "Compute the parts of a Concat straight into its result"),
+    PLAIT_OPTION(BOOL, "add", "true",
+                 "Have a kernel add into an earlier value, in place of an Add"),
     {0},
 };
 

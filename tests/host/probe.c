@@ -1,8 +1,8 @@
 /* A plugin that uses the parts of the ABI that no shipped one needs yet, and misbehaves on request.
  *
  * Its device is ordinary memory with every bit inverted, so a copy that the host forgets shows as a
- * wrong number. Its provider takes Neg on that device, Abs asynchronously, and Add by packing the
- * second operand, when that is a weight. */
+ * wrong number. Its provider takes Neg on that device, Abs asynchronously, Add by packing the
+ * second operand when that is a weight, and Sqrt as tasks, in place or by adding if asked. */
 #include <math.h>
 #include <plait/ext/device.h>
 #include <string.h>
@@ -10,8 +10,23 @@
 #include "sdk/base/build.h"
 #include "sdk/base/copy.h"
 #include "sdk/base/walk.h"
+#include "tests/host/probe_counts.h"
 
 static int32_t device_number;
+static probe_counts counts;
+
+typedef struct {
+    const uint32_t *from;
+    uint32_t *to;
+    int64_t count;
+} negation;
+
+typedef struct {
+    negation at[8];
+    int32_t count;
+} recording;
+
+static recording *being_recorded;
 
 /* ---- The device */
 
@@ -29,6 +44,7 @@ static void device_free(void *plugin, void *memory) {
 
 static plait_status device_copy(void *plugin, void *stream, const plait_tensor *to,
                                 const plait_tensor *from) {
+    counts.copies++;
     plait_copy(to, from);
     plait_walk walk;
     for (plait_walk_start(&walk, 1, &to); walk.rows_left; plait_walk_next(&walk))
@@ -37,9 +53,45 @@ static plait_status device_copy(void *plugin, void *stream, const plait_tensor *
     return PLAIT_OK;
 }
 
+static void negate(negation n) {
+    for (int64_t i = 0; i < n.count; i++)
+        n.to[i] = n.from[i] ^ 0x80000000U;
+}
+
+static plait_status begin_recording(void *plugin, void *stream) {
+    if (!(being_recorded = host->allocate(sizeof *being_recorded)))
+        return PLAIT_FAILED;
+    being_recorded->count = 0;
+    counts.recordings++;
+    return PLAIT_OK;
+}
+
+static plait_status end_recording(void *plugin, void *stream, void **made) {
+    *made = being_recorded;
+    being_recorded = NULL;
+    return PLAIT_OK;
+}
+
+static plait_status replay(void *plugin, void *stream, void *made) {
+    const recording *work = made;
+    for (int32_t i = 0; i < work->count; i++)
+        negate(work->at[i]);
+    counts.replays++;
+    return PLAIT_OK;
+}
+
 static const void *extension(const char *id) {
-    static const plait_device device = {sizeof device, attach, device_allocate, device_free,
-                                        device_copy};
+    static const plait_device device = {.size = sizeof device,
+                                        .attach = attach,
+                                        .allocate = device_allocate,
+                                        .free = device_free,
+                                        .copy = device_copy,
+                                        .begin_recording = begin_recording,
+                                        .end_recording = end_recording,
+                                        .replay = replay,
+                                        .free_recording = device_free};
+    if (strcmp(id, PROBE_COUNTS) == 0)
+        return &counts;
     return strcmp(id, PLAIT_EXT_DEVICE) == 0 ? &device : NULL;
 }
 
@@ -48,15 +100,21 @@ static const void *extension(const char *id) {
 static plait_status accept(plait_claim *claim) {
     if (host->node_body(claim->node))
         return PLAIT_FAIL("the probe compiles no group");
-    if (plait_is_op(claim->node, "Neg"))
+    if (plait_is_op(claim->node, "Neg")) {
         claim->device = device_number;
-    else if (plait_is_op(claim->node, "Abs"))
+        claim->flags = PLAIT_KERNEL_REPLAYS;
+        claim->outputs[0]->in_place = host->node_phase(claim->node) == PLAIT_UPDATE;
+    } else if (plait_is_op(claim->node, "Abs")) {
         claim->flags = PLAIT_KERNEL_ASYNC;
-    else if (plait_is_op(claim->node, "Add") &&
-             host->value_role(host->node_input(claim->node, 1)) >= PLAIT_CONSTANT)
+    } else if (plait_is_op(claim->node, "Add") &&
+               host->value_role(host->node_input(claim->node, 1)) >= PLAIT_CONSTANT) {
         claim->prepared_bytes = sizeof(const float *);
-    else if (!plait_is_op(claim->node, "Sqrt"))
+    } else if (plait_is_op(claim->node, "Sqrt")) {
+        claim->outputs[0]->flags = PLAIT_PORT_CAN_ADD;
+        claim->outputs[0]->in_place = host->node_phase(claim->node) == PLAIT_UPDATE;
+    } else {
         return PLAIT_DECLINED;
+    }
     return PLAIT_OK;
 }
 
@@ -79,11 +137,13 @@ static plait_status prepare(plait_prepare *call) {
 static plait_status run(const plait_run *call) {
     const void *x = call->inputs[0]->data;
     void *y = call->outputs[0]->data;
-    for (int64_t i = 0; i < plait_tensor_count(call->outputs[0]); i++)
-        if (plait_is_op(call->node, "Neg"))
-            ((uint32_t *)y)[i] = ((const uint32_t *)x)[i] ^ 0x80000000U;
-        else if (plait_is_op(call->node, "Add"))
-            ((float *)y)[i] = ((const float *)x)[i] + (*(const float **)call->prepared)[i];
+    int64_t count = plait_tensor_count(call->outputs[0]);
+    if (being_recorded)
+        being_recorded->at[being_recorded->count++] = (negation){x, y, count};
+    else if (plait_is_op(call->node, "Neg"))
+        negate((negation){x, y, count});
+    for (int64_t i = 0; i < count && plait_is_op(call->node, "Add"); i++)
+        ((float *)y)[i] = ((const float *)x)[i] + (*(const float **)call->prepared)[i];
     return PLAIT_OK;
 }
 
@@ -96,7 +156,8 @@ static plait_status wait(const plait_run *call) {
 
 static plait_status task(const plait_run *call, int64_t index, int32_t worker) {
     float x = ((const float *)call->inputs[0]->data)[index];
-    ((float *)call->outputs[0]->data)[index] = sqrtf(x);
+    float *y = (float *)call->outputs[0]->data + index;
+    *y = call->requests[0] == PLAIT_ADD ? *y + sqrtf(x) : sqrtf(x);
     return x < 0 ? PLAIT_FAIL("the probe met a negative number") : PLAIT_OK;
 }
 

@@ -81,6 +81,8 @@ static void a_pass_that_breaks_the_graph_is_named(void **state) {
 }
 
 static bool record_and_decline(void *user, const plait_event *event) {
+    if (event->kind > PLAIT_EVENT_REWRITE)
+        return true;
     plait_text_add(user, "%s;", event->kind == PLAIT_EVENT_REWRITE ? "rewrite" : event->name);
     return false;
 }

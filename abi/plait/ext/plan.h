@@ -22,9 +22,9 @@ typedef struct plait_buffer {
 typedef plait_status (*plait_place_fn)(const void *arg, plait_buffer *const *buffers,
                                        int32_t count);
 
-/* Addresses on a job's device, from `begin` up to but without `end`. */
+/* From `begin` up to but without `end`. Two spans overlap if the memory that they stand for may. */
 typedef struct plait_span {
-    uintptr_t begin, end;
+    uint64_t begin, end;
 } plait_span;
 
 enum {
@@ -39,7 +39,7 @@ typedef struct plait_job {
     uint32_t flags;
     int32_t phase, device;
     int32_t n_reads, n_writes;
-    const plait_span *reads, *writes; /* of all memory that any job writes; scratch is written */
+    const plait_span *reads, *writes; /* scratch is written; what no job writes may be left out */
 
     /* The answers, false on entry. */
     bool continues; /* it is of the same segment as the job before it */

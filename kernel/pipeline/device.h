@@ -20,8 +20,9 @@ int32_t device_limit(const pipeline *p);
 plait_status block_reserve(const pipeline *p, block *b, int32_t device, size_t bytes);
 void block_release(const pipeline *p, block *b);
 
-/* `streams` has one for each device's number, or is NULL. */
+/* `streams` has one for each device's number, or is NULL for a copy that is done on return. */
 plait_status device_copy(const pipeline *p, void *const *streams, const plait_tensor *to,
                          const plait_tensor *from);
+plait_status device_finish(const pipeline *p, void *const *streams, int32_t device);
 
 #endif

@@ -1,4 +1,4 @@
-#include "kernel/exec/device.h"
+#include "kernel/pipeline/device.h"
 
 #include "kernel/base/error.h"
 #include "sdk/base/copy.h"
@@ -37,8 +37,17 @@ plait_status device_copy(const pipeline *p, void *const *streams, const plait_te
         return PLAIT_FAIL("a value cannot go from one device straight to another");
     int32_t device = PLAIT_MAX(to->device, from->device);
     const plugin *owner = device_plugin(p, device);
-    if (owner)
-        return owner->device->copy(owner->state, streams ? streams[device] : NULL, to, from);
-    plait_copy(to, from);
-    return PLAIT_OK;
+    if (!owner) {
+        plait_copy(to, from);
+        return PLAIT_OK;
+    }
+    PLAIT_TRY(owner->device->copy(owner->state, streams ? streams[device] : NULL, to, from));
+    return streams ? PLAIT_OK : device_finish(p, NULL, device);
+}
+
+plait_status device_finish(const pipeline *p, void *const *streams, int32_t device) {
+    const plugin *owner = device_plugin(p, device);
+    if (!owner || !owner->device->finish)
+        return PLAIT_OK;
+    return owner->device->finish(owner->state, streams ? streams[device] : NULL);
 }

@@ -1,0 +1,115 @@
+/* Where a run's outputs go: to the caller's buffers, to new ones, or to the parameters that they
+ * update. One that is `direct` was computed there, and the rest are copied at the end. */
+#include "kernel/exec/runner.h"
+
+static const plait_tensor *computed(const runner *r, int32_t index) {
+    return &r->slots[output_slot(r->plan, index)].tensor;
+}
+
+static bool is_update(const runner *r, int32_t index) {
+    return index >= graph_result_count(r->plan->graph);
+}
+
+/* The caller's buffer, the parameter, or NULL. */
+static const plait_tensor *destination(const runner *r, int32_t index) {
+    if (is_update(r, index))
+        return &r->slots[updated_slot(r->plan, index)].tensor;
+    const plait_tensor *given = r->call->outputs[index];
+    return given && given->data ? given : NULL;
+}
+
+void outputs_begin(runner *r) {
+    r->has_outputs_on_devices = false;
+    for (int32_t i = 0; i < r->plan->graph->outputs.count; i++) {
+        const plait_tensor *to = destination(r, i);
+        int32_t device = to ? PLAIT_MAX(to->device, PLAIT_CPU) : PLAIT_CPU;
+        r->is_sized &= device == r->outputs[i].device;
+        r->outputs[i].device = device;
+        r->has_outputs_on_devices |= device != PLAIT_CPU && !is_update(r, i);
+    }
+}
+
+static plait_status allocate(runner *r, int32_t index) {
+    live_output *output = &r->outputs[index];
+    output->data = output->allocated = memory_allocate(plait_tensor_bytes(computed(r, index)));
+    return output->data ? PLAIT_OK : PLAIT_FAILED;
+}
+
+/* Once the output's sizes are known. */
+static plait_status find_buffer(runner *r, int32_t index) {
+    const plait_tensor *result = computed(r, index);
+    const plait_tensor *to = destination(r, index);
+    const char *name = r->plan->graph->outputs.at[index].name;
+    if (!to)
+        return allocate(r, index);
+    bool fits = to->dtype == result->dtype && plait_same_dims(to, result);
+    if (!fits && is_update(r, index))
+        return PLAIT_FAIL("parameter '%s' is %s, but its update is %s", name,
+                          plait_tensor_text(to).text, plait_tensor_text(result).text);
+    if (!fits || !plait_has_order(to, PLAIT_ROW_MAJOR))
+        return PLAIT_FAIL("output '%s' needs a row-major %s buffer, and was given %s", name,
+                          plait_tensor_text(result).text, plait_tensor_text(to).text);
+    if (r->outputs[index].device >= device_limit(r->plan->pipeline))
+        return PLAIT_FAIL("output '%s': its device does not exist", name);
+    r->outputs[index].data = to->data;
+    return PLAIT_OK;
+}
+
+plait_status outputs_find_direct_buffers(runner *r, stage range) {
+    for (int32_t i = 0; i < r->plan->graph->outputs.count; i++) {
+        int32_t producer = r->plan->slots.at[output_slot(r->plan, i)].producer;
+        if (r->outputs[i].is_direct && producer >= range.begin && producer < range.end)
+            PLAIT_TRY(find_buffer(r, i));
+    }
+    return PLAIT_OK;
+}
+
+static plait_tensor laid_out(const runner *r, int32_t index, void *data, int32_t device) {
+    const plait_tensor *result = computed(r, index);
+    plait_tensor tensor = plait_tensor_make(result->dtype, result->rank, result->dims, data);
+    tensor.device = device;
+    return tensor;
+}
+
+/* An update that is itself a view of a parameter is set aside before any parameter is written. */
+static plait_status set_aside(runner *r, int32_t index) {
+    if (slot_root(r->plan, output_slot(r->plan, index))->update == NONE)
+        return PLAIT_OK;
+    PLAIT_TRY(allocate(r, index));
+    plait_tensor aside = laid_out(r, index, r->outputs[index].allocated, PLAIT_CPU);
+    return device_copy(r->plan->pipeline, r->streams, &aside, computed(r, index));
+}
+
+static plait_status copy_output(runner *r, int32_t index) {
+    live_output *output = &r->outputs[index];
+    if (output->is_direct || !(is_update(r, index) || r->call->outputs[index]))
+        return PLAIT_OK;
+    plait_tensor from =
+        output->allocated ? laid_out(r, index, output->allocated, PLAIT_CPU) : *computed(r, index);
+    PLAIT_TRY(find_buffer(r, index));
+    r->is_updating |= is_update(r, index);
+    plait_tensor to = laid_out(r, index, output->data, output->device);
+    return device_copy(r->plan->pipeline, r->streams, &to, &from);
+}
+
+plait_status outputs_copy(runner *r) {
+    const plait_graph *graph = r->plan->graph;
+    for (int32_t i = graph_result_count(graph); i < graph->outputs.count; i++)
+        PLAIT_TRY(set_aside(r, i));
+    for (int32_t i = 0; i < graph->outputs.count; i++)
+        PLAIT_TRY(copy_output(r, i));
+    return PLAIT_OK;
+}
+
+void outputs_end(runner *r, bool succeeded) {
+    for (int32_t i = 0; i < r->plan->graph->outputs.count; i++) {
+        live_output *output = &r->outputs[i];
+        if (is_update(r, i) && r->is_updating)
+            weight_written_on(r->plan->graph->outputs.at[i].updates->weight, output->device);
+        if (output->allocated && succeeded && !is_update(r, i) && r->call->outputs[i])
+            *r->call->outputs[i] = laid_out(r, i, output->allocated, PLAIT_CPU);
+        else
+            plait_free(output->allocated);
+        output->data = output->allocated = NULL;
+    }
+}

@@ -1,25 +1,13 @@
 #include "tools/tensor_file.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <zip.h>
 
 #include "tools/npy.h"
 
 #define SUFFIX ".npy"
-
-/* Opening a pipe could wait for ever, and renaming over a device would destroy it. */
-static plait_status measure_file(const char *path, size_t *length) {
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return PLAIT_FAIL("%s", strerror(errno));
-    *length = status.st_size;
-    return S_ISREG(status.st_mode) ? PLAIT_OK : PLAIT_FAIL("this is not a regular file");
-}
 
 static zip_t *open_archive(const char *path, int flags) {
     int code;
@@ -36,24 +24,10 @@ static zip_t *open_archive(const char *path, int flags) {
 
 /* ---- Reading */
 
-void *plait_allocate_data(plait_arena *arena, size_t length) {
-    enum { LINE = 64 };
-    char *memory = plait_arena_allocate(arena, length / LINE + 2, LINE);
-    return memory ? memory + -(uintptr_t)memory % LINE : NULL;
-}
-
 static plait_status read_npy(plait_arena *arena, const char *path, plait_tensor *tensor) {
     size_t length;
-    PLAIT_TRY(measure_file(path, &length));
-    char *bytes = plait_allocate_data(arena, length);
-    if (!bytes)
-        return PLAIT_FAILED;
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return PLAIT_FAIL("%s", strerror(errno));
-    length = fread(bytes, 1, length, file);
-    fclose(file);
-    return plait_npy_parse(bytes, length, tensor);
+    char *bytes = plait_read_file(arena, path, &length);
+    return bytes ? plait_npy_parse(bytes, length, tensor) : PLAIT_FAILED;
 }
 
 plait_status plait_read_npy(plait_arena *arena, const char *path, plait_tensor *tensor) {
@@ -100,7 +74,7 @@ static plait_status read_members(plait_arena *arena, zip_t *archive, plait_named
 
 plait_status plait_read_npz(plait_arena *arena, const char *path, plait_named_tensors *tensors) {
     zip_t *archive =
-        measure_file(path, &(size_t){0}) == PLAIT_OK ? open_archive(path, ZIP_RDONLY) : NULL;
+        plait_file_length(path, &(size_t){0}) == PLAIT_OK ? open_archive(path, ZIP_RDONLY) : NULL;
     if (!archive)
         return PLAIT_FAIL_IN("%s", path);
     plait_status status = read_members(arena, archive, tensors);
@@ -141,12 +115,9 @@ static plait_status fill_and_close(zip_t *archive, const plait_named_tensors *te
 }
 
 static plait_status write_npz(const char *path, const plait_named_tensors *tensors) {
-    /* Through a link, it is the target that is replaced. */
     char target[PATH_MAX];
-    if (stat(path, &(struct stat){0}) == 0)
-        PLAIT_TRY(measure_file(path, &(size_t){0}));
-    zip_t *archive =
-        open_archive(realpath(path, target) ? target : path, ZIP_CREATE | ZIP_TRUNCATE);
+    PLAIT_TRY(plait_file_to_replace(path, target));
+    zip_t *archive = open_archive(target, ZIP_CREATE | ZIP_TRUNCATE);
     if (!archive)
         return PLAIT_FAILED;
     plait_status status = fill_and_close(archive, tensors);

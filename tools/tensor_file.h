@@ -2,8 +2,8 @@
 #ifndef PLAIT_TOOLS_TENSOR_FILE_H
 #define PLAIT_TOOLS_TENSOR_FILE_H
 
-#include "sdk/base/arena.h"
 #include "sdk/base/tensor.h"
+#include "tools/file.h"
 
 typedef struct plait_named_tensor {
     const char *name;
@@ -11,9 +11,6 @@ typedef struct plait_named_tensor {
 } plait_named_tensor;
 
 typedef PLAIT_ARRAY(plait_named_tensor) plait_named_tensors;
-
-/* Aligned to a cache line, so that a timing does not depend on where its inputs came from. */
-void *plait_allocate_data(plait_arena *arena, size_t length);
 
 plait_status plait_read_npy(plait_arena *arena, const char *path, plait_tensor *tensor);
 /* Appends to `tensors`. */

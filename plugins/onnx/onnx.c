@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "plugins/onnx/reader.h"
+#include "plugins/onnx/writer.h"
 
 enum { NEWEST_OPSET = 29 };
 
@@ -104,7 +104,7 @@ static plait_status check_operators(reader *r, const graph_proto *graph) {
 
 static plait_status read_model(void *state, const plait_source *source, plait_graph *graph) {
     PLAIT_SCOPED_ARENA(arena);
-    reader r = {.arena = &arena, .model = graph, .path = source->path};
+    reader r = {.state = state, .arena = &arena, .model = graph, .path = source->path};
     span file = {source->bytes, source->length};
     model_proto model;
     if (parse_file(&arena, file, &model) != PLAIT_OK)
@@ -115,4 +115,30 @@ static plait_status read_model(void *state, const plait_source *source, plait_gr
     return build_model(&r, model.graph);
 }
 
-PLAIT_PLUGIN(.summary = "Reads ONNX models", .read = read_model)
+static plait_status start(const plait_options *options, void **state) {
+    onnx_state *made = *state = host->allocate(sizeof *made);
+    if (!made)
+        return PLAIT_FAILED;
+    *made = (onnx_state){.largest_file = plait_option_int(options, "largest_file_mb") << 20};
+    return PLAIT_OK;
+}
+
+static void stop(void *state) {
+    plait_arena_free(&((onnx_state *)state)->arena);
+    host->free(state);
+}
+
+static const void *extension(const char *id) {
+    static const plait_writer offered = {sizeof offered, write_graph, write_source};
+    return strcmp(id, PLAIT_EXT_WRITER) == 0 ? &offered : NULL;
+}
+
+static const plait_option options[] = {
+    PLAIT_OPTION(INT, "largest_file_mb", "2047",
+                 "A model that is saved and would be larger has its weights in NAME.data",
+                 .max = 2047),
+    {0},
+};
+
+PLAIT_PLUGIN(.summary = "Reads and writes ONNX models", .options = options, .start = start,
+             .stop = stop, .read = read_model, .extension = extension)

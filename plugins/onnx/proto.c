@@ -121,6 +121,10 @@ static plait_status parse_tensor(const parser *p, const field *f, tensor_proto *
     return descend(p, f, tensor_field, *tensor);
 }
 
+plait_status parse_tensor_message(plait_arena *arena, span message, tensor_proto **tensor) {
+    return parse_tensor(&(parser){.arena = arena}, &(field){.bytes = message}, tensor);
+}
+
 /* ---- Types */
 
 static plait_status dim_field(void *context, const field *f) {

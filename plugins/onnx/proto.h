@@ -71,5 +71,6 @@ typedef struct model_proto {
 
 /* ONNX's own domain, which has two spellings, comes out as "". */
 plait_status parse_model(plait_arena *arena, span file, model_proto *model);
+plait_status parse_tensor_message(plait_arena *arena, span message, tensor_proto **tensor);
 
 #endif

@@ -5,12 +5,20 @@
 #include "plugins/onnx/proto.h"
 #include "sdk/base/map.h"
 
+/* The plugin's, for one model. The writer finds external data here as the reader found it, even
+ * once a save has replaced the files. */
+typedef struct onnx_state {
+    plait_arena arena;
+    plait_map files; /* from a location of external data to its span */
+    size_t largest_file;
+} onnx_state;
+
 typedef struct reader {
+    onnx_state *state;
     plait_arena *arena; /* lasts until the model is read */
     plait_graph *model;
     const char *path; /* NULL for a model in memory */
     plait_map opsets; /* from a domain to its opset_proto */
-    plait_map files;  /* from a location of external data to its span */
 } reader;
 
 /* ---- tensor.c */

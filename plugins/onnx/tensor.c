@@ -70,7 +70,8 @@ static plait_status locate(const reader *r, const char *location, const char **p
 }
 
 static plait_status map_once(reader *r, const char *location, span *contents) {
-    void **known = plait_map_slot(r->arena, &r->files, location, strlen(location));
+    plait_arena *lasting = &r->state->arena;
+    void **known = plait_map_slot(lasting, &r->state->files, location, strlen(location));
     if (!known)
         return PLAIT_FAILED;
     if (!*known) {
@@ -78,7 +79,7 @@ static plait_status map_once(reader *r, const char *location, span *contents) {
         span file;
         PLAIT_TRY(locate(r, location, &path));
         file.at = host->graph_map_file(r->model, path, &file.length);
-        *known = file.at ? plait_arena_copy(r->arena, &file, 1, sizeof file) : NULL;
+        *known = file.at ? plait_arena_copy(lasting, &file, 1, sizeof file) : NULL;
         if (!*known)
             return PLAIT_FAILED;
     }

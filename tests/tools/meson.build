@@ -1,2 +1,4 @@
-program = executable('tools_npy', 'test_npy.c', dependencies: [support, tools])
-test('npy', program, suite: 'tools', depends: plugins)
+foreach name : ['npy', 'save']
+  program = executable('tools_' + name, 'test_' + name + '.c', dependencies: [support, tools])
+  test(name, program, suite: 'tools', env: test_env, depends: plugins)
+endforeach

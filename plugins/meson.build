@@ -16,8 +16,12 @@ plugin_names = [
   'views',
 ]
 
+cuda_plugin_names = [
+  'cuda',
+]
+
 plugins = []
-foreach name : plugin_names
+foreach name : plugin_names + (has_cuda ? cuda_plugin_names : [])
   if name == 'mkldnn' and get_option('kernels_only')
     continue
   endif

@@ -32,3 +32,5 @@ sdk = declare_dependency(
   include_directories: [abi, root],
   dependencies: [libm, threads],
 )
+
+subdir('cuda')

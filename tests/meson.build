@@ -81,6 +81,10 @@ foreach name : test_names
 endforeach
 
 subdir('simd')
+if has_cuda
+  subdir('standin')
+  subdir('gpu')
+endif
 if not get_option('kernels_only')
   subdir('tools')
 endif

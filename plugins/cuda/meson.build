@@ -1,0 +1,2 @@
+sources = files('copy.c', 'cuda.c', 'device.c')
+uses = [sdk_cuda]

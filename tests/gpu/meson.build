@@ -1,0 +1,13 @@
+# Each is NAME, for the program test_NAME.c. They run on the stand-ins.
+gpu_test_names = [
+  'standin',
+]
+
+foreach name : gpu_test_names
+  program = executable(
+    'gpu_' + name, 'test_' + name + '.c',
+    dependencies: [support, cuda_headers],
+    link_with: standin_driver,
+  )
+  test(name, program, suite: 'gpu', env: standin_env, depends: [plugins, standins], timeout: 300)
+endforeach

@@ -11,6 +11,7 @@ plugin_names = [
   'mkldnn',
   'onnx',
   'ops',
+  'optim',
   'partition',
   'simplify',
   'views',

@@ -42,6 +42,7 @@ test_names = [
   'mkldnn/reuse',
   'ops/kernels',
   'ops/shapes',
+  'optim/optim',
   'passes/infer',
   'passes/simplify',
   'products/attention',

@@ -1,0 +1,2 @@
+sources = files('clip.c', 'optim.c', 'rows.c', 'steps.c')
+simd_sources = files('simd.c')

@@ -134,7 +134,7 @@ const plait_options *options_resolve(pipeline *p, const plugin *owner, const cha
         setting line = given ? *given
                              : (setting){section, option->key,
                                          option->default_value ? option->default_value : "",
-                                         owner->name, false};
+                                         owner->name, NULL};
         if (check_value(p, option, &line) != PLAIT_OK ||
             PLAIT_PUSH(&p->arena, options->all, (resolved){option->key, line.value}) != PLAIT_OK)
             return NULL;

@@ -1,72 +1,14 @@
-/* The [pipeline] section: which file it is in, which plugins it names, and whether its order holds.
+/* The [pipeline] section: which plugins it names, and whether its order holds.
  */
 #include "kernel/pipeline/pipeline.h"
 
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "kernel/graph/graph.h"
 #include "sdk/base/suggest.h"
 
-static const char SECTION[] = "pipeline";
-static const char KEYS[] = "passes kernels load plugin_path reader";
-
-/* ---- The file */
-
-static bool is_file(const char *path) {
-    struct stat facts;
-    return stat(path, &facts) == 0 && !S_ISDIR(facts.st_mode);
-}
-
-/* A bare word is a shipped pipeline first, so that no file in the working folder can pose as one.
- */
-static plait_status locate(pipeline *p, const char *name) {
-    const char *folder = installed_folder(&p->arena, "conf");
-    if (!folder || !(p->path = arena_format(&p->arena, "%s/%s.ini", folder, name)))
-        return PLAIT_FAILED;
-    bool bare = !strpbrk(name, "/.");
-    if (bare && is_file(p->path))
-        return PLAIT_OK;
-    if (!bare || is_file(name))
-        return (p->path = plait_arena_string(&p->arena, name)) ? PLAIT_OK : PLAIT_FAILED;
-    names shipped = {0};
-    PLAIT_TRY(list_files(&p->arena, &(names){&folder, 1, 1}, ".ini", &shipped));
-    plait_suggestion suggestion = {.typed = name};
-    for (int32_t i = 0; i < shipped.count; i++)
-        plait_suggestion_offer(&suggestion, shipped.at[i]);
-    return PLAIT_FAIL("'%s' is neither a file nor a shipped pipeline%s", name,
-                      plait_suggestion_text(&suggestion).text);
-}
-
-static plait_status find_folders(pipeline *p) {
-    const setting *line = settings_find(&p->settings, SECTION, "plugin_path");
-    const char *slash = line && line->from_file ? strrchr(p->path, '/') : NULL;
-    const char *base =
-        arena_format(&p->arena, "%.*s", slash ? (int)(slash + 1 - p->path) : 0, p->path);
-    const char *installed = installed_folder(&p->arena, "plugins");
-    if (!base || !installed)
-        return PLAIT_FAILED;
-    PLAIT_TRY(add_folders(&p->arena, &p->folders, line ? line->value : NULL, base));
-    PLAIT_TRY(add_folders(&p->arena, &p->folders, secure_getenv("PLAIT_PLUGIN_PATH"), ""));
-    return PLAIT_PUSH(&p->arena, p->folders, installed);
-}
-
-plait_config config_or_default(const plait_config *given) {
-    plait_config config = {0};
-    if (given)
-        memcpy(&config, given, PLAIT_MIN(given->size, sizeof config));
-    return config;
-}
-
-plait_status pipeline_read(pipeline *p, const plait_config *config) {
-    const char *name = config->pipeline ? config->pipeline : secure_getenv("PLAIT_PIPELINE");
-    PLAIT_TRY(locate(p, name && *name ? name : "pipeline"));
-    PLAIT_TRY(settings_read(&p->arena, &p->settings, p->path));
-    for (const char *const *text = config->settings; text && *text; text++)
-        PLAIT_TRY(settings_override(&p->arena, &p->settings, *text));
-    return find_folders(p);
-}
+static const char SECTION[] = MAIN_SECTION;
+static const char KEYS[] = "extends passes kernels load plugin_path reader";
 
 /* ---- Its sections and keys */
 

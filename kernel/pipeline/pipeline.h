@@ -9,6 +9,8 @@
 #include "kernel/pipeline/settings.h"
 #include "sdk/base/map.h"
 
+#define MAIN_SECTION "pipeline"
+
 typedef struct {
     const char *name;
     const plait_plugin *offers;
@@ -28,7 +30,8 @@ typedef struct pipeline {
     plait_arena arena;
     const char *path;
     settings settings;
-    names folders;
+    names folders; /* where plugins are sought; the first n_own_folders are plugin_path's */
+    int32_t n_own_folders;
     PLAIT_ARRAY(plugin *) plugins;
     PLAIT_ARRAY(plugin *) providers;
     PLAIT_ARRAY(plugin *) devices; /* numbered from PLAIT_CPU + 1 */
@@ -37,12 +40,15 @@ typedef struct pipeline {
     PLAIT_ARRAY(const plait_op *) op_list;
 } pipeline;
 
-/* ---- pipeline.c. A pipeline starts zeroed, and must be closed even after a failure. */
+/* ---- files.c. A pipeline starts zeroed, and must be closed even after a failure. */
 
 /* A caller's config, which may be NULL or of another version, as this host's. */
 plait_config config_or_default(const plait_config *given);
 /* Reads the text and works out where plugins are sought, but opens none. */
 plait_status pipeline_read(pipeline *p, const plait_config *config);
+
+/* ---- pipeline.c */
+
 plait_status pipeline_open(pipeline *p, const plait_config *config);
 void pipeline_close(pipeline *p);
 /* The plugin that reads model files, which is opened only now. */

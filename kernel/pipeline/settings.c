@@ -67,7 +67,8 @@ setting *settings_find(const settings *all, const char *section, const char *key
 }
 
 static plait_status add_line(reading *r, const char *section, const char *key, const char *value) {
-    setting line = {section, key, value, arena_format(r->arena, "%s:%d", r->path, r->line), true};
+    setting line = {section, key, value, arena_format(r->arena, "%s:%d", r->path, r->line),
+                    r->path};
     return section && value && line.where ? PLAIT_PUSH(r->arena, *r->all, line) : PLAIT_FAILED;
 }
 
@@ -154,6 +155,14 @@ plait_status settings_read(plait_arena *arena, settings *all, const char *path) 
     return status;
 }
 
+plait_status settings_put(plait_arena *arena, settings *all, setting line) {
+    setting *earlier = line.key ? settings_find(all, line.section, line.key) : NULL;
+    if (!earlier)
+        return PLAIT_PUSH(arena, *all, line);
+    *earlier = line;
+    return PLAIT_OK;
+}
+
 plait_status settings_override(plait_arena *arena, settings *all, const char *text) {
     const char *equals = strchr(text, '=');
     const char *dot = equals ? memrchr(text, '.', equals - text) : NULL;
@@ -161,12 +170,8 @@ plait_status settings_override(plait_arena *arena, settings *all, const char *te
         return PLAIT_FAIL("setting '%s': expected SECTION.KEY=VALUE", text);
     setting given = {trimmed(arena, text, dot), trimmed(arena, dot + 1, equals),
                      trimmed(arena, equals + 1, equals + strlen(equals)),
-                     arena_format(arena, "setting '%s'", text), false};
+                     arena_format(arena, "setting '%s'", text), NULL};
     if (!given.section || !given.key || !given.value || !given.where)
         return PLAIT_FAILED;
-    setting *earlier = settings_find(all, given.section, given.key);
-    if (!earlier)
-        return PLAIT_PUSH(arena, *all, given);
-    *earlier = given;
-    return PLAIT_OK;
+    return settings_put(arena, all, given);
 }

@@ -56,7 +56,7 @@ typedef struct plait_config {
     const char *const *expose;     /* names of inner values, which become further outputs */
     const char *const *parameters; /* names of initializers that plait_model_write may change */
     const char *stop_after;        /* the last graph pass to run, by its first use */
-    /* Called on the thread where the event happens. */
+    /* Called on the thread where the event happens. True for any kind that it does not know. */
     bool (*on_event)(void *user, const plait_event *event);
     void *user;
     plait_edit_fn edit; /* called once the model is read, with `edit_arg` */
@@ -192,6 +192,13 @@ typedef void (*plait_plugin_visitor)(void *user, const char *name, const char *p
                                      const plait_plugin *plugin);
 PLAIT_API plait_status plait_list_plugins(const plait_config *config, plait_plugin_visitor visit,
                                           void *user);
+
+/* Visits each key that the config's pipeline sets, with what it extends and the config's settings
+ * worked in. The folders in plugin_path are given as seen from the working folder. */
+typedef plait_status (*plait_setting_visitor)(void *user, const char *section, const char *key,
+                                              const char *value);
+PLAIT_API plait_status plait_list_settings(const plait_config *config, plait_setting_visitor visit,
+                                           void *user);
 
 #ifdef __cplusplus
 }

@@ -76,7 +76,7 @@ static CUresult release(uintptr_t start, bool is_pinned) {
 CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
     STANDIN_CALL;
     STANDIN_TRY(standin_forbid_in_capture(__func__));
-    void *data;
+    void *data = NULL;
     STANDIN_TRY(allocate(bytes, false, &data));
     *address = (uintptr_t)data | DEVICE_BIT;
     return CUDA_SUCCESS;

@@ -9,6 +9,7 @@ support = declare_dependency(
 )
 
 plugins += shared_library('probe', 'host/probe.c', name_prefix: '', dependencies: sdk)
+subdir('lab')
 
 # Tests run side by side, so idle threads must not spin. And gcc 12's leak check crashes on what it
 # records of the thread-local data in a library that is opened late, as oneDNN is.

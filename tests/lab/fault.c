@@ -1,0 +1,47 @@
+#include "tests/lab/fault.h"
+
+#include <string.h>
+
+plait_status keep_options(const plait_options *options, void **state) {
+    *state = (void *)options;
+    return PLAIT_OK;
+}
+
+/* For an empty name, whether it computes any float32 value. */
+static bool computes(const plait_node *node, const char *name) {
+    const plait_value *result = host->node_output(node, 0);
+    if (!result || host->value_type(result)->dtype != PLAIT_F32)
+        return false;
+    bool found = !*name || strcmp(host->value_name(result), name) == 0;
+    plait_graph *body = host->node_body(node);
+    for (plait_node *inner = body ? host->graph_first(body) : NULL; inner && !found;
+         inner = host->node_next(inner))
+        found = computes(inner, name);
+    return found;
+}
+
+plait_status strike_in_graph(const plait_pass_call *call,
+                             plait_status (*strike)(plait_node *node,
+                                                    const plait_options *options)) {
+    const char *name = host->option(call->options, "at");
+    int32_t count = 0, place = 0;
+    PLAIT_EACH_NODE (node, call->graph)
+        count += computes(node, name);
+    int32_t limit = host->graph_node_limit(call->graph);
+    PLAIT_EACH_NODE (node, call->graph) {
+        if (host->node_index(node) >= limit)
+            continue;
+        if (!computes(node, name) || place++ != count / 2)
+            host->may_rewrite(node, "inspect");
+        else if (host->may_rewrite(node, "strike"))
+            PLAIT_TRY(strike(node, call->options));
+    }
+    return PLAIT_OK;
+}
+
+plait_status accept_victim(plait_claim *claim) {
+    claim->kernel = claim->plugin;
+    bool is_victim = computes(claim->node, host->option(claim->plugin, "at"));
+    return is_victim && plait_has_plain_form(host->node_op(claim->node)) ? PLAIT_OK
+                                                                         : PLAIT_DECLINED;
+}

@@ -65,10 +65,10 @@ VEC_INLINE void multiply_full_tile(int rows, const plait_product *p, int64_t row
 
 /* Most of all work is done here, so it has the registers to itself. It leaves fewer rows than
  * LEAST_FULL_ROWS, and says where they start. */
-static __attribute__((noinline)) int64_t multiply_full_tiles(const plait_product *p, int64_t column,
+static __attribute__((noinline)) int64_t multiply_full_tiles(const plait_product *p, int64_t row,
+                                                             int64_t end, int64_t column,
                                                              plait_ahead ahead) {
-    int64_t row = 0;
-    for (int rows; (rows = plait_tile_rows(p->rows - row)) >= LEAST_FULL_ROWS; row += rows)
+    for (int rows; (rows = plait_tile_rows(end - row)) >= LEAST_FULL_ROWS; row += rows)
         if (rows == 6)
             multiply_full_tile(6, p, row, column, &ahead);
         else if (rows == 5)
@@ -90,10 +90,31 @@ VEC_INLINE void multiply_edge_tile(int rows, int vectors, const plait_product *p
 }
 
 static __attribute__((noinline)) void multiply_edge_tiles(const plait_product *p, int64_t row,
-                                                          int64_t column) {
+                                                          int64_t end, int64_t column) {
     int64_t vectors = plait_ceil_div(PLAIT_MIN(PANEL, p->columns - column), VEC_LANES);
-    for (int rows; (rows = plait_tile_rows(p->rows - row)) > 0; row += rows)
+    for (int rows; (rows = plait_tile_rows(end - row)) > 0; row += rows)
         PLAIT_TILE_DISPATCH(multiply_edge_tile, rows, vectors, p, row, column);
+}
+
+/* The rows from `row` up to `end`, by the panel that starts at `column`. */
+static void multiply_panel(const plait_product *p, int64_t row, int64_t end, int64_t column,
+                           plait_ahead ahead) {
+    if (column + PANEL <= p->columns)
+        row = multiply_full_tiles(p, row, end, column, ahead);
+    if (row < end)
+        multiply_edge_tiles(p, row, end, column);
+}
+
+static plait_ahead fetching_nothing(const plait_product *p) {
+    return (plait_ahead){(uintptr_t)p->b.data, 0};
+}
+
+/* Fetching the next panel is spread over all the tiles of this one, so that weights stream from
+ * memory at an even pace. */
+static uintptr_t even_pace(const plait_product *p) {
+    int64_t step = plait_ceil_div(PLAIT_TILE_STEPS * PANEL * sizeof(float),
+                                  plait_ceil_div(p->rows, PLAIT_TILE_ROWS));
+    return PLAIT_MIN(step, PLAIT_CACHE_LINE);
 }
 
 /* With so few rows, one panel's sums would wait for each other. Several go side by side. */
@@ -117,22 +138,17 @@ VEC_INLINE int64_t multiply_few_rows(int rows, int panels, const plait_product *
     return column;
 }
 
-/* Fetching the next panel is spread over all the tiles of this one, so that weights stream from
- * memory at an even pace. */
 static void multiply_block(const plait_product *p) {
     int64_t column = p->rows == 1   ? multiply_few_rows(1, 4, p)
                      : p->rows == 2 ? multiply_few_rows(2, 2, p)
                                     : 0;
-    int64_t step = plait_ceil_div(PLAIT_TILE_STEPS * PANEL * sizeof(float),
-                                  plait_ceil_div(p->rows, PLAIT_TILE_ROWS));
+    uintptr_t step = even_pace(p);
     for (; column < p->columns; column += PANEL) {
         const float *next = column + PANEL < p->columns ? panel_at(p, column + PANEL) : p->next_b;
-        plait_ahead ahead = {(uintptr_t)p->b.data, 0};
+        plait_ahead ahead = fetching_nothing(p);
         if (next && p->b.row_stride == PANEL)
-            ahead = (plait_ahead){(uintptr_t)next, PLAIT_MIN(step, PLAIT_CACHE_LINE)};
-        int64_t row = column + PANEL <= p->columns ? multiply_full_tiles(p, column, ahead) : 0;
-        if (row < p->rows)
-            multiply_edge_tiles(p, row, column);
+            ahead = (plait_ahead){(uintptr_t)next, step};
+        multiply_panel(p, 0, p->rows, column, ahead);
     }
 }
 
@@ -190,7 +206,9 @@ static void pack_elements(float *panel, const plait_matrix *m, int64_t first, in
     int64_t columns = PLAIT_MIN(PANEL, m->columns - column);
     for (int64_t k = first; k < end; k++) {
         memset(panel + k * PANEL, 0, PANEL * sizeof(float));
-        for (int64_t j = 0; j < columns; j++)
+        if (m->column_stride == 1)
+            memcpy(panel + k * PANEL, element_at(m, k, column), columns * sizeof(float));
+        for (int64_t j = 0; m->column_stride != 1 && j < columns; j++)
             memcpy(panel + k * PANEL + j, element_at(m, k, column + j), sizeof(float));
     }
 }
@@ -230,20 +248,76 @@ static void pack_transposed(float *panel, const plait_matrix *m, int64_t first, 
     pack_elements(panel, m, k, end, column);
 }
 
+static void pack_panel(float *panel, const plait_matrix *m, int64_t first, int64_t end,
+                       int64_t column) {
+    if (m->column_stride == 1 && column + PANEL <= m->columns)
+        pack_rows(panel, m, first, end, column);
+    else if (m->row_stride == 1)
+        pack_transposed(panel, m, first, end, column);
+    else
+        pack_elements(panel, m, first, end, column);
+}
+
 /* A row-major source is read in bands of a few rows, each from end to end. */
 static void pack(float *packed, const plait_matrix *m) {
     int64_t band = m->column_stride == 1 ? 8 : m->rows;
     for (int64_t first = 0; first < m->rows; first += band) {
         int64_t end = PLAIT_MIN(first + band, m->rows);
-        for (int64_t column = 0; column < m->columns; column += PANEL) {
-            float *panel = packed + column * m->rows;
-            if (m->column_stride == 1 && column + PANEL <= m->columns)
-                pack_rows(panel, m, first, end, column);
-            else if (m->row_stride == 1)
-                pack_transposed(panel, m, first, end, column);
-            else
-                pack_elements(panel, m, first, end, column);
+        for (int64_t column = 0; column < m->columns; column += PANEL)
+            pack_panel(packed + column * m->rows, m, first, end, column);
+    }
+}
+
+static void transpose(float *to, int64_t to_stride, const float *from, int64_t from_stride,
+                      int64_t rows, int64_t columns) {
+    int64_t whole_columns = columns - columns % VEC_LANES;
+    for (int64_t k = 0; k < whole_columns; k += VEC_LANES)
+        for (int64_t row = 0; row < rows; row += VEC_LANES) {
+            int lanes = (int)PLAIT_MIN(VEC_LANES, rows - row);
+            vec square[VEC_LANES];
+            VEC_UNROLL
+            for (int i = 0; i < VEC_LANES; i++)
+                square[i] = vec_load_lanes(from + (k + i) * from_stride + row, lanes);
+            vec_transpose(square);
+            VEC_UNROLL
+            for (int i = 0; i < VEC_LANES; i++)
+                vec_store(to + (row + i) * to_stride + k, square[i]);
         }
+    for (int64_t k = whole_columns; k < columns; k++)
+        for (int64_t row = 0; row < rows; row++)
+            to[row * to_stride + k] = from[k * from_stride + row];
+}
+
+/* ---- Packing on the way */
+
+/* The next panel's source has a piece in each row of B, and a tile can fetch a line from every
+ * PLAIT_TILE_STEPS of depth. So a few tiles do that, and are spread among the others. */
+static void multiply_fetching_rows(const plait_product *p, int64_t column, uintptr_t next,
+                                   int64_t row_bytes) {
+    enum { LINES = (PANEL * sizeof(float) + PLAIT_CACHE_LINE - 1) / PLAIT_CACHE_LINE };
+    enum { TURNS = LINES * PLAIT_TILE_STEPS };
+    int64_t share = p->rows / (TURNS * PLAIT_TILE_ROWS) * PLAIT_TILE_ROWS;
+    for (int64_t turn = 0, row = 0; turn < TURNS; turn++) {
+        int64_t first = turn / LINES * (p->depth / PLAIT_TILE_STEPS);
+        plait_ahead ahead = {next + first * row_bytes + turn % LINES * PLAIT_CACHE_LINE, row_bytes};
+        int64_t fetched = row + plait_tile_rows(p->rows - row);
+        int64_t end = turn == TURNS - 1 ? p->rows : PLAIT_MAX(fetched, row + share);
+        multiply_panel(p, row, fetched, column, ahead);
+        multiply_panel(p, fetched, end, column, fetching_nothing(p));
+        row = end;
+    }
+}
+
+static void pack_and_multiply(const plait_product *p, const plait_matrix *b) {
+    for (int64_t column = 0; column < p->columns; column += PANEL) {
+        pack_panel((float *)panel_at(p, column), b, 0, p->depth, column);
+        uintptr_t next = (uintptr_t)b->data + (column + PANEL) * b->column_stride * sizeof(float);
+        if (b->column_stride == 1)
+            multiply_fetching_rows(p, column, next, b->row_stride * (int64_t)sizeof(float));
+        else if (b->row_stride == 1 && b->column_stride == p->depth)
+            multiply_panel(p, 0, p->rows, column, (plait_ahead){next, even_pace(p)});
+        else
+            multiply_panel(p, 0, p->rows, column, fetching_nothing(p));
     }
 }
 
@@ -252,4 +326,6 @@ const plait_matmul_kernels PLAIT_SIMD(plait_matmul) = {
     .multiply_block = multiply_block,
     .multiply_by_dots = multiply_by_dots,
     .pack = pack,
+    .pack_and_multiply = pack_and_multiply,
+    .transpose = transpose,
 };

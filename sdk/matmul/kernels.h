@@ -12,6 +12,12 @@ typedef struct plait_matmul_kernels {
     /* For a B whose columns are contiguous, and lie `b_stride` apart. */
     void (*multiply_by_dots)(const plait_product *product, const float *b, int64_t b_stride);
     void (*pack)(float *packed, const plait_matrix *matrix);
+    /* As multiply_block, but it first fills each of the block's panels from `b`. They may all be
+     * one, with a panel_stride of 0. */
+    void (*pack_and_multiply)(const plait_product *block, const plait_matrix *b);
+    /* The sizes are those of `to`, which has room for its rows rounded up to whole vectors. */
+    void (*transpose)(float *to, int64_t to_stride, const float *from, int64_t from_stride,
+                      int64_t rows, int64_t columns);
 } plait_matmul_kernels;
 
 PLAIT_SIMD_DECLARE(const plait_matmul_kernels, plait_matmul);

@@ -6,6 +6,8 @@
 enum {
     BLOCK_DEPTH = 768,
     BLOCK_FLOATS = 80 << 10, /* of A, which stays in the second-level cache while panels pass */
+    FETCHED_DEPTH = 384,     /* of a row-major B, whose rows compete for a few sets of the cache */
+    LINE_FLOATS = 16,
     PACK_TASK_FLOATS = 128 << 10,
     MOST_DOTTED_ROWS = 3
 };
@@ -63,48 +65,17 @@ int64_t plait_even_part(int64_t whole, int64_t most, int64_t multiple) {
     return plait_round_up(plait_ceil_div(PLAIT_MAX(whole, 1), parts), multiple);
 }
 
-/* The first block adds the bias and the addend, the others add to C, and the last one clamps. */
-static void multiply_in_depth(const plait_product *whole, int64_t block_depth) {
-    plait_product block = *whole;
-    for (int64_t left = whole->depth - block_depth; left > 0; left -= block_depth) {
-        block.depth = block_depth;
-        block.clamps = false;
-        block.next_b = block.b.data + block_depth * block.b.row_stride;
-        kernels()->multiply_block(&block);
-        block.a += block_depth;
-        block.b.data = block.next_b;
-        block.bias = NULL;
-        block.addend = block.c;
-        block.addend_stride = block.c_stride;
-        block.depth = left;
-    }
-    block.clamps = whole->clamps;
-    block.next_b = whole->next_b;
-    kernels()->multiply_block(&block);
+/* ---- Parts of a product */
+
+static plait_product rows_of(plait_product product, int64_t row, int64_t most) {
+    product.rows = PLAIT_MIN(most, product.rows - row);
+    product.a += row * (product.a_is_transposed ? 1 : product.a_stride);
+    product.c += row * product.c_stride;
+    if (product.addend)
+        product.addend += row * product.addend_stride;
+    return product;
 }
 
-void plait_multiply(const plait_product *product) {
-    if (product->rows <= PLAIT_TILE_ROWS) {
-        if (product->rows > 0)
-            kernels()->multiply_block(product);
-        return;
-    }
-    int64_t depth = plait_even_part(product->depth, BLOCK_DEPTH, 16);
-    int64_t rows = plait_even_part(product->rows, BLOCK_FLOATS / depth, PLAIT_TILE_ROWS);
-    for (int64_t row = 0; row < product->rows; row += rows) {
-        plait_product part = *product;
-        part.rows = PLAIT_MIN(rows, product->rows - row);
-        part.a += row * part.a_stride;
-        part.c += row * part.c_stride;
-        if (part.addend)
-            part.addend += row * part.addend_stride;
-        if (row + rows < product->rows)
-            part.next_b = part.b.data;
-        multiply_in_depth(&part, depth);
-    }
-}
-
-/* The product's columns from `column` on. */
 static plait_product columns_from(plait_product product, int64_t column) {
     product.columns -= column;
     product.c += column;
@@ -115,13 +86,109 @@ static plait_product columns_from(plait_product product, int64_t column) {
     return product;
 }
 
+/* The first slab adds the bias and the addend, the others add to C, and the last one clamps. B is
+ * left to the caller. */
+static plait_product slab_of(plait_product product, int64_t k, int64_t most) {
+    product.clamps &= k + most >= product.depth;
+    product.depth = PLAIT_MIN(most, product.depth - k);
+    product.a += k * (product.a_is_transposed ? product.a_stride : 1);
+    if (k > 0) {
+        product.bias = NULL;
+        product.addend = product.c;
+        product.addend_stride = product.c_stride;
+    }
+    return product;
+}
+
+static int64_t block_rows(const plait_product *product, int64_t depth) {
+    return plait_even_part(product->rows, BLOCK_FLOATS / depth, PLAIT_TILE_ROWS);
+}
+
+/* ---- With B in panels */
+
+static void multiply_in_depth(const plait_product *whole, int64_t depth) {
+    for (int64_t k = 0; k == 0 || k < whole->depth; k += depth) {
+        plait_product slab = slab_of(*whole, k, depth);
+        slab.b.data += k * slab.b.row_stride;
+        if (k + depth < whole->depth)
+            slab.next_b = slab.b.data + depth * slab.b.row_stride;
+        kernels()->multiply_block(&slab);
+    }
+}
+
+void plait_multiply(const plait_product *product) {
+    if (product->rows <= PLAIT_TILE_ROWS) {
+        if (product->rows > 0)
+            kernels()->multiply_block(product);
+        return;
+    }
+    int64_t depth = plait_even_part(product->depth, BLOCK_DEPTH, LINE_FLOATS);
+    int64_t rows = block_rows(product, depth);
+    for (int64_t row = 0; row < product->rows; row += rows) {
+        plait_product part = rows_of(*product, row, rows);
+        if (row + rows < product->rows)
+            part.next_b = part.b.data;
+        multiply_in_depth(&part, depth);
+    }
+}
+
+/* ---- With B as it lies. The room holds a slab of B in panels, and then a block of A's rows. */
+
+static int64_t panels_room(const plait_product *product) {
+    return plait_packed_floats(PLAIT_MIN(product->depth, BLOCK_DEPTH), product->columns);
+}
+
+/* An odd number of lines keeps the rows from meeting in one set of the cache. */
+static int64_t padded_depth(int64_t depth) {
+    return (plait_ceil_div(depth, LINE_FLOATS) | 1) * LINE_FLOATS;
+}
+
+int64_t plait_unpacked_room(const plait_product *product) {
+    int64_t depth = padded_depth(PLAIT_MIN(product->depth, BLOCK_DEPTH));
+    int64_t spare_rows = PLAIT_TILE_ROWS + LINE_FLOATS;
+    int64_t block = PLAIT_MIN(product->rows * depth, BLOCK_FLOATS) + spare_rows * depth;
+    return panels_room(product) + (product->a_is_transposed ? block : 0);
+}
+
+/* The first block of rows packs the panels, and keeps them only if others follow. */
+static void multiply_slab(plait_product slab, const plait_matrix *b, float *panels, float *copy) {
+    int64_t stride = padded_depth(slab.depth);
+    int64_t rows = block_rows(&slab, stride);
+    slab.b = plait_packed_panels(panels, rows < slab.rows ? slab.depth : 0);
+    slab.next_b = panels;
+    for (int64_t row = 0; row < slab.rows; row += rows) {
+        plait_product part = rows_of(slab, row, rows);
+        if (part.a_is_transposed) {
+            kernels()->transpose(copy, stride, part.a, part.a_stride, part.rows, part.depth);
+            part.a = copy;
+            part.a_stride = stride;
+        }
+        if (row == 0)
+            kernels()->pack_and_multiply(&part, b);
+        else
+            kernels()->multiply_block(&part);
+    }
+}
+
+static void multiply_in_slabs(const plait_product *product, const plait_matrix *b, float *room) {
+    int64_t most = b->column_stride == 1 ? FETCHED_DEPTH : BLOCK_DEPTH;
+    int64_t depth = plait_even_part(product->depth, most, LINE_FLOATS);
+    for (int64_t k = 0; k == 0 || k < product->depth; k += depth) {
+        plait_matrix source = *b;
+        source.data = (const float *)b->data + k * b->row_stride;
+        multiply_slab(slab_of(*product, k, depth), &source, room, room + panels_room(product));
+    }
+}
+
 void plait_multiply_unpacked(const plait_product *product, const plait_matrix *b, float *room) {
-    if (product->rows <= MOST_DOTTED_ROWS && b->row_stride == 1 && b->column_stride != 1) {
+    bool has_rows = !product->a_is_transposed;
+    if (has_rows && product->rows <= MOST_DOTTED_ROWS && b->row_stride == 1 &&
+        b->column_stride != 1) {
         kernels()->multiply_by_dots(product, b->data, b->column_stride);
         return;
     }
     int64_t done = 0;
-    if (product->rows <= PLAIT_TILE_ROWS && b->column_stride == 1) {
+    if (has_rows && product->rows <= PLAIT_TILE_ROWS && b->column_stride == 1) {
         plait_product in_place = *product;
         in_place.columns = done = b->columns - b->columns % plait_panel_columns();
         in_place.b = (plait_panels){b->data, b->row_stride, plait_panel_columns()};
@@ -130,8 +197,7 @@ void plait_multiply_unpacked(const plait_product *product, const plait_matrix *b
     plait_matrix rest = *b;
     rest.data = (const float *)b->data + done;
     rest.columns -= done;
-    plait_pack(room, &rest);
-    plait_product packed = columns_from(*product, done);
-    packed.b = plait_packed_panels(room, b->rows);
-    plait_multiply(&packed);
+    plait_product others = columns_from(*product, done);
+    if (others.columns > 0)
+        multiply_in_slabs(&others, &rest, room);
 }

@@ -55,14 +55,20 @@ typedef struct plait_product {
     int64_t addend_stride;
     bool clamps; /* a NaN stays; the bounds are not NaN */
     float low, high;
+
+    /* Only for plait_multiply_unpacked: it is A's columns that are whole, and a_stride apart. */
+    bool a_is_transposed;
 } plait_product;
 
 /* Runs on the calling thread, in blocks that fit its caches. It touches nothing past the ends of
  * the rows of A, C, the bias and the addend. */
 void plait_multiply(const plait_product *product);
 /* The same with a B that is aligned but not packed, in place of product->b. A few rows read it
- * where it lies. More have it packed into `room`, which holds plait_packed_floats of it. */
+ * where it lies. More have it packed into `room` on the way, as a transposed A is. */
 void plait_multiply_unpacked(const plait_product *product, const plait_matrix *b, float *room);
+/* The floats of room for a product of these sizes or smaller. Unless A is transposed, it is no more
+ * than plait_packed_floats of B. */
+int64_t plait_unpacked_room(const plait_product *product);
 
 /* The size of the parts, when `whole` is cut as evenly as may be into parts of about `most` or
  * less. It is a positive multiple of `multiple`. */

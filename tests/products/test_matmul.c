@@ -8,7 +8,7 @@
 #include "tests/support/support.h"
 
 enum layout { ROW_MAJOR, COLUMN_MAJOR, SPREAD, LAYOUTS };
-enum { BIAS = 1, ADDEND = 2, CLAMP = 4, UNPACKED = 8, VARIANTS = 16 };
+enum { BIAS = 1, ADDEND = 2, CLAMP = 4, UNPACKED = 8, TRANSPOSED_A = 16, VARIANTS = 32 };
 
 static float *numbers(int64_t count) {
     static uint32_t state;
@@ -24,7 +24,7 @@ static float *numbers(int64_t count) {
 static float expected(const plait_product *p, const plait_matrix *b, int64_t i, int64_t j) {
     float sum = p->bias ? p->bias[j] : 0;
     for (int64_t k = 0; k < p->depth; k++)
-        sum += p->a[i * p->a_stride + k] *
+        sum += p->a[p->a_is_transposed ? k * p->a_stride + i : i * p->a_stride + k] *
                ((const float *)b->data)[k * b->row_stride + j * b->column_stride];
     sum += p->addend ? p->addend[i * p->addend_stride + j] : 0;
     return p->clamps ? fminf(fmaxf(sum, p->low), p->high) : sum;
@@ -32,9 +32,12 @@ static float expected(const plait_product *p, const plait_matrix *b, int64_t i, 
 
 static void check(int64_t m, int64_t k, int64_t n, enum layout layout, int variant) {
     enum { A, B, C, BIASES, ADDENDS, PACKED };
+    bool is_transposed = variant & UNPACKED && variant & TRANSPOSED_A;
+    plait_product sizes = {m, n, k, .a_is_transposed = is_transposed};
+    int64_t room = variant & UNPACKED ? plait_unpacked_room(&sizes) : plait_packed_floats(k, n);
     float *arrays[] = {numbers(m * k), numbers(k * n * (layout == SPREAD ? 2 : 1)),
                        numbers(m * n), numbers(n),
-                       numbers(m * n), numbers(plait_packed_floats(k, n))};
+                       numbers(m * n), numbers(room)};
     plait_matrix layouts[] = {[ROW_MAJOR] = {arrays[B], k, n, n, 1},
                               [COLUMN_MAJOR] = {arrays[B], k, n, 1, k},
                               [SPREAD] = {arrays[B], k, n, 2 * n, 2}};
@@ -42,7 +45,7 @@ static void check(int64_t m, int64_t k, int64_t n, enum layout layout, int varia
                        n,
                        k,
                        arrays[A],
-                       k,
+                       is_transposed ? m : k,
                        plait_packed_panels(arrays[PACKED], k),
                        .c = arrays[C],
                        .c_stride = n,
@@ -51,7 +54,8 @@ static void check(int64_t m, int64_t k, int64_t n, enum layout layout, int varia
                        .addend_stride = n,
                        .clamps = variant & CLAMP,
                        .low = -7,
-                       .high = 20};
+                       .high = 20,
+                       .a_is_transposed = is_transposed};
     if (variant & UNPACKED) {
         plait_multiply_unpacked(&p, &layouts[layout], arrays[PACKED]);
     } else {
@@ -84,6 +88,13 @@ static void a_deep_product_adds_and_clamps_once(void **state) {
     check(230, 1537, 17, COLUMN_MAJOR, BIAS | ADDEND);
 }
 
+static void operands_are_packed_on_the_way_in_blocks(void **state) {
+    check(250, 770, 37, ROW_MAJOR, UNPACKED | TRANSPOSED_A | BIAS | ADDEND | CLAMP);
+    check(131, 1000, 70, COLUMN_MAJOR, UNPACKED | TRANSPOSED_A);
+    check(101, 99, 70, ROW_MAJOR, UNPACKED | ADDEND);
+    check(50, 99, 70, COLUMN_MAJOR, UNPACKED);
+}
+
 static void a_large_matrix_is_packed_in_parts(void **state) {
     check(2, 700, 450, ROW_MAJOR, 0);
     check(2, 700, 450, COLUMN_MAJOR, 0);
@@ -109,9 +120,12 @@ static void an_unaligned_matrix_is_packed(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(every_tail_of_rows_and_columns_is_right), TEST(few_rows_are_right_in_every_layout),
-        TEST(a_deep_product_adds_and_clamps_once),     TEST(a_large_matrix_is_packed_in_parts),
+        TEST(every_tail_of_rows_and_columns_is_right),
+        TEST(few_rows_are_right_in_every_layout),
+        TEST(a_deep_product_adds_and_clamps_once),
+        TEST(a_large_matrix_is_packed_in_parts),
         TEST(an_unaligned_matrix_is_packed),
+        TEST(operands_are_packed_on_the_way_in_blocks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

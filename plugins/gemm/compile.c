@@ -59,7 +59,6 @@ static plait_status add_chain(kernel *k, const plait_claim *claim, const product
         return PLAIT_DECLINED;
     chain *c = &k->chains[k->n_chains++];
     c->head = *head;
-    c->packs_b = is_weight(head->b) && ((const settings *)claim->plugin)->packs_weights;
 
     plait_graph *body = host->node_body(claim->node);
     node_list tail = {0};
@@ -68,7 +67,10 @@ static plait_status add_chain(kernel *k, const plait_claim *claim, const product
     plait_value *result = body ? host->graph_output(body, c->ports[OUT]) : head->result;
     PLAIT_TRY(plait_epilogue_compile(&k->arena, tail.at, tail.count, &result, 1, &c->tail));
     c->tail_is_simple = plait_epilogue_is_simple(&c->tail, head->result, &c->simple);
-    return find_ports(c, claim->node);
+    PLAIT_TRY(find_ports(c, claim->node));
+    if (((const settings *)claim->plugin)->packs_weights)
+        c->stored = weight_to_pack(head, host->node_input(claim->node, c->ports[B]));
+    return PLAIT_OK;
 }
 
 static plait_status find_chains(kernel *k, const plait_claim *claim) {
@@ -85,24 +87,43 @@ static plait_status find_chains(kernel *k, const plait_claim *claim) {
 static bool is_read_unpacked(const kernel *k, int32_t port) {
     for (const chain *c = k->chains; c < k->chains + k->n_chains; c++)
         for (int32_t i = 0; i < c->n_operands; i++)
-            if (i != OUT && c->ports[i] == port && !(i == B && c->packs_b))
+            if (i != OUT && c->ports[i] == port && !(i == B && c->stored.value))
                 return true;
     return false;
+}
+
+/* The inputs of which only this chain reads anything, and each element just before its result. */
+static uint32_t overwritable_inputs(const kernel *k, const chain *own) {
+    uint32_t in_turn = 0;
+    uint32_t otherwise = 0;
+    for (const chain *c = k->chains; c < k->chains + k->n_chains; c++)
+        for (int32_t i = 0; i < c->n_operands; i++)
+            if (i != OUT && c->ports[i] != NONE && c->ports[i] < 32)
+                *(c == own && i >= C ? &in_turn : &otherwise) |= 1U << c->ports[i];
+    return in_turn & ~otherwise;
+}
+
+static void declare_output(const kernel *k, const chain *c, plait_claim *claim) {
+    plait_port *port = claim->outputs[c->ports[OUT]];
+    const plait_value *result = host->node_output(claim->node, c->ports[OUT]);
+    port->flags |= PLAIT_PORT_STRIDED;
+    if (host->value_type(result)->dtype == PLAIT_F32)
+        port->flags |= PLAIT_PORT_CAN_ADD;
+    port->order = plait_order_for_rows(result);
+    port->in_place = overwritable_inputs(k, c);
 }
 
 static plait_status declare_ports(const kernel *k, plait_claim *claim) {
     for (const chain *c = k->chains; c < k->chains + k->n_chains; c++) {
         for (int32_t i = 0; i < c->n_operands; i++)
-            if (c->ports[i] != NONE)
-                (i == OUT ? claim->outputs : claim->inputs)[c->ports[i]]->flags |=
-                    PLAIT_PORT_STRIDED;
-        claim->outputs[c->ports[OUT]]->order =
-            plait_order_for_rows(host->node_output(claim->node, c->ports[OUT]));
+            if (i != OUT && c->ports[i] != NONE)
+                claim->inputs[c->ports[i]]->flags |= PLAIT_PORT_STRIDED;
+        declare_output(k, c, claim);
         if (c->head.transposes_a)
             claim->inputs[c->ports[A]]->order = plait_order_make(2, (int32_t[]){1, 0});
-        if (!c->packs_b || !plait_is_constant(c->head.b))
+        if (!plait_is_constant(c->stored.value))
             continue;
-        if (!packed_weight(&c->head))
+        if (!packed_weight(&c->stored))
             return PLAIT_FAILED;
         if (!is_read_unpacked(k, c->ports[B]))
             claim->inputs[c->ports[B]]->flags |= PLAIT_PORT_UNREAD;
@@ -112,8 +133,12 @@ static plait_status declare_ports(const kernel *k, plait_claim *claim) {
 
 plait_status gemm_accept(plait_claim *claim) {
     product head;
-    return host->node_body(claim->node) || product_of(claim->node, &head) ? PLAIT_OK
-                                                                          : PLAIT_DECLINED;
+    if (host->node_body(claim->node) || product_of(claim->node, &head))
+        return PLAIT_OK;
+    if (plait_is_op(claim->node, "MatMul") || plait_is_op(claim->node, "Gemm"))
+        host->explain(claim->node, "it needs dense float32 on the CPU, of known ranks, and an "
+                                   "operand that is a matrix");
+    return PLAIT_DECLINED;
 }
 
 plait_status gemm_compile(plait_claim *claim) {

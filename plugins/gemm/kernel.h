@@ -13,6 +13,12 @@ enum { A, B, C, OUT, TAIL };
 enum { MOST_CHAINS = 4, MOST_TAIL_OPERANDS = 8, NONE = -1 };
 _Static_assert(TAIL + 1 + MOST_TAIL_OPERANDS <= PLAIT_STACK_OPERANDS, "a chain must fit a stack");
 
+/* A constant or a parameter, as a product reads it. */
+typedef struct weight {
+    const plait_value *value; /* NULL for none */
+    bool is_transposed;
+} weight;
+
 /* A product and its tail. */
 typedef struct chain {
     product head;
@@ -22,7 +28,7 @@ typedef struct chain {
     int32_t n_operands;
     /* For OUT, which of the node's outputs it is. For the others, which input, or NONE. */
     int32_t ports[PLAIT_STACK_OPERANDS];
-    bool packs_b; /* it is a weight, and is kept in panels */
+    weight stored; /* what B is, if that is kept in panels */
 } chain;
 
 typedef struct kernel {
@@ -36,7 +42,8 @@ typedef struct schedule {
     plait_stack stack;
     int64_t columns, depth;
     const float *packed_b;
-    int64_t b_depth_stride;
+    int64_t a_depth_stride, b_depth_stride;
+    bool a_is_transposed;
 
     /* What is added in registers: places in the stack, or NONE. */
     int32_t bias, addend;
@@ -60,9 +67,11 @@ plait_status gemm_prepare(plait_prepare *call);
 plait_status gemm_task(const plait_run *run, int64_t index, int32_t worker);
 void gemm_release(void *kernel);
 
-/* Each matrix of the chain's B in panels, from the model's store. NULL on failure. */
-const float *packed_weight(const product *head);
-/* A matrix of B as the product reads it, transposed if need be. */
-plait_matrix matrix_of_b(const product *head, const plait_tensor *b);
+/* The weight behind `b`, which is B as the node's own graph has it, if it is worth packing. */
+weight weight_to_pack(const product *head, const plait_value *b);
+/* Each of its matrices in panels, from the model's store. NULL on failure. */
+const float *packed_weight(const weight *w);
+/* The first matrix of a stack. */
+plait_matrix matrix_of(const plait_tensor *stack, bool is_transposed);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "plugins/gemm/kernel.h"
 #include "sdk/group/cuts.h"
+#include "sdk/group/sums.h"
 
 /* The limits on neighbours keep the pass linear where one value has very many users. */
 enum { MOST_CHAIN_NODES = 32, MOST_NEIGHBOURS = 16 };
@@ -55,6 +56,16 @@ static int32_t count_operands(const grouping *g, const plait_node *node) {
     return count;
 }
 
+/* A sum that nothing else reads can be added into, which needs no node. */
+static bool is_left_to_request(const product *head, const plait_node *user,
+                               const plait_value *value) {
+    if (!plait_is_running_sum(user))
+        return false;
+    const plait_value *so_far = host->node_input(user, PLAIT_SUM_SO_FAR);
+    return value != host->node_input(user, PLAIT_CONTRIBUTION) ||
+           (value == head->result && plait_only_user(so_far));
+}
+
 /* A user that must wait for another node of the chain is met again as that node's user. */
 static void grow_tail(grouping *g, const product *head) {
     int32_t operands = 0;
@@ -64,7 +75,8 @@ static void grow_tail(grouping *g, const product *head) {
         for (int32_t u = 0; users.count <= MOST_NEIGHBOURS && u < users.count; u++) {
             plait_node *user = users.at[u];
             if (g->count - g->chain_start == MOST_CHAIN_NODES ||
-                !plait_cuts_is_free(g->cuts, user) || !extends_tail(head, user, value))
+                !plait_cuts_is_free(g->cuts, user) || !extends_tail(head, user, value) ||
+                is_left_to_request(head, user, value))
                 continue;
             int32_t more = count_operands(g, user);
             if (operands + more <= MOST_TAIL_OPERANDS && add(g, user))
@@ -95,8 +107,11 @@ static bool add_chain(grouping *g, plait_node *node, const product *head) {
         return false;
     if (g->takes_tails)
         grow_tail(g, head);
-    while (!can_end_at(g, g->count))
-        g->count--;
+    while (!can_end_at(g, g->count)) {
+        const plait_node *left = g->nodes[--g->count];
+        if (host->node_op(left)->expr)
+            host->explain(left, "a value between the product and it is needed elsewhere");
+    }
     plait_cuts_open(g->cuts, g->nodes, g->count);
     return true;
 }

@@ -27,6 +27,7 @@ static void locate(block *b, const plait_run *run, const chain *c, const schedul
             tile->data = (char *)t->data + offset * (int64_t)plait_dtype_bytes(t->dtype);
         }
     }
+    b->tiles[OUT].request = run->requests[c->ports[OUT]];
 }
 
 static void multiply(const block *b, const chain *c, const schedule *s, plait_tile to,
@@ -35,7 +36,8 @@ static void multiply(const block *b, const chain *c, const schedule *s, plait_ti
                        .columns = b->columns,
                        .depth = s->depth,
                        .a = b->tiles[A].data,
-                       .a_stride = b->tiles[A].row_stride,
+                       .a_stride = s->a_is_transposed ? s->a_depth_stride : b->tiles[A].row_stride,
+                       .a_is_transposed = s->a_is_transposed,
                        .c = to.data,
                        .c_stride = to.row_stride,
                        .bias = s->bias == NONE ? NULL : b->tiles[s->bias].data,

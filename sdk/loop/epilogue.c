@@ -102,8 +102,10 @@ void plait_epilogue_apply(const plait_epilogue *epilogue, int64_t rows, int64_t 
     plait_work work;
     plait_work_start(&work, epilogue->program, 0, 0, scratch);
     bool has_transposed = false;
-    for (int32_t k = 0; k < epilogue->n_operands; k++)
+    for (int32_t k = 0; k < epilogue->n_operands; k++) {
         has_transposed |= plait_is_transposed(tiles[k].row_stride, tiles[k].column_stride);
+        work.bindings[k].request = tiles[k].request;
+    }
     int64_t block_rows = rows;
     int64_t block_columns = columns;
     plait_choose_block(has_transposed, &block_rows, &block_columns);

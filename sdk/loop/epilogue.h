@@ -42,6 +42,7 @@ bool plait_epilogue_is_simple(const plait_epilogue *epilogue, const plait_value 
 typedef struct plait_tile {
     void *data;
     int64_t row_stride, column_stride;
+    int32_t request; /* of a result: PLAIT_WRITE, PLAIT_ADD or PLAIT_SKIP */
 } plait_tile;
 
 /* Takes a tile of any size for each operand. A result may lie exactly over one that is read.

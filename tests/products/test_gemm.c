@@ -206,6 +206,64 @@ static void each_feature_can_be_turned_off(void **state) {
     expect_like_reference(FUSED "; gemm.pack_weights=false", three_products, inputs, TOLERANCE);
 }
 
+/* ---- Training */
+
+static void a_transposed_a_is_read_where_it_lies(void **state) {
+    const int sizes[][3] = {{1, 9, 5}, {3, 40, 70}, {131, 17, 50}, {210, 400, 90}};
+    for (int32_t i = 0; i < PLAIT_COUNT(sizes); i++)
+        check(LONE, "graph (a: f32[K,M], b: f32[K,N]) { y = Gemm<transA=1>(a, b) return y }",
+              INPUTS(formatted("f32[%d,%d]", sizes[i][1], sizes[i][0]),
+                     formatted("f32[%d,%d]", sizes[i][1], sizes[i][2])),
+              "gemm(Gemm)");
+    check(FUSED,
+          "graph (p: f32[2,3,21,19], v: f32[2,3,21,8]) { t = Transpose<perm=[0,1,3,2]>(p)"
+          "  m = MatMul(t, v)  y = Tanh(m) return y }",
+          NULL, "gemm(MatMul Tanh)");
+}
+
+static void every_kind_of_product_adds_when_asked(void **state) {
+    const char *terms[] = {"t = Gemm(a, b)", "t = Gemm(a, b, c)", "t = Gemm<alpha=0.5>(a, b)",
+                           "p = Gemm(a, b)  t = Relu(p)", "p = Gemm(a, b)  t = Tanh(p)"};
+    const char *settings = FUSED "; pipeline.passes=infer gemm memory";
+    for (int32_t i = 0; i < PLAIT_COUNT(terms); i++) {
+        const char *graph =
+            formatted("graph (a: f32[23,790], b: f32[790,37], c: f32[23,37]) { s = Neg(c)  %s"
+                      "  y = Add(s, t) backward 0  return y }",
+                      terms[i]);
+        const plait_report *plan = report(parsed(settings, graph), NULL);
+        assert_int_equal(plan->n_steps, 2);
+        assert_true(plan->steps[1]->adds);
+        expect_like_reference(settings, graph, NULL, TOLERANCE);
+    }
+}
+
+static void a_result_may_take_the_place_of_an_addend_but_not_of_a_factor(void **state) {
+    const char *tails[] = {"p = MatMul(x, w)  y = Add(p, r)", "p = MatMul(r, w)  y = Add(p, r)",
+                           "p = MatMul(x, r)  y = Mul(p, r)"};
+    for (int32_t i = 0; i < PLAIT_COUNT(tails); i++)
+        expect_like_reference(FUSED "; pipeline.passes=infer gemm memory",
+                              formatted("graph (x: f32[130,130]) { w = f32[130,130] random"
+                                        "  r = Neg(x)  %s  z = Softmax(y) return z }",
+                                        tails[i]),
+                              NULL, TOLERANCE);
+}
+
+static int64_t packings_in_three_runs(const char *more) {
+    plait_model *model = parsed(FUSED, formatted("graph (x: f32[9,8]) { w = parameter f32[8,8] "
+                                                 "random  t = Transpose(w)  y = MatMul(x, t) %s }",
+                                                 more));
+    for (int32_t i = 0; i < 3; i++)
+        run(model, NULL);
+    plait_counters counters = {.size = sizeof counters};
+    plait_model_counters(model, &counters);
+    return counters.weights_packed;
+}
+
+static void a_parameter_is_kept_packed_unless_each_run_changes_it(void **state) {
+    assert_int_equal(packings_in_three_runs("return y"), 1);
+    assert_int_equal(packings_in_three_runs("n = Neg(w) update  return y, update w = n"), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(odd_sizes_are_right),
@@ -228,6 +286,10 @@ int main(void) {
         TEST(a_product_that_feeds_another_tail_stays_apart),
         TEST(one_model_serves_every_size_and_thread_count),
         TEST(each_feature_can_be_turned_off),
+        TEST(a_transposed_a_is_read_where_it_lies),
+        TEST(every_kind_of_product_adds_when_asked),
+        TEST(a_result_may_take_the_place_of_an_addend_but_not_of_a_factor),
+        TEST(a_parameter_is_kept_packed_unless_each_run_changes_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

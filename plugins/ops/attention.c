@@ -173,11 +173,15 @@ static plait_value *bias_of(plait_builder b, plait_value *q, plait_value *k) {
     return after >= 0 ? allowing(b, bias, MAKE(LessOrEqual, ahead, INTS(after)), q) : bias;
 }
 
-/* A query that is allowed no key gives zeros. */
-static plait_value *zero_if_masked(plait_builder b, plait_value *x, plait_value *bias) {
-    plait_value *masked =
-        MAKE(Equal, MAKE(ReduceMax, bias, INTS(-1)), number_like(b, bias, -INFINITY));
-    return MAKE(Where, masked, number_like(b, x, 0), x);
+/* The queries that are allowed no key, and so give zeros; or NULL if there is no bias. */
+static plait_value *shut_out(plait_builder b, plait_value *bias) {
+    if (!bias)
+        return NULL;
+    return MAKE(Equal, MAKE(ReduceMax, bias, INTS(-1)), number_like(b, bias, -INFINITY));
+}
+
+static plait_value *zero_where(plait_builder b, plait_value *rows, plait_value *x) {
+    return rows ? MAKE(Where, rows, number_like(b, x, 0), x) : x;
 }
 
 static plait_status attention_expand(plait_node *node, plait_value **results) {
@@ -199,14 +203,16 @@ static plait_status attention_expand(plait_node *node, plait_value **results) {
         plait_value *limit = number_like(b, q, cap);
         stages[1] = MAKE(Mul, MAKE(Tanh, MAKE(Div, stages[0], limit)), limit);
     }
-    stages[2] = bias ? MAKE(Add, stages[1], bias) : stages[1];
-    stages[3] = MAKE(Softmax, stages[2]);
+    /* The softmax never sees a row of -inf, whose NaNs would reach the keys' gradient. */
+    plait_value *empty = shut_out(b, bias);
+    stages[3] = MAKE(Softmax, bias ? MAKE(Add, stages[1], zero_where(b, empty, bias)) : stages[1]);
     plait_value *y = MAKE(MatMul, stages[3], shared_heads(b, v, q));
     int64_t shown = plait_attr_int(node, "qk_matmul_output_mode");
-    if (bias && shown == 3)
-        stages[3] = zero_if_masked(b, stages[3], bias);
+    stages[2] = bias && shown == 2 ? MAKE(Add, stages[1], bias) : stages[1];
+    if (shown == 3)
+        stages[3] = zero_where(b, empty, stages[3]);
     PLAIT_TRY(give(b, results, SCORES, stages[shown]));
-    y = bias ? zero_if_masked(b, y, bias) : y;
+    y = zero_where(b, empty, y);
     if (plait_input_type(node, QUERY)->rank == 3)
         y = merge_heads(b, transposed(b, y, swap_heads, 4));
     return give(b, results, 0, y);

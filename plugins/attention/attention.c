@@ -12,8 +12,12 @@ static plait_status group_attention(const plait_pass_call *call) {
     plait_nodes nodes = plait_cuts_nodes(cuts);
     for (int32_t i = 0; i < nodes.count; i++) {
         match m;
-        if (!plait_cuts_is_free(cuts, nodes.at[i]) || !match_attention(nodes.at[i], &m) ||
-            !plait_cuts_take(cuts, m.nodes, m.count) ||
+        if (!plait_cuts_is_free(cuts, nodes.at[i]))
+            continue;
+        if (plait_is_op(nodes.at[i], "Softmax"))
+            host->explain(nodes.at[i], "it does not stand between two float32 products, along the "
+                                       "last axis, with nothing in between used elsewhere");
+        if (!match_attention(nodes.at[i], &m) || !plait_cuts_take(cuts, m.nodes, m.count) ||
             !host->may_rewrite(nodes.at[i], "attention"))
             continue;
         if (!host->group_create(m.nodes, m.count, "attention", NULL))

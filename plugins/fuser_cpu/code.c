@@ -1,6 +1,6 @@
 /* The table of machine code, and the thread that rebuilds hot entries.
  *
- * That thread exists only while there is something to rebuild. Nobody waits for it: it holds a
+ * That thread exists only while there is something to rebuild. No run waits for it: it holds a
  * reference to its entry, and publishes the new code by swapping one pointer. The first tier's code
  * stays loaded beside it, since a run may be in the middle of it. */
 #include "plugins/fuser_cpu/code.h"
@@ -44,12 +44,14 @@ struct shared_code {
 
 static struct {
     pthread_mutex_t lock;
+    pthread_cond_t rebuilt;
     shared_code *buckets[BUCKETS];
     shared_code *idle[MOST_IDLE]; /* a ring, whose entries each hold a reference */
     int32_t oldest_idle;
     shared_code *hot; /* those that wait for the thread, which each hold one too */
     bool has_thread;
-} table = {PTHREAD_MUTEX_INITIALIZER};
+    int32_t n_rebuilding;
+} table = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
 
 /* ---- Entries */
 
@@ -120,6 +122,7 @@ void code_release(shared_code *code) {
         return;
     pthread_mutex_lock(&table.lock);
     if (code->references == 1) {
+        code->heat = 0;
         shared_code *oldest = table.idle[table.oldest_idle];
         table.idle[table.oldest_idle] = code;
         table.oldest_idle = (table.oldest_idle + 1) % MOST_IDLE;
@@ -133,6 +136,10 @@ void code_release(shared_code *code) {
 
 plait_stage_code *const *code_stages(const shared_code *code) {
     return atomic_load_explicit(&code->stages, memory_order_acquire);
+}
+
+const char *code_source(const shared_code *code) {
+    return code->vectors;
 }
 
 /* ---- Fork. The child has no thread, so it starts one when it next finds something hot. */
@@ -150,6 +157,8 @@ static void after_fork_in_parent(void) {
 static void after_fork_in_child(void) {
     cc_after_fork(true);
     table.has_thread = false;
+    table.n_rebuilding = 0;
+    pthread_cond_init(&table.rebuilt, NULL);
     pthread_mutex_unlock(&table.lock);
 }
 
@@ -197,23 +206,40 @@ plait_status code_acquire(const plait_program *program, const char *compiler, sh
 
 /* ---- Rebuilding. If that fails, as it does without a compiler, the first tier's code stays. */
 
-static shared_code *take_hot(void) {
-    pthread_mutex_lock(&table.lock);
-    shared_code *code = table.hot;
-    table.has_thread = code;
-    if (code)
+/* Under the lock. */
+static void make_hot(shared_code *code) {
+    if (!atomic_exchange(&code->may_rebuild, false) ||
+        cc_read_settings(&code->arena, &code->settings) != PLAIT_OK)
+        return;
+    code->references++;
+    code->next_hot = table.hot;
+    table.hot = code;
+}
+
+/* Under the lock, which it gives up while it compiles. It leaves no entry waiting. */
+static void rebuild_all(void) {
+    while (table.hot) {
+        shared_code *code = table.hot;
         table.hot = code->next_hot;
-    pthread_mutex_unlock(&table.lock);
-    return code;
+        table.n_rebuilding++;
+        pthread_mutex_unlock(&table.lock);
+        if (cc_load(&code->settings, code->vectors, &code->tuned) == PLAIT_OK)
+            atomic_store_explicit(&code->stages, code->tuned.stages, memory_order_release);
+        code_release(code);
+        pthread_mutex_lock(&table.lock);
+        table.n_rebuilding--;
+        pthread_cond_broadcast(&table.rebuilt);
+    }
 }
 
 /* On Linux a priority belongs to a thread, and the compiler inherits it. */
 static void *rebuild_hot(void *unused) {
     setpriority(PRIO_PROCESS, gettid(), LOWEST_PRIORITY);
     cc_enter_background();
-    for (shared_code *code; (code = take_hot()); code_release(code))
-        if (cc_load(&code->settings, code->vectors, &code->tuned) == PLAIT_OK)
-            atomic_store_explicit(&code->stages, code->tuned.stages, memory_order_release);
+    pthread_mutex_lock(&table.lock);
+    rebuild_all();
+    table.has_thread = false;
+    pthread_mutex_unlock(&table.lock);
     return NULL;
 }
 
@@ -237,12 +263,19 @@ void code_add_heat(shared_code *code, int64_t cost) {
         atomic_fetch_add_explicit(&code->heat, cost, memory_order_relaxed) < HOT ||
         pthread_mutex_trylock(&table.lock) != 0)
         return;
-    if (atomic_exchange(&code->may_rebuild, false) &&
-        cc_read_settings(&code->arena, &code->settings) == PLAIT_OK) {
-        code->references++;
-        code->next_hot = table.hot;
-        table.hot = code;
-        table.has_thread = table.has_thread || start_thread();
-    }
+    make_hot(code);
+    table.has_thread = table.has_thread || (table.hot && start_thread());
+    pthread_mutex_unlock(&table.lock);
+}
+
+void code_settle(void) {
+    pthread_mutex_lock(&table.lock);
+    for (int32_t i = 0; i < BUCKETS; i++)
+        for (shared_code *code = table.buckets[i]; code; code = code->next_in_bucket)
+            if (code->heat > 0)
+                make_hot(code);
+    rebuild_all();
+    while (table.n_rebuilding > 0)
+        pthread_cond_wait(&table.rebuilt, &table.lock);
     pthread_mutex_unlock(&table.lock);
 }

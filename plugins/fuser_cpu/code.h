@@ -16,5 +16,9 @@ void code_release(shared_code *code);
 plait_stage_code *const *code_stages(const shared_code *code);
 /* Counts work, in the cycles of plait_program.cost. Enough of it has the code rebuilt. */
 void code_add_heat(shared_code *code, int64_t cost);
+/* Rebuilds all code in use that has any heat, and waits until that is done. */
+void code_settle(void);
+/* The second tier's C, without the headers. The first tier's says the same in calls. */
+const char *code_source(const shared_code *code);
 
 #endif

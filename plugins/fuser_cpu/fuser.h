@@ -19,11 +19,13 @@ typedef struct {
     plait_arena arena;
     plait_fused fused;
     compiled_loop *compiled; /* for each loop */
+    char *source;            /* of all of them, to show */
 } fused_kernel;
 
 plait_status accept_group(plait_claim *claim);
 plait_status compile_group(plait_claim *claim);
 void release_group(void *kernel);
+const char *group_source(void *kernel);
 
 /* ---- run.c */
 

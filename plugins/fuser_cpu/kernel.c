@@ -1,8 +1,23 @@
 /* Compiles a group: each of its loops becomes a program, or with folds two. */
+#include <stdlib.h>
+
+#include "plugins/fuser_cpu/compilers.h"
 #include "plugins/fuser_cpu/fuser.h"
 
 plait_status accept_group(plait_claim *claim) {
     return host->node_body(claim->node) ? PLAIT_OK : PLAIT_DECLINED;
+}
+
+static plait_status join_sources(fused_kernel *kernel) {
+    size_t length;
+    FILE *out = open_memstream(&kernel->source, &length);
+    if (!out)
+        return PLAIT_FAIL("out of memory");
+    for (int32_t i = 0; i < kernel->fused.loops.count; i++)
+        for (int32_t across = 0; across < 2 && kernel->compiled[i].code[across]; across++)
+            fprintf(out, "/* Loop %d%s */\n%s", i, across ? ", for rows that are interleaved" : "",
+                    code_source(kernel->compiled[i].code[across]));
+    return close_text(out);
 }
 
 static plait_status compile_loops(fused_kernel *kernel, plait_node *group, const char *compiler) {
@@ -21,7 +36,7 @@ static plait_status compile_loops(fused_kernel *kernel, plait_node *group, const
         if (kernel->fused.folds.domain && !compiled->programs[0].folds)
             return PLAIT_DECLINED;
     }
-    return PLAIT_OK;
+    return join_sources(kernel);
 }
 
 plait_status compile_group(plait_claim *claim) {
@@ -49,6 +64,11 @@ void release_group(void *kernel) {
     for (int32_t i = 0; own->compiled && i < own->fused.loops.count; i++)
         for (int32_t across = 0; across < 2; across++)
             code_release(own->compiled[i].code[across]);
+    free(own->source);
     plait_arena arena = own->arena;
     plait_arena_free(&arena);
+}
+
+const char *group_source(void *kernel) {
+    return ((const fused_kernel *)kernel)->source;
 }

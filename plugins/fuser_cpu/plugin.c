@@ -24,6 +24,10 @@ static plait_status start(const plait_options *chosen, void **state) {
     return PLAIT_OK;
 }
 
+static void settle(void *state) {
+    code_settle();
+}
+
 /* A labelled use of the pass may name another compiler than the plugin's section does. */
 static plait_status fuse_graph(const plait_pass_call *call) {
     const char *compiler = host->option(call->options, "compiler");
@@ -46,7 +50,9 @@ static const plait_provider provider = {
     .run = run_group,
     .task = run_task,
     .release = release_group,
+    .source = group_source,
 };
 
 PLAIT_PLUGIN(.summary = "Fuses pointwise operators and reductions into compiled loops",
-             .options = options, .start = start, .pass = &pass, .provider = &provider)
+             .options = options, .start = start, .pass = &pass, .provider = &provider,
+             .settle = settle)

@@ -11,6 +11,7 @@
 
 #include "sdk/base/build.h"
 #include "sdk/group/group.h"
+#include "sdk/group/sums.h"
 
 typedef struct {
     plait_role role;
@@ -39,6 +40,11 @@ static plait_role role_in_pass(const fuser *f, const plait_node *node) {
     if (is_shape_arithmetic(node) || !plait_may_fuse(f->how.rules, node))
         return PLAIT_ROLE_NONE;
     plait_role role = plait_role_of(f->how.rules, node);
+    const plait_op *op = host->node_op(node);
+    if (role == PLAIT_ROLE_NONE && op->reduction)
+        host->explain(node, "a fused reduction needs constant axes and a dtype that it can fold");
+    else if (role == PLAIT_ROLE_NONE && op->expr)
+        host->explain(node, "it has too many inputs, or one that is not a tensor of known dtype");
     bool is_dead = role != PLAIT_ROLE_NONE && role != PLAIT_ROLE_VIEW &&
                    !plait_is_used(host->node_output(node, 0));
     return is_dead || (role == PLAIT_ROLE_FOLD && !f->how.fuses_rows) ? PLAIT_ROLE_NONE : role;
@@ -172,14 +178,24 @@ static bool has_room(const plait_selection *selection, const plait_node *newcome
     return reads <= f->how.rules->most_inputs;
 }
 
+static bool would_delay_a_sum(const plait_selection *selection, const plait_node *producer,
+                              const plait_node *user) {
+    return plait_is_running_sum(user) &&
+           !holds(selection, producer,
+                  host->value_producer(host->node_input(user, PLAIT_CONTRIBUTION), NULL));
+}
+
 /* `newcomer` is one of the other two. */
 static bool joins(const plait_selection *selection, const plait_node *producer,
                   const plait_node *user, const plait_node *newcomer) {
     const fuser *f = selection->plugin;
     plait_role role = facts_of(f, newcomer)->role;
-    if (role == PLAIT_ROLE_NONE || selection->count >= f->how.max_nodes ||
-        !has_room(selection, newcomer))
+    if (role == PLAIT_ROLE_NONE || would_delay_a_sum(selection, producer, user))
         return false;
+    if (selection->count >= f->how.max_nodes || !has_room(selection, newcomer)) {
+        host->explain(newcomer, "its neighbour's group is full");
+        return false;
+    }
     plait_folding folds = folds_in(selection);
     if (folds.domain)
         return plait_lines_up(&folds, newcomer, role);

@@ -125,6 +125,61 @@ static void a_group_that_it_cannot_run_is_given_back(void **state) {
     expect_steps(parsed(FUSED, graph), NULL, "ops(ReduceMean) ops(Sub)");
 }
 
+/* ---- Training */
+
+static void each_output_is_written_added_or_skipped_in_both_tiers(void **state) {
+    const char *bodies[] = {"a = Exp(p)  b = Neg(a)  c = Abs(b)",
+                            "b = Exp(p)  a = ReduceMean(b, i64[1] {1})  c = Mul(a, p)",
+                            "c = Exp(p)  a = ReduceMean(c, i64[1] {0})  b = Mul(a, p)"};
+    const char *results[] = {"a, b, c", "b, c, a", "c, a, b"};
+    for (int32_t i = 0; i < 2 * PLAIT_COUNT(bodies) * PLAIT_COUNT(results); i++) {
+        const char *group =
+            formatted("group<provider=\"fuser_cpu\", body=graph (p) { %s return %s }>",
+                      bodies[i / 2 % 3], results[i / 6]);
+        const char *graph = formatted("graph (x: f32[45,70], z: f32[45,70]) { s, u, v = %s(z)"
+                                      "  t, w, skipped = %s(x)  y = Add(s, t)  return y, w }",
+                                      group, group);
+        const char *settings =
+            formatted("%s; pipeline.passes=fuser_cpu memory; memory.reorder=false",
+                      i % 2 ? FUSED : FUSED_BY_CC);
+        const plait_report *plan = report(parsed(settings, graph), NULL);
+        assert_int_equal(plan->n_steps, 2);
+        assert_true(plan->steps[1]->adds);
+        expect_like_reference(settings, graph, NULL, 1e-5);
+    }
+}
+
+static void a_chain_of_sums_is_left_to_add_requests(void **state) {
+    const char *graph = "graph (a: f32[9,9], b: f32[9,9]) { p = MatMul(a, a) backward 0"
+                        "  q = MatMul(a, b) backward 0  s = Add(p, q) backward 0"
+                        "  r = MatMul(b, a) backward 0  t = Add(s, r) backward 0"
+                        "  e = Exp(b) backward 0  y = Add(t, e) backward 0  return y }";
+    const char *settings = FUSED "; pipeline.passes=gemm fuser_cpu memory";
+    expect_steps(parsed(settings, graph), NULL,
+                 "gemm(MatMul) gemm(MatMul) gemm(MatMul) fuser_cpu(Exp Add)");
+    expect_like_reference(settings, graph, NULL, 1e-5);
+}
+
+static void an_optimiser_is_one_pass_over_its_parameters(void **state) {
+    const char *graph = "graph (g: f32[3000]) { w = parameter f32[3000] {1}"
+                        "  m = parameter f32[3000] {2}  n = Add(m, g) update  v = Sub(w, n) update"
+                        "  return update w = v, update m = n }";
+    const char *compilers[] = {FUSED, FUSED_BY_CC};
+    for (int32_t i = 0; i < 2; i++) {
+        plait_model *model = parsed(compilers[i], graph);
+        expect_steps(model, INPUTS("f32[3000] {1}"), "fuser_cpu(Add Sub)");
+        run(model, INPUTS("f32[3000] {1}"));
+        plait_tensor *w = tensor("f32[3000]");
+        assert_int_equal(plait_model_read(model, "w", w), PLAIT_OK);
+        expect_close(w, tensor("f32[3000] {-6}"), 0);
+    }
+}
+
+static void a_step_shows_its_source(void **state) {
+    plait_model *model = parsed(FUSED, "graph (x: f32[9]) { y = Tanh(x) return y }");
+    assert_non_null(strstr(report(model, NULL)->steps[0]->source, "vec_tanh"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_chain_becomes_a_group_with_several_outputs),
@@ -135,6 +190,10 @@ int main(void) {
         TEST(a_concat_ends_a_group),
         TEST(a_path_may_not_leave_a_group_and_return),
         TEST(groups_are_capped),
+        TEST(each_output_is_written_added_or_skipped_in_both_tiers),
+        TEST(a_chain_of_sums_is_left_to_add_requests),
+        TEST(an_optimiser_is_one_pass_over_its_parameters),
+        TEST(a_step_shows_its_source),
         TEST(results_may_overwrite_inputs_that_are_still_needed_within),
         TEST(the_output_follows_the_main_inputs_layout),
         TEST(inputs_may_differ_in_layout),

@@ -126,6 +126,23 @@ def test_a_cache_that_others_can_write_is_not_used(machine: Machine) -> None:
     assert not list(machine.cache.iterdir())
 
 
+def test_a_timing_waits_for_the_second_tier(machine: Machine) -> None:
+    command = [
+        BUILD / "cli" / "plait",
+        "bench",
+        "model.onnx",
+        "--shape",
+        "x=999",
+        "--seconds",
+        ".01",
+    ]
+    machine.run(f"""
+        import subprocess
+        subprocess.run({list(map(str, command))}, check=True)
+    """)
+    assert len(machine.compilations()) == len(list(machine.cache.glob("*.so"))) == 1
+
+
 def test_hot_kernels_are_swapped_for_the_same_bits(machine: Machine) -> None:
     machine.run("""
         session = load("auto")

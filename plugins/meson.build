@@ -6,6 +6,7 @@ plugin_names = [
   'conv',
   'fuser_cpu',
   'gemm',
+  'grad',
   'infer',
   'memory',
   'mkldnn',

@@ -4,7 +4,10 @@ if not cmocka.found()
 endif
 
 support = declare_dependency(
-  link_with: static_library('support', 'support/support.c', dependencies: [sdk, libplait, cmocka]),
+  link_with: static_library(
+    'support', 'support/gradients.c', 'support/support.c',
+    dependencies: [sdk, libplait, cmocka],
+  ),
   dependencies: [sdk, libplait, cmocka],
 )
 
@@ -27,6 +30,7 @@ test_names = [
   'fuser_cpu/groups',
   'fuser_cpu/primitives',
   'fuser_cpu/rows',
+  'grad/pass',
   'group/group',
   'group/partition',
   'host/executor',

@@ -2,7 +2,7 @@
  */
 #include <math.h>
 
-#include "plugins/ops/shared/compose.h"
+#include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/rules.h"
 #include "plugins/ops/shared/upgrade.h"
 
@@ -124,6 +124,62 @@ ACTIVATION(shrink) {
     return PLAIT_TERM(SELECT, low, plus(x, bias), rest);
 }
 
+/* ---- Gradients. The others come from the expressions. These are cheaper, or take at a kink the
+ * side that PyTorch takes. */
+
+/* From the output, so that the input need never be stored. */
+GRADIENT(relu_gradient) {
+    plait_value *zero = number_like(b, dy, 0);
+    return MAKE(Where, MAKE(LessOrEqual, y, zero), zero, dy);
+}
+
+static plait_value *by_sign(plait_builder b, plait_value *x, plait_value *dy, plait_value *slope) {
+    return MAKE(Where, MAKE(Less, number_like(b, x, 0), x), dy, MAKE(Mul, dy, slope));
+}
+
+GRADIENT(leaky_relu_gradient) {
+    double slope = alpha(b.origin);
+    return by_sign(b, slope >= 0 ? y : x, dy, number_like(b, dy, slope));
+}
+
+static plait_status prelu_gradient(plait_node *node, plait_value *const *output_grads,
+                                   const bool *wanted, plait_value **input_grads) {
+    plait_builder b = plait_builder_backward(node);
+    plait_value *x = host->node_input(node, 0), *slope = host->node_input(node, 1);
+    plait_value *dy = output_grads[0];
+    if (wanted[0])
+        input_grads[0] = plait_sum_to(b, by_sign(b, x, dy, slope), x);
+    if (wanted[1])
+        input_grads[1] = plait_sum_to(b, MAKE(Mul, dy, MAKE(Min, x, number_like(b, x, 0))), slope);
+    return PLAIT_OK;
+}
+
+GRADIENT(elu_gradient) {
+    x = widened(b, x);
+    dy = widened(b, dy);
+    if (plait_attr_of(b.origin, "gamma"))
+        dy = MAKE(Mul, dy, number_like(b, dy, plait_attr_float(b.origin, "gamma")));
+    return by_sign(b, x, dy, MAKE(Mul, MAKE(Exp, x), number_like(b, x, alpha(b.origin))));
+}
+
+GRADIENT(hard_sigmoid_gradient) {
+    return between(b, y, 0, 1, MAKE(Mul, dy, number_like(b, dy, alpha(b.origin))));
+}
+
+GRADIENT(hard_swish_gradient) {
+    x = widened(b, x);
+    dy = widened(b, dy);
+    plait_value *slope = MAKE(Add, MAKE(Div, x, number_like(b, x, 3)), number_like(b, x, 0.5));
+    return MAKE(Where, MAKE(LessOrEqual, number_like(b, x, 3), x), dy,
+                between(b, x, -3, 3, MAKE(Mul, dy, slope)));
+}
+
+GRADIENT(softplus_gradient) {
+    return MAKE(Mul, dy, MAKE(Sigmoid, x));
+}
+
+/* ---- Shapes and upgrades */
+
 static plait_status gelu_shape(const plait_shape *call) {
     PLAIT_TRY(need_choice(call->node, "approximate", GELU_FORMS));
     return float_pointwise_shape(call);
@@ -146,21 +202,22 @@ UPGRADE(prelu_upgrade, 7) {
 #define APPROXIMATE PLAIT_ATTRS(PLAIT_STRING("approximate", "none"))
 
 const plait_op activation_ops[] = {
-    PLAIT_OP("Relu", 1, 1, .shape = number_pointwise_shape, .reverse = reverse_type, .expr = relu),
+    PLAIT_OP("Relu", 1, 1, .shape = number_pointwise_shape, .reverse = reverse_type, .expr = relu,
+             .gradient = relu_gradient),
     PLAIT_OP("PRelu", 2, 2, .upgrade = prelu_upgrade, .shape = number_pointwise_shape,
-             .reverse = reverse_dtypes, .expr = prelu),
-    OF_FLOATS("LeakyRelu", leaky_relu, .attrs = ALPHA(0.01)),
+             .reverse = reverse_dtypes, .expr = prelu, .gradient = prelu_gradient),
+    OF_FLOATS("LeakyRelu", leaky_relu, .attrs = ALPHA(0.01), .gradient = leaky_relu_gradient),
     OF_FLOATS("ThresholdedRelu", thresholded_relu, .attrs = ALPHA(1)),
-    OF_FLOATS("Elu", elu, .attrs = ALPHA(1)),
+    OF_FLOATS("Elu", elu, .attrs = ALPHA(1), .gradient = elu_gradient),
     OF_FLOATS("Celu", celu, .attrs = ALPHA(1)),
-    OF_FLOATS("Selu", selu,
+    OF_FLOATS("Selu", selu, .gradient = elu_gradient,
               .attrs = PLAIT_ATTRS(PLAIT_FLOAT("alpha", 1.6732632423543772),
                                    PLAIT_FLOAT("gamma", 1.0507009873554805))),
-    OF_FLOATS("HardSigmoid", hard_sigmoid,
+    OF_FLOATS("HardSigmoid", hard_sigmoid, .gradient = hard_sigmoid_gradient,
               .attrs = PLAIT_ATTRS(PLAIT_FLOAT("alpha", 0.2), PLAIT_FLOAT("beta", 0.5))),
-    OF_FLOATS("HardSwish", hard_swish),
+    OF_FLOATS("HardSwish", hard_swish, .gradient = hard_swish_gradient),
     OF_FLOATS("Swish", swish, .attrs = ALPHA(1)),
-    OF_FLOATS("Softplus", softplus),
+    OF_FLOATS("Softplus", softplus, .gradient = softplus_gradient),
     OF_FLOATS("Softsign", softsign),
     OF_FLOATS("Mish", mish),
     PLAIT_OP("Gelu", 1, 1, .attrs = APPROXIMATE, .shape = gelu_shape, .reverse = reverse_type,

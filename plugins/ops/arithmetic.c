@@ -1,6 +1,6 @@
 /* Pointwise arithmetic on floats and integers. */
-#include "plugins/ops/shared/compose.h"
 #include "plugins/ops/shared/contents.h"
+#include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/rules.h"
 #include "plugins/ops/shared/upgrade.h"
 
@@ -47,6 +47,39 @@ static plait_status modulo(const plait_node *node, plait_expr *expr) {
     plait_term signed_zero = PLAIT_TERM(SELECT, below, plait_term_number(x, -0.0), zero);
     plait_term exact = PLAIT_TERM(EQ, rest, zero);
     return plait_term_result(node, PLAIT_TERM(SELECT, exact, signed_zero, moved));
+}
+
+/* The expression has a case for a remainder of 0, which would be flat. */
+static plait_status modulo_gradient(plait_node *node, plait_value *const *output_grads,
+                                    const bool *wanted, plait_value **input_grads) {
+    plait_builder b = plait_builder_backward(node);
+    plait_value *x = host->node_input(node, 0), *divisor = host->node_input(node, 1);
+    plait_value *taken = MAKE(Sub, widened(b, host->node_output(node, 0)), widened(b, x));
+    plait_value *times = MAKE(Round, MAKE(Div, taken, widened(b, divisor)));
+    input_grads[0] = plait_sum_to(b, output_grads[0], x);
+    input_grads[1] = plait_sum_to(b, MAKE(Mul, widened(b, output_grads[0]), times), divisor);
+    return PLAIT_OK;
+}
+
+/* Inputs that tie share it evenly. For two, that is what the expression gives. */
+static plait_status extreme_gradient(plait_node *node, plait_value *const *output_grads,
+                                     const bool *wanted, plait_value **input_grads) {
+    int32_t count = host->node_input_count(node);
+    if (count <= 2)
+        return PLAIT_DECLINED;
+    plait_builder b = plait_builder_backward(node);
+    plait_value *dy = widened(b, output_grads[0]), *ties = NULL, **wins = input_grads;
+    for (int32_t i = 0; i < count; i++) {
+        plait_value *x = host->node_input(node, i);
+        wins[i] = MAKE(Or, MAKE(Equal, x, host->node_output(node, 0)), MAKE(IsNaN, x));
+        plait_value *one = MAKE(CastLike, wins[i], dy);
+        ties = ties ? MAKE(Add, ties, one) : one;
+    }
+    plait_value *share = MAKE(Div, dy, ties), *zero = number_like(b, dy, 0);
+    for (int32_t i = 0; i < count; i++)
+        input_grads[i] =
+            plait_sum_to(b, MAKE(Where, wins[i], share, zero), host->node_input(node, i));
+    return PLAIT_OK;
 }
 
 /* ---- Pow */
@@ -101,9 +134,40 @@ static plait_status clip_shape(const plait_shape *call) {
     return number_pointwise_shape(call);
 }
 
-#define UNARY(name, function)                                                                      \
+static bool is_number(const plait_value *value, double wanted) {
+    double number;
+    return plait_constant_scalar(value, &number) && number == wanted;
+}
+
+/* As PyTorch's clamp, an input that lies on a bound gets the gradient. As its ReLU6, which is
+ * exported as a Clip from 0 to 6, it does not; the output is then enough to tell. */
+static plait_status clip_gradient(plait_node *node, plait_value *const *output_grads,
+                                  const bool *wanted, plait_value **input_grads) {
+    plait_builder b = plait_builder_backward(node);
+    plait_value *x = host->node_input(node, 0), *low = host->node_input(node, 1);
+    plait_value *high = host->node_input(node, 2), *dy = output_grads[0];
+    plait_value *zero = number_like(b, dy, 0);
+    if (is_number(low, 0) && is_number(high, 6)) {
+        input_grads[0] = plait_sum_to(b, between(b, host->node_output(node, 0), 0, 6, dy), x);
+        return PLAIT_OK;
+    }
+    if (high) {
+        plait_value *above = MAKE(Less, high, low ? MAKE(Max, x, low) : x);
+        input_grads[2] = plait_sum_to(b, MAKE(Where, above, dy, zero), high);
+        dy = MAKE(Where, above, zero, dy);
+    }
+    if (low) {
+        plait_value *below = MAKE(Less, x, low);
+        input_grads[1] = plait_sum_to(b, MAKE(Where, below, dy, zero), low);
+        dy = MAKE(Where, below, zero, dy);
+    }
+    input_grads[0] = plait_sum_to(b, dy, x);
+    return PLAIT_OK;
+}
+
+#define UNARY(name, ...)                                                                           \
     PLAIT_OP(name, 1, 1, .shape = number_pointwise_shape, .reverse = reverse_type,                 \
-             .expr = (function))
+             .expr = __VA_ARGS__)
 #define FOLD(name, fewest, most, ...)                                                              \
     PLAIT_OP(name, fewest, most, .shape = number_pointwise_shape, .reverse = reverse_dtypes,       \
              .expr = __VA_ARGS__)
@@ -113,18 +177,19 @@ const plait_op arithmetic_ops[] = {
     FOLD("Sub", 2, 2, subtract),
     FOLD("Mul", 2, 2, multiply, .flags = PLAIT_OP_COMMUTATIVE),
     FOLD("Div", 2, 2, divide),
-    FOLD("Mod", 2, 2, modulo, .attrs = PLAIT_ATTRS(PLAIT_INT("fmod", 0))),
-    FOLD("Min", 1, PLAIT_VARIADIC, minimum),
-    FOLD("Max", 1, PLAIT_VARIADIC, maximum),
+    FOLD("Mod", 2, 2, modulo, .attrs = PLAIT_ATTRS(PLAIT_INT("fmod", 0)),
+         .gradient = modulo_gradient),
+    FOLD("Min", 1, PLAIT_VARIADIC, minimum, .gradient = extreme_gradient),
+    FOLD("Max", 1, PLAIT_VARIADIC, maximum, .gradient = extreme_gradient),
     FOLD("Sum", 1, PLAIT_VARIADIC, add),
     FOLD("Mean", 1, PLAIT_VARIADIC, mean),
     UNARY("Neg", negate),
     UNARY("Abs", absolute),
-    UNARY("Sign", sign),
+    UNARY("Sign", sign, .gradient = no_gradient),
     PLAIT_OP("Reciprocal", 1, 1, .shape = float_pointwise_shape, .reverse = reverse_type,
              .expr = reciprocal),
     PLAIT_OP("Pow", 2, 2, .shape = power_shape, .reverse = reverse_dtype, .expr = power),
     PLAIT_OP("Clip", 1, 3, .upgrade = clip_upgrade, .shape = clip_shape, .reverse = reverse_dtypes,
-             .expr = clip),
+             .expr = clip, .gradient = clip_gradient),
     {0},
 };

@@ -2,8 +2,8 @@
  * layout serves. */
 #include <inttypes.h>
 
-#include "plugins/ops/shared/compose.h"
 #include "plugins/ops/shared/contents.h"
+#include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
 #include "plugins/ops/shared/rules.h"
 #include "plugins/ops/shared/upgrade.h"
@@ -64,6 +64,38 @@ static plait_status concat_run(const plait_run *run) {
         first += part.dims[axis];
     }
     return PLAIT_OK;
+}
+
+/* The sizes of the inputs along the axis: a constant, if it can be. */
+static plait_value *joined_sizes(plait_builder b, plait_arena *arena, int64_t axis) {
+    int32_t count = host->node_input_count(b.origin), n_fixed = 0;
+    int64_t *numbers = PLAIT_NEW(arena, int64_t, count);
+    plait_value **sizes = PLAIT_NEW(arena, plait_value *, count);
+    if (!numbers || !sizes)
+        return NULL;
+    for (int32_t i = 0; i < count; i++) {
+        numbers[i] = dim_of(plait_input_type(b.origin, i), (int32_t)axis);
+        n_fixed += plait_dim_is_number(numbers[i]);
+    }
+    if (n_fixed == count)
+        return plait_build_ints(b, numbers, count);
+    for (int32_t i = 0; i < count; i++)
+        sizes[i] = size_along(b, host->node_input(b.origin, i), axis);
+    return plait_build(b, "Concat", PLAIT_ATTRS(PLAIT_INT("axis", 0)), sizes, count);
+}
+
+static plait_status concat_gradient(plait_node *node, plait_value *const *output_grads,
+                                    const bool *wanted, plait_value **input_grads) {
+    PLAIT_SCOPED_ARENA(arena);
+    plait_builder b = plait_builder_backward(node);
+    int32_t count = host->node_input_count(node);
+    plait_value *inputs[] = {output_grads[0],
+                             joined_sizes(b, &arena, plait_attr_int(node, "axis"))};
+    const plait_node *split =
+        inputs[1] ? plait_build_node(b, "Split", host->node_attrs(node), inputs, 2, count) : NULL;
+    for (int32_t i = 0; split && i < count; i++)
+        input_grads[i] = host->node_output(split, i);
+    return split ? PLAIT_OK : PLAIT_FAILED;
 }
 
 /* ---- Margins, for Pad and Tile */
@@ -197,6 +229,46 @@ static plait_status pad_run(const plait_run *run) {
     return PLAIT_OK;
 }
 
+/* What constant pads surround, as a view if it can be. */
+static plait_value *unpadded(plait_builder b, plait_value *x) {
+    plait_value *pads = host->node_input(b.origin, PADS),
+                *axes = host->node_input(b.origin, PAD_AXES);
+    int64_t numbers[PLAIT_MAX_CONTENTS];
+    int32_t count = plait_constant_ints(pads, numbers, PLAIT_COUNT(numbers)) / 2;
+    bool is_view = count > 0;
+    for (int32_t i = 0; i < 2 * count; i++) {
+        is_view &= numbers[i] >= 0;
+        if (i >= count)
+            numbers[i] = numbers[i] > 0 ? -numbers[i] : INT64_MAX;
+    }
+    if (!is_view)
+        return MAKE(Pad, x, MAKE(Neg, pads), NULL, axes);
+    return MAKE(Slice, x, plait_build_ints(b, numbers, count),
+                plait_build_ints(b, numbers + count, count), axes);
+}
+
+static plait_status pad_gradient(plait_node *node, plait_value *const *output_grads,
+                                 const bool *wanted, plait_value **input_grads) {
+    plait_builder b = plait_builder_backward(node);
+    plait_value *x = host->node_input(node, 0), *dy = output_grads[0];
+    plait_value *pads = host->node_input(node, PADS), *axes = host->node_input(node, PAD_AXES);
+    plait_value *value = host->node_input(node, PAD_VALUE);
+    bool is_constant = choice_of(node, "mode", PAD_MODES) == CONSTANT;
+    if (wanted[0] && is_constant)
+        input_grads[0] = unpadded(b, dy);
+    else if (wanted[0])
+        input_grads[0] = scattered_back(
+            b, dy,
+            PLAIT_BUILD(b, "Pad", host->node_attrs(node), positions_in(b, x), pads, NULL, axes));
+    if (value && wanted[PAD_VALUE] && is_constant) {
+        plait_value *all = plait_expand_like(b, plait_build_scalar(b, PLAIT_BOOL, 1), x);
+        plait_value *inside = MAKE(Pad, all, pads, NULL, axes);
+        plait_value *margins = MAKE(Where, inside, number_like(b, dy, 0), dy);
+        input_grads[PAD_VALUE] = plait_reshape_like(b, MAKE(ReduceSum, margins), value);
+    }
+    return PLAIT_OK;
+}
+
 /* ---- Tile */
 
 static plait_status tile_shape(const plait_shape *call) {
@@ -219,14 +291,33 @@ static plait_status tile_run(const plait_run *run) {
     return PLAIT_OK;
 }
 
+/* Each axis in turn is parted in two, and the copies are summed. */
+GRADIENT(tile_gradient) {
+    int32_t rank = rank_of(x);
+    plait_value *repeats = host->node_input(b.origin, 1);
+    if (rank < 0 || rank == PLAIT_MAX_RANK)
+        return scattered_back(b, dy, MAKE(Tile, positions_in(b, x), repeats));
+    for (int32_t axis = 0; axis < rank; axis++) {
+        if (same_size(x, axis, y, axis))
+            continue;
+        plait_value *copies = cast_to(b, MAKE(Gather, repeats, INTS(axis)), PLAIT_I64);
+        plait_value *parted = JOIN(sizes_between(b, x, 0, axis), copies, size_along(b, x, axis),
+                                   sizes_between(b, y, axis + 1, rank));
+        dy = PLAIT_BUILD(b, "ReduceSum", PLAIT_ATTRS(PLAIT_INT("keepdims", 0)),
+                         reshaped(b, dy, parted), INTS(axis));
+    }
+    return dy;
+}
+
 const plait_op join_ops[] = {
     PLAIT_OP("Concat", 1, PLAIT_VARIADIC, .flags = PLAIT_OP_ANY_STRIDES | PLAIT_OP_JOINS,
              .attrs = PLAIT_ATTRS(PLAIT_REQUIRED(INT, "axis")), .shape = concat_shape,
-             .reverse = concat_reverse, .run = concat_run),
+             .reverse = concat_reverse, .run = concat_run, .gradient = concat_gradient),
     PLAIT_OP("Pad", 2, 4, .flags = PLAIT_OP_ANY_STRIDES, .size_inputs = 1 << PADS | 1 << PAD_AXES,
              .attrs = PLAIT_ATTRS(PLAIT_STRING("mode", "constant")), .upgrade = pad_upgrade,
-             .shape = pad_shape, .reverse = reverse_dtype, .run = pad_run),
+             .shape = pad_shape, .reverse = reverse_dtype, .run = pad_run,
+             .gradient = pad_gradient),
     PLAIT_OP("Tile", 2, 2, .flags = PLAIT_OP_ANY_STRIDES, .size_inputs = 2, .shape = tile_shape,
-             .reverse = reverse_dtype, .run = tile_run),
+             .reverse = reverse_dtype, .run = tile_run, .gradient = tile_gradient),
     {0},
 };

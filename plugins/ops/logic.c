@@ -1,8 +1,8 @@
 /* Comparisons, logic, bits, selection and casts. */
 #include <math.h>
 
-#include "plugins/ops/shared/compose.h"
 #include "plugins/ops/shared/contents.h"
+#include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/rules.h"
 
 #define DIRECTIONS "LEFT RIGHT"
@@ -205,6 +205,7 @@ const plait_op logic_ops[] = {
     PLAIT_OP("CastLike", 2, 2, .attrs = PLAIT_ATTRS(FLOAT8_ATTRS), .upgrade = cast_like_upgrade,
              .shape = cast_like_shape, .reverse = reverse_shape, .expand = cast_like_expand),
     PLAIT_OP("BitCast", 1, 1, .attrs = PLAIT_ATTRS(PLAIT_REQUIRED(INT, "to")),
-             .shape = bit_cast_shape, .reverse = reverse_shape, .run = bit_cast_run),
+             .shape = bit_cast_shape, .reverse = reverse_shape, .run = bit_cast_run,
+             .gradient = no_gradient),
     {0},
 };

@@ -1,7 +1,7 @@
 /* Normalisations along axes that the node names. */
 #include <math.h>
 
-#include "plugins/ops/shared/compose.h"
+#include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
 #include "plugins/ops/shared/normalise.h"
 #include "plugins/ops/shared/rules.h"
@@ -82,6 +82,34 @@ static plait_status rms_expand(plait_node *node, plait_value **results) {
     return give(b, results, 0, scaled_and_biased(b, MAKE(Mul, x, factor), 0));
 }
 
+/* The statistics are computed again: that costs little in a loop that holds a whole line, and the
+ * forward pass then stores nothing for it. */
+static plait_status layer_gradient(plait_node *node, plait_value *const *output_grads,
+                                   const bool *wanted, plait_value **input_grads) {
+    for (int32_t i = 1; i < host->node_output_count(node); i++)
+        if (output_grads[i])
+            return PLAIT_DECLINED;
+    if (!knows_inputs(node))
+        return PLAIT_DECLINED;
+    plait_builder b = plait_builder_backward(node);
+    bool is_centred = !plait_is_op(node, "RMSNormalization");
+    plait_value *x = widened(b, host->node_input(node, X)), *axes = layer_axes(b);
+    plait_value *dy = cast_to(b, output_grads[0], dtype_of(x));
+    if (is_centred)
+        x = MAKE(Sub, x, MAKE(ReduceMean, x, axes));
+    plait_value *factor = inverse_deviation(b, MAKE(ReduceMean, MAKE(Mul, x, x), axes));
+    plait_value *standard = MAKE(Mul, x, factor);
+    plait_value *scaled = MAKE(Mul, dy, norm_operand(b, SCALE, x, 0));
+    plait_value *along = MAKE(Mul, standard, MAKE(ReduceMean, MAKE(Mul, scaled, standard), axes));
+    if (is_centred)
+        along = MAKE(Add, along, MAKE(ReduceMean, scaled, axes));
+    input_grads[X] = MAKE(Mul, MAKE(Sub, scaled, along), factor);
+    input_grads[SCALE] = plait_sum_to(b, MAKE(Mul, dy, standard), host->node_input(node, SCALE));
+    if (host->node_input(node, BIAS))
+        input_grads[BIAS] = plait_sum_to(b, dy, host->node_input(node, BIAS));
+    return PLAIT_OK;
+}
+
 /* ---- MeanVarianceNormalization */
 
 static plait_status mean_variance_shape(const plait_shape *call) {
@@ -107,9 +135,11 @@ static const int64_t all_but_channels[] = {0, 2, 3};
 
 const plait_op norm_ops[] = {
     PLAIT_OP_WITH_OUTPUTS("LayerNormalization", 2, 3, 3, .attrs = LAYER_ATTRS, .shape = layer_shape,
-                          .reverse = reverse_type, .run = layer_run, .expand = layer_expand),
+                          .reverse = reverse_type, .run = layer_run, .expand = layer_expand,
+                          .gradient = layer_gradient),
     PLAIT_OP("RMSNormalization", 2, 2, .attrs = LAYER_ATTRS, .shape = rms_shape,
-             .reverse = reverse_shape, .run = layer_run, .expand = rms_expand),
+             .reverse = reverse_shape, .run = layer_run, .expand = rms_expand,
+             .gradient = layer_gradient),
     PLAIT_OP("MeanVarianceNormalization", 1, 1,
              .attrs =
                  PLAIT_ATTRS(PLAIT_INTS("axes", all_but_channels, 3), PLAIT_FLOAT("epsilon", 1e-9)),

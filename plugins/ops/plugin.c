@@ -90,7 +90,7 @@ static const plait_provider provider = {
 /* Each is the table at the end of the file of that name. */
 // clang-format off
 #define FAMILIES(X) \
-    X(activation) X(arithmetic) X(attention) X(channel_norm) X(control) X(convolution) \
+    X(activation) X(arithmetic) X(attention) X(backward) X(channel_norm) X(control) X(convolution) \
     X(detection) X(einsum) X(functions) X(gather) X(generate) X(grid_sample) X(join) X(logic) \
     X(matmul) X(norm) X(pool) X(rearrange) X(reduce) X(reshape) X(resize) X(scan) X(scatter) \
     X(search) X(slice) X(softmax)

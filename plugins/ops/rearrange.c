@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/rules.h"
 
 /* ---- DepthToSpace and SpaceToDepth */
@@ -52,6 +53,11 @@ static plait_status blocks_run(const plait_run *run) {
     return PLAIT_OK;
 }
 
+GRADIENT(blocks_gradient) {
+    const char *inverse = plait_is_op(b.origin, "DepthToSpace") ? "SpaceToDepth" : "DepthToSpace";
+    return PLAIT_BUILD(b, inverse, host->node_attrs(b.origin), dy);
+}
+
 /* ---- Trilu */
 
 static plait_status triangle_shape(const plait_shape *call) {
@@ -76,15 +82,20 @@ static plait_status triangle_run(const plait_run *run) {
     return PLAIT_OK;
 }
 
+GRADIENT(triangle_gradient) {
+    return PLAIT_BUILD(b, "Trilu", host->node_attrs(b.origin), dy, host->node_input(b.origin, 1));
+}
+
 #define BLOCKS(name)                                                                               \
     PLAIT_OP(name, 1, 1, .flags = PLAIT_OP_ANY_STRIDES,                                            \
              .attrs = PLAIT_ATTRS(PLAIT_REQUIRED(INT, "blocksize"), PLAIT_STRING("mode", "DCR")),  \
-             .shape = blocks_shape, .reverse = reverse_dtype, .run = blocks_run)
+             .shape = blocks_shape, .reverse = reverse_dtype, .run = blocks_run,                   \
+             .gradient = blocks_gradient)
 
 const plait_op rearrange_ops[] = {
     BLOCKS("DepthToSpace"),
     BLOCKS("SpaceToDepth"),
     PLAIT_OP("Trilu", 1, 2, .attrs = PLAIT_ATTRS(PLAIT_INT("upper", 1)), .shape = triangle_shape,
-             .reverse = reverse_type, .run = triangle_run),
+             .reverse = reverse_type, .run = triangle_run, .gradient = triangle_gradient),
     {0},
 };

@@ -1,7 +1,7 @@
 /* Reductions and global pools. Five fold with one primitive, and the others expand into those. */
-#include "plugins/ops/shared/compose.h"
 #include "plugins/ops/shared/contents.h"
 #include "plugins/ops/shared/fold.h"
+#include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/rules.h"
 #include "plugins/ops/shared/upgrade.h"
 
@@ -119,8 +119,11 @@ FOLDS_WITH(max, MAX, false)
 
 /* ---- By expansion */
 
-/* Reduces x along the axes of the node that is being expanded. */
+/* Reduces x along the axes of the node that is being expanded or differentiated. */
 static plait_value *reduced(plait_builder b, const char *op, plait_value *x, bool keeps_axes) {
+    if (is_global(b.origin))
+        return PLAIT_BUILD(b, op, PLAIT_ATTRS(PLAIT_INT("noop_with_empty_axes", 1)), x,
+                           axes_between(b, 2, rank_of(x)));
     int64_t noop = plait_attr_int(b.origin, "noop_with_empty_axes");
     plait_value *inputs[] = {x, host->node_input(b.origin, 1)};
     return plait_build(
@@ -188,9 +191,73 @@ static plait_status global_lp_expand(plait_node *node, plait_value **results) {
     return give(b, results, 0, MAKE(Pow, sum, number_like(b, x, 1 / p)));
 }
 
-#define FOLD(name)                                                                                 \
+/* ---- Gradients */
+
+/* The output, or its gradient, in a shape that broadcasts along the folded axes. */
+static plait_value *aligned(plait_builder b, plait_value *y) {
+    plait_value *axes = host->node_input(b.origin, 1);
+    return !axes || plait_attr_int(b.origin, "keepdims") ? y : MAKE(Unsqueeze, y, axes);
+}
+
+GRADIENT(sum_gradient) {
+    return plait_expand_like(b, aligned(b, dy), x);
+}
+
+GRADIENT(mean_gradient) {
+    dy = widened(b, aligned(b, dy));
+    plait_value *length = MAKE(Div, element_count(b, x), element_count(b, y));
+    return plait_expand_like(b, MAKE(Div, dy, MAKE(CastLike, MAKE(Squeeze, length), dy)), x);
+}
+
+/* Each element gets the product of the others, which is not a quotient if it is 0 itself. */
+GRADIENT(product_gradient) {
+    x = widened(b, x);
+    plait_value *zero = number_like(b, x, 0), *is_zero = MAKE(Equal, x, zero);
+    plait_value *zeros = MAKE(CastLike, is_zero, x);
+    plait_value *factors = MAKE(Where, is_zero, number_like(b, x, 1), x);
+    plait_value *others = MAKE(Div, reduced(b, "ReduceProd", factors, true), factors);
+    plait_value *no_other_zero = MAKE(Equal, reduced(b, "ReduceSum", zeros, true), zeros);
+    return MAKE(Mul, widened(b, aligned(b, dy)), MAKE(Where, no_other_zero, others, zero));
+}
+
+/* Elements that tie share it evenly. */
+static plait_status extreme_gradient(plait_node *node, plait_value *const *output_grads,
+                                     const bool *wanted, plait_value **input_grads) {
+    plait_builder b = plait_builder_backward(node);
+    plait_value *x = host->node_input(node, 0), *dy = widened(b, aligned(b, output_grads[0]));
+    if (is_global(node) && rank_of(x) < 0)
+        return PLAIT_DECLINED;
+    plait_value *wins =
+        MAKE(Or, MAKE(Equal, x, aligned(b, host->node_output(node, 0))), MAKE(IsNaN, x));
+    plait_value *share = MAKE(Div, dy, reduced(b, "ReduceSum", MAKE(CastLike, wins, dy), true));
+    input_grads[0] = MAKE(Where, wins, share, number_like(b, dy, 0));
+    return PLAIT_OK;
+}
+
+/* The norm of zeros has a gradient of zeros. */
+GRADIENT(l2_gradient) {
+    plait_value *norm = widened(b, aligned(b, y)), *zero = number_like(b, norm, 0);
+    plait_value *factor = MAKE(Div, widened(b, aligned(b, dy)), norm);
+    return MAKE(Mul, widened(b, x), MAKE(Where, MAKE(Equal, norm, zero), zero, factor));
+}
+
+GRADIENT(log_sum_exp_gradient) {
+    plait_value *shares = MAKE(Exp, MAKE(Sub, widened(b, x), widened(b, aligned(b, y))));
+    return MAKE(Mul, shares, widened(b, aligned(b, dy)));
+}
+
+GRADIENT(global_lp_gradient) {
+    x = widened(b, x);
+    y = widened(b, y);
+    plait_value *zero = number_like(b, x, 0);
+    plait_value *lower = number_like(b, x, (double)plait_attr_int(b.origin, "p") - 1);
+    plait_value *slope = MAKE(Mul, MAKE(Sign, x), MAKE(Pow, MAKE(Div, MAKE(Abs, x), y), lower));
+    return MAKE(Mul, widened(b, dy), MAKE(Where, MAKE(Equal, y, zero), zero, slope));
+}
+
+#define FOLD(name, gradient_)                                                                      \
     .flags = PLAIT_OP_ANY_STRIDES, .run = name##_run, .reduction = name##_reduction,               \
-    .flops = reduce_flops
+    .gradient = (gradient_), .flops = reduce_flops
 #define REDUCE(name, rule, ...)                                                                    \
     PLAIT_OP(name, 1, 2, .size_inputs = 2,                                                         \
              .attrs = PLAIT_ATTRS(PLAIT_INT("keepdims", 1), PLAIT_INT("noop_with_empty_axes", 0)), \
@@ -199,18 +266,20 @@ static plait_status global_lp_expand(plait_node *node, plait_value **results) {
     PLAIT_OP(name, 1, 1, .shape = global_shape, .reverse = reverse_dtype, __VA_ARGS__)
 
 const plait_op reduce_ops[] = {
-    REDUCE("ReduceSum", reduce_shape, FOLD(sum)),
-    REDUCE("ReduceMean", reduce_shape, FOLD(mean)),
-    REDUCE("ReduceProd", product_shape, FOLD(product)),
-    REDUCE("ReduceMin", extreme_shape, FOLD(min)),
-    REDUCE("ReduceMax", extreme_shape, FOLD(max)),
+    REDUCE("ReduceSum", reduce_shape, FOLD(sum, sum_gradient)),
+    REDUCE("ReduceMean", reduce_shape, FOLD(mean, mean_gradient)),
+    REDUCE("ReduceProd", product_shape, FOLD(product, product_gradient)),
+    REDUCE("ReduceMin", extreme_shape, FOLD(min, extreme_gradient)),
+    REDUCE("ReduceMax", extreme_shape, FOLD(max, extreme_gradient)),
     REDUCE("ReduceL1", reduce_shape, .expand = l1_expand),
-    REDUCE("ReduceL2", reduce_shape, .expand = l2_expand),
+    REDUCE("ReduceL2", reduce_shape, .expand = l2_expand, .gradient = l2_gradient),
     REDUCE("ReduceSumSquare", reduce_shape, .expand = sum_square_expand),
     REDUCE("ReduceLogSum", reduce_shape, .expand = log_sum_expand),
-    REDUCE("ReduceLogSumExp", reduce_shape, .expand = log_sum_exp_expand),
-    GLOBAL("GlobalAveragePool", FOLD(mean)),
-    GLOBAL("GlobalMaxPool", FOLD(max)),
-    GLOBAL("GlobalLpPool", .attrs = PLAIT_ATTRS(PLAIT_INT("p", 2)), .expand = global_lp_expand),
+    REDUCE("ReduceLogSumExp", reduce_shape, .expand = log_sum_exp_expand,
+           .gradient = log_sum_exp_gradient),
+    GLOBAL("GlobalAveragePool", FOLD(mean, mean_gradient)),
+    GLOBAL("GlobalMaxPool", FOLD(max, extreme_gradient)),
+    GLOBAL("GlobalLpPool", .attrs = PLAIT_ATTRS(PLAIT_INT("p", 2)), .expand = global_lp_expand,
+           .gradient = global_lp_gradient),
     {0},
 };

@@ -2,14 +2,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "plugins/ops/shared/compose.h"
 #include "plugins/ops/shared/contents.h"
+#include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/rules.h"
 #include "plugins/ops/shared/upgrade.h"
-
-static plait_status reshape_view(plait_view *call) {
-    return plait_reshape(call->inputs[0], call->output) ? PLAIT_OK : PLAIT_DECLINED;
-}
 
 static plait_status keep_elements(const plait_shape *call) {
     const plait_type *in = call->inputs[0];
@@ -230,6 +226,14 @@ static plait_status transpose_view(plait_view *call) {
     return PLAIT_OK;
 }
 
+GRADIENT(transpose_gradient) {
+    plait_ints perm = plait_attr_ints(b.origin, "perm");
+    int64_t inverse[PLAIT_MAX_RANK];
+    for (int32_t axis = 0; axis < perm.count; axis++)
+        inverse[perm.at[axis]] = axis;
+    return perm.count ? transposed(b, dy, inverse, perm.count) : MAKE(Transpose, dy);
+}
+
 /* ---- Expand */
 
 static plait_status expand_shape(const plait_shape *call) {
@@ -250,8 +254,13 @@ static plait_status expand_view(plait_view *call) {
     return PLAIT_OK;
 }
 
+GRADIENT(expand_gradient) {
+    return plait_sum_to(b, dy, x);
+}
+
 #define RESHAPING(name, fewest, most, ...)                                                         \
-    PLAIT_OP(name, fewest, most, .flags = PLAIT_OP_RESHAPES, .view = reshape_view, __VA_ARGS__)
+    PLAIT_OP(name, fewest, most, .flags = PLAIT_OP_RESHAPES, .view = reshape_view,                 \
+             .gradient = reshape_gradient, __VA_ARGS__)
 
 const plait_op reshape_ops[] = {
     RESHAPING("Identity", 1, 1, .shape = identity_shape, .reverse = reverse_type),
@@ -268,8 +277,8 @@ const plait_op reshape_ops[] = {
               .shape = unsqueeze_shape, .reverse = reverse_dtype),
     PLAIT_OP("Transpose", 1, 1, .attrs = PLAIT_ATTRS(PLAIT_OMITTABLE(INTS, "perm")),
              .upgrade = transpose_upgrade, .shape = transpose_shape, .reverse = transpose_reverse,
-             .view = transpose_view),
+             .view = transpose_view, .gradient = transpose_gradient),
     PLAIT_OP("Expand", 2, 2, .size_inputs = 2, .shape = expand_shape, .reverse = reverse_dtype,
-             .view = expand_view),
+             .view = expand_view, .gradient = expand_gradient),
     {0},
 };

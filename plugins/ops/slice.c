@@ -3,12 +3,14 @@
 #include <string.h>
 
 #include "plugins/ops/shared/contents.h"
+#include "plugins/ops/shared/gradients.h"
+#include "plugins/ops/shared/lines.h"
 #include "plugins/ops/shared/rules.h"
 #include "plugins/ops/shared/upgrade.h"
 
 /* ---- Slice */
 
-enum { DATA, STARTS, ENDS, AXES, STEPS };
+enum { DATA, STARTS, ENDS, AXES, STEPS, WHOLE };
 
 /* Past any size, and far from overflow. */
 #define FAR (INT64_C(1) << 50)
@@ -57,9 +59,9 @@ static range slice_range(plait_graph *graph, const plait_sizes *lists, int32_t i
                       lists[STEPS].count ? lists[STEPS].at[i] : 1);
 }
 
-static plait_status slice_shape(const plait_shape *call) {
+/* Cuts the shape of output 0 down to that of the slice. */
+static plait_status cut_shape(const plait_shape *call) {
     plait_type *out = call->outputs[0];
-    PLAIT_TRY(keep_shape(call, PLAIT_ANY_SET));
     plait_sizes lists[STEPS + 1];
     bool counted = true;
     for (int32_t index = STARTS; index <= STEPS; index++) {
@@ -79,6 +81,12 @@ static plait_status slice_shape(const plait_shape *call) {
         plait_dim *size = &out->dims[sliced_axis(lists, i, out->rank)];
         *size = slice_range(call->graph, lists, i, *size).count;
     }
+    return PLAIT_OK;
+}
+
+static plait_status slice_shape(const plait_shape *call) {
+    PLAIT_TRY(keep_shape(call, PLAIT_ANY_SET));
+    PLAIT_TRY(cut_shape(call));
     move_contents(call, 1);
     return PLAIT_OK;
 }
@@ -99,6 +107,77 @@ static plait_status slice_view(plait_view *call) {
             call->output->strides[axis] *= taken.step;
     }
     return PLAIT_OK;
+}
+
+/* Whether the slice is the same block in every run. If so, stores the pads that surround it. */
+static bool is_block(const plait_node *node, int64_t *pads) {
+    const plait_type *in = plait_input_type(node, DATA);
+    plait_sizes lists[STEPS + 1] = {0};
+    for (int32_t index = STARTS; index < host->node_input_count(node); index++) {
+        const plait_value *list = host->node_input(node, index);
+        lists[index].count =
+            list ? plait_constant_ints(list, lists[index].at, PLAIT_MAX_CONTENTS) : 0;
+        if (lists[index].count < 0)
+            return false;
+    }
+    for (int32_t i = 0; in->rank > 0 && i < lists[STARTS].count; i++) {
+        int32_t axis = sliced_axis(lists, i, in->rank);
+        range taken = slice_range(host->node_graph(node), lists, i, in->dims[axis]);
+        if (taken.step == 1 && plait_dim_same(taken.count, in->dims[axis]))
+            continue;
+        if (!plait_dim_is_number(in->dims[axis]) || !plait_dim_is_number(taken.count) ||
+            (taken.step != 1 && taken.count != 1))
+            return false;
+        pads[axis] = taken.first;
+        pads[in->rank + axis] = in->dims[axis] - taken.first - taken.count;
+    }
+    return in->rank > 0;
+}
+
+/* The pass lays the pads of several blocks end to end. */
+GRADIENT(slice_gradient) {
+    int64_t pads[2 * PLAIT_MAX_RANK] = {0};
+    if (is_block(b.origin, pads))
+        return MAKE(Pad, dy, plait_build_ints(b, pads, 2 * rank_of(x)));
+    plait_value *inputs[] = {[DATA] = dy, [WHOLE] = plait_shape_of(b, x)};
+    for (int32_t index = STARTS; index <= STEPS; index++)
+        inputs[index] = host->node_input(b.origin, index);
+    return plait_build(b, "plait.SliceGradient", NULL, inputs, PLAIT_COUNT(inputs));
+}
+
+/* ---- SliceGradient(dy, starts, ends, axes, steps, shape) puts dy in that slice of zeros. */
+
+static plait_status unslice_shape(const plait_shape *call) {
+    plait_type *out = call->outputs[0];
+    if (!plait_shape_input(call, WHOLE))
+        return PLAIT_FAIL("the shape is left out");
+    PLAIT_TRY(plait_share_dtype(call, 0, 1, PLAIT_FLOAT_SET));
+    PLAIT_TRY(read_shape(call, WHOLE, out));
+    PLAIT_TRY(out->rank < 0 ? PLAIT_OK : plait_need_rank(call, DATA, out->rank, out->rank));
+    plait_type whole = *out;
+    PLAIT_TRY(cut_shape(call));
+    PLAIT_TRY(need_same_shape(call, DATA, out));
+    *out = whole;
+    return PLAIT_OK;
+}
+
+static plait_status unslice_run(const plait_run *run) {
+    const plait_tensor *inputs[STEPS + 1] = {run->outputs[0]};
+    for (int32_t index = STARTS; index <= STEPS; index++)
+        inputs[index] = run->inputs[index];
+    plait_tensor part = *run->inputs[DATA];
+    plait_view view = {
+        .size = sizeof view, .n_inputs = STEPS + 1, .inputs = inputs, .output = &part};
+    PLAIT_TRY(slice_view(&view));
+    part.data = plait_element(run->outputs[0], view.offset);
+    fill(run->outputs[0], &(uint64_t){0});
+    plait_copy(&part, run->inputs[DATA]);
+    return PLAIT_OK;
+}
+
+GRADIENT(unslice_gradient) {
+    return MAKE(Slice, dy, host->node_input(b.origin, STARTS), host->node_input(b.origin, ENDS),
+                host->node_input(b.origin, AXES), host->node_input(b.origin, STEPS));
 }
 
 /* ---- Split */
@@ -182,14 +261,35 @@ static plait_status split_view(plait_view *call) {
     return PLAIT_OK;
 }
 
+static plait_status split_gradient(plait_node *node, plait_value *const *output_grads,
+                                   const bool *wanted, plait_value **input_grads) {
+    plait_builder b = plait_builder_backward(node);
+    PLAIT_SCOPED_ARENA(arena);
+    int32_t count = host->node_output_count(node);
+    plait_value **parts = PLAIT_NEW(&arena, plait_value *, count);
+    if (!parts)
+        return PLAIT_FAILED;
+    for (int32_t i = 0; i < count; i++)
+        parts[i] =
+            output_grads[i] ? output_grads[i] : plait_filled_like(b, host->node_output(node, i), 0);
+    const plait_attr *attrs = PLAIT_ATTRS(PLAIT_INT("axis", plait_attr_int(node, "axis")));
+    input_grads[0] = plait_build(b, "Concat", attrs, parts, count);
+    return PLAIT_OK;
+}
+
+#define SLICE_LISTS (1 << STARTS | 1 << ENDS | 1 << AXES | 1 << STEPS)
+
 const plait_op slice_ops[] = {
-    PLAIT_OP("Slice", 3, 5, .size_inputs = 1 << STARTS | 1 << ENDS | 1 << AXES | 1 << STEPS,
-             .upgrade = slice_upgrade, .shape = slice_shape, .reverse = reverse_dtype,
-             .view = slice_view),
+    PLAIT_OP("Slice", 3, 5, .size_inputs = SLICE_LISTS, .upgrade = slice_upgrade,
+             .shape = slice_shape, .reverse = reverse_dtype, .view = slice_view,
+             .gradient = slice_gradient),
+    PLAIT_OP("SliceGradient", 3, 6, .domain = "plait", .flags = PLAIT_OP_ANY_STRIDES,
+             .size_inputs = SLICE_LISTS | 1 << WHOLE, .shape = unslice_shape,
+             .reverse = reverse_dtype, .run = unslice_run, .gradient = unslice_gradient),
     PLAIT_OP_WITH_OUTPUTS(
         "Split", 1, 2, PLAIT_VARIADIC, .size_inputs = 2,
         .attrs = PLAIT_ATTRS(PLAIT_INT("axis", 0), PLAIT_OMITTABLE(INT, "num_outputs")),
         .upgrade = split_upgrade, .shape = split_shape, .reverse = reverse_dtype,
-        .view = split_view),
+        .view = split_view, .gradient = split_gradient),
     {0},
 };

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "plugins/ops/shared/compose.h"
+#include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
 #include "plugins/ops/shared/rules.h"
 #include "plugins/ops/shared/upgrade.h"
@@ -99,6 +99,70 @@ static plait_status softmax_expand(plait_node *node, plait_value **results) {
     return give(b, results, 0, MAKE(Sub, shifted, MAKE(Log1p, MAKE(Add, rest, ties))));
 }
 
+GRADIENT(softmax_gradient) {
+    bool is_log = plait_is_op(b.origin, "LogSoftmax");
+    return PLAIT_BUILD(b, is_log ? "plait.LogSoftmaxGradient" : "plait.SoftmaxGradient",
+                       host->node_attrs(b.origin), dy, y);
+}
+
+/* ---- SoftmaxGradient(dy, y) and LogSoftmaxGradient(dy, y), where y is the forward output */
+
+static plait_status backward_shape(const plait_shape *call) {
+    PLAIT_TRY(line_shape(call));
+    PLAIT_TRY(plait_share_dtype(call, 0, 2, PLAIT_FLOAT_SET));
+    return need_same_shape(call, 1, call->inputs[0]);
+}
+
+static void backward_reverse(const plait_reverse *call) {
+    reverse_type(call);
+    reverse_type(&(plait_reverse){.inputs = call->inputs + 1, .outputs = call->outputs});
+}
+
+typedef struct {
+    plait_tensor dy, y, dx; /* with the axis last */
+    int64_t length;
+    bool is_log;
+} backward_lines;
+
+static void backward_line(const void *job, int64_t line, plait_wide *dy) {
+    const backward_lines *lines = job;
+    int64_t length = lines->length;
+    plait_wide *y = dy + length;
+    plait_wide_read(dy, &lines->dy, line * length, length);
+    plait_wide_read(y, &lines->y, line * length, length);
+    double sum = 0;
+    for (int64_t i = 0; i < length; i++)
+        sum += lines->is_log ? dy[i].f : dy[i].f * y[i].f;
+    for (int64_t i = 0; i < length; i++)
+        dy[i].f = lines->is_log ? dy[i].f - exp(y[i].f) * sum : (dy[i].f - sum) * y[i].f;
+    plait_wide_write(&lines->dx, line * length, dy, length);
+}
+
+static plait_status backward_run(const plait_run *run) {
+    int32_t axis = axis_attr(run);
+    backward_lines lines = {.dy = with_axes_last(run->inputs[0], 1U << axis),
+                            .y = with_axes_last(run->inputs[1], 1U << axis),
+                            .dx = with_axes_last(run->outputs[0], 1U << axis),
+                            .length = run->inputs[0]->dims[axis],
+                            .is_log = plait_is_op(run->node, "plait.LogSoftmaxGradient")};
+    return for_each_line(plait_tensor_count(&lines.dx) / lines.length, lines.length,
+                         2 * lines.length, backward_line, &lines);
+}
+
+static plait_status backward_expand(plait_node *node, plait_value **results) {
+    if (!plait_output_type(node, 0)->dtype)
+        return PLAIT_DECLINED;
+    plait_builder b = plait_builder_at(node);
+    plait_value *axes = INTS(plait_attr_int(node, "axis"));
+    plait_value *dy = widened(b, host->node_input(node, 0)),
+                *y = widened(b, host->node_input(node, 1));
+    if (plait_is_op(node, "plait.SoftmaxGradient"))
+        return give(b, results, 0,
+                    MAKE(Mul, MAKE(Sub, dy, MAKE(ReduceSum, MAKE(Mul, dy, y), axes)), y));
+    plait_value *sum = MAKE(ReduceSum, dy, axes);
+    return give(b, results, 0, MAKE(Sub, dy, MAKE(Mul, MAKE(Exp, y), sum)));
+}
+
 /* ---- LpNormalization */
 
 static plait_status lp_shape(const plait_shape *call) {
@@ -120,6 +184,19 @@ static void lp_line(const plait_run *run, plait_wide *line, int64_t length) {
 
 static plait_status lp_run(const plait_run *run) {
     return map_lines(run, run->outputs[0], axis_attr(run), lp_line);
+}
+
+/* A line of zeros has a gradient of zeros. */
+GRADIENT(lp_gradient) {
+    plait_value *axes = INTS(plait_attr_int(b.origin, "axis"));
+    bool squares = plait_attr_int(b.origin, "p") == 2;
+    x = widened(b, x);
+    y = widened(b, y);
+    dy = widened(b, dy);
+    plait_value *norm = PLAIT_BUILD(b, squares ? "ReduceL2" : "ReduceL1", NULL, x, axes);
+    plait_value *along = MAKE(ReduceSum, MAKE(Mul, dy, y), axes), *zero = number_like(b, x, 0);
+    plait_value *across = MAKE(Sub, dy, MAKE(Mul, squares ? y : MAKE(Sign, x), along));
+    return MAKE(Where, MAKE(Equal, norm, zero), zero, MAKE(Div, across, norm));
 }
 
 /* ---- LRN */
@@ -151,20 +228,59 @@ static plait_status lrn_run(const plait_run *run) {
     return map_lines(run, run->outputs[0], 1, lrn_line);
 }
 
+/* For each channel, the sum of x from `before` channels below it to `after` above. */
+static plait_value *neighbour_sums(plait_builder b, plait_value *x, int64_t before, int64_t after) {
+    plait_value *channels = INTS(1), *sum = NULL;
+    plait_value *padded = MAKE(Pad, x, INTS(before, after), NULL, channels);
+    for (int64_t first = 0; first <= before + after; first++) {
+        int64_t end = first < before + after ? first - before - after : INT64_MAX;
+        plait_value *shifted = MAKE(Slice, padded, INTS(first), INTS(end), channels);
+        sum = sum ? MAKE(Add, sum, shifted) : shifted;
+    }
+    return sum;
+}
+
+static plait_status lrn_gradient(plait_node *node, plait_value *const *output_grads,
+                                 const bool *wanted, plait_value **input_grads) {
+    enum { LARGEST_SIZE = 1024 }; /* each channel of the window is a node */
+    int64_t size = plait_attr_int(node, "size"), below = (size - 1) / 2, above = size / 2;
+    if (size > LARGEST_SIZE)
+        return PLAIT_FAIL("its gradient takes a size of at most %d", LARGEST_SIZE);
+    plait_builder b = plait_builder_backward(node);
+    plait_value *x = widened(b, host->node_input(node, 0)), *dy = widened(b, output_grads[0]);
+    double weight = plait_attr_float(node, "alpha") / (double)size;
+    double beta = plait_attr_float(node, "beta");
+    plait_value *squares = neighbour_sums(b, MAKE(Mul, x, x), below, above);
+    plait_value *base = MAKE(Add, MAKE(Mul, squares, number_like(b, x, weight)),
+                             number_like(b, x, plait_attr_float(node, "bias")));
+    plait_value *direct = MAKE(Mul, dy, MAKE(Pow, base, number_like(b, x, -beta)));
+    plait_value *others = neighbour_sums(b, MAKE(Div, MAKE(Mul, direct, x), base), above, below);
+    plait_value *factor = MAKE(Mul, x, number_like(b, x, 2 * weight * beta));
+    input_grads[0] = MAKE(Sub, direct, MAKE(Mul, factor, others));
+    return PLAIT_OK;
+}
+
+#define BACKWARD(name)                                                                             \
+    PLAIT_OP(name, 2, 2, .domain = "plait", .attrs = PLAIT_ATTRS(PLAIT_INT("axis", -1)),           \
+             .shape = backward_shape, .reverse = backward_reverse, .run = backward_run,            \
+             .expand = backward_expand)
 #define SOFTMAX(name, ...)                                                                         \
     PLAIT_OP(name, 1, 1, .attrs = PLAIT_ATTRS(PLAIT_INT("axis", -1)), .upgrade = softmax_upgrade,  \
              .shape = line_shape, .reverse = reverse_type, __VA_ARGS__)
 
 const plait_op softmax_ops[] = {
-    SOFTMAX("Softmax", .run = softmax_run, .expand = softmax_expand),
-    SOFTMAX("LogSoftmax", .run = log_softmax_run, .expand = softmax_expand),
-    SOFTMAX("Hardmax", .run = hardmax_run),
+    SOFTMAX("Softmax", .run = softmax_run, .expand = softmax_expand, .gradient = softmax_gradient),
+    SOFTMAX("LogSoftmax", .run = log_softmax_run, .expand = softmax_expand,
+            .gradient = softmax_gradient),
+    SOFTMAX("Hardmax", .run = hardmax_run, .gradient = no_gradient),
+    BACKWARD("SoftmaxGradient"),
+    BACKWARD("LogSoftmaxGradient"),
     PLAIT_OP("LpNormalization", 1, 1,
              .attrs = PLAIT_ATTRS(PLAIT_INT("axis", -1), PLAIT_INT("p", 2)), .shape = lp_shape,
-             .reverse = reverse_type, .run = lp_run),
+             .reverse = reverse_type, .run = lp_run, .gradient = lp_gradient),
     PLAIT_OP("LRN", 1, 1, .flags = PLAIT_OP_ANY_STRIDES,
              .attrs = PLAIT_ATTRS(PLAIT_FLOAT("alpha", 1e-4), PLAIT_FLOAT("beta", 0.75),
                                   PLAIT_FLOAT("bias", 1), PLAIT_REQUIRED(INT, "size")),
-             .shape = lrn_shape, .reverse = reverse_type, .run = lrn_run),
+             .shape = lrn_shape, .reverse = reverse_type, .run = lrn_run, .gradient = lrn_gradient),
     {0},
 };

@@ -50,6 +50,7 @@ typedef struct simplifier {
     const char *rule;   /* the one that is being tried */
     int32_t first_new;  /* the index of the first node of the rewrite in hand */
     int64_t n_rewrites;
+    bool awaits_gradients;             /* the graph holds a request for them */
     PLAIT_ARRAY(plait_node *) pending; /* a stack of nodes to visit */
 
     int64_t fold_bytes, fold_flops; /* what is left of the two budgets */

@@ -115,8 +115,10 @@ static plait_status visit(simplifier *s, plait_node *node, rule_set set) {
 
 static plait_status sweep(simplifier *s, rule_set chosen) {
     plait_map by_op = {0};
-    PLAIT_EACH_NODE_BACKWARDS (node, s->graph)
+    PLAIT_EACH_NODE_BACKWARDS (node, s->graph) {
         PLAIT_TRY(PLAIT_PUSH(s->arena, s->pending, node));
+        s->awaits_gradients |= plait_is_op(node, "plait.Gradient");
+    }
     while (s->pending.count > 0) {
         plait_node *node = s->pending.at[--s->pending.count];
         if (!host->node_graph(node))

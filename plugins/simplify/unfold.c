@@ -2,10 +2,13 @@
 #include "plugins/simplify/rules.h"
 #include "sdk/op/plain.h"
 
-/* An operator that is defined only in terms of others is those others. */
+/* An operator that is defined only in terms of others is those others. While a request for
+ * gradients is open, it waits, and so does an operator whose own gradient is better than its
+ * expansion's. */
 plait_status expansion(simplifier *s, plait_node *node) {
     const plait_op *op = host->node_op(node);
-    if (!op->expand || plait_has_plain_form(op) || !may_rewrite(s, node))
+    bool waits = s->awaits_gradients && (op->gradient || plait_is_op(node, "plait.Gradient"));
+    if (!op->expand || plait_has_plain_form(op) || waits || !may_rewrite(s, node))
         return PLAIT_DECLINED;
     plait_value **results = PLAIT_NEW(s->arena, plait_value *, host->node_output_count(node));
     PLAIT_TRY(results ? op->expand(node, results) : PLAIT_FAILED);

@@ -5,6 +5,7 @@
 #include "sdk/base/build.h"
 #include "sdk/base/copy.h"
 #include "sdk/op/expr.h"
+#include "sdk/op/gradient.h"
 #include "sdk/op/shape.h"
 #include "sdk/op/wide.h"
 

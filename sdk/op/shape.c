@@ -189,6 +189,13 @@ plait_status plait_broadcast_inputs(const plait_shape *call) {
     return PLAIT_OK;
 }
 
+bool plait_shapes_differ(const plait_type *a, const plait_type *b) {
+    for (int32_t axis = 0; axis < PLAIT_MIN(a->rank, b->rank); axis++)
+        if (plait_dim_differs(a->dims[axis], b->dims[axis]))
+            return true;
+    return a->rank != b->rank && a->rank >= 0 && b->rank >= 0;
+}
+
 plait_dim plait_dim_merge(plait_dim a, plait_dim b) {
     return a == PLAIT_DIM_UNKNOWN || plait_dim_is_number(b) ? b : a;
 }

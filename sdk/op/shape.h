@@ -74,6 +74,8 @@ void plait_copy_shape(plait_type *to, const plait_type *from);
 bool plait_broadcast_shapes(plait_graph *graph, plait_type *to, const plait_type *other);
 /* Gives output 0 the shape that all inputs broadcast to. */
 plait_status plait_broadcast_inputs(const plait_shape *call);
+/* Whether two shapes are the same in no run. */
+bool plait_shapes_differ(const plait_type *a, const plait_type *b);
 /* Of two sizes that must be equal, the one that says more. */
 plait_dim plait_dim_merge(plait_dim a, plait_dim b);
 

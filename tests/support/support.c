@@ -65,6 +65,8 @@ plait_config *config_with(const char *settings) {
         assert_true(list < config->settings + MOST_SETTINGS);
         if (strcmp(next, "default") == 0)
             config->pipeline = "pipeline";
+        else if (strcmp(next, "train") == 0)
+            config->pipeline = "train";
         else if (*next)
             *list++ = next;
     }
@@ -103,7 +105,7 @@ tensors tensors_from(const char *const *texts) {
     return list.at;
 }
 
-static tensors or_random(const plait_model *model, tensors inputs) {
+tensors or_random(const plait_model *model, tensors inputs) {
     if (inputs)
         return inputs;
     int32_t count = plait_model_input_count(model);
@@ -157,10 +159,8 @@ void expect_close(const plait_tensor *got, const plait_tensor *want, double tole
     }
 }
 
-void expect_like_reference(const char *settings, const char *graph, tensors inputs,
-                           double tolerance) {
-    plait_model *reference = parsed("", graph);
-    plait_model *model = parsed(settings, graph);
+void expect_same_answers(plait_model *model, plait_model *reference, tensors inputs,
+                         double tolerance) {
     inputs = or_random(model, inputs);
     tensors want = run(reference, inputs);
     for (int round = 0; round < 2; round++) {
@@ -168,6 +168,11 @@ void expect_like_reference(const char *settings, const char *graph, tensors inpu
         for (int32_t i = 0; i < plait_model_output_count(model); i++)
             expect_close(got[i], want[i], tolerance);
     }
+}
+
+void expect_like_reference(const char *settings, const char *graph, tensors inputs,
+                           double tolerance) {
+    expect_same_answers(parsed(settings, graph), parsed("", graph), inputs, tolerance);
 }
 
 void expect_rewrite(const char *settings, const char *before, const char *after) {

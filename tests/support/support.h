@@ -2,7 +2,7 @@
  *
  * `settings` is laid over the reference pipeline, with a semicolon between two:
  *     "pipeline.passes=infer simplify; simplify.skip=fold"
- * The word "default" in place of the first one selects the shipped pipeline.ini instead.
+ * The word "default" in place of the first one selects pipeline.ini instead, and "train" train.ini.
  *
  * Models, tensors and texts from here last until the test ends. Any failure fails the test. */
 #ifndef PLAIT_TESTS_SUPPORT_H
@@ -41,13 +41,16 @@ typedef const plait_tensor *const *tensors;
 tensors tensors_from(const char *const *texts);
 
 /* In each function from here on, NULL `inputs` are random ones of the model's fixed shapes. */
+tensors or_random(const plait_model *model, tensors inputs);
 tensors run(plait_model *model, tensors inputs);
 const plait_report *report(plait_model *model, tensors inputs);
 
 /* |got - want| <= tolerance * (1 + |want|); NaNs, infinities and integers match exactly. With a
  * tolerance of 0, so do the signs of zeros. */
 void expect_close(const plait_tensor *got, const plait_tensor *want, double tolerance);
-/* Runs twice, and compares every output with the reference pipeline's. */
+/* Both run twice, and compare every output with another model's, or the reference pipeline's. */
+void expect_same_answers(plait_model *model, plait_model *reference, tensors inputs,
+                         double tolerance);
 void expect_like_reference(const char *settings, const char *graph, tensors inputs,
                            double tolerance);
 /* The graph passes turn `before` into `after`, names aside. */

@@ -25,9 +25,7 @@ bool knows_inputs(const plait_node *node) {
 }
 
 plait_value *cast_to(plait_builder b, plait_value *x, plait_dtype dtype) {
-    if (!x || dtype_of(x) == dtype)
-        return x;
-    return PLAIT_BUILD(b, "Cast", PLAIT_ATTRS(PLAIT_INT("to", dtype)), x);
+    return plait_cast_to(b, x, dtype);
 }
 
 plait_value *widened(plait_builder b, plait_value *x) {

@@ -56,9 +56,21 @@ plait_status read_shape(const plait_shape *call, int32_t index, plait_type *type
     return PLAIT_OK;
 }
 
+plait_status need_same_shape(const plait_shape *call, int32_t index, const plait_type *shape) {
+    const plait_type *input = plait_shape_input(call, index);
+    if (input && plait_shapes_differ(input, shape))
+        return PLAIT_FAIL("input %d is %s, but must have the shape of %s", index,
+                          plait_type_text(input).text, plait_type_text(shape).text);
+    return PLAIT_OK;
+}
+
 plait_status keep_shape(const plait_shape *call, uint32_t set) {
     plait_copy_shape(call->outputs[0], call->inputs[0]);
     return plait_share_dtype(call, 0, 1, set);
+}
+
+plait_status reshape_view(plait_view *call) {
+    return plait_reshape(call->inputs[0], call->output) ? PLAIT_OK : PLAIT_DECLINED;
 }
 
 plait_status window_shape(const plait_shape *call, const plait_type *weight, plait_dim channels) {

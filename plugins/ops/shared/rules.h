@@ -23,8 +23,13 @@ plait_status need_axis_attr(const plait_shape *call, int32_t *axis);
 /* Reads a size input that is a shape into the rank and sizes of a type. */
 plait_status read_shape(const plait_shape *call, int32_t index, plait_type *type);
 
+/* The input, unless it is left out, has this shape. */
+plait_status need_same_shape(const plait_shape *call, int32_t index, const plait_type *shape);
 /* Output 0 has the shape of input 0, and its dtype, which is in the set. */
 plait_status keep_shape(const plait_shape *call, uint32_t set);
+
+/* The view rule of an operator that only reshapes. */
+plait_status reshape_view(plait_view *call);
 
 /* The attributes of a sliding window, and the output 0 that it makes of input 0. */
 #define WINDOW_ATTRS                                                                               \

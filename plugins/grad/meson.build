@@ -1,0 +1,1 @@
+sources = files('expression.c', 'grad.c', 'groups.c', 'sums.c')

@@ -1,0 +1,40 @@
+/* Gradient rules that several families share, and pieces for others. */
+#ifndef PLAIT_OPS_GRADIENTS_H
+#define PLAIT_OPS_GRADIENTS_H
+
+#include "plugins/ops/shared/compose.h"
+
+/* Defines the rule of an operator that is differentiable in input 0 alone. The block that follows
+ * returns that gradient, from the builder `b`, input 0 `x`, output 0 `y` and its gradient `dy`. */
+#define GRADIENT(name)                                                                             \
+    static plait_value *name##_of(plait_builder b, plait_value *x, plait_value *y,                 \
+                                  plait_value *dy);                                                \
+    static plait_status name(plait_node *node, plait_value *const *output_grads,                   \
+                             const bool *wanted, plait_value **input_grads) {                      \
+        if (wanted[0] && output_grads[0])                                                          \
+            input_grads[0] = name##_of(plait_builder_backward(node), host->node_input(node, 0),    \
+                                       host->node_output(node, 0), output_grads[0]);               \
+        return PLAIT_OK;                                                                           \
+    }                                                                                              \
+    static plait_value *name##_of(plait_builder b, plait_value *x, plait_value *y, plait_value *dy)
+
+/* The rule of an operator that is flat wherever it is continuous. */
+plait_status no_gradient(plait_node *node, plait_value *const *output_grads, const bool *wanted,
+                         plait_value **input_grads);
+/* The rule of an operator whose output is input 0's elements in the same order. */
+plait_status reshape_gradient(plait_node *node, plait_value *const *output_grads,
+                              const bool *wanted, plait_value **input_grads);
+
+/* 0, 1, ... in x's shape. A node that only copies elements, run on these, says where each is from.
+ */
+plait_value *positions_in(plait_builder b, plait_value *x);
+/* The gradient of input 0 of such a node, given what it made of the positions. */
+plait_value *scattered_back(plait_builder b, plait_value *dy, plait_value *sources);
+/* dy where x lies strictly between two numbers or is NaN, and 0 elsewhere. */
+plait_value *between(plait_builder b, plait_value *x, double low, double high, plait_value *dy);
+/* How many elements x has, as a vector. */
+plait_value *element_count(plait_builder b, plait_value *x);
+/* The size of an axis, which may count from the end, as a vector. The rank may be unknown. */
+plait_value *size_along(plait_builder b, plait_value *x, int64_t axis);
+
+#endif

@@ -52,6 +52,7 @@ test_names = [
   'passes/simplify',
   'products/attention',
   'products/gemm',
+  'products/gradients',
   'products/matmul',
 ]
 

@@ -160,6 +160,79 @@ static int64_t matmul_flops(const plait_shape *call) {
     return product_flops(call, -1);
 }
 
+static plait_value *swapped(plait_builder b, plait_value *x) {
+    int32_t rank = rank_of(x);
+    int64_t perm[PLAIT_MAX_RANK];
+    for (int32_t axis = 0; axis < rank; axis++)
+        perm[axis] = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
+    return transposed(b, x, perm, rank);
+}
+
+/* Whether its columns, and not its rows, are likely to lie whole in memory. */
+static bool is_swapped(const plait_value *x) {
+    const plait_node *transpose = plait_made_by(x, "Transpose");
+    if (!transpose)
+        return false;
+    int32_t rank = rank_of(x);
+    plait_ints perm = plait_attr_ints(transpose, "perm");
+    return perm.count == rank ? plait_axis(perm.at[rank - 2], rank) == rank - 1 : rank == 2;
+}
+
+static bool is_one_matrix(const plait_value *x) {
+    for (int32_t axis = 0; axis < rank_of(x) - 2; axis++)
+        if (host->value_type(x)->dims[axis] != 1)
+            return false;
+    return true;
+}
+
+static plait_value *all_rows(plait_builder b, plait_value *x) {
+    return rank_of(x) > 2 ? PLAIT_BUILD(b, "Flatten", PLAIT_ATTRS(PLAIT_INT("axis", -1)), x) : x;
+}
+
+/* The transpose of u, times v. With `sums`, the stack is summed too, within one deep product. */
+static plait_value *over_rows(plait_builder b, plait_value *u, plait_value *v, bool sums) {
+    if (!sums)
+        return MAKE(MatMul, swapped(b, u), v);
+    return PLAIT_BUILD(b, "Gemm", PLAIT_ATTRS(PLAIT_INT("transA", 1)), all_rows(b, u),
+                       all_rows(b, v));
+}
+
+/* A factor's gradient is the transpose of u, times v. It is computed in the factor's own layout. */
+static plait_value *factor_gradient(plait_builder b, plait_value *factor, plait_value *u,
+                                    plait_value *v) {
+    bool sums = is_one_matrix(factor);
+    plait_value *all =
+        is_swapped(factor) ? swapped(b, over_rows(b, v, u, sums)) : over_rows(b, u, v, sums);
+    return sums ? all : plait_sum_to(b, all, factor);
+}
+
+static plait_status matmul_gradient(plait_node *node, plait_value *const *output_grads,
+                                    const bool *wanted, plait_value **grads) {
+    if (!knows_inputs(node))
+        return PLAIT_DECLINED;
+    plait_builder b = plait_builder_backward(node);
+    plait_value *left = host->node_input(node, 0), *right = host->node_input(node, 1);
+    plait_value *dy = output_grads[0];
+    if (rank_of(right) == 1) {
+        right = with_trailing_axes(b, right, 1);
+        dy = with_trailing_axes(b, dy, 1);
+    }
+    if (rank_of(left) == 1) {
+        left = MAKE(Unsqueeze, left, INTS(0));
+        dy = MAKE(Unsqueeze, dy, INTS(-2));
+    }
+    if (wanted[0] && is_one_matrix(left) && !is_one_matrix(right))
+        grads[0] = factor_gradient(b, left, swapped(b, dy), swapped(b, right));
+    else if (wanted[0])
+        grads[0] = plait_sum_to(b, MAKE(MatMul, dy, swapped(b, right)), left);
+    if (wanted[1])
+        grads[1] = factor_gradient(b, right, left, dy);
+    for (int32_t i = 0; i < 2; i++)
+        if (grads[i] && rank_of(grads[i]) != plait_input_type(node, i)->rank)
+            grads[i] = plait_reshape_like(b, grads[i], host->node_input(node, i));
+    return host->graph_status(b.graph);
+}
+
 /* ---- Gemm */
 
 static int32_t inner_axis(const plait_node *node, int32_t input) {
@@ -170,15 +243,10 @@ static int32_t inner_axis(const plait_node *node, int32_t input) {
 static plait_status stacked_gemm(draft *d, plait_value **results) {
     plait_builder b = d->builder;
     plait_value *x = widened(b, d->inputs[0]), *w = widened(b, d->inputs[1]);
-    int32_t rank = rank_of(x);
-    if (draft_take(d, "transA", PLAIT_ATTR_INT).i && rank > 1) {
-        int64_t perm[PLAIT_MAX_RANK];
-        for (int32_t axis = 0; axis < rank; axis++)
-            perm[axis] = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
-        x = transposed(b, x, perm, rank);
-    }
+    if (draft_take(d, "transA", PLAIT_ATTR_INT).i && rank_of(x) > 1)
+        x = swapped(b, x);
     if (draft_take(d, "transB", PLAIT_ATTR_INT).i)
-        w = transposed(b, w, (int64_t[]){1, 0}, 2);
+        w = swapped(b, w);
     plait_value *terms[] = {MAKE(MatMul, x, w), widened(b, d->inputs[2])};
     for (int32_t i = 0; i < 2; i++) {
         plait_attr factor = draft_take(d, i ? "beta" : "alpha", PLAIT_ATTR_FLOAT);
@@ -251,13 +319,41 @@ static int64_t gemm_flops(const plait_shape *call) {
     return product_flops(call, inner_axis(call->node, 0));
 }
 
+static plait_value *scaled_product(plait_builder b, plait_value *u, bool transposes_u,
+                                   plait_value *v, bool transposes_v, double alpha) {
+    return PLAIT_BUILD(b, "Gemm",
+                       PLAIT_ATTRS(PLAIT_FLOAT("alpha", alpha), PLAIT_INT("transA", transposes_u),
+                                   PLAIT_INT("transB", transposes_v)),
+                       u, v);
+}
+
+static plait_status gemm_gradient(plait_node *node, plait_value *const *output_grads,
+                                  const bool *wanted, plait_value **grads) {
+    plait_builder b = plait_builder_backward(node);
+    plait_value *x = host->node_input(node, 0), *w = host->node_input(node, 1);
+    plait_value *c = host->node_input(node, 2), *dy = output_grads[0];
+    bool swaps_x = plait_attr_int(node, "transA"), swaps_w = plait_attr_int(node, "transB");
+    double alpha = plait_attr_float(node, "alpha"), beta = plait_attr_float(node, "beta");
+    if (wanted[0])
+        grads[0] = swaps_x ? scaled_product(b, w, swaps_w, dy, true, alpha)
+                           : scaled_product(b, dy, false, w, !swaps_w, alpha);
+    if (wanted[1])
+        grads[1] = swaps_w ? scaled_product(b, dy, true, x, swaps_x, alpha)
+                           : scaled_product(b, x, !swaps_x, dy, false, alpha);
+    if (c && wanted[2] && beta != 0) {
+        plait_value *sum = plait_sum_to(b, dy, c);
+        grads[2] = beta == 1 ? sum : MAKE(Mul, sum, number_like(b, sum, beta));
+    }
+    return host->graph_status(b.graph);
+}
+
 const plait_op matmul_ops[] = {
     PLAIT_OP("MatMul", 2, 2, .shape = matmul_shape, .reverse = matmul_reverse, .run = matmul_run,
-             .flops = matmul_flops),
+             .gradient = matmul_gradient, .flops = matmul_flops),
     PLAIT_OP("Gemm", 2, 3,
              .attrs = PLAIT_ATTRS(PLAIT_FLOAT("alpha", 1), PLAIT_FLOAT("beta", 1),
                                   PLAIT_INT("transA", 0), PLAIT_INT("transB", 0)),
              .upgrade = gemm_upgrade, .shape = gemm_shape, .reverse = gemm_reverse, .run = gemm_run,
-             .flops = gemm_flops),
+             .gradient = gemm_gradient, .flops = gemm_flops),
     {0},
 };

@@ -2,16 +2,13 @@
 
 #include <string.h>
 
+#include "sdk/base/embed.h"
 /* This also makes the build depend on the files that are embedded below. */
 #include "sdk/loop/formulas.h"
 
-#define EMBED(name, path)                                                                          \
-    __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection");        \
-    extern const char name[] __attribute__((visibility("hidden"))) /* NOLINT(bugprone-macro-*) */
-
-EMBED(vec_text, "sdk/simd/vec.h");
-EMBED(math_text, "sdk/simd/math.h");
-EMBED(formulas_text, "sdk/loop/formulas.h");
+PLAIT_EMBED(vec_text, "sdk/simd/vec.h");
+PLAIT_EMBED(math_text, "sdk/simd/math.h");
+PLAIT_EMBED(formulas_text, "sdk/loop/formulas.h");
 
 /* GCC takes longer to read the whole of immintrin.h than to compile a kernel several times over. */
 static const char fewer_intrinsics[] = "#if defined(__AVX2__) && !defined(__clang__)\n"

@@ -1,5 +1,6 @@
 # Each is NAME, for the program test_NAME.c. They run on the stand-ins.
 gpu_test_names = [
+  'launch',
   'standin',
 ]
 

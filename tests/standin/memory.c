@@ -37,6 +37,15 @@ void *standin_memory(CUdeviceptr address, size_t bytes) {
     return a ? a->data + (start - (uintptr_t)a->data) : NULL;
 }
 
+bool standin_allocation(CUdeviceptr address, const char **begin, const char **end) {
+    STANDIN_LOCKED;
+    const allocation *a =
+        standin_is_device_address(address) ? holder_of(address ^ DEVICE_BIT, 0) : NULL;
+    *begin = a ? a->data : NULL;
+    *end = a ? a->data + a->bytes : NULL;
+    return a;
+}
+
 size_t standin_allocated(void) {
     STANDIN_LOCKED;
     return allocated;

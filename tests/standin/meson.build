@@ -3,11 +3,26 @@ standin_options = {
   'c_args': '-fvisibility=default',
   'include_directories': [abi, root],
 }
+# A switch of stacks would mislead the sanitizers, and changes more registers than gcc can see.
+standin_grid = static_library(
+  'standin-grid', 'kernels/grid.c',
+  c_args: cc.get_supported_arguments('-fno-sanitize=all', '-fno-ipa-ra'),
+  dependencies: [sdk, cuda_headers],
+  pic: true,
+)
 standin_driver = shared_library(
-  'cuda', 'driver.c', 'launch.c', 'memory.c', 'streams.c',
+  'cuda', 'driver.c', 'kernels/image.c', 'launch.c', 'memory.c', 'streams.c',
   soversion: '1',
-  dependencies: [cuda_headers, threads],
+  dependencies: [cuda_headers, sdk, dependency('dl')],
+  link_with: standin_grid,
   kwargs: standin_options,
 )
-standins = [standin_driver]
+cuda_version = cc.get_define('CUDA_VERSION', prefix: '#include <cuda.h>', dependencies: cuda_headers)
+standin_nvrtc = shared_library(
+  'nvrtc', 'kernels/nvrtc.c',
+  soversion: cuda_version.substring(0, 2),
+  dependencies: cuda_headers,
+  kwargs: standin_options,
+)
+standins = [standin_driver, standin_nvrtc]
 standin_env = test_env + {'LD_LIBRARY_PATH': meson.current_build_dir()}

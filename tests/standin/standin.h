@@ -46,6 +46,8 @@ CUresult standin_forbid_in_capture(const char *function);
 /* Where the CPU finds these bytes, or NULL unless they lie in one of the device's allocations. What
  * follows an allocation is poisoned, under ASan. */
 void *standin_memory(CUdeviceptr address, size_t bytes);
+/* The same for all of the allocation that the address lies in, or just past. */
+bool standin_allocation(CUdeviceptr address, const char **begin, const char **end);
 /* Whether it has the form of a device address, allocated or not. */
 bool standin_is_device_address(CUdeviceptr address);
 

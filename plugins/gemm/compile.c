@@ -119,7 +119,7 @@ static plait_status declare_ports(const kernel *k, plait_claim *claim) {
             if (i != OUT && c->ports[i] != NONE)
                 claim->inputs[c->ports[i]]->flags |= PLAIT_PORT_STRIDED;
         declare_output(k, c, claim);
-        if (c->head.transposes_a)
+        if (c->head.transposes_a && c->stored.value)
             claim->inputs[c->ports[A]]->order = plait_order_make(2, (int32_t[]){1, 0});
         if (!plait_is_constant(c->stored.value))
             continue;

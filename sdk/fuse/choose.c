@@ -178,11 +178,14 @@ static bool has_room(const plait_selection *selection, const plait_node *newcome
     return reads <= f->how.rules->most_inputs;
 }
 
-static bool would_delay_a_sum(const plait_selection *selection, const plait_node *producer,
-                              const plait_node *user) {
-    return plait_is_running_sum(user) &&
-           !holds(selection, producer,
-                  host->value_producer(host->node_input(user, PLAIT_CONTRIBUTION), NULL));
+/* A running sum joins only with what computes its contribution: see sums.h. */
+static bool hinders_a_sum(const plait_selection *selection, const plait_node *producer,
+                          const plait_node *user) {
+    if (!plait_is_running_sum(user))
+        return false;
+    const plait_node *maker = host->value_producer(host->node_input(user, PLAIT_CONTRIBUTION), NULL);
+    bool is_offered = maker == producer && !host->node_op(maker)->view;
+    return !is_offered && !(maker && selection->contains(selection, maker));
 }
 
 /* `newcomer` is one of the other two. */
@@ -190,7 +193,7 @@ static bool joins(const plait_selection *selection, const plait_node *producer,
                   const plait_node *user, const plait_node *newcomer) {
     const fuser *f = selection->plugin;
     plait_role role = facts_of(f, newcomer)->role;
-    if (role == PLAIT_ROLE_NONE || would_delay_a_sum(selection, producer, user))
+    if (role == PLAIT_ROLE_NONE || hinders_a_sum(selection, producer, user))
         return false;
     if (selection->count >= f->how.max_nodes || !has_room(selection, newcomer)) {
         host->explain(newcomer, "its neighbour's group is full");

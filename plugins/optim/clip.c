@@ -16,7 +16,7 @@ static plait_status expand_norm(plait_node *node, plait_value **results) {
     plait_dtype dtype = plait_output_type(node, 0)->dtype;
     if (!dtype)
         return PLAIT_DECLINED;
-    plait_value *x = in_dtype(b, host->node_input(node, 0), dtype);
+    plait_value *x = plait_cast_to(b, host->node_input(node, 0), dtype);
     results[0] = PLAIT_BUILD(b, "ReduceSum", PLAIT_ATTRS(PLAIT_INT("keepdims", 0)),
                              PLAIT_BUILD(b, "Mul", NULL, x, x));
     return host->graph_status(b.graph);

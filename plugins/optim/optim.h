@@ -28,13 +28,6 @@ plait_status run_norm(const plait_run *run);
 
 extern const plait_op step_ops[], clip_ops[];
 
-/* x in that dtype, without a node if it has it already. */
-static inline plait_value *in_dtype(plait_builder b, plait_value *x, plait_dtype dtype) {
-    if (!x || host->value_type(x)->dtype == dtype)
-        return x;
-    return PLAIT_BUILD(b, "Cast", PLAIT_ATTRS(PLAIT_INT("to", dtype)), x);
-}
-
 /* Half floats compute in float. */
 static inline plait_dtype working_dtype(plait_dtype dtype) {
     return plait_is_half(dtype) ? PLAIT_F32 : dtype;

@@ -10,6 +10,8 @@
 #include "sdk/sparse/rows.h"
 
 enum { TASK_ELEMENTS = 1 << 14, MOST_TASKS = 256 };
+/* Short rows that take one gradient are stepped so many elements at a time. */
+enum { STRETCH = 512 };
 
 typedef struct {
     step step;
@@ -51,7 +53,7 @@ static updater updater_of(const plait_run *run) {
                  .apply = adamw ? chosen->adamw : chosen->sgd,
                  .width = plait_tensor_span(weight, 1, weight->rank),
                  .is_lazy = plait_attr_int(run->node, "lazy")};
-    u.step.scale = SCALE < run->n_inputs - 1 ? (float)scalar(run, SCALE, 1) : 1;
+    u.step.scale = (float)scalar(run, SCALE, 1);
     for (int32_t i = 0; i < run->n_outputs; i++) {
         u.step.old[i] = run->inputs[input_renewed_by(run->node, i)]->data;
         u.step.next[i] = run->outputs[i]->data;
@@ -87,12 +89,14 @@ static void keep_rows(const updater *u, int64_t first, int64_t end) {
                    (end - first) * u->width * sizeof(float));
 }
 
-/* A NULL gradient leaves them as they are. */
-static void step_rows(const updater *u, int64_t first, int64_t end, const float *gradient) {
+/* The gradient has `rows_at_once` equal rows, or is NULL to leave the weights as they are. */
+static void step_rows(const updater *u, int64_t first, int64_t end, const float *gradient,
+                      int64_t rows_at_once) {
     if (!gradient)
         keep_rows(u, first, end);
-    for (int64_t row = first; gradient && row < end; row++)
-        u->apply(&u->step, row * u->width, gradient, u->width);
+    int64_t stop = end * u->width, most = rows_at_once * u->width;
+    for (int64_t at = first * u->width; gradient && at < stop; at += most)
+        u->apply(&u->step, at, gradient, PLAIT_MIN(most, stop - at));
 }
 
 static int64_t count_tasks(const plait_node *node, const plait_tensor *const *inputs) {
@@ -115,13 +119,18 @@ plait_status update_rows(const plait_run *run, int64_t task, int32_t worker) {
     const float *rest = plait_rows_values(&g, g.capacity);
     if (is_idle(&u, rest) || (!has_memory_or_decay(run->node) && subtracts_nothing(&u, rest)))
         rest = NULL;
+    float repeated[STRETCH];
+    int64_t repeats = rest ? PLAIT_MAX(STRETCH / u.width, 1) : 1;
+    for (int64_t i = 0; repeats > 1 && i < repeats; i++)
+        memcpy(repeated + i * u.width, rest, u.width * sizeof *rest);
+    rest = repeats > 1 ? repeated : rest;
     for (int64_t i = plait_rows_find(&g, row); plait_rows_within(&g, i, row, end); i++) {
         const float *gradient = plait_rows_values(&g, i);
-        step_rows(&u, row, g.rows[i], rest);
+        step_rows(&u, row, g.rows[i], rest, repeats);
         row = g.rows[i] + 1;
-        step_rows(&u, row - 1, row, is_idle(&u, gradient) ? NULL : gradient);
+        step_rows(&u, row - 1, row, is_idle(&u, gradient) ? NULL : gradient, 1);
     }
-    step_rows(&u, row, end, rest);
+    step_rows(&u, row, end, rest, repeats);
     return PLAIT_OK;
 }
 

@@ -50,16 +50,18 @@ static plait_status need_settings(const plait_shape *call) {
     return PLAIT_OK;
 }
 
-/* The input holds floats, and has the weight's sizes from an axis on. */
-static plait_status need_like_weight(const plait_shape *call, int32_t input, int32_t first_axis) {
+/* The input holds floats, and has the weight's shape. */
+static plait_status need_like_weight(const plait_shape *call, int32_t input, bool any_height) {
     const plait_type *weight = call->inputs[WEIGHT], *other = plait_shape_input(call, input);
     if (!other)
         return PLAIT_FAIL("it needs input %d", input + 1);
     PLAIT_TRY(plait_need_dtype(call, input, PLAIT_FLOAT_SET));
-    bool differs = weight->rank >= 0 && other->rank >= 0 && weight->rank != other->rank;
-    for (int32_t axis = first_axis; axis < PLAIT_MIN(weight->rank, other->rank); axis++)
-        differs |= plait_dim_differs(weight->dims[axis], other->dims[axis]);
-    return differs ? plait_conflict(call, WEIGHT, input, "differ in shape") : PLAIT_OK;
+    plait_type whole = *other;
+    if (any_height && weight->rank > 0)
+        whole.dims[0] = weight->dims[0];
+    return plait_shapes_differ(weight, &whole)
+               ? plait_conflict(call, WEIGHT, input, "differ in shape")
+               : PLAIT_OK;
 }
 
 static plait_status shape_outputs(const plait_shape *call) {
@@ -69,7 +71,7 @@ static plait_status shape_outputs(const plait_shape *call) {
         return PLAIT_FAIL("with these settings it has %d outputs, not %d", count, call->n_outputs);
     for (int32_t output = 0; output < count; output++) {
         int32_t input = input_renewed_by(call->node, output);
-        PLAIT_TRY(need_like_weight(call, input, 0));
+        PLAIT_TRY(need_like_weight(call, input, false));
         call->outputs[output]->dtype = call->inputs[input]->dtype;
         plait_copy_shape(call->outputs[output], call->inputs[WEIGHT]);
     }
@@ -77,7 +79,7 @@ static plait_status shape_outputs(const plait_shape *call) {
 }
 
 static plait_status step_shape(const plait_shape *call) {
-    PLAIT_TRY(need_like_weight(call, GRADIENT, 0));
+    PLAIT_TRY(need_like_weight(call, GRADIENT, false));
     return shape_outputs(call);
 }
 
@@ -90,7 +92,7 @@ static plait_status rows_shape(const plait_shape *call) {
     PLAIT_TRY(plait_need_rank(call, last, 1, 1));
     PLAIT_TRY(plait_need_rank(call, GRADIENT, 1, PLAIT_MAX_RANK));
     PLAIT_TRY(plait_need_dtype(call, GRADIENT, PLAIT_ONLY(PLAIT_F32)));
-    PLAIT_TRY(need_like_weight(call, GRADIENT, 1));
+    PLAIT_TRY(need_like_weight(call, GRADIENT, true));
     if (values->rank > 0 && rows->rank > 0 &&
         plait_dim_differs(values->dims[0],
                           host->dim_apply(call->graph, PLAIT_DIM_ADD, rows->dims[0], 1)))
@@ -131,7 +133,7 @@ typedef struct {
 } stepper;
 
 static plait_value *operand(stepper s, int32_t input) {
-    return in_dtype(s.b, host->node_input(s.b.origin, input), s.dtype);
+    return plait_cast_to(s.b, host->node_input(s.b.origin, input), s.dtype);
 }
 
 static double setting(stepper s, const char *name) {
@@ -211,7 +213,7 @@ static plait_status expand_step(plait_node *node, plait_value **results) {
     (is_adamw(node) ? build_adamw : build_sgd)(s, results);
     for (int32_t output = 0; output < host->node_output_count(node); output++) {
         plait_value *old = host->node_input(node, input_renewed_by(node, output));
-        results[output] = in_dtype(s.b, results[output], host->value_type(old)->dtype);
+        results[output] = plait_cast_to(s.b, results[output], host->value_type(old)->dtype);
         if (idle)
             results[output] = MAKE(Where, idle, old, results[output]);
     }

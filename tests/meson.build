@@ -45,6 +45,7 @@ test_names = [
   'mkldnn/chains',
   'mkldnn/operators',
   'mkldnn/reuse',
+  'ops/gather',
   'ops/kernels',
   'ops/shapes',
   'optim/optim',

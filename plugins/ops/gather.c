@@ -1,5 +1,7 @@
-/* Reading by index. The data is only ever copied, so a table may stay where it is mapped. */
+/* Reading by index, and its gradient. The data is only ever copied, so a table may stay where it is
+ * mapped. */
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "plugins/ops/shared/contents.h"
@@ -40,7 +42,7 @@ static inline void copy_block(const gathering *g, int64_t block, int64_t offset)
 
 enum { PART_BYTES = 16 << 10 };
 
-static plait_status gather_shape(const plait_shape *call) {
+static plait_status gather_sizes(const plait_shape *call) {
     const plait_type *data = call->inputs[0];
     const plait_type *indices = call->inputs[1];
     plait_type *out = call->outputs[0];
@@ -55,6 +57,11 @@ static plait_status gather_shape(const plait_shape *call) {
         out->dims[axis] = axis < picked                   ? data->dims[axis]
                           : axis < picked + indices->rank ? indices->dims[axis - picked]
                                                           : data->dims[axis - indices->rank + 1];
+    return PLAIT_OK;
+}
+
+static plait_status gather_shape(const plait_shape *call) {
+    PLAIT_TRY(gather_sizes(call));
     move_contents(call, 1);
     return PLAIT_OK;
 }
@@ -75,13 +82,24 @@ static void gather_part(const void *job, int64_t part, plait_wide *scratch) {
         copy_block(&g, outer * g.group + i, (outer * size + index_at(g.indices, i, size)) * stride);
 }
 
-static plait_status gather_run(const plait_run *run) {
+static int64_t slice_source(const gathering *g, int64_t block) {
+    int64_t size = g->data->dims[g->axis];
+    return (block / g->group * size + index_at(g->indices, block % g->group, size)) *
+           (g->block_bytes / g->item_bytes);
+}
+
+static plait_status plan_slices(const plait_run *run, gathering *g) {
     int32_t axis = axis_attr(run);
-    gathering g = gathering_of(run, axis, axis + 1);
-    g.group = plait_tensor_count(g.indices);
-    PLAIT_TRY(check_indices(g.indices, &g.data->dims[axis], 1));
+    *g = gathering_of(run, axis, axis + 1);
+    g->group = plait_tensor_count(g->indices);
+    return check_indices(g->indices, &g->data->dims[axis], 1);
+}
+
+static plait_status gather_run(const plait_run *run) {
+    gathering g;
+    PLAIT_TRY(plan_slices(run, &g));
     int64_t length = blocks_in_part(&g);
-    return for_each_line(plait_tensor_span(g.data, 0, axis) * plait_ceil_div(g.group, length),
+    return for_each_line(plait_tensor_span(g.data, 0, g.axis) * plait_ceil_div(g.group, length),
                          length * g.block_bytes / g.item_bytes, 0, gather_part, &g);
 }
 
@@ -106,12 +124,22 @@ static void gather_row(const void *job, int64_t row, plait_wide *scratch) {
                    corner + i * step + index_at(g.indices, first + i, size) * stride);
 }
 
-static plait_status gather_elements_run(const plait_run *run) {
+static int64_t element_source(const gathering *g, int64_t element) {
+    return element_offset(g->data, g->axis, g->indices, element);
+}
+
+static plait_status plan_elements(const plait_run *run, gathering *g) {
     int32_t rank = run->inputs[0]->rank;
-    gathering g = gathering_of(run, axis_attr(run), rank);
-    g.group = g.indices->dims[rank - 1];
-    PLAIT_TRY(check_indices(g.indices, &g.data->dims[g.axis], 1));
-    return for_each_line(plait_tensor_span(g.indices, 0, rank - 1), g.group, 0, gather_row, &g);
+    *g = gathering_of(run, axis_attr(run), rank);
+    g->group = g->indices->dims[rank - 1];
+    return check_indices(g->indices, &g->data->dims[g->axis], 1);
+}
+
+static plait_status gather_elements_run(const plait_run *run) {
+    gathering g;
+    PLAIT_TRY(plan_elements(run, &g));
+    return for_each_line(plait_tensor_span(g.indices, 0, g.data->rank - 1), g.group, 0, gather_row,
+                         &g);
 }
 
 /* ---- GatherND */
@@ -129,26 +157,136 @@ static plait_status gather_nd_shape(const plait_shape *call) {
     return PLAIT_OK;
 }
 
-static void gather_tuple(const void *job, int64_t tuple, plait_wide *scratch) {
-    const gathering *g = job;
+static int64_t tuple_source(const gathering *g, int64_t tuple) {
     int64_t batch = tuple / g->group * plait_tensor_span(g->data, g->axis, g->data->rank);
-    copy_block(g, tuple, batch + tuple_offset(g->data, g->axis, g->indices, tuple));
+    return batch + tuple_offset(g->data, g->axis, g->indices, tuple);
 }
 
-static plait_status gather_nd_run(const plait_run *run) {
+static void gather_tuple(const void *job, int64_t tuple, plait_wide *scratch) {
+    copy_block(job, tuple, tuple_source(job, tuple));
+}
+
+static plait_status plan_tuples(const plait_run *run, gathering *g) {
     const plait_tensor *indices = run->inputs[1];
     int32_t first = (int32_t)plait_attr_int(run->node, "batch_dims");
     int32_t length = (int32_t)indices->dims[indices->rank - 1];
-    gathering g = gathering_of(run, first, first + length);
-    g.group = plait_tensor_span(indices, first, indices->rank - 1);
-    PLAIT_TRY(check_indices(indices, &g.data->dims[first], length));
-    return for_each_line(plait_tensor_span(indices, 0, indices->rank - 1),
+    *g = gathering_of(run, first, first + length);
+    g->group = plait_tensor_span(indices, first, indices->rank - 1);
+    return check_indices(indices, &g->data->dims[first], length);
+}
+
+static plait_status gather_nd_run(const plait_run *run) {
+    gathering g;
+    PLAIT_TRY(plan_tuples(run, &g));
+    return for_each_line(plait_tensor_span(g.indices, 0, g.indices->rank - 1),
                          g.block_bytes / g.item_bytes, 0, gather_tuple, &g);
+}
+
+/* ---- Gradients: dx = <Operator>Gradient(dy, indices, the shape of x)
+ *
+ * Each block of dy goes back to where it was read. Those that meet are summed in the order of the
+ * indices, so the result does not depend on the threads. */
+
+typedef struct {
+    const char *gradient;
+    plait_status (*shape)(const plait_shape *call);
+    plait_status (*plan)(const plait_run *run, gathering *g);
+    int64_t (*source)(const gathering *g, int64_t block); /* an offset in the data */
+} gatherer;
+
+static const gatherer *gatherer_of(const plait_node *node) {
+    static const gatherer all[] = {
+        {"plait.GatherGradient", gather_sizes, plan_slices, slice_source},
+        {"plait.GatherElementsGradient", gather_elements_shape, plan_elements, element_source},
+        {"plait.GatherNDGradient", gather_nd_shape, plan_tuples, tuple_source}};
+    const char *name = host->node_op(node)->name;
+    return &all[strstr(name, "Elements") ? 1 : strstr(name, "ND") ? 2 : 0];
+}
+
+static plait_status gather_gradient(plait_node *node, plait_value *const *output_grads,
+                                    const bool *wanted, plait_value **input_grads) {
+    plait_builder b = plait_builder_backward(node);
+    input_grads[0] =
+        PLAIT_BUILD(b, gatherer_of(node)->gradient, host->node_attrs(node), output_grads[0],
+                    host->node_input(node, 1), plait_shape_of(b, host->node_input(node, 0)));
+    return host->graph_status(b.graph);
+}
+
+static plait_status gradient_shape(const plait_shape *call) {
+    const plait_type *dy = call->inputs[0];
+    plait_type *dx = call->outputs[0], picked = PLAIT_UNKNOWN_TYPE;
+    PLAIT_TRY(plait_share_dtype(call, 0, 1, PLAIT_FLOAT_SET));
+    PLAIT_TRY(read_shape(call, 2, dx));
+    plait_shape forward = *call;
+    forward.inputs = (const plait_type *[]){dx, call->inputs[1], call->inputs[2]};
+    forward.outputs = &(plait_type *){&picked};
+    PLAIT_TRY(gatherer_of(call->node)->shape(&forward));
+    if (plait_shapes_differ(&picked, dy))
+        return PLAIT_FAIL("the gradient is %s, but the indices pick %s", plait_type_text(dy).text,
+                          plait_type_text(&picked).text);
+    bool picks_rows = plait_is_op(call->node, "plait.GatherGradient") && dx->rank > 0 &&
+                      plait_axis(plait_attr_int(call->node, "axis"), dx->rank) == 0;
+    dx->storage = picks_rows ? PLAIT_ROW_SPARSE : PLAIT_DENSE;
+    return PLAIT_OK;
+}
+
+typedef struct {
+    int64_t source, block;
+} journey;
+
+typedef struct {
+    const plait_tensor *dy, *dx;
+    journey *journeys; /* by source, and then by block */
+    int64_t count, width;
+} homecoming;
+
+static int compare_journeys(const void *left, const void *right) {
+    const journey *a = left, *b = right;
+    return a->source != b->source ? (a->source > b->source) - (a->source < b->source)
+                                  : (a->block > b->block) - (a->block < b->block);
+}
+
+/* The first journey to a place does the work of them all. */
+static void sum_arrivals(const void *job, int64_t first, plait_wide *scratch) {
+    const homecoming *h = job;
+    int64_t source = h->journeys[first].source;
+    if (first > 0 && h->journeys[first - 1].source == source)
+        return;
+    plait_wide *sums = memset(scratch, 0, h->width * sizeof *sums), *terms = scratch + h->width;
+    for (int64_t i = first; i < h->count && h->journeys[i].source == source; i++) {
+        plait_wide_load(terms, h->dy->dtype, plait_element(h->dy, h->journeys[i].block * h->width),
+                        1, h->width);
+        plait_wide_apply(PLAIT_PRIM_ADD, PLAIT_F64, sums, sums, terms, h->width);
+    }
+    plait_wide_store(plait_element(h->dx, source), 1, h->dx->dtype, sums, h->width);
+}
+
+static plait_status gradient_run(const plait_run *run) {
+    const gatherer *kind = gatherer_of(run->node);
+    homecoming h = {.dy = run->inputs[0], .dx = run->outputs[0]};
+    plait_run forward = *run;
+    forward.inputs = (const plait_tensor *[]){h.dx, run->inputs[1]};
+    gathering g;
+    PLAIT_TRY(kind->plan(&forward, &g));
+    fill(h.dx, &(uint64_t){0});
+    h.width = g.block_bytes / g.item_bytes;
+    h.count = plait_tensor_count(h.dy) / h.width;
+    if (!(h.journeys = host->allocate(h.count * sizeof *h.journeys)))
+        return PLAIT_FAILED;
+    for (int64_t block = 0; block < h.count; block++)
+        h.journeys[block] = (journey){kind->source(&g, block), block};
+    qsort(h.journeys, h.count, sizeof *h.journeys, compare_journeys);
+    plait_status status = for_each_line(h.count, h.width, 2 * h.width, sum_arrivals, &h);
+    host->free(h.journeys);
+    return status;
 }
 
 #define GATHER(name, attr, ...)                                                                    \
     PLAIT_OP(name, 2, 2, .flags = PLAIT_OP_LOOKS_UP, .attrs = PLAIT_ATTRS(PLAIT_INT(attr, 0)),     \
-             .reverse = reverse_dtype, __VA_ARGS__)
+             .reverse = reverse_dtype, .gradient = gather_gradient, __VA_ARGS__),                  \
+        PLAIT_OP(name "Gradient", 3, 3, .domain = "plait", .size_inputs = 1 << 2,                  \
+                 .attrs = PLAIT_ATTRS(PLAIT_INT(attr, 0)), .shape = gradient_shape,                \
+                 .run = gradient_run)
 
 const plait_op gather_ops[] = {
     GATHER("Gather", "axis", .shape = gather_shape, .run = gather_run),

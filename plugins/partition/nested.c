@@ -4,8 +4,7 @@
 #include "sdk/base/graph.h"
 
 static bool can_cross(const plait_type *type) {
-    return !type || (type->kind == PLAIT_TENSOR && type->storage <= PLAIT_DENSE &&
-                     type->device <= PLAIT_CPU);
+    return !type || (type->kind == PLAIT_TENSOR && type->device <= PLAIT_CPU);
 }
 
 bool nested_can_run(const plait_node *node) {

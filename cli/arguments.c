@@ -145,10 +145,14 @@ static error_t parse_own(int key, char *text, struct argp_state *state) {
     return error == ARGP_ERR_UNKNOWN ? parse_flag(key, text, state) : error;
 }
 
+static bool takes_model(const command *chosen) {
+    return chosen->run_on_model || chosen->loads_itself;
+}
+
 /* The root parser, whose children are the groups of flags. */
 static error_t parse_operand(int key, char *text, struct argp_state *state) {
     arguments *args = state->input;
-    bool lacks_model = args->command->run_on_model && !args->model;
+    bool lacks_model = takes_model(args->command) && !args->model;
     switch (key) {
     case ARGP_KEY_INIT:
         for (int i = 0; i < FLAG_GROUPS; i++)
@@ -176,13 +180,13 @@ plait_status parse_arguments(arguments *args, int argc, char **argv) {
     snprintf(help, sizeof help, "%s.\vExamples:\n%s", chosen->summary, chosen->examples);
 
     const struct argp own = {chosen->options, parse_own};
-    const struct argp inputs = {chosen->run_on_model ? input_flags : NULL, parse_flag};
+    const struct argp inputs = {takes_model(chosen) ? input_flags : NULL, parse_flag};
     const struct argp common = {common_flags, parse_flag};
     const struct argp_child groups[FLAG_GROUPS + 1] = {{&own}, {&inputs}, {&common}, {0}};
     const struct argp root = {.parser = parse_operand,
-                              .args_doc = chosen->operands       ? chosen->operands
-                                          : chosen->run_on_model ? "MODEL"
-                                                                 : NULL,
+                              .args_doc = chosen->operands      ? chosen->operands
+                                          : takes_model(chosen) ? "MODEL"
+                                                                : NULL,
                               .doc = help,
                               .children = groups};
     args->seconds = DEFAULT_SECONDS;

@@ -6,7 +6,7 @@ tools_libraries = [
     'feeds.c', 'json.c', 'npy.c', 'peak.c', 'plan.c', 'profile.c', 'results.c', 'tensor_file.c',
     'timing.c',
     'train/gradients.c', 'train/weights.c',
-    'child.c', 'difference.c', 'file.c', 'pass_log.c', 'save.c',
+    'child.c', 'difference.c', 'file.c', 'lineup.c', 'pass_log.c', 'save.c', 'text.c',
     dependencies: tools_need,
     pic: true,
   ),

@@ -1,0 +1,56 @@
+#include "tools/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+char *plait_format(plait_arena *arena, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text;
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0) {
+        plait_set_error("%m");
+        return NULL;
+    }
+    char *kept = plait_arena_string(arena, text);
+    free(text);
+    return kept;
+}
+
+plait_status plait_add_word(plait_arena *arena, plait_words *words, const char *word) {
+    PLAIT_TRY(word ? PLAIT_PUSH(arena, *words, word) : PLAIT_FAILED);
+    PLAIT_TRY(PLAIT_PUSH(arena, *words, NULL));
+    words->count--;
+    return PLAIT_OK;
+}
+
+plait_status plait_split(plait_arena *arena, plait_words *words, const char *text,
+                         const char *separators) {
+    char *copy = text ? plait_arena_string(arena, text) : NULL;
+    if (!copy)
+        return PLAIT_FAILED;
+    for (const char *piece; (piece = strsep(&copy, separators));)
+        if (*piece)
+            PLAIT_TRY(plait_add_word(arena, words, piece));
+    return PLAIT_OK;
+}
+
+int32_t plait_find_word(const plait_words *words, const char *word) {
+    for (int32_t i = 0; i < words->count; i++)
+        if (strcmp(words->at[i], word) == 0)
+            return i;
+    return -1;
+}
+
+char *plait_join(plait_arena *arena, const plait_words *words, const char *separator) {
+    size_t bytes = 1;
+    for (int32_t i = 0; i < words->count; i++)
+        bytes += strlen(words->at[i]) + strlen(separator);
+    char *text = PLAIT_NEW(arena, char, bytes), *end = text;
+    for (int32_t i = 0; text && i < words->count; i++)
+        end = stpcpy(stpcpy(end, i ? separator : ""), words->at[i]);
+    return text;
+}

@@ -1,0 +1,21 @@
+/* Texts of any length, and lists of them, in an arena. NULL is a failure, and is passed on. */
+#ifndef PLAIT_TOOLS_TEXT_H
+#define PLAIT_TOOLS_TEXT_H
+
+#include "sdk/base/arena.h"
+
+char *plait_format(plait_arena *arena, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Zero is an empty one. Once it holds a word, `at` ends with a NULL that is not counted. */
+typedef PLAIT_ARRAY(const char *) plait_words;
+
+plait_status plait_add_word(plait_arena *arena, plait_words *words, const char *word);
+/* Adds each piece of the text that lies between any of the separators. */
+plait_status plait_split(plait_arena *arena, plait_words *words, const char *text,
+                         const char *separators);
+/* The place of its first use, or -1. */
+int32_t plait_find_word(const plait_words *words, const char *word);
+char *plait_join(plait_arena *arena, const plait_words *words, const char *separator);
+
+#endif

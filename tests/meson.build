@@ -48,6 +48,7 @@ test_names = [
   'ops/gather',
   'ops/kernels',
   'ops/shapes',
+  'ops/window_gradients',
   'optim/optim',
   'passes/infer',
   'passes/simplify',

@@ -1,4 +1,5 @@
-/* Normalisations with a scale and a bias for each channel. */
+/* Normalisations with a scale and a bias for each channel. Those of an instance and of a group are
+ * differentiated through their expansions. */
 #include <inttypes.h>
 
 #include "plugins/ops/shared/compose.h"
@@ -6,6 +7,7 @@
 #include "plugins/ops/shared/normalise.h"
 #include "plugins/ops/shared/rules.h"
 #include "plugins/ops/shared/upgrade.h"
+#include "plugins/ops/shared/windows.h"
 
 /* ---- InstanceNormalization and GroupNormalization */
 
@@ -82,17 +84,55 @@ static plait_status group_run(const plait_run *run) {
 
 static plait_status group_expand(plait_node *node, plait_value **results) {
     const plait_type *in = plait_input_type(node, X);
-    if (!knows_inputs(node) || in->rank == PLAIT_MAX_RANK || !plait_dim_is_number(in->dims[1]))
+    if (!knows_inputs(node) || in->rank == PLAIT_MAX_RANK)
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     int64_t groups = plait_attr_int(node, "num_groups");
     plait_value *input = host->node_input(node, X);
-    plait_value *shape = JOIN(sizes_between(b, input, 0, 1), INTS(groups, in->dims[1] / groups),
+    plait_value *width = plait_dim_is_number(in->dims[1])
+                             ? INTS(in->dims[1] / groups)
+                             : MAKE(Div, sizes_between(b, input, 1, 2), INTS(groups));
+    plait_value *shape = JOIN(sizes_between(b, input, 0, 1), INTS(groups), width,
                               sizes_between(b, input, 2, in->rank));
     plait_value *x = reshaped(b, widened(b, input), shape);
     plait_value *y = standardised(b, x, axes_between(b, 2, in->rank + 1), (plait_value *[2]){0});
     y = reshaped(b, y, sizes_between(b, input, 0, in->rank));
     return give(b, results, 0, scaled_and_biased(b, y, in->rank - 2));
+}
+
+/* ---- ChannelMoments: the mean and the variance of each channel, over the whole batch */
+
+static plait_status moments_shape(const plait_shape *call) {
+    const plait_type *x = call->inputs[X];
+    PLAIT_TRY(plait_need_dtype(call, X, PLAIT_FLOAT_SET));
+    PLAIT_TRY(plait_need_rank(call, X, 2, PLAIT_MAX_RANK));
+    for (int32_t i = 0; i < call->n_outputs; i++) {
+        call->outputs[i]->dtype = plait_is_half(x->dtype) ? PLAIT_F32 : x->dtype;
+        call->outputs[i]->rank = 1;
+        call->outputs[i]->dims[0] = dim_of(x, 1);
+    }
+    return PLAIT_OK;
+}
+
+static plait_value *over_batch(plait_builder b, const char *reduction, plait_value *x) {
+    return PLAIT_BUILD(b, reduction, PLAIT_ATTRS(PLAIT_INT("keepdims", 0)), x,
+                       axes_but_channels(b, rank_of(x)));
+}
+
+/* A vector, so that it broadcasts along the channels of x. */
+static plait_value *across(plait_builder b, plait_value *vector, const plait_value *x) {
+    return with_trailing_axes(b, vector, rank_of(x) - 2);
+}
+
+static plait_status moments_expand(plait_node *node, plait_value **results) {
+    if (!knows_inputs(node))
+        return PLAIT_DECLINED;
+    plait_builder b = plait_builder_at(node);
+    plait_value *x = widened(b, host->node_input(node, X));
+    plait_value *mean = over_batch(b, "ReduceMean", x);
+    plait_value *centred = MAKE(Sub, x, across(b, mean, x));
+    PLAIT_TRY(give(b, results, 0, mean));
+    return give(b, results, 1, over_batch(b, "ReduceMean", MAKE(Mul, centred, centred)));
 }
 
 /* ---- BatchNormalization */
@@ -138,16 +178,115 @@ static plait_status batch_run(const plait_run *run) {
     return normalise(run, &n, n.x.dims[0]);
 }
 
+/* Stores the mean and the variance that the node normalises by. Its expansion and its gradient,
+ * whichever comes first, share one node for those of the batch. */
+static void find_moments(plait_node *node, plait_value **mean, plait_value **variance) {
+    *mean = host->node_input(node, MEAN);
+    *variance = host->node_input(node, VARIANCE);
+    if (!plait_attr_int(node, "training_mode"))
+        return;
+    plait_value *x = host->node_input(node, X);
+    plait_node *maker = NULL;
+    for (int32_t use = 0; !maker && use < host->value_use_count(x); use++) {
+        plait_node *user = host->value_user(x, use, NULL);
+        if (plait_is_op(user, "plait.ChannelMoments") && host->node_output_count(user) == 2 &&
+            host->node_phase(user) == host->node_phase(node))
+            maker = user;
+    }
+    if (!maker)
+        maker = plait_build_node(plait_builder_at(node), "plait.ChannelMoments", NULL, &x, 1, 2);
+    *mean = maker ? host->node_output(maker, 0) : NULL;
+    *variance = maker ? host->node_output(maker, 1) : NULL;
+}
+
+static plait_status give_running(plait_builder b, plait_value **results, int32_t input,
+                                 plait_value *of_batch) {
+    int32_t output = 1 + input - MEAN;
+    if (output >= host->node_output_count(b.origin))
+        return PLAIT_OK;
+    double kept = plait_attr_float(b.origin, "momentum");
+    plait_value *old = norm_operand(b, input, of_batch, 0);
+    old = MAKE(Mul, old, number_like(b, old, kept));
+    return give(b, results, output,
+                MAKE(Add, old, MAKE(Mul, of_batch, number_like(b, old, 1 - kept))));
+}
+
 static plait_status batch_expand(plait_node *node, plait_value **results) {
-    if (!knows_inputs(node) || plait_attr_int(node, "training_mode"))
+    if (!knows_inputs(node))
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
-    plait_value *x = widened(b, host->node_input(node, X));
-    int32_t trailing = rank_of(x) - 2;
-    plait_value *factor = inverse_deviation(b, norm_operand(b, VARIANCE, x, 0));
-    factor = with_trailing_axes(b, MAKE(Mul, factor, norm_operand(b, SCALE, x, 0)), trailing);
-    plait_value *y = MAKE(Mul, MAKE(Sub, x, norm_operand(b, MEAN, x, trailing)), factor);
-    return give(b, results, 0, MAKE(Add, y, norm_operand(b, BIAS, x, trailing)));
+    plait_value *mean, *variance, *x = widened(b, host->node_input(node, X));
+    find_moments(node, &mean, &variance);
+    PLAIT_TRY(give_running(b, results, MEAN, mean));
+    PLAIT_TRY(give_running(b, results, VARIANCE, variance));
+    plait_value *factor = inverse_deviation(b, cast_to(b, variance, dtype_of(x)));
+    factor = across(b, MAKE(Mul, factor, norm_operand(b, SCALE, x, 0)), x);
+    plait_value *y = MAKE(Mul, MAKE(Sub, x, across(b, cast_to(b, mean, dtype_of(x)), x)), factor);
+    return give(b, results, 0, MAKE(Add, y, norm_operand(b, BIAS, x, rank_of(x) - 2)));
+}
+
+/* What only an unusual graph asks for, the gradient of a statistic, is left to the expansion. So is
+ * that of x alone under fixed statistics, which is one product. */
+static plait_status batch_gradient(plait_node *node, plait_value *const *output_grads,
+                                   const bool *wanted, plait_value **input_grads) {
+    bool trains = plait_attr_int(node, "training_mode");
+    for (int32_t i = 1; i < host->node_output_count(node); i++)
+        if (output_grads[i])
+            return PLAIT_DECLINED;
+    if (!trains && (wanted[MEAN] || wanted[VARIANCE] || !(wanted[SCALE] || wanted[BIAS])))
+        return PLAIT_DECLINED;
+    plait_builder b = plait_builder_backward(node);
+    plait_value *inputs[5] = {output_grads[0], host->node_input(node, X),
+                              host->node_input(node, SCALE)};
+    find_moments(node, &inputs[MEAN], &inputs[VARIANCE]);
+    const plait_attr *attrs =
+        PLAIT_ATTRS(*plait_attr_of(node, "epsilon"), PLAIT_INT("training_mode", trains));
+    plait_node *all = plait_build_node(b, "plait.BatchNormalizationGradient", attrs, inputs, 5, 3);
+    for (int32_t i = X; all && i <= BIAS; i++)
+        input_grads[i] = wanted[i] ? host->node_output(all, i) : NULL;
+    return PLAIT_OK;
+}
+
+/* ---- dx, dscale, dbias = BatchNormalizationGradient(dy, x, scale, mean, variance). In training
+ * mode the statistics are those of x, and dx allows for that. */
+
+enum { GRADIENT_DY, GRADIENT_X, GRADIENT_SCALE };
+
+static plait_status batch_gradient_shape(const plait_shape *call) {
+    plait_shape forward = *call;
+    forward.inputs++;
+    forward.n_inputs--;
+    PLAIT_TRY(channel_shape(&forward));
+    PLAIT_TRY(plait_share_dtype(call, GRADIENT_DY, GRADIENT_SCALE, PLAIT_FLOAT_SET));
+    PLAIT_TRY(need_same_shape(call, GRADIENT_DY, call->inputs[GRADIENT_X]));
+    for (int32_t i = SCALE; i < call->n_outputs; i++) {
+        call->outputs[i]->dtype = call->inputs[GRADIENT_SCALE]->dtype;
+        plait_copy_shape(call->outputs[i], call->inputs[GRADIENT_SCALE]);
+    }
+    return PLAIT_OK;
+}
+
+static plait_status batch_gradient_expand(plait_node *node, plait_value **results) {
+    if (!knows_inputs(node))
+        return PLAIT_DECLINED;
+    plait_builder b = plait_builder_at(node);
+    plait_value *dy = widened(b, host->node_input(node, GRADIENT_DY));
+    plait_value *x = widened(b, host->node_input(node, GRADIENT_X));
+    plait_value *inverse = inverse_deviation(b, norm_operand(b, VARIANCE, x, 0));
+    plait_value *centred = MAKE(Sub, x, norm_operand(b, MEAN, x, rank_of(x) - 2));
+    plait_value *dbias = over_batch(b, "ReduceSum", dy);
+    plait_value *dscale = MAKE(Mul, over_batch(b, "ReduceSum", MAKE(Mul, dy, centred)), inverse);
+    PLAIT_TRY(give(b, results, SCALE, dscale));
+    PLAIT_TRY(give(b, results, BIAS, dbias));
+    if (plait_attr_int(node, "training_mode")) {
+        plait_value *count = MAKE(Div, cast_to(b, MAKE(Size, x), dtype_of(x)),
+                                  cast_to(b, MAKE(Size, inverse), dtype_of(x)));
+        plait_value *slope = MAKE(Div, MAKE(Mul, dscale, inverse), count);
+        dy = MAKE(Sub, dy, across(b, MAKE(Div, dbias, count), x));
+        dy = MAKE(Sub, dy, MAKE(Mul, centred, across(b, slope, x)));
+    }
+    plait_value *factor = MAKE(Mul, inverse, norm_operand(b, GRADIENT_SCALE, x, 0));
+    return give(b, results, X, MAKE(Mul, dy, across(b, factor, x)));
 }
 
 const plait_op channel_norm_ops[] = {
@@ -162,6 +301,11 @@ const plait_op channel_norm_ops[] = {
         "BatchNormalization", 5, 5, 3,
         .attrs = PLAIT_ATTRS(EPSILON, PLAIT_FLOAT("momentum", 0.9), PLAIT_INT("training_mode", 0)),
         .upgrade = batch_upgrade, .shape = batch_shape, .reverse = reverse_type, .run = batch_run,
-        .expand = batch_expand),
+        .expand = batch_expand, .gradient = batch_gradient),
+    PLAIT_OP_WITH_OUTPUTS("ChannelMoments", 1, 1, 2, .domain = "plait", .shape = moments_shape,
+                          .expand = moments_expand),
+    PLAIT_OP_WITH_OUTPUTS("BatchNormalizationGradient", 5, 5, 3, .domain = "plait",
+                          .attrs = PLAIT_ATTRS(EPSILON, PLAIT_INT("training_mode", 0)),
+                          .shape = batch_gradient_shape, .expand = batch_gradient_expand),
     {0},
 };

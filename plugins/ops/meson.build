@@ -4,5 +4,5 @@ sources = files(
   'logic.c', 'matmul.c', 'norm.c', 'plugin.c', 'pool.c', 'rearrange.c', 'reduce.c', 'reshape.c',
   'resize.c', 'scan.c', 'scatter.c', 'search.c', 'slice.c', 'softmax.c', 'shared/compose.c',
   'shared/contents.c', 'shared/fold.c', 'shared/gradients.c', 'shared/indices.c', 'shared/lines.c', 'shared/normalise.c',
-  'shared/resample.c', 'shared/rules.c', 'shared/upgrade.c',
+  'shared/resample.c', 'shared/rules.c', 'shared/upgrade.c', 'shared/windows.c',
 )

@@ -246,6 +246,11 @@ GRADIENT(log_sum_exp_gradient) {
     return MAKE(Mul, shares, widened(b, aligned(b, dy)));
 }
 
+/* As in any pool, the first maximum takes it all. */
+GRADIENT(global_max_gradient) {
+    return rank_of(x) == 2 ? dy : PLAIT_BUILD(b, "plait.MaxPoolGradient", NULL, dy, x, y);
+}
+
 GRADIENT(global_lp_gradient) {
     x = widened(b, x);
     y = widened(b, y);
@@ -278,7 +283,7 @@ const plait_op reduce_ops[] = {
     REDUCE("ReduceLogSumExp", reduce_shape, .expand = log_sum_exp_expand,
            .gradient = log_sum_exp_gradient),
     GLOBAL("GlobalAveragePool", FOLD(mean, mean_gradient)),
-    GLOBAL("GlobalMaxPool", FOLD(max, extreme_gradient)),
+    GLOBAL("GlobalMaxPool", FOLD(max, global_max_gradient)),
     GLOBAL("GlobalLpPool", .attrs = PLAIT_ATTRS(PLAIT_INT("p", 2)), .expand = global_lp_expand,
            .gradient = global_lp_gradient),
     {0},

@@ -1,5 +1,6 @@
 /* The flags of all subcommands, read by argp. */
 #include <errno.h>
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -84,7 +85,12 @@ double parse_amount(struct argp_state *state, const char *flag, const char *text
     return amount;
 }
 
-static error_t stored(plait_status status) {
+void check_setting(struct argp_state *state, const char *text) {
+    if (!strchr(text, '=') || strcspn(text, ".") > strcspn(text, "="))
+        argp_error(state, "--set takes SECTION.KEY=VALUE, not '%s'", text);
+}
+
+error_t stored(plait_status status) {
     return status == PLAIT_OK ? 0 : ENOMEM;
 }
 
@@ -112,14 +118,19 @@ static error_t parse_flag(int key, char *text, struct argp_state *state) {
             argp_error(state, "--shape takes NAME=SIZES, as in x=1x3x224x224, not '%s'", text);
         return stored(PLAIT_PUSH(args->arena, args->shapes, shape));
     case FLAG_SET:
-        if (!strchr(text, '=') || strcspn(text, ".") > strcspn(text, "="))
-            argp_error(state, "--set takes SECTION.KEY=VALUE, not '%s'", text);
+        check_setting(state, text);
         return stored(PLAIT_PUSH(args->arena, args->settings, text));
     case FLAG_THREADS:
         args->threads = (int32_t)parse_count(state, "--threads", text, 1, MOST_THREADS);
         return 0;
     case FLAG_SECONDS:
         args->seconds = parse_amount(state, "--seconds", text);
+        return 0;
+    case FLAG_TOLERANCE:
+        args->tolerance = fmax(parse_amount(state, "--tolerance", text), DBL_MIN);
+        return 0;
+    case FLAG_REPORT:
+        args->report = text;
         return 0;
     case FLAG_WRT:
         return parse_names(state, "--wrt", text, &args->wrt);

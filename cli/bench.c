@@ -1,9 +1,11 @@
 /* plait bench */
+#include <math.h>
 #include <string.h>
 
 #include "cli/job.h"
 #include "cli/print.h"
-#include "tools/peak.h"
+#include "tools/lab/facts.h"
+#include "tools/lab/page.h"
 #include "tools/profile.h"
 #include "tools/timing.h"
 
@@ -27,9 +29,11 @@ static error_t parse(int key, char *text, struct argp_state *state) {
 typedef struct findings {
     int32_t threads;
     double load_seconds, first_seconds;
+    plait_results results;
     plait_timing steady;
     double peak_resident_bytes;
-    /* With --profile: */
+    /* With --profile or --report: */
+    plait_pass_log passes;
     plait_profile profile;
     plait_peak peak;
 } findings;
@@ -49,14 +53,15 @@ static double peak_resident_bytes(void) {
 }
 
 static plait_status measure(const arguments *args, const job *work, findings *found) {
-    PLAIT_SCOPED_RESULTS(results);
-    double budget = own(args)->profile ? args->seconds / 2 : args->seconds;
+    plait_results *results = &found->results;
+    bool profiles = own(args)->profile || args->report;
+    double budget = profiles ? args->seconds / 2 : args->seconds;
     found->threads = plait_model_threads(work->model);
     found->load_seconds = work->load_seconds;
-    PLAIT_TRY(plait_time_run(work->model, work->inputs, &results, &found->first_seconds));
-    PLAIT_TRY(plait_time_steady_runs(work->model, work->inputs, &results, budget, &found->steady));
+    PLAIT_TRY(plait_time_run(work->model, work->inputs, results, &found->first_seconds));
+    PLAIT_TRY(plait_time_steady_runs(work->model, work->inputs, results, budget, &found->steady));
     found->peak_resident_bytes = peak_resident_bytes();
-    if (!own(args)->profile)
+    if (!profiles)
         return PLAIT_OK;
     PLAIT_TRY(plait_profile_measure(&found->profile, work->model, work->inputs, budget));
     return plait_measure_peak(found->threads, &found->peak);
@@ -121,32 +126,6 @@ static void print_timing(const findings *found) {
 
 /* ---- For programs */
 
-static json_t *cost_json(const findings *found, const plait_cost *cost) {
-    return json_pack("{sf sf sf sf}", "ms", 1e3 * cost->seconds, "floor_ms",
-                     1e3 * floor_seconds(found, cost), "gflop_per_s",
-                     ratio(cost->flops, cost->seconds) / 1e9, "gb_per_s",
-                     ratio(cost->bytes, cost->seconds) / 1e9);
-}
-
-static json_t *profile_json(const findings *found) {
-    const plait_profile *profile = &found->profile;
-    json_t *steps = json_array();
-    for (int32_t i = 0; i < profile->report->n_steps; i++)
-        steps =
-            plait_json_append(steps, plait_json_merge(plait_step_json(profile->report->steps[i]),
-                                                      cost_json(found, &profile->costs[i])));
-    json_t *kinds = json_array();
-    for (int32_t i = 0; i < profile->kinds.count; i++) {
-        const plait_step_kind *kind = &profile->kinds.at[i];
-        json_t *what = json_pack("{so so si}", "provider", plait_json_text(kind->provider), "ops",
-                                 plait_json_text(kind->ops.text), "steps", kind->cost.steps);
-        kinds = plait_json_append(kinds, plait_json_merge(what, cost_json(found, &kind->cost)));
-    }
-    return json_pack("{sf sf sf so so}", "peak_gflop_per_s", found->peak.flops_per_second / 1e9,
-                     "peak_gb_per_s", found->peak.bytes_per_second / 1e9, "floor_ms",
-                     1e3 * floor_seconds(found, &profile->total), "summary", kinds, "steps", steps);
-}
-
 static json_t *timing_json(const findings *found) {
     const plait_timing *steady = &found->steady;
     return json_pack("{sf sf sf sf sf si si sf}", "load_ms", 1e3 * found->load_seconds, "first_ms",
@@ -158,26 +137,57 @@ static json_t *timing_json(const findings *found) {
 static plait_status report(const arguments *args, const findings *found) {
     if (args->json)
         return print_json(plait_json_merge(
-            timing_json(found), own(args)->profile ? profile_json(found) : json_object()));
+            timing_json(found), own(args)->profile ? plait_profile_json(&found->profile, found->peak) : json_object()));
     if (own(args)->profile)
         print_profile(found);
     print_timing(found);
     return PLAIT_OK;
 }
 
-static plait_status bench(const arguments *args, job *work) {
+static plait_status write_page(const arguments *args, const job *work, const findings *found) {
+    double compile_seconds = found->load_seconds + fmax(found->first_seconds - found->steady.median, 0);
+    json_t *side = json_pack("{so sf}", "pipeline", plait_json_text(pipeline_name(args)), "compile_ms",
+                             1e3 * compile_seconds);
+    side = plait_json_merge(side, plait_compilation_json(work->model, &found->passes, found->profile.report));
+    side = plait_json_merge(side, plait_samples_json(found->steady.samples, found->steady.runs));
+    side = plait_json_merge(side, plait_profile_json(&found->profile, found->peak));
+    return plait_write_page(args->report, "bench", found->peak,
+                            json_pack("{s[{so s[o]}]}", "comparisons", "model", plait_json_text(args->model), "sides", side));
+}
+
+static bool log_and_warn(void *passes, const plait_event *event) {
+    return plait_log_pass(passes, event) && print_warning(NULL, event);
+}
+
+static plait_status load_and_report(const arguments *args, job *work, findings *found) {
+    plait_config config = config_from(args);
+    if (args->report) {
+        config.on_event = log_and_warn;
+        config.user = &found->passes;
+    }
+    PLAIT_TRY(plait_check_writable(args->report));
+    PLAIT_TRY(job_load(work, args, &config));
     PLAIT_TRY(job_gather_inputs(work, args));
+    PLAIT_TRY(measure(args, work, found));
+    if (args->report)
+        PLAIT_TRY(write_page(args, work, found));
+    return report(args, found);
+}
+
+static plait_status bench(const arguments *args) {
+    job work = {0};
     findings found = {0};
-    plait_status status = measure(args, work, &found);
-    if (status == PLAIT_OK)
-        status = report(args, &found);
+    plait_status status = load_and_report(args, &work, &found);
     plait_profile_free(&found.profile);
+    plait_results_free(&found.results);
+    plait_model_free(work.model);
     return status;
 }
 
 static const struct argp_option flags[] = {
     {"seconds", FLAG_SECONDS, "S", 0, "How long to keep running (default: 2)"},
     {"profile", FLAG_PROFILE, NULL, 0, "Time each step, against the machine's measured peak"},
+    REPORT_OPTION,
     {0},
 };
 
@@ -189,5 +199,6 @@ const command bench_command = {
     .options = flags,
     .parse = parse,
     .own_bytes = sizeof(own_flags),
-    .run_on_model = bench,
+    .loads_itself = true,
+    .run = bench,
 };

@@ -21,8 +21,14 @@ enum {
     FLAG_JSON,
     FLAG_SECONDS,
     FLAG_WRT,
+    FLAG_TOLERANCE,
+    FLAG_REPORT,
     FLAG_OWN = 512
 };
+
+/* Rows for the `options` of the commands that take these. */
+#define TOLERANCE_OPTION {"tolerance", FLAG_TOLERANCE, "T", 0, "Results differ past this share of an output's largest number (default: 1e-4, and more for gradients and half floats)"}
+#define REPORT_OPTION {"report", FLAG_REPORT, "OUT.html", 0, "Also write a page with the times, passes and steps"}
 
 typedef struct input_file {
     const char *name; /* NULL for an archive, or for the model's only input */
@@ -48,8 +54,10 @@ typedef struct arguments {
     name_list wrt;
     const char *pipeline;
     const char *output;
+    const char *report;
     int32_t threads;
     double seconds;
+    double tolerance; /* 0 unless given */
     bool json;
     void *own; /* the command's `own_bytes`, zeroed, for its `parse` to fill in */
 } arguments;
@@ -71,6 +79,7 @@ typedef struct command {
     bool loads_itself;
 } command;
 
+extern const command ab_command, tune_command;
 extern const command run_command, bench_command, plan_command, plugins_command;
 extern const command grad_command;
 
@@ -81,6 +90,9 @@ plait_status parse_arguments(arguments *args, int argc, char **argv);
 error_t parse_names(struct argp_state *state, const char *flag, char *text, name_list *names);
 int64_t parse_count(struct argp_state *state, const char *flag, const char *text, int64_t least,
                     int64_t most);
+void check_setting(struct argp_state *state, const char *text);
+/* What a parser returns once it has stored something. */
+error_t stored(plait_status status);
 /* Finite, and not negative. */
 double parse_amount(struct argp_state *state, const char *flag, const char *text);
 

@@ -8,7 +8,7 @@
 #include "tools/timing.h"
 #include "tools/train/gradients.h"
 
-static bool print_warning(void *user, const plait_event *event) {
+bool print_warning(void *user, const plait_event *event) {
     if (event->kind == PLAIT_EVENT_WARNING)
         print_message("warning: ", event->name);
     return true;
@@ -30,6 +30,12 @@ plait_config config_from(const arguments *args) {
         config.edit_arg = args->wrt.at;
     }
     return config;
+}
+
+const char *pipeline_name(const arguments *args) {
+    const char *name = config_from(args).pipeline;
+    name = name ? name : getenv("PLAIT_PIPELINE");
+    return name && *name ? name : "pipeline";
 }
 
 plait_status job_load(job *work, const arguments *args, const plait_config *config) {

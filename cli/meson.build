@@ -1,5 +1,6 @@
 plait_command = executable(
   'plait',
+  'ab.c', 'comparison.c', 'tune.c',
   'arguments.c', 'bench.c', 'job.c', 'main.c', 'plan.c', 'plugins.c', 'print.c', 'run.c',
   dependencies: tools,
   install: true,

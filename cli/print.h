@@ -5,6 +5,9 @@
 #include "sdk/base/plugin.h"
 #include "tools/json.h"
 
+/* Takes a terminal back to the start of an empty line. */
+#define CLEAR_LINE "\r\033[K"
+
 /* A name from a model, without the control characters that a terminal would obey. */
 plait_text printable(const char *name);
 /* As in "12.5 MB". */

@@ -78,6 +78,13 @@ plait_status plait_file_finish(plait_new_file *file, plait_status status) {
     return status;
 }
 
+plait_status plait_check_writable(const char *path) {
+    plait_new_file file = {0};
+    plait_status status = path ? plait_file_start(&file, path) : PLAIT_OK;
+    plait_file_finish(&file, PLAIT_DECLINED);
+    return status == PLAIT_OK ? PLAIT_OK : PLAIT_FAIL_IN("cannot write %s", path);
+}
+
 plait_status plait_write_text(const char *path, const char *text) {
     plait_new_file file = {0};
     plait_status status = plait_file_start(&file, path);

@@ -32,8 +32,10 @@ plait_status plait_file_flush(plait_new_file *file);
 /* Puts the file in place if `status` is PLAIT_OK, and else removes it. Gives the outcome. */
 plait_status plait_file_finish(plait_new_file *file, plait_status status);
 
-/* ---- All of the above for one text. The error names the file. */
+/* ---- These name the file in an error. */
 
+/* For refusing a path before time is spent on its contents. NULL is let through. */
+plait_status plait_check_writable(const char *path);
 plait_status plait_write_text(const char *path, const char *text);
 
 #endif

@@ -3,6 +3,7 @@
 #define PLAIT_TOOLS_PROFILE_H
 
 #include "sdk/base/arena.h"
+#include "tools/peak.h"
 #include "tools/plan.h"
 
 typedef struct plait_cost {
@@ -31,5 +32,9 @@ typedef struct plait_profile {
 plait_status plait_profile_measure(plait_profile *profile, plait_model *model,
                                    const plait_tensor *const *inputs, double budget_seconds);
 void plait_profile_free(plait_profile *profile);
+
+json_t *plait_peak_json(plait_peak peak);
+/* The peak, floor_ms, `steps`, and their `summary` by kind. */
+json_t *plait_profile_json(const plait_profile *profile, plait_peak peak);
 
 #endif

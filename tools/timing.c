@@ -44,7 +44,6 @@ plait_status plait_time_run(plait_model *model, const plait_tensor *const *input
 plait_status plait_time_steady_runs(plait_model *model, const plait_tensor *const *inputs,
                                     plait_results *results, double budget_seconds,
                                     plait_timing *timing) {
-    PLAIT_SCOPED_ARENA(arena);
     PLAIT_ARRAY(double) samples = {0};
     plait_model_settle(model);
     double warm = plait_seconds() + budget_seconds / 10;
@@ -54,9 +53,10 @@ plait_status plait_time_steady_runs(plait_model *model, const plait_tensor *cons
         double seconds;
         PLAIT_TRY(plait_time_run(model, inputs, results, &seconds));
         if (counts)
-            PLAIT_TRY(PLAIT_PUSH(&arena, samples, seconds));
+            PLAIT_TRY(PLAIT_PUSH(&results->arena, samples, seconds));
     }
     timing->runs = samples.count;
+    timing->samples = samples.at;
     timing->least = plait_quantile(samples.at, samples.count, 0);
     timing->median = plait_quantile(samples.at, samples.count, 0.5);
     timing->p90 = plait_quantile(samples.at, samples.count, 0.9);

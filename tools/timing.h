@@ -18,6 +18,7 @@ plait_status plait_time_run(plait_model *model, const plait_tensor *const *input
 typedef struct plait_timing {
     int32_t runs;
     double least, median, p90; /* seconds */
+    const double *samples;     /* sorted; they last as long as the results */
 } plait_timing;
 
 /* For a model that has run into `results`. Lets it settle, warms up for a tenth of the budget and

@@ -8,6 +8,7 @@
 #include "cli/print.h"
 #include "tools/lab/facts.h"
 #include "tools/lab/page.h"
+#include "tools/text.h"
 
 #define DEFAULT_SECONDS 10.0
 
@@ -71,7 +72,8 @@ static error_t parse(int key, char *text, struct argp_state *state) {
     case ARGP_KEY_ARG:
         return parse_operand(state, text);
     case ARGP_KEY_END:
-        if (args->model && flags->pipelines.count + flags->settings[0].count + flags->settings[1].count == 0)
+        if (args->model &&
+            flags->pipelines.count + flags->settings[0].count + flags->settings[1].count == 0)
             argp_error(state, "nothing to compare: give two pipelines, or --set-b");
         return 0;
     default:
@@ -106,7 +108,8 @@ static plait_text inputs_text(const arguments *one) {
     plait_text text = {""};
     for (int32_t i = 0; i < one->inputs.count; i++)
         plait_text_add(&text, "%s%s", *text.text ? " " : "", one->inputs.at[i].path);
-    for (const input_shape *shape = one->shapes.at; shape < one->shapes.at + one->shapes.count; shape++) {
+    for (const input_shape *shape = one->shapes.at; shape < one->shapes.at + one->shapes.count;
+         shape++) {
         plait_text_add(&text, "%s%s=", *text.text ? " " : "", shape->name);
         for (int32_t axis = 0; axis < shape->rank; axis++)
             plait_text_add(&text, "%s%" PRId64, axis ? "x" : "", shape->dims[axis]);
@@ -129,7 +132,8 @@ static plait_status side_at(const arguments *args, int32_t index, int32_t count,
         name = plait_format(args->arena, "%s, %s", name, flags->settings[index].at[i]);
     }
     PLAIT_TRY(PLAIT_PUSH(args->arena, one.settings, NULL));
-    *side = (plait_side){name, config_from(&one), plait_format(args->arena, "side-%c", 'a' + index)};
+    *side =
+        (plait_side){name, config_from(&one), plait_format(args->arena, "side-%c", 'a' + index)};
     return name && side->cache ? PLAIT_OK : PLAIT_FAILED;
 }
 
@@ -150,7 +154,8 @@ static void count_in(tally *t, const plait_race *race, int32_t n_cases) {
     }
 }
 
-static plait_status run_case(const arguments *one, const plait_race *race, int32_t n_cases, tally *t) {
+static plait_status run_case(const arguments *one, const plait_race *race, int32_t n_cases,
+                             tally *t) {
     for (int32_t i = 0; i < race->count; i++)
         PLAIT_TRY(side_at(one, i, race->count, &race->sides[i]));
     PLAIT_TRY(plait_race_run(race));
@@ -189,16 +194,19 @@ static plait_status run_cases(const arguments *args, tally *t) {
 
 static plait_status conclude(const arguments *args, const tally *t) {
     if (args->report)
-        PLAIT_TRY(plait_write_page(args->report, "ab", t->peak, json_pack("{sO}", "comparisons", t->comparisons)));
+        PLAIT_TRY(plait_write_page(args->report, "ab", t->peak,
+                                   json_pack("{sO}", "comparisons", t->comparisons)));
     if (args->json) {
         json_t *all = json_pack("{sb so}", "results_differ", t->changed != NULL, "max_abs_diff",
                                 plait_json_number(t->max_abs_diff));
         all = plait_json_merge(all, plait_interval_json(t->speedup));
-        PLAIT_TRY(print_json(plait_json_merge(all, json_pack("{sO}", "comparisons", t->comparisons))));
+        PLAIT_TRY(
+            print_json(plait_json_merge(all, json_pack("{sO}", "comparisons", t->comparisons))));
     }
     if (t->changed)
         return PLAIT_FAIL("%s changes the results; `plait bisect` can find where", t->changed);
-    return t->slower && own(args)->fail_if_slower ? PLAIT_FAIL("%s is slower", t->slower) : PLAIT_OK;
+    return t->slower && own(args)->fail_if_slower ? PLAIT_FAIL("%s is slower", t->slower)
+                                                  : PLAIT_OK;
 }
 
 static plait_status ab(const arguments *args) {
@@ -217,7 +225,8 @@ static const struct argp_option flags[] = {
     {"next", FLAG_NEXT, NULL, 0, "Also compare on the set of inputs that follows this flag"},
     {"model", FLAG_MODEL, "FILE", 0, "Also compare on this model, with the inputs that follow"},
     {"seconds", FLAG_SECONDS, "S", 0, "The most time to spend timing (default: 10)"},
-    {"fail-if-slower", FLAG_FAIL_IF_SLOWER, NULL, 0, "Exit with 1 if any pipeline is slower than the first"},
+    {"fail-if-slower", FLAG_FAIL_IF_SLOWER, NULL, 0,
+     "Exit with 1 if any pipeline is slower than the first"},
     TOLERANCE_OPTION,
     REPORT_OPTION,
     {0},

@@ -137,7 +137,8 @@ static json_t *timing_json(const findings *found) {
 static plait_status report(const arguments *args, const findings *found) {
     if (args->json)
         return print_json(plait_json_merge(
-            timing_json(found), own(args)->profile ? plait_profile_json(&found->profile, found->peak) : json_object()));
+            timing_json(found),
+            own(args)->profile ? plait_profile_json(&found->profile, found->peak) : json_object()));
     if (own(args)->profile)
         print_profile(found);
     print_timing(found);
@@ -145,14 +146,17 @@ static plait_status report(const arguments *args, const findings *found) {
 }
 
 static plait_status write_page(const arguments *args, const job *work, const findings *found) {
-    double compile_seconds = found->load_seconds + fmax(found->first_seconds - found->steady.median, 0);
-    json_t *side = json_pack("{so sf}", "pipeline", plait_json_text(pipeline_name(args)), "compile_ms",
-                             1e3 * compile_seconds);
-    side = plait_json_merge(side, plait_compilation_json(work->model, &found->passes, found->profile.report));
+    double compile_seconds =
+        found->load_seconds + fmax(found->first_seconds - found->steady.median, 0);
+    json_t *side = json_pack("{so sf}", "pipeline", plait_json_text(pipeline_name(args)),
+                             "compile_ms", 1e3 * compile_seconds);
+    side = plait_json_merge(
+        side, plait_compilation_json(work->model, &found->passes, found->profile.report));
     side = plait_json_merge(side, plait_samples_json(found->steady.samples, found->steady.runs));
     side = plait_json_merge(side, plait_profile_json(&found->profile, found->peak));
     return plait_write_page(args->report, "bench", found->peak,
-                            json_pack("{s[{so s[o]}]}", "comparisons", "model", plait_json_text(args->model), "sides", side));
+                            json_pack("{s[{so s[o]}]}", "comparisons", "model",
+                                      plait_json_text(args->model), "sides", side));
 }
 
 static bool log_and_warn(void *passes, const plait_event *event) {

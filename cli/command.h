@@ -27,8 +27,14 @@ enum {
 };
 
 /* Rows for the `options` of the commands that take these. */
-#define TOLERANCE_OPTION {"tolerance", FLAG_TOLERANCE, "T", 0, "Results differ past this share of an output's largest number (default: 1e-4, and more for gradients and half floats)"}
-#define REPORT_OPTION {"report", FLAG_REPORT, "OUT.html", 0, "Also write a page with the times, passes and steps"}
+#define TOLERANCE_OPTION                                                                           \
+    {                                                                                              \
+        "tolerance", FLAG_TOLERANCE, "T", 0,                                                       \
+            "Results differ past this share of an output's largest number (default: 1e-4, and "    \
+            "more for gradients and half floats)"                                                  \
+    }
+#define REPORT_OPTION                                                                              \
+    { "report", FLAG_REPORT, "OUT.html", 0, "Also write a page with the times, passes and steps" }
 
 typedef struct input_file {
     const char *name; /* NULL for an archive, or for the model's only input */

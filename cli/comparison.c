@@ -7,7 +7,8 @@
 
 enum { MOST_STEPS_SHOWN = 12 };
 
-static plait_status gather(const void *args, plait_model *model, const plait_tensor *const **inputs) {
+static plait_status gather(const void *args, plait_model *model,
+                           const plait_tensor *const **inputs) {
     job work = {.model = model};
     PLAIT_TRY(job_gather_inputs(&work, args));
     *inputs = work.inputs;

@@ -41,9 +41,10 @@ static plait_status write_best(const arguments *args, const plait_search *search
     const char *line =
         search->is_better
             ? plait_format(args->arena,
-                                 "Tuned for %s on %d threads.\nIt is %.3f times as fast as the start "
-                                 "(95%% interval %.3f to %.3f), by these changes:",
-                                 args->model, plait_race_threads(&search->final), gain.ratio, gain.low, gain.high)
+                           "Tuned for %s on %d threads.\nIt is %.3f times as fast as the start "
+                           "(95%% interval %.3f to %.3f), by these changes:",
+                           args->model, plait_race_threads(&search->final), gain.ratio, gain.low,
+                           gain.high)
             : plait_format(args->arena, "Nothing beat this pipeline on %s.", args->model);
     PLAIT_TRY(line ? PLAIT_PUSH(args->arena, remarks, line) : PLAIT_FAILED);
     for (int32_t i = 0; search->is_better && i < search->trials.count; i++) {
@@ -58,11 +59,12 @@ static plait_status write_best(const arguments *args, const plait_search *search
 
 static json_t *findings_json(const plait_search *search) {
     json_t *trials = json_array();
-    for (const plait_trial *t = search->trials.at; t < search->trials.at + search->trials.count; t++)
+    for (const plait_trial *t = search->trials.at; t < search->trials.at + search->trials.count;
+         t++)
         trials = plait_json_append(
-            trials, json_pack("{sf so so so}", "second", t->second, "change", plait_json_text(t->change),
-                              "outcome", plait_json_text(t->why), "ratio",
-                              t->speedup > 0 ? json_real(t->speedup) : json_null()));
+            trials, json_pack("{sf so so so}", "second", t->second, "change",
+                              plait_json_text(t->change), "outcome", plait_json_text(t->why),
+                              "ratio", t->speedup > 0 ? json_real(t->speedup) : json_null()));
     json_t *all = plait_json_merge(json_pack("{sb}", "improved", search->is_better),
                                    plait_interval_json(search->sides[1].speedup));
     return plait_json_merge(all, json_pack("{so s[o]}", "trials", trials, "comparisons",
@@ -113,8 +115,9 @@ static const struct argp_option flags[] = {
 const command tune_command = {
     .name = "tune",
     .summary = "Search pass orders, providers and options for a faster pipeline",
-    .examples = "  plait tune model.onnx --output best.ini\n"
-                "  plait tune model.onnx --pipeline mine.ini --seconds 300 -o best.ini --report tune.html",
+    .examples =
+        "  plait tune model.onnx --output best.ini\n"
+        "  plait tune model.onnx --pipeline mine.ini --seconds 300 -o best.ini --report tune.html",
     .options = flags,
     .parse = parse,
     .loads_itself = true,

@@ -86,7 +86,8 @@ static double per_second(double amount, const plait_cost *cost) {
 static json_t *cost_json(const plait_cost *cost, plait_peak peak) {
     return json_pack("{sf sf sf sf}", "ms", 1e3 * cost->seconds, "floor_ms",
                      1e3 * cost->flops / peak.flops_per_second, "gflop_per_s",
-                     per_second(cost->flops, cost) / 1e9, "gb_per_s", per_second(cost->bytes, cost) / 1e9);
+                     per_second(cost->flops, cost) / 1e9, "gb_per_s",
+                     per_second(cost->bytes, cost) / 1e9);
 }
 
 json_t *plait_peak_json(plait_peak peak) {
@@ -97,7 +98,8 @@ json_t *plait_peak_json(plait_peak peak) {
 json_t *plait_profile_json(const plait_profile *profile, plait_peak peak) {
     json_t *steps = json_array();
     for (int32_t i = 0; i < profile->report->n_steps; i++)
-        steps = plait_json_append(steps, plait_json_merge(plait_step_json(profile->report->steps[i]),
+        steps =
+            plait_json_append(steps, plait_json_merge(plait_step_json(profile->report->steps[i]),
                                                       cost_json(&profile->costs[i], peak)));
     json_t *kinds = json_array();
     for (int32_t i = 0; i < profile->kinds.count; i++) {
@@ -106,8 +108,10 @@ json_t *plait_profile_json(const plait_profile *profile, plait_peak peak) {
                                  plait_json_text(kind->ops.text), "steps", kind->cost.steps);
         kinds = plait_json_append(kinds, plait_json_merge(what, cost_json(&kind->cost, peak)));
     }
-    return plait_json_merge(plait_peak_json(peak), json_pack("{sf so so}", "floor_ms",
-                     1e3 * profile->total.flops / peak.flops_per_second, "summary", kinds, "steps", steps));
+    return plait_json_merge(plait_peak_json(peak),
+                            json_pack("{sf so so}", "floor_ms",
+                                      1e3 * profile->total.flops / peak.flops_per_second, "summary",
+                                      kinds, "steps", steps));
 }
 
 void plait_profile_free(plait_profile *profile) {

@@ -73,13 +73,13 @@ static int64_t bytes_touched(const plait_tensor *tensor) {
     return bytes;
 }
 
-/* Of a table, only what is looked up is read. */
+/* Of a table only what is looked up is read, and of a slice's input only the slice. */
 static int64_t step_bytes(const live_step *s) {
     uint32_t flags = s->step->node->op->flags;
+    bool picks = flags & PLAIT_OP_LOOKS_UP || (s->step->node->op->view && s->run.n_outputs == 1);
     int64_t bytes = 0;
     for (int32_t i = 0; i < s->run.n_inputs && !(flags & PLAIT_OP_SHAPE_ONLY); i++)
-        bytes +=
-            bytes_touched(i == 0 && flags & PLAIT_OP_LOOKS_UP ? s->run.outputs[0] : s->inputs[i]);
+        bytes += bytes_touched(i == 0 && picks ? s->run.outputs[0] : s->inputs[i]);
     for (int32_t i = 0; i < s->run.n_outputs; i++)
         bytes += bytes_touched(s->run.outputs[i]);
     return bytes;

@@ -1,4 +1,4 @@
-foreach name : ['npy', 'save']
+foreach name : ['interval', 'npy', 'save']
   program = executable('tools_' + name, 'test_' + name + '.c', dependencies: [support, tools])
   test(name, program, suite: 'tools', env: test_env, depends: plugins)
 endforeach

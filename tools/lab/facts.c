@@ -9,7 +9,8 @@ static json_t *count_steps(const plait_report *report) {
     json_t *counts = json_object();
     for (int32_t i = 0; i < report->n_steps; i++) {
         plait_text kind = {""};
-        plait_text_add(&kind, "%s(%s)", report->steps[i]->provider, plait_step_ops(report->steps[i]).text);
+        plait_text_add(&kind, "%s(%s)", report->steps[i]->provider,
+                       plait_step_ops(report->steps[i]).text);
         json_t *name = plait_json_text(kind.text);
         const char *key = json_string_value(name);
         json_int_t count = json_integer_value(json_object_get(counts, key)) + 1;

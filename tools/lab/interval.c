@@ -18,9 +18,8 @@ typedef struct {
 
 /* Student's 95% interval for the mean of from 2 to PLAIT_MOST_HEATS samples. */
 static range around_mean(const double *samples, int32_t count) {
-    static const double quantiles[PLAIT_MOST_HEATS - 1] = {12.71, 4.30, 3.18, 2.78, 2.57,
-                                                           2.45,  2.36, 2.31, 2.26, 2.23,
-                                                           2.20,  2.18, 2.16, 2.14, 2.13};
+    static const double quantiles[PLAIT_MOST_HEATS - 1] = {
+        12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23, 2.20, 2.18, 2.16, 2.14, 2.13};
     double mean = 0;
     double squares = 0;
     for (int32_t i = 0; i < count; i++)

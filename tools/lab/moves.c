@@ -36,7 +36,8 @@ static const char *joined(plait_arena *arena, const char *text, const char *word
 /* ---- The two lists */
 
 /* Takes out the name at `out`, and puts `name` before the one at `place`. Either may be NOWHERE. */
-static plait_status add_edit(listing *l, const list *of, const char *name, int32_t out, int32_t place) {
+static plait_status add_edit(listing *l, const list *of, const char *name, int32_t out,
+                             int32_t place) {
     const char *value = "";
     for (int32_t i = 0; i <= of->names.count; i++) {
         if (i == place)
@@ -45,11 +46,11 @@ static plait_status add_edit(listing *l, const list *of, const char *name, int32
             value = joined(l->arena, value, of->names.at[i]);
     }
     const char *verb = out != NOWHERE ? "move" : has(&of->names, name) ? "repeat" : "add";
-    const char *change =
-        place == NOWHERE ? plait_format(l->arena, "drop %s from %s", name, of->key)
-        : place == of->names.count
-            ? plait_format(l->arena, "%s %s at the end of %s", verb, name, of->key)
-            : plait_format(l->arena, "%s %s before %s in %s", verb, name, of->names.at[place], of->key);
+    const char *change = place == NOWHERE ? plait_format(l->arena, "drop %s from %s", name, of->key)
+                         : place == of->names.count
+                             ? plait_format(l->arena, "%s %s at the end of %s", verb, name, of->key)
+                             : plait_format(l->arena, "%s %s before %s in %s", verb, name,
+                                            of->names.at[place], of->key);
     return add_move(l, change, (plait_setting){"pipeline", of->key, value});
 }
 
@@ -76,9 +77,12 @@ static plait_status move_each(listing *l, const list *of) {
 static plait_status add_each(listing *l, const list *of, bool again) {
     bool of_passes = of == &l->passes;
     for (int32_t turn = 0; turn <= (of_passes ? of->names.count : 0); turn++)
-        for (const plait_ingredient *one = l->known->at; one < l->known->at + l->known->count; one++)
-            if ((of_passes ? one->is_pass : one->is_provider) && has(&of->names, one->name) == again)
-                PLAIT_TRY(add_edit(l, of, one->name, NOWHERE, of_passes ? of->names.count - turn : 0));
+        for (const plait_ingredient *one = l->known->at; one < l->known->at + l->known->count;
+             one++)
+            if ((of_passes ? one->is_pass : one->is_provider) &&
+                has(&of->names, one->name) == again)
+                PLAIT_TRY(
+                    add_edit(l, of, one->name, NOWHERE, of_passes ? of->names.count - turn : 0));
     return PLAIT_OK;
 }
 
@@ -87,7 +91,8 @@ static plait_status add_each(listing *l, const list *of, bool again) {
 static plait_status add_value(listing *l, const char *section, const plait_option *option,
                               const char *value) {
     const char *change = plait_format(l->arena, "set %s.%s = %s", section, option->key, value);
-    return add_move(l, change, (plait_setting){section, option->key, plait_arena_string(l->arena, value)});
+    return add_move(l, change,
+                    (plait_setting){section, option->key, plait_arena_string(l->arena, value)});
 }
 
 static plait_status add_number(listing *l, const char *section, const plait_option *option,
@@ -104,7 +109,8 @@ static plait_status vary_option(listing *l, const char *section, const plait_opt
         int64_t number = strtoll(now, NULL, 10);
         PLAIT_TRY(add_number(l, section, option, number, number / 4));
         return add_number(l, section, option, number,
-                          number == 0 ? 16 : 4 * PLAIT_MAX(PLAIT_MIN(number, INT32_MAX), INT32_MIN));
+                          number == 0 ? 16
+                                      : 4 * PLAIT_MAX(PLAIT_MIN(number, INT32_MAX), INT32_MIN));
     }
     const char *choices = option->kind == PLAIT_OPTION_BOOL     ? "true false"
                           : option->kind == PLAIT_OPTION_CHOICE ? option->choices
@@ -144,7 +150,8 @@ static plait_status leap_to(listing *l, const plait_recipe *shipped) {
             kernels = joined(l->arena, kernels, l->kernels.names.at[i]);
     for (int32_t i = 0; i < theirs.count; i++)
         kernels = joined(l->arena, kernels, theirs.at[i]);
-    PLAIT_TRY(plait_recipe_set(l->arena, &move.result, (plait_setting){"pipeline", "kernels", kernels}));
+    PLAIT_TRY(
+        plait_recipe_set(l->arena, &move.result, (plait_setting){"pipeline", "kernels", kernels}));
     return PLAIT_PUSH(l->arena, *l->moves, move);
 }
 

@@ -37,5 +37,6 @@ plait_status plait_write_page(const char *path, const char *command, plait_peak 
     plait_new_file file = {0};
     plait_status status = json ? write_page(&file, path, json) : PLAIT_FAIL("out of memory");
     free(json);
-    return plait_file_finish(&file, status) == PLAIT_OK ? PLAIT_OK : PLAIT_FAIL_IN("cannot write %s", path);
+    return plait_file_finish(&file, status) == PLAIT_OK ? PLAIT_OK
+                                                        : PLAIT_FAIL_IN("cannot write %s", path);
 }

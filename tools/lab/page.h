@@ -9,6 +9,7 @@
 
 /* `findings` is taken over. It holds `comparisons`, each as from plait_race_json with profiles, and
  * may hold a search's `trials`. */
-plait_status plait_write_page(const char *path, const char *command, plait_peak peak, json_t *findings);
+plait_status plait_write_page(const char *path, const char *command, plait_peak peak,
+                              json_t *findings);
 
 #endif

@@ -107,7 +107,8 @@ static plait_status run_heats(running *r) {
         bool all_tight;
         PLAIT_TRY(run_heat(r, is_last ? end : plait_seconds() + length));
         PLAIT_TRY(estimate(r, &all_tight));
-        if (is_last || all_tight || plait_seconds() + restart > end || r->n_heats == PLAIT_MOST_HEATS)
+        if (is_last || all_tight || plait_seconds() + restart > end ||
+            r->n_heats == PLAIT_MOST_HEATS)
             return PLAIT_OK;
         PLAIT_TRY(start_sides(r));
     }
@@ -145,7 +146,8 @@ static json_t *surplus(const plait_side *side, const plait_side *other) {
     const char *kind;
     json_t *count;
     json_object_foreach(json_object_get(side->facts, "step_counts"), kind, count) {
-        json_int_t extra = json_integer_value(count) - json_integer_value(json_object_get(theirs, kind));
+        json_int_t extra =
+            json_integer_value(count) - json_integer_value(json_object_get(theirs, kind));
         if (extra > 0)
             more = plait_json_merge(more, json_pack("{sI}", kind, extra));
     }

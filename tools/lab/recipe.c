@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tools/file.h"
 
@@ -22,26 +23,31 @@ static const char *absolute_folders(plait_arena *arena, const char *list) {
         length = strcspn(list, ":");
         bool relative = *list != '/' && here;
         all = plait_format(arena, "%s%s%s%s%.*s", all, *all ? ":" : "", relative ? here : "",
-                                 relative ? "/" : "", (int)length, list);
+                           relative ? "/" : "", (int)length, list);
     }
     free(here);
     return all;
 }
 
-static plait_status add_setting(void *user, const char *section, const char *key, const char *value) {
+static plait_status add_setting(void *user, const char *section, const char *key,
+                                const char *value) {
     reading *r = user;
     bool is_path = strcmp(section, "pipeline") == 0 && strcmp(key, "plugin_path") == 0;
     plait_setting copy = {plait_arena_string(r->arena, section), plait_arena_string(r->arena, key),
-                          is_path ? absolute_folders(r->arena, value) : plait_arena_string(r->arena, value)};
-    return copy.section && copy.key && copy.value ? PLAIT_PUSH(r->arena, *r->recipe, copy) : PLAIT_FAILED;
+                          is_path ? absolute_folders(r->arena, value)
+                                  : plait_arena_string(r->arena, value)};
+    return copy.section && copy.key && copy.value ? PLAIT_PUSH(r->arena, *r->recipe, copy)
+                                                  : PLAIT_FAILED;
 }
 
-plait_status plait_recipe_read(plait_arena *arena, const plait_config *config, plait_recipe *recipe) {
+plait_status plait_recipe_read(plait_arena *arena, const plait_config *config,
+                               plait_recipe *recipe) {
     *recipe = (plait_recipe){0};
     return plait_list_settings(config, add_setting, &(reading){arena, recipe});
 }
 
-static void add_ingredient(void *user, const char *name, const char *path, const plait_plugin *plugin) {
+static void add_ingredient(void *user, const char *name, const char *path,
+                           const plait_plugin *plugin) {
     reading *r = user;
     if (!plugin || r->status != PLAIT_OK)
         return;
@@ -97,7 +103,8 @@ plait_status plait_recipe_list(plait_arena *arena, const plait_recipe *recipe, c
     return plait_split(arena, words, given ? given : "", " \t,");
 }
 
-plait_status plait_recipe_apply(plait_arena *arena, const plait_recipe *recipe, plait_config *config) {
+plait_status plait_recipe_apply(plait_arena *arena, const plait_recipe *recipe,
+                                plait_config *config) {
     const char **texts = PLAIT_NEW(arena, const char *, recipe->count + 1);
     for (int32_t i = 0; texts && i < recipe->count; i++) {
         plait_setting s = recipe->at[i];

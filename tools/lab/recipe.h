@@ -21,7 +21,8 @@ typedef struct plait_ingredient {
 
 typedef PLAIT_ARRAY(plait_ingredient) plait_ingredients;
 
-plait_status plait_recipe_read(plait_arena *arena, const plait_config *config, plait_recipe *recipe);
+plait_status plait_recipe_read(plait_arena *arena, const plait_config *config,
+                               plait_recipe *recipe);
 plait_status plait_find_ingredients(plait_arena *arena, const plait_config *config,
                                     plait_ingredients *found);
 /* That of "NAME" or "NAME.LABEL", or NULL. */
@@ -36,7 +37,8 @@ plait_status plait_recipe_list(plait_arena *arena, const plait_recipe *recipe, c
                                plait_words *words);
 
 /* Makes the config use this pipeline. */
-plait_status plait_recipe_apply(plait_arena *arena, const plait_recipe *recipe, plait_config *config);
+plait_status plait_recipe_apply(plait_arena *arena, const plait_recipe *recipe,
+                                plait_config *config);
 /* As an INI file, with each option's help beside it, under the lines of `remarks`. */
 plait_status plait_recipe_write(const char *path, const plait_recipe *recipe,
                                 const plait_ingredients *known, const plait_words *remarks);

@@ -35,7 +35,8 @@ static plait_status side_for(plait_search *search, plait_arena *arena, const pla
     return plait_recipe_apply(arena, recipe, &side->config);
 }
 
-static void judge(plait_search *search, const plait_race *race, plait_status status, plait_trial *trial) {
+static void judge(plait_search *search, const plait_race *race, plait_status status,
+                  plait_trial *trial) {
     const plait_side *side = &race->sides[1];
     trial->speedup = side->speedup.ratio;
     if (status != PLAIT_OK) {
@@ -51,14 +52,20 @@ static void judge(plait_search *search, const plait_race *race, plait_status sta
     }
 }
 
-static plait_status race_best(climbing *c, const plait_move *move, double seconds, plait_trial *trial) {
+static plait_status race_best(climbing *c, const plait_move *move, double seconds,
+                              plait_trial *trial) {
     PLAIT_SCOPED_ARENA(arena);
     plait_search *search = c->search;
     plait_side sides[2];
     PLAIT_TRY(side_for(search, &arena, &search->best, "the best so far", &sides[0]));
     PLAIT_TRY(side_for(search, &arena, &move->result, "fails", &sides[1]));
-    plait_race race = {search->work, sides, 2, fmin(seconds, c->end - plait_seconds()), c->patience,
-                       search->tolerance, &search->sides[0].outputs};
+    plait_race race = {search->work,
+                       sides,
+                       2,
+                       fmin(seconds, c->end - plait_seconds()),
+                       c->patience,
+                       search->tolerance,
+                       &search->sides[0].outputs};
     judge(search, &race, plait_race_run(&race), trial);
     plait_side_free(&sides[0]);
     plait_side_free(&sides[1]);
@@ -104,7 +111,8 @@ static plait_status climb(climbing *c) {
     plait_arena *arena = &c->search->arena;
     for (const plait_move *move; (move = next_move(c));) {
         void **when = plait_map_slot(arena, &c->tried, move->change, strlen(move->change));
-        if (!when || !(*when = plait_arena_copy(arena, &(int32_t){c->n_kept + 1}, 1, sizeof(int32_t))))
+        if (!when ||
+            !(*when = plait_arena_copy(arena, &(int32_t){c->n_kept + 1}, 1, sizeof(int32_t))))
             return PLAIT_FAILED;
         PLAIT_TRY(try_move(c, *move));
         if (plait_seconds() >= c->end)
@@ -121,7 +129,8 @@ static plait_status meet_start(climbing *c) {
     PLAIT_TRY(plait_side_start(start, search->work, INFINITY));
     plait_side_stop(start);
     c->patience = fmax(10 * (plait_seconds() - c->start), LEAST_PATIENCE);
-    plait_config shipped = {sizeof shipped, .pipeline = start->has_gradients ? "train" : "pipeline"};
+    plait_config shipped = {sizeof shipped,
+                            .pipeline = start->has_gradients ? "train" : "pipeline"};
     PLAIT_TRY(plait_recipe_read(&search->arena, &shipped, &c->shipped));
     return plait_find_ingredients(&search->arena, &search->config, &search->known);
 }
@@ -136,7 +145,8 @@ plait_status plait_search_run(plait_search *search) {
     PLAIT_TRY(adopt(&c, &first));
     PLAIT_TRY(climb(&c));
 
-    search->final = (plait_race){search->work, search->sides, 2, final_seconds, 0, search->tolerance};
+    search->final =
+        (plait_race){search->work, search->sides, 2, final_seconds, 0, search->tolerance};
     PLAIT_TRY(side_for(search, &search->arena, &search->best, "the best found", &search->sides[1]));
     PLAIT_TRY(plait_race_run(&search->final));
     search->is_better = c.n_kept > 0 && !plait_race_changed_results(&search->final, 1) &&

@@ -55,7 +55,8 @@ static plait_status time_run(server *s, double *seconds) {
 }
 
 static plait_status load(server *s, greeting *hello) {
-    const char *cache = s->side->cache ? plait_disk_folder(&s->results.arena, s->side->cache) : NULL;
+    const char *cache =
+        s->side->cache ? plait_disk_folder(&s->results.arena, s->side->cache) : NULL;
     if (cache)
         setenv("XDG_CACHE_HOME", cache, 1);
     plait_config config = s->side->config;
@@ -78,7 +79,8 @@ static plait_status load(server *s, greeting *hello) {
 }
 
 static plait_status reply(const server *s, const void *bytes, size_t length) {
-    bool sent = plait_send(s->socket, &length, sizeof length) && plait_send(s->socket, bytes, length);
+    bool sent =
+        plait_send(s->socket, &length, sizeof length) && plait_send(s->socket, bytes, length);
     return sent ? PLAIT_OK : PLAIT_FAIL("its parent has gone");
 }
 
@@ -161,7 +163,8 @@ static plait_status receive_facts(plait_side *side, double patience) {
     const char *text = receive(side, &arena, patience);
     if (!text)
         return PLAIT_FAILED;
-    side->facts = plait_json_merge(side->facts ? side->facts : json_object(), json_loads(text, 0, NULL));
+    side->facts =
+        plait_json_merge(side->facts ? side->facts : json_object(), json_loads(text, 0, NULL));
     return side->facts ? PLAIT_OK : PLAIT_FAIL("out of memory");
 }
 
@@ -194,7 +197,8 @@ plait_status plait_side_start(plait_side *side, const plait_workload *work, doub
     const greeting *hello = receive(side, &arena, patience);
     if (!hello)
         return PLAIT_FAILED;
-    side->compile_seconds = fmin(hello->compile_seconds, side->facts ? side->compile_seconds : INFINITY);
+    side->compile_seconds =
+        fmin(hello->compile_seconds, side->facts ? side->compile_seconds : INFINITY);
     side->run_seconds = hello->run_seconds;
     side->tolerance = hello->tolerance;
     side->has_gradients = hello->has_gradients;

@@ -1,30 +1,72 @@
 /* Attention as one kernel, which holds the scores of only a few queries at a time: the pass that
  * finds it, and the provider for the groups that the pass makes. */
 #include "plugins/attention/kernel.h"
+#include "sdk/base/build.h"
 #include "sdk/group/cuts.h"
 
-static plait_status group_attention(const plait_pass_call *call) {
+static bool holds_op(plait_graph *graph, const char *name) {
+    PLAIT_EACH_NODE (node, graph)
+        if (plait_is_op(node, name))
+            return true;
+    return false;
+}
+
+/* Before `grad`, attention becomes an operator that has a gradient of its own. */
+static plait_status make_operator(plait_cuts *cuts, plait_node *node) {
+    match m;
+    return match_attention(node, &m) ? rewrite_as_attend(&m) : PLAIT_DECLINED;
+}
+
+/* After it, that is spelt out again, to become a group like any other attention. */
+static plait_status spell_out(plait_cuts *cuts, plait_node *node) {
+    plait_value *result;
+    if (!plait_is_op(node, "plait.Attend") || !host->may_rewrite(node, "expand"))
+        return PLAIT_DECLINED;
+    PLAIT_TRY(host->node_op(node)->expand(node, &result));
+    return plait_replace_node(node, &result);
+}
+
+static plait_status make_group(plait_cuts *cuts, plait_node *node) {
+    match m;
+    if (plait_is_op(node, "Softmax"))
+        host->explain(node, "it does not stand between two float32 products, along the last axis, "
+                            "with nothing in between used elsewhere");
+    if (plait_is_op(node, "plait.AttendGradient"))
+        m = (match){.nodes = {node}, .count = 1};
+    else if (!match_attention(node, &m))
+        return PLAIT_DECLINED;
+    if (!plait_cuts_take(cuts, m.nodes, m.count) || !host->may_rewrite(node, "attention"))
+        return PLAIT_DECLINED;
+    return host->group_create(m.nodes, m.count, "attention", NULL) ? PLAIT_OK : PLAIT_FAILED;
+}
+
+static plait_status rewrite_each(plait_graph *graph,
+                                 plait_status (*rewrite)(plait_cuts *cuts, plait_node *node)) {
     PLAIT_SCOPED_ARENA(arena);
-    plait_cuts *cuts = plait_cuts_create(&arena, call->graph);
+    plait_cuts *cuts = plait_cuts_create(&arena, graph);
     if (!cuts)
         return PLAIT_FAILED;
     plait_status result = PLAIT_UNCHANGED;
     plait_nodes nodes = plait_cuts_nodes(cuts);
     for (int32_t i = 0; i < nodes.count; i++) {
-        match m;
-        if (!plait_cuts_is_free(cuts, nodes.at[i]))
-            continue;
-        if (plait_is_op(nodes.at[i], "Softmax"))
-            host->explain(nodes.at[i], "it does not stand between two float32 products, along the "
-                                       "last axis, with nothing in between used elsewhere");
-        if (!match_attention(nodes.at[i], &m) || !plait_cuts_take(cuts, m.nodes, m.count) ||
-            !host->may_rewrite(nodes.at[i], "attention"))
-            continue;
-        if (!host->group_create(m.nodes, m.count, "attention", NULL))
-            return PLAIT_FAILED;
-        result = PLAIT_OK;
+        plait_status status =
+            plait_cuts_is_free(cuts, nodes.at[i]) ? rewrite(cuts, nodes.at[i]) : PLAIT_DECLINED;
+        if (status == PLAIT_FAILED)
+            return status;
+        result = PLAIT_MIN(result, status);
     }
     return result;
+}
+
+static plait_status find_attention(const plait_pass_call *call) {
+    if (holds_op(call->graph, "plait.Gradient"))
+        return rewrite_each(call->graph, make_operator);
+    plait_status spelt = holds_op(call->graph, "plait.Attend")
+                             ? rewrite_each(call->graph, spell_out)
+                             : PLAIT_UNCHANGED;
+    PLAIT_TRY(spelt);
+    plait_status grouped = rewrite_each(call->graph, make_group);
+    return grouped == PLAIT_UNCHANGED ? spelt : grouped;
 }
 
 static const plait_option options[] = {
@@ -46,7 +88,7 @@ static void stop(void *state) {
     host->free(state);
 }
 
-static const plait_pass pass = {.size = sizeof pass, .run_on_graph = group_attention};
+static const plait_pass pass = {.size = sizeof pass, .run_on_graph = find_attention};
 
 static const plait_provider provider = {
     .size = sizeof provider,
@@ -54,8 +96,12 @@ static const plait_provider provider = {
     .compile = attention_compile,
     .prepare = attention_prepare,
     .run = attention_run,
+    .task = gradient_task,
     .release = attention_release,
 };
 
+static const plait_op *const tables[] = {attend_ops, NULL};
+
 PLAIT_PLUGIN(.summary = "Attention as one kernel that never holds the whole score matrix",
-             .options = options, .start = start, .stop = stop, .pass = &pass, .provider = &provider)
+             .options = options, .start = start, .stop = stop, .op_tables = tables, .pass = &pass,
+             .provider = &provider)

@@ -53,14 +53,36 @@ static bool match_body(plait_graph *body, match *m) {
     return found && m->count == n_nodes && host->graph_output_count(body) == 1;
 }
 
+static plait_status compile_gradient(kernel *k, const plait_graph *body, const plait_node *node) {
+    k->is_backward = true;
+    k->is_guarded = plait_attr_int(node, "guarded");
+    k->scale = (float)plait_attr_float(node, "scale");
+    for (int32_t i = 0; i < GRADIENT_INPUTS; i++) {
+        k->ports[i] = port_of(body, host->node_input(node, i));
+        if (host->node_input(node, i) && k->ports[i] == NONE)
+            return PLAIT_DECLINED;
+    }
+    int32_t found = 0;
+    for (int32_t i = QUERIES; i <= VALUES; i++) {
+        k->gradient_ports[i] = NONE;
+        for (int32_t port = 0; port < host->graph_output_count(body); port++)
+            if (host->graph_output(body, port) == host->node_output(node, i))
+                k->gradient_ports[i] = port;
+        found += k->gradient_ports[i] != NONE;
+    }
+    return found == host->graph_output_count(body) ? PLAIT_OK : PLAIT_DECLINED;
+}
+
 static plait_status compile_body(kernel *k, plait_graph *body) {
     const match *m = &k->match;
+    if (plait_is_op(host->graph_first(body), "plait.AttendGradient"))
+        return compile_gradient(k, body, host->graph_first(body));
     if (!match_body(body, &k->match))
         return PLAIT_DECLINED;
-    k->query_port = port_of(body, m->queries.value);
-    k->key_port = port_of(body, m->keys.value);
-    k->value_port = port_of(body, m->values.value);
-    if (k->query_port == NONE || k->key_port == NONE || k->value_port == NONE)
+    k->ports[QUERIES] = port_of(body, m->queries.value);
+    k->ports[KEYS] = port_of(body, m->keys.value);
+    k->ports[VALUES] = port_of(body, m->values.value);
+    if (k->ports[QUERIES] == NONE || k->ports[KEYS] == NONE || k->ports[VALUES] == NONE)
         return PLAIT_DECLINED;
     PLAIT_TRY(compile_stage(k, body, &m->scores, &k->scores));
     PLAIT_TRY(compile_stage(k, body, &m->weights, &k->weights));
@@ -88,10 +110,12 @@ plait_status attention_compile(plait_claim *claim) {
     }
     for (int32_t i = 0; i < host->node_input_count(claim->node); i++)
         claim->inputs[i]->flags |= PLAIT_PORT_STRIDED;
-    claim->outputs[0]->flags |= PLAIT_PORT_STRIDED;
-    claim->outputs[0]->order = plait_order_for_rows(host->node_output(claim->node, 0));
+    for (int32_t i = 0; i < host->node_output_count(claim->node); i++) {
+        claim->outputs[i]->flags |= PLAIT_PORT_STRIDED;
+        claim->outputs[i]->order = plait_order_for_rows(host->node_output(claim->node, i));
+    }
     claim->kernel = k;
-    claim->prepared_bytes = sizeof(schedule);
+    claim->prepared_bytes = k->is_backward ? gradient_prepared_bytes() : sizeof(schedule);
     return PLAIT_OK;
 }
 

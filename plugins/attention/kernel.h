@@ -2,7 +2,8 @@
 #ifndef PLAIT_ATTENTION_KERNEL_H
 #define PLAIT_ATTENTION_KERNEL_H
 
-#include "plugins/attention/match.h"
+#include "plugins/attention/attend.h"
+#include "plugins/attention/heads.h"
 #include "sdk/loop/epilogue.h"
 
 enum { MOST_OPERANDS = 8, MOST_BLOCK_ROWS = 96, NONE = -1 };
@@ -22,24 +23,20 @@ typedef struct stage {
 
 typedef struct kernel {
     plait_arena arena; /* holds the kernel itself too */
+    bool skips_masked;
+    int32_t ports[GRADIENT_INPUTS]; /* the node's inputs, or NONE */
+
+    /* Forwards. */
     match match;
-    int32_t query_port, key_port, value_port;
     stage scores, weights;
     plait_simple_epilogue masks;
     bool only_adds_masks; /* to the scores */
-    bool skips_masked;
+
+    /* For a group that holds only plait.AttendGradient. */
+    bool is_backward, is_guarded;
+    float scale;
+    int32_t gradient_ports[BIAS]; /* the node's outputs, or NONE */
 } kernel;
-
-/* Takes the number of a matrix, counted in row-major order over some batch axes, to an offset. */
-typedef struct batch {
-    int32_t rank;
-    int64_t dims[PLAIT_MAX_RANK], strides[PLAIT_MAX_RANK];
-} batch;
-
-typedef struct matrices {
-    batch offsets;
-    int64_t row_stride, column_stride;
-} matrices;
 
 /* A product's operand. `numbers` undoes the product's broadcasting, and leads into `stored`. */
 typedef struct factor {
@@ -74,5 +71,10 @@ plait_status attention_compile(plait_claim *claim);
 plait_status attention_prepare(plait_prepare *call);
 plait_status attention_run(const plait_run *run);
 void attention_release(void *kernel);
+
+size_t gradient_prepared_bytes(void);
+plait_status gradient_prepare(plait_prepare *call);
+plait_status gradient_task(const plait_run *run, int64_t index, int32_t worker);
+void gradient_run(const plait_run *run);
 
 #endif

@@ -95,12 +95,15 @@ static bool step_back(match *m, source *s, bool may_scale) {
     plait_value *input = host->node_input(node, 0);
     if (!input || !is_matrices(host->value_type(input)))
         input = NULL;
-    if (input && swaps_last_axes(node))
+    if (input && swaps_last_axes(node)) {
         s->transposed = !s->transposed;
-    else if (!input || !reshapes_batch(node))
-        input = may_scale && s->scale == 1 ? scaled_input(node, &s->scale) : NULL;
-    if (!input)
-        return false;
+    } else if (!input || !reshapes_batch(node)) {
+        input = may_scale && !s->scaling ? scaled_input(node, &s->scale) : NULL;
+        if (!input)
+            return false;
+        s->scaling = node;
+        s->unscaled = input;
+    }
     s->value = input;
     return take(m, node);
 }

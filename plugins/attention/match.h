@@ -13,6 +13,8 @@ typedef struct source {
     const plait_value *operand; /* what the product reads */
     bool transposed;            /* in its last two axes */
     float scale;
+    plait_node *scaling;   /* the node that applies it, or NULL, */
+    plait_value *unscaled; /* and what to */
 } source;
 
 /* The nodes that lead from `start` to `end`. None of their values is used elsewhere. */

@@ -1,2 +1,4 @@
-sources = files('attention.c', 'compile.c', 'match.c', 'prepare.c', 'run.c')
+sources = files(
+  'attend.c', 'attention.c', 'backward.c', 'compile.c', 'heads.c', 'match.c', 'prepare.c', 'run.c',
+)
 simd_sources = files('softmax.c')

@@ -1,6 +1,4 @@
 /* Works out where each head's matrices lie, and cuts the heads into blocks and tasks. */
-#include <string.h>
-
 #include "plugins/attention/kernel.h"
 #include "sdk/matmul/matmul.h"
 
@@ -15,18 +13,6 @@ enum {
 static plait_tensor shape_of(const plait_prepare *call, const plait_value *value) {
     const plait_type *type = call->body_type(call, value);
     return plait_tensor_make(PLAIT_F32, type->rank, type->dims, NULL);
-}
-
-static batch batch_of(const plait_tensor *tensor) {
-    batch b = {.rank = tensor->rank - 2};
-    memcpy(b.dims, tensor->dims, sizeof b.dims);
-    memcpy(b.strides, tensor->strides, sizeof b.strides);
-    return b;
-}
-
-static matrices matrices_of(const plait_tensor *tensor, const plait_tensor *frame) {
-    plait_tensor view = plait_broadcast(tensor, frame->rank, frame->dims);
-    return (matrices){batch_of(&view), view.strides[view.rank - 2], view.strides[view.rank - 1]};
 }
 
 /* For each matrix of `frame`, the number of the one of `shape` that is broadcast to it. */
@@ -71,9 +57,9 @@ static plait_status place_tensors(schedule *s, const kernel *k, plait_prepare *c
     s->key_size = queries.dims[queries.rank - 1];
 
     s->score_numbers = numbers_of(shape_of(call, m->weights.end), &mixed);
-    s->queries = factor_of(call, &m->queries, k->query_port, &scores);
-    s->keys = factor_of(call, &m->keys, k->key_port, &scores);
-    s->values = factor_of(call, &m->values, k->value_port, &mixed);
+    s->queries = factor_of(call, &m->queries, k->ports[QUERIES], &scores);
+    s->keys = factor_of(call, &m->keys, k->ports[KEYS], &scores);
+    s->values = factor_of(call, &m->values, k->ports[VALUES], &mixed);
 
     plait_tensor *out = call->outputs[0];
     if (out->strides[out->rank - 1] != 1)
@@ -95,17 +81,8 @@ static void cut_tasks(schedule *s, int32_t threads) {
     s->task_blocks = plait_ceil_div(LEAST_TASK_WORK, work);
 }
 
-/* Gives the offset of room for so many more floats. */
-static size_t reserve(size_t *bytes, int64_t floats) {
-    size_t offset = *bytes;
-    *bytes += plait_round_up(floats * (int64_t)sizeof(float), 64);
-    return offset;
-}
-
-/* An odd number of panels keeps the rows of scores from meeting in one set of the cache. */
 static size_t lay_out_scratch(schedule *s, const kernel *k) {
-    int64_t panel = PLAIT_MAX(plait_panel_columns(), 16);
-    s->score_stride = (plait_ceil_div(s->n_keys, panel) | 1) * panel;
+    s->score_stride = score_stride(s->n_keys);
     size_t bytes = PLAIT_MAX(k->scores.epilogue.scratch_bytes, k->weights.epilogue.scratch_bytes);
     s->queries_offset = reserve(&bytes, s->block_rows * s->key_size);
     s->keys_offset = reserve(&bytes, plait_packed_floats(s->key_size, s->n_keys));
@@ -116,6 +93,8 @@ static size_t lay_out_scratch(schedule *s, const kernel *k) {
 
 plait_status attention_prepare(plait_prepare *call) {
     const kernel *k = call->kernel;
+    if (k->is_backward)
+        return gradient_prepare(call);
     schedule *s = call->prepared;
     PLAIT_TRY(place_tensors(s, k, call));
     s->packs = s->n_queries > PLAIT_TILE_ROWS;

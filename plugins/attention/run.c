@@ -6,13 +6,7 @@
 #include <string.h>
 
 #include "plugins/attention/kernel.h"
-#include "plugins/attention/softmax.h"
 #include "sdk/matmul/matmul.h"
-
-/* A score within the first bound stays far below the second once it is ruled out. So in a row whose
- * top lies above the second, its weight is exactly 0. */
-#define MODEST_SCORE 1e30F
-#define LEAST_TOP (RULED_OUT / 2)
 
 typedef struct block {
     const plait_run *run;
@@ -27,15 +21,6 @@ typedef struct block {
     plait_matrix keys, values;
     int64_t first_key, end_key; /* those that take part */
 } block;
-
-static int64_t offset_in(const batch *b, int64_t number) {
-    int64_t offset = 0;
-    for (int32_t axis = b->rank - 1; number > 0; axis--) {
-        offset += number % b->dims[axis] * b->strides[axis];
-        number /= b->dims[axis];
-    }
-    return offset;
-}
 
 static float *scratch_at(const block *b, size_t offset) {
     return (float *)(b->scratch + offset);
@@ -73,7 +58,7 @@ static masks masks_of(const block *b) {
 static void copy_queries(block *b) {
     const schedule *s = b->s;
     plait_matrix all =
-        matrix_of(b, &s->queries, b->k->query_port, b->score_number, s->n_queries, s->key_size);
+        matrix_of(b, &s->queries, b->k->ports[QUERIES], b->score_number, s->n_queries, s->key_size);
     const float *from = (const float *)all.data + b->first_query * all.row_stride;
     float scale = b->k->match.queries.scale * b->k->match.keys.scale;
     b->queries = (strip){scratch_at(b, s->queries_offset), b->out.count, s->key_size, s->key_size};
@@ -107,8 +92,8 @@ static void open_block(block *b, int64_t index) {
     b->out = (strip){out + b->first_query * s->out.row_stride,
                      PLAIT_MIN(s->block_rows, s->n_queries - b->first_query), s->value_size,
                      s->out.row_stride};
-    b->keys = matrix_of(b, &s->keys, b->k->key_port, b->score_number, s->key_size, s->n_keys);
-    b->values = matrix_of(b, &s->values, b->k->value_port, head, s->n_keys, s->value_size);
+    b->keys = matrix_of(b, &s->keys, b->k->ports[KEYS], b->score_number, s->key_size, s->n_keys);
+    b->values = matrix_of(b, &s->values, b->k->ports[VALUES], head, s->n_keys, s->value_size);
     copy_queries(b);
     if (s->packs)
         pack_head(b);
@@ -132,22 +117,12 @@ static bool numbers_are_modest(const block *b) {
            head->largest_value < MODEST_SCORE;
 }
 
-/* Drops whole panels from both ends. */
 static void narrow_keys(block *b) {
     masks added = masks_of(b);
-    if (added.count == 0)
-        return;
-    int64_t n_rows = added.strides[0] || added.strides[1] ? b->out.count : 1;
-    int64_t panel = plait_panel_columns();
-    int64_t first = 0;
-    int64_t end = b->s->n_keys;
-    while (end > panel && b->softmax->rule_out(&added, n_rows, (end - 1) / panel * panel, end))
-        end = (end - 1) / panel * panel;
-    while (first + panel < end && b->softmax->rule_out(&added, n_rows, first, first + panel))
-        first += panel;
-    if (end - first < b->s->n_keys && numbers_are_modest(b)) {
-        b->first_key = first;
-        b->end_key = end;
+    key_range open = open_keys(&added, b->out.count, b->s->n_keys);
+    if (open.end - open.first < b->s->n_keys && numbers_are_modest(b)) {
+        b->first_key = open.first;
+        b->end_key = open.end;
     }
 }
 
@@ -210,9 +185,8 @@ static bool attend_quickly(block b) {
     float tops[MOST_BLOCK_ROWS];
     float factors[MOST_BLOCK_ROWS];
     strip scores = score(&b, tops);
-    for (int64_t r = 0; scores.length < b.s->n_keys && r < scores.count; r++)
-        if (tops[r] < LEAST_TOP)
-            return false;
+    if (scores.length < b.s->n_keys && !tops_stand_out(tops, scores.count))
+        return false;
     b.softmax->exponentiate(scores, tops, factors);
     mix(&b, scores);
     return b.softmax->rescale(b.out, factors);
@@ -244,6 +218,10 @@ static void task(void *arg, int64_t index, int32_t worker) {
 }
 
 plait_status attention_run(const plait_run *run) {
+    if (((const kernel *)run->kernel)->is_backward) {
+        gradient_run(run);
+        return PLAIT_OK;
+    }
     const schedule *s = run->prepared;
     memset(run->scratch, 0, run->threads * sizeof(packed_head));
     host->parallel_for(plait_ceil_div(s->n_heads * s->head_blocks, s->task_blocks), task,

@@ -1,5 +1,6 @@
 #include "plugins/attention/softmax.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "sdk/simd/math.h"
@@ -115,6 +116,31 @@ static void normalise(strip scores, const float *tops) {
     }
 }
 
+/* A slope too small for a normal float counts as 0, as such a weight does. */
+static void differentiate(strip weights, const float *factors, float *slopes) {
+    int64_t whole = weights.length - weights.length % VEC_LANES;
+    for (int64_t r = 0; r < weights.count; r++) {
+        float *row = weights.at + r * weights.stride;
+        float *slope = slopes + r * weights.stride;
+        if (whole < weights.length)
+            vec_store(slope + whole, vec_load_part(slope + whole, (int)(weights.length - whole)));
+        vec sums[2] = {vec_zero(), vec_zero()};
+        for (int64_t j = 0; j < weights.length; j += VEC_LANES) {
+            vec sum = vec_fma(vec_load(row + j), vec_load(slope + j), sums[0]);
+            sums[0] = sums[1];
+            sums[1] = sum;
+        }
+        float factor = factors[r];
+        float mean = vec_fold_add(sums[0] + sums[1]) * factor;
+        for (int64_t j = 0; j < weights.length; j += VEC_LANES) {
+            vec weight = vec_load(row + j) * factor;
+            vec x = (vec_load(slope + j) - mean) * weight;
+            vec_store(row + j, weight);
+            vec_store(slope + j, (vec)((ivec)x & ~(vec_abs(x) < FLT_MIN)));
+        }
+    }
+}
+
 /* ---- Around it */
 
 /* Times 0, a finite number gives 0, and any other NaN. */
@@ -173,6 +199,7 @@ const softmax_kernels PLAIT_SIMD(attention_softmax) = {
     .mask = mask,
     .exponentiate = exponentiate,
     .normalise = normalise,
+    .differentiate = differentiate,
     .rescale = rescale,
     .copy_scaled = copy_scaled,
     .largest = largest,

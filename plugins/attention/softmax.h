@@ -31,6 +31,9 @@ typedef struct softmax_kernels {
     void (*exponentiate)(strip scores, const float *tops, float *factors);
     /* Leaves the softmax itself, down to the least float. */
     void (*normalise)(strip scores, const float *tops);
+    /* Takes what exponentiate left, and the gradient of the softmax in rows that lie alike. Leaves
+     * the softmax, and the gradient of the scores. */
+    void (*differentiate)(strip weights, const float *factors, float *slopes);
 
     /* Multiplies each row by its factor, and tells whether all results are finite. */
     bool (*rescale)(strip block, const float *factors);

@@ -160,14 +160,6 @@ static int64_t matmul_flops(const plait_shape *call) {
     return product_flops(call, -1);
 }
 
-static plait_value *swapped(plait_builder b, plait_value *x) {
-    int32_t rank = rank_of(x);
-    int64_t perm[PLAIT_MAX_RANK];
-    for (int32_t axis = 0; axis < rank; axis++)
-        perm[axis] = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
-    return transposed(b, x, perm, rank);
-}
-
 /* Whether its columns, and not its rows, are likely to lie whole in memory. */
 static bool is_swapped(const plait_value *x) {
     const plait_node *transpose = plait_made_by(x, "Transpose");
@@ -192,7 +184,7 @@ static plait_value *all_rows(plait_builder b, plait_value *x) {
 /* The transpose of u, times v. With `sums`, the stack is summed too, within one deep product. */
 static plait_value *over_rows(plait_builder b, plait_value *u, plait_value *v, bool sums) {
     if (!sums)
-        return MAKE(MatMul, swapped(b, u), v);
+        return MAKE(MatMul, plait_swap_last_axes(b, u), v);
     return PLAIT_BUILD(b, "Gemm", PLAIT_ATTRS(PLAIT_INT("transA", 1)), all_rows(b, u),
                        all_rows(b, v));
 }
@@ -201,8 +193,8 @@ static plait_value *over_rows(plait_builder b, plait_value *u, plait_value *v, b
 static plait_value *factor_gradient(plait_builder b, plait_value *factor, plait_value *u,
                                     plait_value *v) {
     bool sums = is_one_matrix(factor);
-    plait_value *all =
-        is_swapped(factor) ? swapped(b, over_rows(b, v, u, sums)) : over_rows(b, u, v, sums);
+    plait_value *all = is_swapped(factor) ? plait_swap_last_axes(b, over_rows(b, v, u, sums))
+                                          : over_rows(b, u, v, sums);
     return sums ? all : plait_sum_to(b, all, factor);
 }
 
@@ -222,9 +214,10 @@ static plait_status matmul_gradient(plait_node *node, plait_value *const *output
         dy = MAKE(Unsqueeze, dy, INTS(-2));
     }
     if (wanted[0] && is_one_matrix(left) && !is_one_matrix(right))
-        grads[0] = factor_gradient(b, left, swapped(b, dy), swapped(b, right));
+        grads[0] =
+            factor_gradient(b, left, plait_swap_last_axes(b, dy), plait_swap_last_axes(b, right));
     else if (wanted[0])
-        grads[0] = plait_sum_to(b, MAKE(MatMul, dy, swapped(b, right)), left);
+        grads[0] = plait_sum_to(b, MAKE(MatMul, dy, plait_swap_last_axes(b, right)), left);
     if (wanted[1])
         grads[1] = factor_gradient(b, right, left, dy);
     for (int32_t i = 0; i < 2; i++)
@@ -244,9 +237,9 @@ static plait_status stacked_gemm(draft *d, plait_value **results) {
     plait_builder b = d->builder;
     plait_value *x = widened(b, d->inputs[0]), *w = widened(b, d->inputs[1]);
     if (draft_take(d, "transA", PLAIT_ATTR_INT).i && rank_of(x) > 1)
-        x = swapped(b, x);
+        x = plait_swap_last_axes(b, x);
     if (draft_take(d, "transB", PLAIT_ATTR_INT).i)
-        w = swapped(b, w);
+        w = plait_swap_last_axes(b, w);
     plait_value *terms[] = {MAKE(MatMul, x, w), widened(b, d->inputs[2])};
     for (int32_t i = 0; i < 2; i++) {
         plait_attr factor = draft_take(d, i ? "beta" : "alpha", PLAIT_ATTR_FLOAT);

@@ -91,3 +91,11 @@ plait_value *plait_cast_to(plait_builder b, plait_value *value, plait_dtype dtyp
         return value;
     return PLAIT_BUILD(b, "Cast", PLAIT_ATTRS(PLAIT_INT("to", dtype)), value);
 }
+
+plait_value *plait_swap_last_axes(plait_builder b, plait_value *x) {
+    int32_t rank = x ? host->value_type(x)->rank : 0;
+    int64_t perm[PLAIT_MAX_RANK];
+    for (int32_t axis = 0; axis < rank; axis++)
+        perm[axis] = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
+    return PLAIT_BUILD(b, "Transpose", PLAIT_ATTRS(PLAIT_INTS("perm", perm, rank)), x);
+}

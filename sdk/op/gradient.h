@@ -39,6 +39,9 @@ plait_value *plait_sum_to(plait_builder b, plait_value *value, plait_value *x);
 /* One number, seen in x's dtype and shape. */
 plait_value *plait_filled_like(plait_builder b, plait_value *x, double number);
 
+/* Transposes each matrix of a stack, whose rank is known. */
+plait_value *plait_swap_last_axes(plait_builder b, plait_value *x);
+
 /* Adds no node if the value has that dtype already. */
 plait_value *plait_cast_to(plait_builder b, plait_value *value, plait_dtype dtype);
 

@@ -1,0 +1,48 @@
+#include "plugins/attention/heads.h"
+
+#include <string.h>
+
+#include "sdk/matmul/matmul.h"
+
+matrices matrices_of(const plait_tensor *tensor, const plait_tensor *frame) {
+    plait_tensor view = plait_broadcast(tensor, frame->rank, frame->dims);
+    matrices m = {{view.rank - 2}, view.strides[view.rank - 2], view.strides[view.rank - 1]};
+    memcpy(m.offsets.dims, view.dims, sizeof view.dims);
+    memcpy(m.offsets.strides, view.strides, sizeof view.strides);
+    return m;
+}
+
+size_t reserve(size_t *bytes, int64_t floats) {
+    size_t offset = *bytes;
+    *bytes += plait_round_up(floats * (int64_t)sizeof(float), 64);
+    return offset;
+}
+
+/* An odd number of panels keeps the rows from meeting in one set of the cache. */
+int64_t score_stride(int64_t n_keys) {
+    int64_t panel = PLAIT_MAX(plait_panel_columns(), 16);
+    return (plait_ceil_div(n_keys, panel) | 1) * panel;
+}
+
+bool tops_stand_out(const float *tops, int64_t count) {
+    for (int64_t r = 0; r < count; r++)
+        if (tops[r] < RULED_OUT / 2)
+            return false;
+    return true;
+}
+
+key_range open_keys(const masks *added, int64_t n_rows, int64_t n_keys) {
+    const softmax_kernels *softmax = PLAIT_SIMD_CHOOSE(attention_softmax);
+    int64_t panel = plait_panel_columns();
+    int64_t first = 0;
+    int64_t end = n_keys;
+    if (added->count == 0)
+        return (key_range){first, end};
+    if (!added->strides[0] && !added->strides[1])
+        n_rows = 1;
+    while (end > panel && softmax->rule_out(added, n_rows, (end - 1) / panel * panel, end))
+        end = (end - 1) / panel * panel;
+    while (first + panel < end && softmax->rule_out(added, n_rows, first, first + panel))
+        first += panel;
+    return (key_range){first, end};
+}

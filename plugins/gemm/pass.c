@@ -66,6 +66,21 @@ static bool is_left_to_request(const product *head, const plait_node *user,
            (value == head->result && plait_only_user(so_far));
 }
 
+/* A derivative is mostly a tree of pointwise nodes, of which a tail could take only the trunk. Each
+ * branch would then have to be stored, where a fuser takes the whole tree in one loop. */
+static bool has_pointwise_branch(const grouping *g, const plait_node *user) {
+    if (host->node_phase(user) != PLAIT_BACKWARD || plait_is_running_sum(user))
+        return false;
+    plait_nodes producers = plait_cuts_producers(g->cuts, user);
+    for (int32_t i = 0; i < producers.count; i++) {
+        const plait_node *other = producers.at[i];
+        if (!in_chain(g, other, g->count) && host->node_phase(other) == PLAIT_BACKWARD &&
+            plait_epilogue_takes(other, host->node_output(user, 0)))
+            return true;
+    }
+    return false;
+}
+
 /* A user that must wait for another node of the chain is met again as that node's user. */
 static void grow_tail(grouping *g, const product *head) {
     int32_t operands = 0;
@@ -76,7 +91,7 @@ static void grow_tail(grouping *g, const product *head) {
             plait_node *user = users.at[u];
             if (g->count - g->chain_start == MOST_CHAIN_NODES ||
                 !plait_cuts_is_free(g->cuts, user) || !extends_tail(head, user, value) ||
-                is_left_to_request(head, user, value))
+                is_left_to_request(head, user, value) || has_pointwise_branch(g, user))
                 continue;
             int32_t more = count_operands(g, user);
             if (operands + more <= MOST_TAIL_OPERANDS && add(g, user))

@@ -183,7 +183,8 @@ static bool hinders_a_sum(const plait_selection *selection, const plait_node *pr
                           const plait_node *user) {
     if (!plait_is_running_sum(user))
         return false;
-    const plait_node *maker = host->value_producer(host->node_input(user, PLAIT_CONTRIBUTION), NULL);
+    const plait_node *maker =
+        host->value_producer(host->node_input(user, PLAIT_CONTRIBUTION), NULL);
     bool is_offered = maker == producer && !host->node_op(maker)->view;
     return !is_offered && !(maker && selection->contains(selection, maker));
 }
@@ -215,6 +216,22 @@ static bool joins(const plait_selection *selection, const plait_node *producer,
 static bool starts(void *state, const plait_node *node) {
     plait_role role = facts_of(state, node)->role;
     return role == PLAIT_ROLE_POINTWISE || role == PLAIT_ROLE_FOLD;
+}
+
+/* A backward pass sums the same values along rows, for what it goes on to compute, and along
+ * columns, for a weight's gradient. Only one kind can share their loop, so the first kind, whose
+ * result is spread out again, chooses first. */
+static bool starts_early(void *state, const plait_node *node) {
+    const fuser *f = state;
+    if (facts_of(f, node)->role != PLAIT_ROLE_FOLD || host->node_phase(node) != PLAIT_BACKWARD)
+        return false;
+    const plait_value *result = host->node_output(node, 0);
+    for (int32_t use = 0; use < host->value_use_count(result); use++) {
+        const plait_node *user = host->value_user(result, use, NULL);
+        if (facts_of(f, user)->role == PLAIT_ROLE_POINTWISE && spreads(f, node, user))
+            return true;
+    }
+    return false;
 }
 
 static bool grows_to_input(const plait_selection *selection, const plait_node *member,
@@ -306,13 +323,17 @@ static plait_status make_group(const plait_selection *selection) {
                : PLAIT_FAILED;
 }
 
+static plait_status group_from(fuser *f, bool (*seeds)(void *state, const plait_node *node)) {
+    plait_property property = {.size = sizeof property,
+                               .starts = seeds,
+                               .grows_to_input = grows_to_input,
+                               .grows_to_output = grows_to_output,
+                               .filter = filter,
+                               .replace = make_group};
+    return plait_group_by_property(f->graph, &property, f, f->how.provider);
+}
+
 plait_status plait_fuse_graph(const plait_fusion *fusion, plait_graph *graph) {
-    static const plait_property property = {.size = sizeof property,
-                                            .starts = starts,
-                                            .grows_to_input = grows_to_input,
-                                            .grows_to_output = grows_to_output,
-                                            .filter = filter,
-                                            .replace = make_group};
     fuser f = {*fusion, graph};
     PLAIT_SCOPED_ARENA(arena);
     plait_status expanded = expand_all(&f, &arena);
@@ -324,6 +345,9 @@ plait_status plait_fuse_graph(const plait_fusion *fusion, plait_graph *graph) {
         return PLAIT_FAILED;
     PLAIT_EACH_NODE (node, f.graph)
         facts_of(&f, node)->role = role_in_pass(&f, node);
-    plait_status grouped = plait_group_by_property(f.graph, &property, &f, fusion->provider);
-    return grouped == PLAIT_UNCHANGED ? expanded : grouped;
+    plait_status early = plait_graph_trains(graph) ? group_from(&f, starts_early) : PLAIT_UNCHANGED;
+    PLAIT_TRY(early);
+    plait_status rest = group_from(&f, starts);
+    PLAIT_TRY(rest);
+    return PLAIT_MIN(expanded, PLAIT_MIN(early, rest));
 }

@@ -58,7 +58,7 @@ static void bind_step(runner *r, const live_stage *g, live_step *s) {
             s->run.outputs[i]->data = NULL;
     if (step_scratch_bytes(s) > 0)
         bind_scratch(s, g->arenas[s->step->claim.device].data + s->scratch_offset);
-    s->run.seed = (r->seed + (uint64_t)s->step->node->id) * UINT64_C(0x9e3779b97f4a7c15);
+    s->run.seed = (r->seed + s->step->node->stream) * UINT64_C(0x9e3779b97f4a7c15);
 }
 
 /* ---- Kernels */

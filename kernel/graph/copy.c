@@ -61,6 +61,7 @@ plait_node *node_copy(plait_graph *graph, const plait_node *node, plait_node *an
     copy->n_captures = node->n_captures;
     copy->phase = node->phase;
     copy->id = node->id;
+    copy->stream = node->stream;
     copy->forward_id = node->forward_id;
     for (int32_t i = 0; i < node->n_outputs; i++) {
         copy->outputs[i]->name = node->outputs[i]->name;

@@ -83,6 +83,7 @@ struct plait_node {
     int32_t n_inputs, n_captures, n_outputs;
     int32_t index, phase;
     int64_t id, forward_id;
+    uint64_t stream; /* of random numbers: it stays the same under any pipeline */
     plait_node *prev, *next;
     bool removed;
 

@@ -95,10 +95,13 @@ static plait_status check_arity(const plait_node *node) {
 
 static plait_status set_identity(plait_node *node, const plait_node_spec *spec) {
     plait_arena *arena = graph_arena(node->graph);
-    const plait_node *origin = spec->origin;
+    plait_node *origin = spec->origin;
     node->id = ++node->graph->family->last_node_id;
     node->phase = spec->phase || !origin ? spec->phase : origin->phase;
     node->forward_id = spec->phase || !origin ? spec->forward_id : origin->forward_id;
+    node->stream = node->id;
+    if (origin && origin->op->flags & node->op->flags & PLAIT_OP_IMPURE)
+        node->stream = origin->stream += UINT64_C(1) << 40;
     if (origin) {
         node->name = origin->name;
         node->sources = origin->sources;

@@ -38,16 +38,20 @@ plait_value *plait_build_ints(plait_builder builder, const int64_t *numbers, int
     return host->graph_add_constant(builder.graph, NULL, &tensor, PLAIT_DATA_COPY);
 }
 
+static plait_status prune(plait_node *node, bool is_replaced);
+
 plait_status plait_replace_node(plait_node *node, plait_value *const *results) {
     PLAIT_TRY(host->graph_status(host->node_graph(node)));
     for (int32_t i = 0; i < host->node_output_count(node); i++)
         if (results[i])
             PLAIT_TRY(host->value_replace(host->node_output(node, i), results[i]));
-    return plait_prune(node);
+    return prune(node, true);
 }
 
-static bool is_dead(const plait_node *node) {
-    if (!node || !host->node_graph(node) || host->node_op(node)->flags & PLAIT_OP_IMPURE)
+/* An impure node's effect is needed, unless what replaced it has taken that over. */
+static bool is_dead(const plait_node *node, bool is_replaced) {
+    if (!node || !host->node_graph(node) ||
+        (!is_replaced && host->node_op(node)->flags & PLAIT_OP_IMPURE))
         return false;
     for (int32_t i = 0; i < host->node_output_count(node); i++)
         if (plait_is_used(host->node_output(node, i)))
@@ -55,13 +59,13 @@ static bool is_dead(const plait_node *node) {
     return true;
 }
 
-plait_status plait_prune(plait_node *node) {
+static plait_status prune(plait_node *node, bool is_replaced) {
     PLAIT_SCOPED_ARENA(arena);
     PLAIT_ARRAY(plait_node *) suspects = {0};
     PLAIT_TRY(PLAIT_PUSH(&arena, suspects, node));
     while (suspects.count > 0) {
         plait_node *suspect = suspects.at[--suspects.count];
-        if (!is_dead(suspect))
+        if (!is_dead(suspect, is_replaced && suspect == node))
             continue;
         for (int32_t i = 0; i < host->node_input_count(suspect); i++) {
             const plait_value *input = host->node_input(suspect, i);
@@ -71,4 +75,8 @@ plait_status plait_prune(plait_node *node) {
         PLAIT_TRY(host->node_remove(suspect));
     }
     return PLAIT_OK;
+}
+
+plait_status plait_prune(plait_node *node) {
+    return prune(node, false);
 }

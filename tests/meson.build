@@ -30,6 +30,8 @@ test_names = [
   'fuser_cpu/groups',
   'fuser_cpu/primitives',
   'fuser_cpu/rows',
+  'grad/dropout',
+  'grad/operators',
   'grad/pass',
   'group/group',
   'group/partition',

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "plugins/grad/grad.h"
-#include "sdk/base/map.h"
 #include "sdk/op/shape.h"
 
 /* Bounds expansions that lead back to themselves. */
@@ -16,6 +15,7 @@ typedef struct differentiation {
     plait_map by_value, by_name; /* a gradient_sum for each value that varies */
     node_list pending;           /* a stack of the nodes that read such a value */
     node_list built;
+    node_list later; /* those after the request, which stay after its answer */
     PLAIT_ARRAY(open_group) groups;
     int64_t expansions_left;
 } differentiation;
@@ -32,15 +32,9 @@ static plait_text node_text(const plait_node *node) {
 
 /* ---- Which values vary */
 
-/* Several values may stand for one parameter, as when a branch has been inlined. */
-static const char *shared_name(const plait_value *value) {
-    const char *name = host->value_name(value);
-    return host->value_role(value) == PLAIT_PARAMETER && *name ? name : NULL;
-}
-
 /* NULL unless the value varies. */
 static gradient_sum *sum_of(const differentiation *d, const plait_value *value) {
-    const char *name = value ? shared_name(value) : NULL;
+    const char *name = parameter_name(value);
     return name ? plait_map_get(&d->by_name, name, strlen(name))
                 : plait_map_get(&d->by_value, &value, sizeof value);
 }
@@ -50,7 +44,7 @@ static bool may_be_float(const plait_value *value) {
 }
 
 static plait_status mark_value(differentiation *d, const plait_value *value) {
-    const char *name = shared_name(value);
+    const char *name = parameter_name(value);
     void **slot = name ? plait_map_slot(d->arena, &d->by_name, name, strlen(name))
                        : plait_map_slot(d->arena, &d->by_value, &value, sizeof value);
     if (slot && !*slot)
@@ -208,9 +202,12 @@ static plait_status start(differentiation *d, plait_node *request) {
                               host->value_name(x));
         PLAIT_TRY(mark_value(d, x));
     }
+    PLAIT_TRY(capture_parameters(d->graph, &d->by_name));
     for (plait_node *node = host->graph_first(d->graph); node && node != request;
          node = host->node_next(node))
         PLAIT_TRY(mark_node(d, node));
+    for (plait_node *node = host->node_next(request); node; node = host->node_next(node))
+        PLAIT_TRY(PLAIT_PUSH(d->arena, d->later, node));
     plait_value *y = host->node_input(request, 0);
     int32_t first_new = host->graph_node_limit(d->graph);
     if (sum_of(d, y))
@@ -254,10 +251,6 @@ static plait_status answer(plait_node *request) {
                          .arena = &arena,
                          .expansions_left =
                              (int64_t)EXPANSIONS_PER_NODE * host->graph_node_limit(graph)};
-    node_list later = {0};
-    for (plait_node *node = host->graph_last(graph); node && node != request;
-         node = host->node_prev(node))
-        PLAIT_TRY(PLAIT_PUSH(&arena, later, node));
     PLAIT_TRY(start(&d, request));
     while (d.pending.count > 0) {
         plait_node *node = d.pending.at[--d.pending.count];
@@ -265,8 +258,8 @@ static plait_status answer(plait_node *request) {
             return PLAIT_FAIL_IN("%s", node_text(node).text);
     }
     PLAIT_TRY(hand_over(&d, request));
-    while (later.count > 0)
-        host->node_move_last(later.at[--later.count]);
+    for (int32_t i = 0; i < d.later.count; i++)
+        host->node_move_last(d.later.at[i]);
     return tidy(&d, request);
 }
 

@@ -2,7 +2,7 @@
 #ifndef PLAIT_GRAD_H
 #define PLAIT_GRAD_H
 
-#include "sdk/base/arena.h"
+#include "sdk/base/map.h"
 #include "sdk/op/gradient.h"
 
 #define MAKE(op, ...) PLAIT_BUILD(b, #op, NULL, __VA_ARGS__)
@@ -10,6 +10,13 @@
 static inline const plait_type *type_of(const plait_value *value) {
     return host->value_type(value);
 }
+
+/* ---- captures.c */
+
+/* NULL unless the value is a parameter. Several values may stand for one, and share its name. */
+const char *parameter_name(const plait_value *value);
+/* `wanted` holds the names. */
+plait_status capture_parameters(plait_graph *graph, const plait_map *wanted);
 
 /* ---- expression.c */
 

@@ -1,1 +1,1 @@
-sources = files('expression.c', 'grad.c', 'groups.c', 'sums.c')
+sources = files('captures.c', 'expression.c', 'grad.c', 'groups.c', 'sums.c')

@@ -70,8 +70,7 @@ static plait_status extreme_gradient(plait_node *node, plait_value *const *outpu
     plait_builder b = plait_builder_backward(node);
     plait_value *dy = widened(b, output_grads[0]), *ties = NULL, **wins = input_grads;
     for (int32_t i = 0; i < count; i++) {
-        plait_value *x = host->node_input(node, i);
-        wins[i] = MAKE(Or, MAKE(Equal, x, host->node_output(node, 0)), MAKE(IsNaN, x));
+        wins[i] = attains(b, host->node_input(node, i), host->node_output(node, 0));
         plait_value *one = MAKE(CastLike, wins[i], dy);
         ties = ties ? MAKE(Add, ties, one) : one;
     }
@@ -132,11 +131,6 @@ static plait_status clip_shape(const plait_shape *call) {
     PLAIT_TRY(plait_need_scalar(call, 1));
     PLAIT_TRY(plait_need_scalar(call, 2));
     return number_pointwise_shape(call);
-}
-
-static bool is_number(const plait_value *value, double wanted) {
-    double number;
-    return plait_constant_scalar(value, &number) && number == wanted;
 }
 
 /* As PyTorch's clamp, an input that lies on a bound gets the gradient. As its ReLU6, which is

@@ -1,5 +1,7 @@
 /* Control flow. */
+#include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/rules.h"
+#include "sdk/op/nested.h"
 
 static plait_graph *branch(const plait_node *node, bool condition) {
     return plait_attr_graph(node, condition ? "then_branch" : "else_branch");
@@ -61,10 +63,113 @@ static plait_status if_run(const plait_run *run) {
     return PLAIT_OK;
 }
 
+/* ---- The gradient is another If, whose branches compute the forward ones again, and ask for their
+ * gradients. The pass answers those requests when it comes to the nested graphs. */
+
+/* Outside training, a Dropout is so only in name. */
+static bool is_impure(const plait_node *node) {
+    if (!plait_is_op(node, "Dropout"))
+        return host->node_op(node)->flags & PLAIT_OP_IMPURE;
+    return host->node_input(node, 2) && !is_number(host->node_input(node, 2), 0);
+}
+
+static const plait_node *impure_node_in(plait_graph *graph) {
+    PLAIT_EACH_NODE (node, graph) {
+        const plait_node *found = is_impure(node) ? node : NULL;
+        PLAIT_EACH_GRAPH (nested, node)
+            found = found ? found : impure_node_in(nested);
+        if (found)
+            return found;
+    }
+    return NULL;
+}
+
+typedef struct {
+    plait_arena *arena;
+    plait_builder b;
+    plait_value *const *output_grads;
+    const bool *wanted;
+    PLAIT_ARRAY(plait_value *) inputs; /* the forward node's, then the outputs' gradients */
+} backward_if;
+
+/* The sum of each result times its gradient, whose own gradients are those wanted. */
+static plait_value *weighted_results(const backward_if *g, plait_builder b,
+                                     plait_value *const *results, plait_value *const *weights) {
+    plait_value *sum = plait_build_scalar(b, PLAIT_F64, 0);
+    for (int32_t i = 0; i < host->node_output_count(g->b.origin); i++)
+        if (g->output_grads[i]) {
+            plait_value *terms = MAKE(Mul, results[i], *weights++);
+            plait_value *own =
+                PLAIT_BUILD(b, "ReduceSum", PLAIT_ATTRS(PLAIT_INT("keepdims", 0)), terms);
+            sum = MAKE(Add, sum, cast_to(b, own, PLAIT_F64));
+        }
+    return sum;
+}
+
+/* NULL on failure. */
+static plait_graph *backward_branch(const backward_if *g, bool condition) {
+    const plait_node *node = g->b.origin;
+    int32_t n_forward = host->node_input_count(node), n_wanted = 0;
+    plait_builder b = {host->graph_create(g->b.graph), NULL, host->node_name(node), PLAIT_BACKWARD,
+                       g->b.forward_id};
+    plait_value **inputs = PLAIT_NEW(g->arena, plait_value *, g->inputs.count);
+    plait_value **results = PLAIT_NEW(g->arena, plait_value *, host->node_output_count(node));
+    plait_value **asked = PLAIT_NEW(g->arena, plait_value *, n_forward);
+    if (!b.graph || !inputs || !results || !asked)
+        return NULL;
+    for (int32_t i = 1; i < g->inputs.count; i++) {
+        inputs[i] = host->graph_add_input(b.graph, NULL, host->value_type(g->inputs.at[i]));
+        if (i < n_forward && g->wanted[i])
+            asked[++n_wanted] = inputs[i];
+    }
+    if (plait_build_graph(b, branch(node, condition), inputs + 1, results) != PLAIT_OK)
+        return NULL;
+    asked[0] = weighted_results(g, b, results, inputs + n_forward);
+    const plait_node *request =
+        plait_build_node(b, "plait.Gradient", NULL, asked, 1 + n_wanted, n_wanted);
+    for (int32_t i = 0; request && i < n_wanted; i++)
+        host->graph_add_output(b.graph, NULL, host->node_output(request, i), NULL);
+    return request ? b.graph : NULL;
+}
+
+static plait_status if_gradient(plait_node *node, plait_value *const *output_grads,
+                                const bool *wanted, plait_value **input_grads) {
+    PLAIT_EACH_GRAPH (graph, node)
+        if (impure_node_in(graph))
+            return PLAIT_FAIL("its gradient runs a branch again, where %s would give other numbers",
+                              host->node_op(impure_node_in(graph))->name);
+    PLAIT_SCOPED_ARENA(arena);
+    backward_if g = {&arena, plait_builder_backward(node), output_grads, wanted};
+    for (int32_t i = 0; i < host->node_input_count(node); i++)
+        PLAIT_TRY(PLAIT_PUSH(&arena, g.inputs, host->node_input(node, i)));
+    for (int32_t i = 0; i < host->node_output_count(node); i++)
+        if (output_grads[i])
+            PLAIT_TRY(PLAIT_PUSH(&arena, g.inputs, output_grads[i]));
+    plait_graph *then = backward_branch(&g, true), *otherwise = backward_branch(&g, false);
+    if (!then || !otherwise)
+        return PLAIT_FAILED;
+    plait_node_spec spec = {.size = sizeof spec,
+                            .op = "If",
+                            .inputs = g.inputs.at,
+                            .n_inputs = g.inputs.count,
+                            .n_outputs = host->graph_output_count(then),
+                            .attrs =
+                                PLAIT_ATTRS(PLAIT_ATTR(GRAPH, "then_branch", .data = then),
+                                            PLAIT_ATTR(GRAPH, "else_branch", .data = otherwise)),
+                            .n_captures = g.inputs.count - 1,
+                            .origin = node,
+                            .phase = PLAIT_BACKWARD,
+                            .forward_id = g.b.forward_id};
+    const plait_node *backward = host->node_create(g.b.graph, &spec);
+    for (int32_t i = 1, k = 0; backward && i < host->node_input_count(node); i++)
+        input_grads[i] = wanted[i] ? host->node_output(backward, k++) : NULL;
+    return PLAIT_OK;
+}
+
 const plait_op control_ops[] = {
     PLAIT_OP_WITH_OUTPUTS("If", 1, 1, PLAIT_VARIADIC, .flags = PLAIT_OP_SIZES_ITSELF,
                           .attrs = PLAIT_ATTRS(PLAIT_REQUIRED(GRAPH, "then_branch"),
                                                PLAIT_REQUIRED(GRAPH, "else_branch")),
-                          .shape = if_shape, .run = if_run),
+                          .shape = if_shape, .run = if_run, .gradient = if_gradient),
     {0},
 };

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/indices.h"
 #include "plugins/ops/shared/lines.h"
 #include "plugins/ops/shared/rules.h"
@@ -21,7 +22,7 @@ static plait_status need_size(const plait_shape *call, int32_t index, int32_t ax
 
 /* ---- RoiAlign */
 
-enum { IMAGES, REGIONS, OWNERS };
+enum { IMAGES, REGIONS, OWNERS, DY };
 enum { MOST_SAMPLES = 256 }; /* along one side of a bin */
 
 #define ROI_MODES "avg max"
@@ -62,16 +63,16 @@ typedef struct {
     int64_t samples;
 } bin_side;
 
-static bin_side bin_side_of(const plait_run *run, int64_t region, int32_t axis, int64_t bin) {
+static bin_side bin_side_of(const plait_run *run, int64_t region, int32_t axis, int64_t index) {
     bool aligned = choice_of(run->node, "coordinate_transformation_mode", ROI_TRANSFORMS) == 0;
     float scale = (float)plait_attr_float(run->node, "spatial_scale"), shift = aligned ? 0.5F : 0;
     float start = (float)number_at(run->inputs[REGIONS], 4 * region + 3 - axis) * scale - shift;
     float end = (float)number_at(run->inputs[REGIONS], 4 * region + 5 - axis) * scale - shift;
-    float length =
-        (aligned ? end - start : fmaxf(end - start, 1)) / (float)run->outputs[0]->dims[axis];
+    int64_t bins = plait_attr_int(run->node, axis == 2 ? "output_height" : "output_width");
+    float length = (aligned ? end - start : fmaxf(end - start, 1)) / (float)bins;
     double ratio = (double)plait_attr_int(run->node, "sampling_ratio");
     double samples = fmin(fmax(ratio > 0 ? ratio : ceilf(length), 0), MOST_SAMPLES + 1);
-    return (bin_side){start + (double)bin * length, length, (int64_t)samples};
+    return (bin_side){start + (double)index * length, length, (int64_t)samples};
 }
 
 /* The two pixels around a sample. Their weights are 0 if it lies outside the image. */
@@ -90,46 +91,127 @@ static neighbours neighbours_of(bin_side side, int64_t sample, int64_t size) {
                         {1 - (at - (double)low), at - (double)low}};
 }
 
-/* One bin, for all channels. As ONNX defines "max", it is over the weighted corners. */
-static void align_bin(const void *job, int64_t bin, plait_wide *totals) {
-    const plait_run *run = job;
-    const plait_tensor *x = run->inputs[IMAGES], *y = run->outputs[0];
-    int64_t channels = y->dims[1], bins = y->dims[2] * y->dims[3], region = bin / bins;
-    int64_t image = index_at(run->inputs[OWNERS], region, x->dims[0]) * x->strides[0];
-    bin_side down = bin_side_of(run, region, 2, bin % bins / y->dims[3]);
-    bin_side across = bin_side_of(run, region, 3, bin % y->dims[3]);
-    int64_t samples = down.samples * across.samples;
-    bool averages = choice_of(run->node, "mode", ROI_MODES) == 0;
-    plait_wide *pixel = totals + channels;
-    for (int64_t c = 0; c < channels; c++)
-        totals[c].f = averages || samples == 0 ? 0 : -INFINITY;
-    for (int64_t corner = 0; corner < 4 * samples; corner++) {
-        neighbours row = neighbours_of(down, corner / 4 / across.samples, x->dims[2]);
-        neighbours column = neighbours_of(across, corner / 4 % across.samples, x->dims[3]);
-        int64_t offset =
-            image + row.at[corner / 2 % 2] * x->strides[2] + column.at[corner % 2] * x->strides[3];
-        double weight = row.weight[corner / 2 % 2] * column.weight[corner % 2] /
-                        (averages ? (double)samples : 1);
-        plait_wide_load(pixel, x->dtype, plait_element(x, offset), x->strides[1], channels);
-        for (int64_t c = 0; c < channels; c++)
-            pixel[c].f *= weight;
-        plait_wide_apply(averages ? PLAIT_PRIM_ADD : PLAIT_PRIM_MAX, x->dtype, totals, totals,
-                         pixel, channels);
-    }
-    plait_wide_store(plait_element(y, region * y->strides[0] + bin % bins), bins, y->dtype, totals,
-                     channels);
+typedef struct {
+    const plait_tensor *x;
+    int64_t image;  /* its offset in x */
+    int64_t result; /* the offset in y of its first channel */
+    bin_side down, across;
+    int64_t corners; /* four for each sample */
+    bool averages;
+} bin;
+
+static bin bin_of(const plait_run *run, const plait_tensor *y, int64_t index) {
+    const plait_tensor *x = run->inputs[IMAGES];
+    int64_t bins = y->dims[2] * y->dims[3], region = index / bins;
+    bin b = {.x = x,
+             .image = index_at(run->inputs[OWNERS], region, x->dims[0]) * x->strides[0],
+             .result = region * y->strides[0] + index % bins,
+             .down = bin_side_of(run, region, 2, index % bins / y->dims[3]),
+             .across = bin_side_of(run, region, 3, index % y->dims[3]),
+             .averages = choice_of(run->node, "mode", ROI_MODES) == 0};
+    b.corners = 4 * b.down.samples * b.across.samples;
+    return b;
 }
 
-static plait_status roi_run(const plait_run *run) {
-    int64_t channels = run->outputs[0]->dims[1];
+typedef struct {
+    int64_t offset;
+    double weight;
+} corner;
+
+/* Also loads its channels, times its weight. */
+static corner weigh_corner(const bin *b, int64_t index, plait_wide *pixel) {
+    const plait_tensor *x = b->x;
+    neighbours row = neighbours_of(b->down, index / 4 / b->across.samples, x->dims[2]);
+    neighbours column = neighbours_of(b->across, index / 4 % b->across.samples, x->dims[3]);
+    corner c = {b->image + row.at[index / 2 % 2] * x->strides[2] +
+                    column.at[index % 2] * x->strides[3],
+                row.weight[index / 2 % 2] * column.weight[index % 2] /
+                    (b->averages ? (double)b->corners / 4 : 1)};
+    plait_wide_load(pixel, x->dtype, plait_element(x, c.offset), x->strides[1], x->dims[1]);
+    for (int64_t channel = 0; channel < x->dims[1]; channel++)
+        pixel[channel].f *= c.weight;
+    return c;
+}
+
+/* For all channels. As ONNX defines "max", it is over the weighted corners. */
+static void pool_bin(const bin *b, plait_wide *totals, plait_wide *pixel) {
+    int64_t channels = b->x->dims[1];
+    for (int64_t c = 0; c < channels; c++)
+        totals[c].f = b->averages || b->corners == 0 ? 0 : -INFINITY;
+    for (int64_t index = 0; index < b->corners; index++) {
+        weigh_corner(b, index, pixel);
+        plait_wide_apply(b->averages ? PLAIT_PRIM_ADD : PLAIT_PRIM_MAX, b->x->dtype, totals, totals,
+                         pixel, channels);
+    }
+}
+
+static void align_bin(const void *job, int64_t index, plait_wide *totals) {
+    const plait_run *run = job;
+    const plait_tensor *y = run->outputs[0];
+    bin b = bin_of(run, y, index);
+    pool_bin(&b, totals, totals + y->dims[1]);
+    plait_wide_store(plait_element(y, b.result), y->dims[2] * y->dims[3], y->dtype, totals,
+                     y->dims[1]);
+}
+
+static plait_status check_regions(const plait_run *run) {
     PLAIT_TRY(check_indices(run->inputs[OWNERS], run->inputs[IMAGES]->dims, 1));
-    for (int64_t region = 0; region < run->outputs[0]->dims[0]; region++)
+    for (int64_t region = 0; region < run->inputs[REGIONS]->dims[0]; region++)
         for (int32_t axis = 2; axis < 4; axis++)
             if (bin_side_of(run, region, axis, 0).samples > MOST_SAMPLES)
                 return PLAIT_FAIL("region %" PRId64 " needs more than %d samples along a bin",
                                   region, MOST_SAMPLES);
+    return PLAIT_OK;
+}
+
+static plait_status roi_run(const plait_run *run) {
+    int64_t channels = run->outputs[0]->dims[1];
+    PLAIT_TRY(check_regions(run));
     return for_each_line(plait_tensor_count(run->outputs[0]) / channels, 16 * channels,
                          2 * channels, align_bin, run);
+}
+
+/* ---- RoiAlignGradient(images, regions, owners, dy). As in torchvision, the regions get none. */
+
+GRADIENT(roi_gradient) {
+    return PLAIT_BUILD(b, "plait.RoiAlignGradient", host->node_attrs(b.origin), x,
+                       host->node_input(b.origin, REGIONS), host->node_input(b.origin, OWNERS), dy);
+}
+
+static plait_status backward_shape(const plait_shape *call) {
+    return shapes_from_forward(call, roi_shape);
+}
+
+/* A maximum's gradient goes to the first corner that attains it. */
+static void spread_bin(const bin *b, plait_wide *dy, plait_wide *dx) {
+    int64_t channels = b->x->dims[1];
+    plait_wide *greatest = dy + channels, *pixel = greatest + channels;
+    if (!b->averages)
+        pool_bin(b, greatest, pixel);
+    for (int64_t index = 0; index < b->corners; index++) {
+        corner at = weigh_corner(b, index, pixel);
+        for (int64_t c = 0; c < channels; c++)
+            if (b->averages || pixel[c].f == greatest[c].f) {
+                dx[at.offset + c * b->x->strides[1]].f += at.weight * dy[c].f;
+                greatest[c].f = NAN;
+            }
+    }
+}
+
+static plait_status backward_run(const plait_run *run) {
+    PLAIT_SCOPED_ARENA(arena);
+    const plait_tensor *dy = run->inputs[DY], *dx = run->outputs[0];
+    int64_t channels = dx->dims[1], bins = dy->dims[2] * dy->dims[3];
+    plait_wide *sums = PLAIT_NEW(&arena, plait_wide, plait_tensor_count(dx));
+    plait_wide *lines = PLAIT_NEW(&arena, plait_wide, 3 * channels);
+    PLAIT_TRY(sums && lines ? check_regions(run) : PLAIT_FAILED);
+    for (int64_t index = 0; index < dy->dims[0] * bins; index++) {
+        bin b = bin_of(run, dy, index);
+        plait_wide_load(lines, dy->dtype, plait_element(dy, b.result), bins, channels);
+        spread_bin(&b, lines, sums);
+    }
+    plait_wide_write(dx, 0, sums, plait_tensor_count(dx));
+    return PLAIT_OK;
 }
 
 /* ---- NonMaxSuppression */
@@ -240,13 +322,17 @@ static plait_status suppression_run(const plait_run *run) {
     return status;
 }
 
+#define ROI_ATTRS                                                                                  \
+    PLAIT_ATTRS(PLAIT_STRING("coordinate_transformation_mode", "half_pixel"),                      \
+                PLAIT_STRING("mode", "avg"), PLAIT_INT("output_height", 1),                        \
+                PLAIT_INT("output_width", 1), PLAIT_INT("sampling_ratio", 0),                      \
+                PLAIT_FLOAT("spatial_scale", 1))
+
 const plait_op detection_ops[] = {
-    PLAIT_OP("RoiAlign", 3, 3,
-             .attrs = PLAIT_ATTRS(PLAIT_STRING("coordinate_transformation_mode", "half_pixel"),
-                                  PLAIT_STRING("mode", "avg"), PLAIT_INT("output_height", 1),
-                                  PLAIT_INT("output_width", 1), PLAIT_INT("sampling_ratio", 0),
-                                  PLAIT_FLOAT("spatial_scale", 1)),
-             .upgrade = roi_upgrade, .shape = roi_shape, .reverse = reverse_dtype, .run = roi_run),
+    PLAIT_OP("RoiAlign", 3, 3, .attrs = ROI_ATTRS, .upgrade = roi_upgrade, .shape = roi_shape,
+             .reverse = reverse_dtype, .run = roi_run, .gradient = roi_gradient),
+    PLAIT_OP("RoiAlignGradient", 4, 4, .domain = "plait", .attrs = ROI_ATTRS,
+             .shape = backward_shape, .reverse = reverse_type, .run = backward_run),
     PLAIT_OP("NonMaxSuppression", 2, 5, .flags = PLAIT_OP_SIZES_ITSELF,
              .attrs = PLAIT_ATTRS(PLAIT_INT("center_point_box", 0)), .shape = suppression_shape,
              .run = suppression_run),

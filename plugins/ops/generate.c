@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "plugins/ops/shared/contents.h"
+#include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
 #include "plugins/ops/shared/rules.h"
 
@@ -216,6 +217,19 @@ static plait_status one_hot_run(const plait_run *run) {
     return PLAIT_OK;
 }
 
+static plait_status one_hot_gradient(plait_node *node, plait_value *const *output_grads,
+                                     const bool *wanted, plait_value **input_grads) {
+    plait_builder b = plait_builder_backward(node);
+    plait_value *dy = output_grads[0], *zero = number_like(b, dy, 0), *flat = INTS(-1);
+    plait_value *is_on =
+        PLAIT_BUILD(b, "OneHot", host->node_attrs(node), host->node_input(node, INDICES),
+                    host->node_input(node, DEPTH), cast_to(b, INTS(0, 1), PLAIT_BOOL));
+    plait_value *off = MAKE(Reshape, MAKE(ReduceSum, MAKE(Where, is_on, zero, dy)), flat);
+    plait_value *on = MAKE(Reshape, MAKE(ReduceSum, MAKE(Where, is_on, dy, zero)), flat);
+    input_grads[VALUES] = JOIN(off, on);
+    return PLAIT_OK;
+}
+
 const plait_op generate_ops[] = {
     PLAIT_OP("Shape", 1, 1, .flags = PLAIT_OP_SHAPE_ONLY,
              .attrs = PLAIT_ATTRS(PLAIT_INT("start", 0), PLAIT_OMITTABLE(INT, "end")),
@@ -231,6 +245,6 @@ const plait_op generate_ops[] = {
              .attrs = PLAIT_ATTRS(PLAIT_OMITTABLE(INT, "dtype"), PLAIT_INT("k", 0)),
              .shape = eye_shape, .reverse = reverse_shape, .run = eye_run),
     PLAIT_OP("OneHot", 3, 3, .size_inputs = 1 << DEPTH, .attrs = PLAIT_ATTRS(PLAIT_INT("axis", -1)),
-             .shape = one_hot_shape, .run = one_hot_run),
+             .shape = one_hot_shape, .run = one_hot_run, .gradient = one_hot_gradient),
     {0},
 };

@@ -209,15 +209,11 @@ GRADIENT(mean_gradient) {
     return plait_expand_like(b, MAKE(Div, dy, MAKE(CastLike, MAKE(Squeeze, length), dy)), x);
 }
 
-/* Each element gets the product of the others, which is not a quotient if it is 0 itself. */
 GRADIENT(product_gradient) {
-    x = widened(b, x);
-    plait_value *zero = number_like(b, x, 0), *is_zero = MAKE(Equal, x, zero);
-    plait_value *zeros = MAKE(CastLike, is_zero, x);
-    plait_value *factors = MAKE(Where, is_zero, number_like(b, x, 1), x);
-    plait_value *others = MAKE(Div, reduced(b, "ReduceProd", factors, true), factors);
-    plait_value *no_other_zero = MAKE(Equal, reduced(b, "ReduceSum", zeros, true), zeros);
-    return MAKE(Mul, widened(b, aligned(b, dy)), MAKE(Where, no_other_zero, others, zero));
+    factors one = factors_of(b, x);
+    factors all = {reduced(b, "ReduceProd", one.others, true),
+                   reduced(b, "ReduceSum", one.zeros, true)};
+    return MAKE(Mul, widened(b, aligned(b, dy)), product_without(b, all, one));
 }
 
 /* Elements that tie share it evenly. */
@@ -227,8 +223,7 @@ static plait_status extreme_gradient(plait_node *node, plait_value *const *outpu
     plait_value *x = host->node_input(node, 0), *dy = widened(b, aligned(b, output_grads[0]));
     if (is_global(node) && rank_of(x) < 0)
         return PLAIT_DECLINED;
-    plait_value *wins =
-        MAKE(Or, MAKE(Equal, x, aligned(b, host->node_output(node, 0))), MAKE(IsNaN, x));
+    plait_value *wins = attains(b, x, aligned(b, host->node_output(node, 0)));
     plait_value *share = MAKE(Div, dy, reduced(b, "ReduceSum", MAKE(CastLike, wins, dy), true));
     input_grads[0] = MAKE(Where, wins, share, number_like(b, dy, 0));
     return PLAIT_OK;

@@ -18,29 +18,11 @@ static plait_status keep_elements(const plait_shape *call) {
     return PLAIT_OK;
 }
 
-/* ---- Identity and Dropout */
+/* ---- Identity */
 
 static plait_status identity_shape(const plait_shape *call) {
     plait_copy_shape(call->outputs[0], call->inputs[0]);
     return keep_elements(call);
-}
-
-static plait_status dropout_upgrade(plait_graph *graph, const plait_node_spec *old, int32_t opset,
-                                    plait_value **results) {
-    if (old->n_inputs < 1 || old->n_inputs > 3 || old->n_outputs < 1 || old->n_outputs > 2)
-        return PLAIT_DECLINED;
-    double training = 0;
-    if (old->n_inputs == 3 && old->inputs[2] &&
-        (!plait_constant_scalar(old->inputs[2], &training) || training))
-        return PLAIT_FAIL("training_mode is supported only as the constant false");
-    plait_builder b = {graph, old->origin, old->name};
-    results[0] = MAKE(Identity, old->inputs[0]);
-    if (old->n_outputs == 2) {
-        plait_value *kept =
-            opset < 10 ? number_like(b, results[0], 1) : plait_build_scalar(b, PLAIT_BOOL, 1);
-        results[1] = MAKE(Expand, kept, MAKE(Shape, old->inputs[0]));
-    }
-    return host->graph_status(graph);
 }
 
 /* ---- Reshape */
@@ -264,9 +246,6 @@ GRADIENT(expand_gradient) {
 
 const plait_op reshape_ops[] = {
     RESHAPING("Identity", 1, 1, .shape = identity_shape, .reverse = reverse_type),
-    /* The upgrade takes a mask output, and leaves an Identity. */
-    RESHAPING("Dropout", 1, 2, .attrs = PLAIT_ATTRS(PLAIT_OMITTABLE(INT, "seed")),
-              .upgrade = dropout_upgrade, .shape = identity_shape, .reverse = reverse_type),
     RESHAPING("Reshape", 2, 2, .size_inputs = 2, .attrs = PLAIT_ATTRS(PLAIT_INT("allowzero", 0)),
               .upgrade = reshape_upgrade, .shape = reshape_shape, .reverse = reverse_dtype),
     RESHAPING("Flatten", 1, 1, .attrs = PLAIT_ATTRS(PLAIT_INT("axis", 1)), .shape = flatten_shape,

@@ -3,13 +3,13 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "plugins/ops/shared/compose.h"
+#include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
 #include "plugins/ops/shared/resample.h"
 #include "plugins/ops/shared/rules.h"
 #include "plugins/ops/shared/upgrade.h"
 
-enum { X, ROI, SCALES, SIZES };
+enum { X, ROI, SCALES, SIZES, X_SHAPE };
 
 #define MODES "nearest linear cubic"
 enum { NEAREST, LINEAR, CUBIC };
@@ -280,29 +280,41 @@ static mapping mapping_of(const plait_run *run, const plait_sizes *axes, int32_t
     return m;
 }
 
+static bool is_outside(const mapping *m, int64_t output) {
+    return m->transform == CROP &&
+           (source_of(m, output) < 0 || source_of(m, output) > (float)(m->from - 1));
+}
+
 static void extrapolate(const plait_run *run, const mapping *m, int32_t axis) {
     uint64_t element;
     plait_store_double(run->outputs[0]->dtype, &element, 0,
                        plait_attr_float(run->node, "extrapolation_value"));
     for (int64_t j = 0; j < m->to; j++)
-        if (source_of(m, j) < 0 || source_of(m, j) > (float)(m->from - 1)) {
+        if (is_outside(m, j)) {
             plait_tensor outside = narrowed(run->outputs[0], axis, j, 1);
             fill(&outside, &element);
         }
 }
 
+/* An axis that stays as it is gets none. */
+static plait_status sample_axis(plait_arena *arena, const plait_node *node, const mapping *m,
+                                sampling *s) {
+    if (m->scale == 1 && m->to == m->from && m->roi_start == 0 && m->roi_end == 1)
+        return PLAIT_OK;
+    bool copies = choice_of(node, "mode", MODES) == NEAREST;
+    return (copies ? pick_nearest : weigh_taps)(arena, node, m, s);
+}
+
 static plait_status resize_run(const plait_run *run) {
     PLAIT_SCOPED_ARENA(arena);
     int32_t rank = run->inputs[X]->rank;
-    bool copies = choice_of(run->node, "mode", MODES) == NEAREST;
     plait_sizes axes = resized_axes(run->node, rank);
     mapping mappings[PLAIT_MAX_RANK];
     sampling samplings[PLAIT_MAX_RANK] = {0};
     for (int32_t i = 0; i < axes.count; i++) {
-        mapping m = mappings[i] = mapping_of(run, &axes, i);
-        sampling *s = &samplings[plait_axis(axes.at[i], rank)];
-        if (m.scale != 1 || m.to != m.from || m.roi_start != 0 || m.roi_end != 1)
-            PLAIT_TRY((copies ? pick_nearest : weigh_taps)(&arena, run->node, &m, s));
+        mappings[i] = mapping_of(run, &axes, i);
+        PLAIT_TRY(
+            sample_axis(&arena, run->node, &mappings[i], &samplings[plait_axis(axes.at[i], rank)]));
     }
     PLAIT_TRY(resample(run->outputs[0], run->inputs[X], samplings));
     for (int32_t i = 0; i < axes.count && mappings[i].transform == CROP; i++)
@@ -310,18 +322,59 @@ static plait_status resize_run(const plait_run *run) {
     return PLAIT_OK;
 }
 
+/* ---- ResizeGradient(dy, roi, scales, sizes, x's shape). The region gets no gradient. */
+
+GRADIENT(resize_gradient) {
+    return PLAIT_BUILD(b, "plait.ResizeGradient", host->node_attrs(b.origin), dy,
+                       host->node_input(b.origin, ROI), host->node_input(b.origin, SCALES),
+                       host->node_input(b.origin, SIZES), plait_shape_of(b, x));
+}
+
+static plait_status backward_shape(const plait_shape *call) {
+    return shape_from_forward(call, X_SHAPE, resize_shape);
+}
+
+static plait_status backward_run(const plait_run *run) {
+    PLAIT_SCOPED_ARENA(arena);
+    plait_tensor dy = *run->inputs[0], *dx = run->outputs[0];
+    if (plait_tensor_count(&dy) == 0) {
+        fill(dx, &(uint64_t){0});
+        return PLAIT_OK;
+    }
+    plait_run forward = *run;
+    forward.inputs = (const plait_tensor *[]){dx, run->inputs[ROI], run->inputs[SCALES],
+                                              run->inputs[SIZES], run->inputs[X_SHAPE]};
+    forward.outputs = &(plait_tensor *){&dy};
+    plait_sizes axes = resized_axes(run->node, dx->rank);
+    sampling samplings[PLAIT_MAX_RANK] = {0};
+    for (int32_t i = 0; i < axes.count; i++) {
+        mapping m = mapping_of(&forward, &axes, i);
+        sampling *s = &samplings[plait_axis(axes.at[i], dx->rank)];
+        bool *is_blank = PLAIT_NEW(&arena, bool, m.to);
+        PLAIT_TRY(is_blank ? sample_axis(&arena, run->node, &m, s) : PLAIT_FAILED);
+        for (int64_t j = 0; j < m.to; j++)
+            is_blank[j] = is_outside(&m, j);
+        PLAIT_TRY(s->indices ? transpose_sampling(&arena, s, m.from, m.to, is_blank) : PLAIT_OK);
+    }
+    return resample(dx, &dy, samplings);
+}
+
+#define RESIZE_ATTRS                                                                               \
+    PLAIT_ATTRS(PLAIT_INT("antialias", 0), PLAIT_OMITTABLE(INTS, "axes"),                          \
+                PLAIT_STRING("coordinate_transformation_mode", "half_pixel"),                      \
+                PLAIT_FLOAT("cubic_coeff_a", -0.75), PLAIT_INT("exclude_outside", 0),              \
+                PLAIT_FLOAT("extrapolation_value", 0),                                             \
+                PLAIT_STRING("keep_aspect_ratio_policy", "stretch"),                               \
+                PLAIT_STRING("mode", "nearest"),                                                   \
+                PLAIT_STRING("nearest_mode", "round_prefer_floor"))
+
 const plait_op resize_ops[] = {
     PLAIT_OP("Resize", 1, 4, .flags = PLAIT_OP_ANY_STRIDES, .size_inputs = 1 << SCALES | 1 << SIZES,
-             .attrs =
-                 PLAIT_ATTRS(PLAIT_INT("antialias", 0), PLAIT_OMITTABLE(INTS, "axes"),
-                             PLAIT_STRING("coordinate_transformation_mode", "half_pixel"),
-                             PLAIT_FLOAT("cubic_coeff_a", -0.75), PLAIT_INT("exclude_outside", 0),
-                             PLAIT_FLOAT("extrapolation_value", 0),
-                             PLAIT_STRING("keep_aspect_ratio_policy", "stretch"),
-                             PLAIT_STRING("mode", "nearest"),
-                             PLAIT_STRING("nearest_mode", "round_prefer_floor")),
-             .upgrade = resize_upgrade, .shape = resize_shape, .reverse = reverse_dtype,
-             .run = resize_run),
+             .attrs = RESIZE_ATTRS, .upgrade = resize_upgrade, .shape = resize_shape,
+             .reverse = reverse_dtype, .run = resize_run, .gradient = resize_gradient),
+    PLAIT_OP("ResizeGradient", 1, 5, .domain = "plait", .flags = PLAIT_OP_ANY_STRIDES,
+             .size_inputs = 1 << SCALES | 1 << SIZES | 1 << X_SHAPE, .attrs = RESIZE_ATTRS,
+             .shape = backward_shape, .reverse = reverse_dtype, .run = backward_run),
     PLAIT_OP("Upsample", 2, 2, .attrs = PLAIT_ATTRS(PLAIT_STRING("mode", "nearest")),
              .upgrade = upsample_upgrade, .shape = upsample_shape, .expand = upsample_expand),
     {0},

@@ -1,5 +1,6 @@
 /* Running sums and products along an axis. */
 #include "plugins/ops/shared/fold.h"
+#include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
 #include "plugins/ops/shared/rules.h"
 
@@ -34,8 +35,38 @@ static plait_status scan_run(const plait_run *run) {
     return map_lines(run, run->outputs[0], axis, scan_line);
 }
 
-#define SCAN(name)                                                                                 \
-    PLAIT_OP(name, 2, 2, .attrs = PLAIT_ATTRS(PLAIT_INT("exclusive", 0), PLAIT_INT("reverse", 0)), \
-             .shape = scan_shape, .reverse = reverse_type, .run = scan_run)
+/* A scan like the node's, or in the other direction. */
+static plait_value *scanned(plait_builder b, const char *op, plait_value *x, bool turned) {
+    const plait_attr *attrs =
+        PLAIT_ATTRS(PLAIT_INT("exclusive", plait_attr_int(b.origin, "exclusive")),
+                    PLAIT_INT("reverse", !plait_attr_int(b.origin, "reverse") == turned));
+    return PLAIT_BUILD(b, op, attrs, x, host->node_input(b.origin, 1));
+}
 
-const plait_op scan_ops[] = {SCAN("CumSum"), SCAN("CumProd"), {0}};
+GRADIENT(sum_gradient) {
+    return scanned(b, "CumSum", dy, true);
+}
+
+/* An element matters to the products in which it is the only zero, or there is none. */
+GRADIENT(product_gradient) {
+    factors one = factors_of(b, x);
+    plait_value *zeros = scanned(b, "CumSum", one.zeros, false), *zero = number_like(b, zeros, 0);
+    plait_value *terms = MAKE(Mul, widened(b, dy), scanned(b, "CumProd", one.others, false));
+    plait_value *sums[2];
+    for (int32_t count = 0; count < 2; count++) {
+        plait_value *fits = MAKE(Equal, zeros, number_like(b, zeros, count));
+        sums[count] = scanned(b, "CumSum", MAKE(Where, fits, terms, zero), true);
+    }
+    return MAKE(Where, MAKE(Equal, one.zeros, zero), MAKE(Div, sums[0], one.others), sums[1]);
+}
+
+#define SCAN(name, gradient_)                                                                      \
+    PLAIT_OP(name, 2, 2, .attrs = PLAIT_ATTRS(PLAIT_INT("exclusive", 0), PLAIT_INT("reverse", 0)), \
+             .shape = scan_shape, .reverse = reverse_type, .run = scan_run,                        \
+             .gradient = (gradient_))
+
+const plait_op scan_ops[] = {
+    SCAN("CumSum", sum_gradient),
+    SCAN("CumProd", product_gradient),
+    {0},
+};

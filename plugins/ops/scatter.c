@@ -1,6 +1,7 @@
 /* Writing by index. Updates apply in order, so of two to one place the later wins. */
 #include <string.h>
 
+#include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/indices.h"
 #include "plugins/ops/shared/lines.h"
 #include "plugins/ops/shared/rules.h"
@@ -86,15 +87,73 @@ static plait_status nd_run(const plait_run *run) {
     return PLAIT_OK;
 }
 
+/* ---- Gradients */
+
+/* The node's own scatter with another reduction, and the gather that reads the same places. */
+static plait_value *scattered(plait_builder b, const char *reduction, plait_value *data,
+                              plait_value *updates) {
+    const plait_attr *axis = plait_attr_of(b.origin, "axis");
+    const plait_attr *attrs =
+        PLAIT_ATTRS(PLAIT_STRING("reduction", reduction), axis ? *axis : (plait_attr){0});
+    return PLAIT_BUILD(b, host->node_op(b.origin)->name, attrs, data,
+                       host->node_input(b.origin, INDICES), updates);
+}
+
+static plait_value *gathered(plait_builder b, plait_value *data) {
+    const plait_attr *axis = plait_attr_of(b.origin, "axis");
+    return PLAIT_BUILD(b, axis ? "GatherElements" : "GatherND", axis ? PLAIT_ATTRS(*axis) : NULL,
+                       data, host->node_input(b.origin, INDICES));
+}
+
+static void product_gradients(plait_builder b, plait_value *dy, plait_value **input_grads) {
+    factors data = factors_of(b, host->node_input(b.origin, DATA));
+    factors updates = factors_of(b, host->node_input(b.origin, UPDATES));
+    factors all = {scattered(b, "mul", data.others, updates.others),
+                   scattered(b, "add", data.zeros, updates.zeros)};
+    factors picked = {gathered(b, all.others), gathered(b, all.zeros)};
+    input_grads[DATA] = MAKE(Mul, dy, product_without(b, all, data));
+    input_grads[UPDATES] = MAKE(Mul, gathered(b, dy), product_without(b, picked, updates));
+}
+
+/* Elements that tie share it evenly. */
+static void extreme_gradients(plait_builder b, plait_value *dy, plait_value **input_grads) {
+    plait_value *y = host->node_output(b.origin, 0), *zero = number_like(b, dy, 0);
+    plait_value *data = attains(b, host->node_input(b.origin, DATA), y);
+    plait_value *updates = attains(b, host->node_input(b.origin, UPDATES), gathered(b, y));
+    plait_value *ties = scattered(b, "add", MAKE(CastLike, data, dy), MAKE(CastLike, updates, dy));
+    plait_value *share = MAKE(Div, dy, ties);
+    input_grads[DATA] = MAKE(Where, data, share, zero);
+    input_grads[UPDATES] = MAKE(Where, updates, gathered(b, share), zero);
+}
+
+/* As in PyTorch, an update that a later one overwrites still gets the gradient of its place. */
+static plait_status scatter_gradient(plait_node *node, plait_value *const *output_grads,
+                                     const bool *wanted, plait_value **input_grads) {
+    plait_builder b = plait_builder_backward(node);
+    plait_value *dy = output_grads[0], *updates = host->node_input(node, UPDATES);
+    int32_t prim = combining_prim(node);
+    if (prim == PLAIT_PRIM_MUL) {
+        product_gradients(b, widened(b, dy), input_grads);
+    } else if (prim == PLAIT_PRIM_MIN || prim == PLAIT_PRIM_MAX) {
+        extreme_gradients(b, widened(b, dy), input_grads);
+    } else {
+        input_grads[DATA] =
+            prim == REPLACE ? scattered(b, "none", dy, plait_filled_like(b, updates, 0)) : dy;
+        input_grads[UPDATES] = gathered(b, dy);
+    }
+    return PLAIT_OK;
+}
+
 #define REDUCTION PLAIT_STRING("reduction", "none")
 #define SCATTER_ELEMENTS(name)                                                                     \
     PLAIT_OP(name, 3, 3, .attrs = PLAIT_ATTRS(PLAIT_INT("axis", 0), REDUCTION),                    \
-             .shape = elements_shape, .reverse = reverse_type, .run = elements_run)
+             .shape = elements_shape, .reverse = reverse_type, .run = elements_run,                \
+             .gradient = scatter_gradient)
 
 const plait_op scatter_ops[] = {
     SCATTER_ELEMENTS("ScatterElements"),
     SCATTER_ELEMENTS("Scatter"),
     PLAIT_OP("ScatterND", 3, 3, .attrs = PLAIT_ATTRS(REDUCTION), .shape = nd_shape,
-             .reverse = reverse_type, .run = nd_run),
+             .reverse = reverse_type, .run = nd_run, .gradient = scatter_gradient),
     {0},
 };

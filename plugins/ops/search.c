@@ -1,7 +1,7 @@
 /* Operators that find elements by their values. */
 #include <inttypes.h>
 
-#include "plugins/ops/shared/compose.h"
+#include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
 #include "plugins/ops/shared/rules.h"
 #include "plugins/ops/shared/upgrade.h"
@@ -117,6 +117,17 @@ static plait_status top_run(const plait_run *run) {
                          top_line, &s);
 }
 
+GRADIENT(top_gradient) {
+    plait_value *inputs[] = {x, host->node_input(b.origin, 1)};
+    const plait_node *search =
+        host->node_output(b.origin, 1)
+            ? b.origin
+            : plait_build_node(b, "TopK", host->node_attrs(b.origin), inputs, 2, 2);
+    return PLAIT_BUILD(b, "ScatterElements", PLAIT_ATTRS(*plait_attr_of(b.origin, "axis")),
+                       plait_filled_like(b, x, 0), search ? host->node_output(search, 1) : NULL,
+                       dy);
+}
+
 /* ---- NonZero and Compress */
 
 static plait_status non_zero_shape(const plait_shape *call) {
@@ -183,7 +194,7 @@ const plait_op search_ops[] = {
                           .attrs = PLAIT_ATTRS(PLAIT_INT("axis", -1), PLAIT_INT("largest", 1),
                                                PLAIT_INT("sorted", 1)),
                           .upgrade = top_upgrade, .shape = top_shape, .reverse = reverse_dtype,
-                          .run = top_run),
+                          .run = top_run, .gradient = top_gradient),
     PLAIT_OP("NonZero", 1, 1, .flags = PLAIT_OP_SIZES_ITSELF, .shape = non_zero_shape,
              .run = non_zero_run),
     PLAIT_OP("Compress", 2, 2, .attrs = PLAIT_ATTRS(PLAIT_OMITTABLE(INT, "axis")),

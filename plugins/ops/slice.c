@@ -59,9 +59,9 @@ static range slice_range(plait_graph *graph, const plait_sizes *lists, int32_t i
                       lists[STEPS].count ? lists[STEPS].at[i] : 1);
 }
 
-/* Cuts the shape of output 0 down to that of the slice. */
-static plait_status cut_shape(const plait_shape *call) {
+static plait_status slice_shape(const plait_shape *call) {
     plait_type *out = call->outputs[0];
+    PLAIT_TRY(keep_shape(call, PLAIT_ANY_SET));
     plait_sizes lists[STEPS + 1];
     bool counted = true;
     for (int32_t index = STARTS; index <= STEPS; index++) {
@@ -81,12 +81,6 @@ static plait_status cut_shape(const plait_shape *call) {
         plait_dim *size = &out->dims[sliced_axis(lists, i, out->rank)];
         *size = slice_range(call->graph, lists, i, *size).count;
     }
-    return PLAIT_OK;
-}
-
-static plait_status slice_shape(const plait_shape *call) {
-    PLAIT_TRY(keep_shape(call, PLAIT_ANY_SET));
-    PLAIT_TRY(cut_shape(call));
     move_contents(call, 1);
     return PLAIT_OK;
 }
@@ -148,17 +142,7 @@ GRADIENT(slice_gradient) {
 /* ---- SliceGradient(dy, starts, ends, axes, steps, shape) puts dy in that slice of zeros. */
 
 static plait_status unslice_shape(const plait_shape *call) {
-    plait_type *out = call->outputs[0];
-    if (!plait_shape_input(call, WHOLE))
-        return PLAIT_FAIL("the shape is left out");
-    PLAIT_TRY(plait_share_dtype(call, 0, 1, PLAIT_FLOAT_SET));
-    PLAIT_TRY(read_shape(call, WHOLE, out));
-    PLAIT_TRY(out->rank < 0 ? PLAIT_OK : plait_need_rank(call, DATA, out->rank, out->rank));
-    plait_type whole = *out;
-    PLAIT_TRY(cut_shape(call));
-    PLAIT_TRY(need_same_shape(call, DATA, out));
-    *out = whole;
-    return PLAIT_OK;
+    return shape_from_forward(call, WHOLE, slice_shape);
 }
 
 static plait_status unslice_run(const plait_run *run) {

@@ -81,7 +81,7 @@ static rule_set chosen_rules(const plait_options *options) {
 static bool rule_takes(const rule *r, const plait_node *node) {
     const plait_op *op = host->node_op(node);
     if (!r->on_node || op->flags & PLAIT_OP_IMPURE)
-        return false;
+        return r->on_node == expansion;
     if (host->node_body(node))
         return r->on_node == dead_code;
     return strcmp(r->ops, "*") == 0 || (!op->domain && plait_has_word(r->ops, op->name));

@@ -13,10 +13,7 @@ from onnx.backend.test.case.test_case import TestCase as Case
 import plait
 from support import ROOT
 
-LACKING_FEATURES = re.compile(
-    r"training_mode is supported only"
-    r'|reduction "mean"'
-)
+LACKING_FEATURES = re.compile(r'reduction "mean"')
 # Cases whose expected values Plait does not aim at.
 DISPUTED = re.compile(
     # The graph takes the logarithm of a rounded sum, so ONNX's own evaluator misses them too.
@@ -25,6 +22,8 @@ DISPUTED = re.compile(
     r"|attention_4d_causal_fp16_expanded"
     # They count what ceil_mode adds as padding, which PyTorch and ONNX Runtime do not.
     r"|averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
+    # They want NumPy's random numbers.
+    r"|training_dropout(_default)?(_mask)?$"
 )
 DTYPES = {1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13, 16}
 

@@ -10,6 +10,11 @@ int32_t rank_of(const plait_value *value) {
     return value ? host->value_type(value)->rank : -1;
 }
 
+bool is_number(const plait_value *value, double wanted) {
+    double number;
+    return plait_constant_scalar(value, &number) && number == wanted;
+}
+
 bool same_size(const plait_value *x, int32_t axis, const plait_value *y, int32_t other) {
     return x && y &&
            plait_dim_same(dim_of(host->value_type(x), axis), dim_of(host->value_type(y), other));

@@ -15,6 +15,8 @@
 
 plait_dtype dtype_of(const plait_value *value);
 int32_t rank_of(const plait_value *value);
+/* Whether it is a constant of this one element. */
+bool is_number(const plait_value *value, double wanted);
 /* Whether an axis of x and one of y have the same size in every run. */
 bool same_size(const plait_value *x, int32_t axis, const plait_value *y, int32_t other);
 /* Whether the dtypes and ranks of all the node's inputs are known. */

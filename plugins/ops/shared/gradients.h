@@ -25,6 +25,15 @@ plait_status no_gradient(plait_node *node, plait_value *const *output_grads, con
 plait_status reshape_gradient(plait_node *node, plait_value *const *output_grads,
                               const bool *wanted, plait_value **input_grads);
 
+/* The shape rule of an operator that takes a forward operator's inputs, but dy for input 0, and
+ * then that input's shape at `last`. It checks them by the forward rule. */
+plait_status shape_from_forward(const plait_shape *call, int32_t last,
+                                plait_status (*forward)(const plait_shape *call));
+/* The same for one that takes all of the forward inputs and then dy, and has an output like each of
+ * the first. */
+plait_status shapes_from_forward(const plait_shape *call,
+                                 plait_status (*forward)(const plait_shape *call));
+
 /* 0, 1, ... in x's shape. A node that only copies elements, run on these, says where each is from.
  */
 plait_value *positions_in(plait_builder b, plait_value *x);
@@ -32,6 +41,18 @@ plait_value *positions_in(plait_builder b, plait_value *x);
 plait_value *scattered_back(plait_builder b, plait_value *dy, plait_value *sources);
 /* dy where x lies strictly between two numbers or is NaN, and 0 elsewhere. */
 plait_value *between(plait_builder b, plait_value *x, double low, double high, plait_value *dy);
+/* Where x is the minimum or the maximum y that it was a candidate for. A NaN always is. */
+plait_value *attains(plait_builder b, plait_value *x, plait_value *y);
+
+/* A factor's gradient is the product of the others, which is no quotient if it is 0 itself. So the
+ * zeros are counted apart, in one factor or in a whole product. */
+typedef struct {
+    plait_value *others, *zeros;
+} factors;
+
+factors factors_of(plait_builder b, plait_value *x);
+plait_value *product_without(plait_builder b, factors all, factors one);
+
 /* How many elements x has, as a vector. */
 plait_value *element_count(plait_builder b, plait_value *x);
 /* The size of an axis, which may count from the end, as a vector. The rank may be unknown. */

@@ -16,6 +16,35 @@ double filter_weight(bool cubic, double a, double distance) {
                    : 0;
 }
 
+double cubic_slope(double a, double distance) {
+    double d = fabs(distance);
+    double slope = d <= 1  ? (3 * (a + 2) * d - 2 * (a + 3)) * d
+                   : d < 2 ? a * ((3 * d - 10) * d + 8)
+                           : 0;
+    return distance < 0 ? -slope : slope;
+}
+
+plait_status transpose_sampling(plait_arena *arena, sampling *s, int64_t n_inputs,
+                                int64_t n_outputs, const bool *is_blank) {
+    int64_t *readers = PLAIT_NEW(arena, int64_t, n_inputs);
+    sampling back = {.taps = 2};
+    for (int64_t k = 0; readers && k < n_outputs * s->taps; k++) {
+        readers[s->indices[k]]++;
+        back.taps = PLAIT_MAX(back.taps, plait_round_up(readers[s->indices[k]], 2));
+    }
+    back.indices = PLAIT_NEW(arena, int64_t, n_inputs * back.taps);
+    back.weights = PLAIT_NEW(arena, double, n_inputs *back.taps);
+    if (!readers || !back.indices || !back.weights)
+        return PLAIT_FAILED;
+    for (int64_t k = 0; k < n_outputs * s->taps; k++) {
+        int64_t input = s->indices[k], tap = input * back.taps + --readers[input];
+        back.indices[tap] = k / s->taps;
+        back.weights[tap] = is_blank[k / s->taps] ? 0 : s->weights ? s->weights[k] : 1;
+    }
+    *s = back;
+    return PLAIT_OK;
+}
+
 enum { PART_ELEMENTS = 4096 };
 
 typedef struct {

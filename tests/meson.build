@@ -26,6 +26,7 @@ test_env = {
 test_names = [
   'bulk/bulk',
   'conv/chains',
+  'conv/gradients',
   'conv/layers',
   'fuser_cpu/groups',
   'fuser_cpu/primitives',

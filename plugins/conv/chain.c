@@ -1,6 +1,8 @@
 /* Compiles a lone node, or a group that the pass made, into a chain. */
 #include "plugins/conv/chain.h"
 
+#include "plugins/conv/plan.h"
+#include "plugins/conv/providers.h"
 #include "plugins/conv/weights.h"
 
 typedef struct {
@@ -21,15 +23,21 @@ static plait_status find_input(const compiler *c, const plait_node *node, int32_
     return PLAIT_OK;
 }
 
-static plait_status pack_link(compiler *c, conv_link *link) {
-    const plait_value *weights = host->node_input(link->node, 1);
+/* Says that a layer does not read one of its inputs in a run, unless something else does. */
+static plait_status leave_unread(const compiler *c, const plait_node *node, int32_t index) {
     int32_t input;
-    PLAIT_TRY(find_input(c, link->node, 1, &input));
-    PLAIT_TRY(conv_pack_weights(weights, link->kind, plait_attr_int(link->node, "group"),
-                                &link->weights));
-    if (link->node == c->claim->node || host->value_use_count(weights) == 1)
-        c->claim->inputs[input]->flags |= PLAIT_PORT_UNREAD;
+    PLAIT_TRY(find_input(c, node, index, &input));
+    if (node == c->claim->node || host->value_use_count(host->node_input(node, index)) == 1)
+        c->claim->inputs[input]->flags |= PLAIT_PORT_UNREAD | PLAIT_PORT_STRIDED;
     return PLAIT_OK;
+}
+
+/* A parameter is left to prepare. */
+static plait_status pack_link(compiler *c, conv_link *link) {
+    if (!plait_is_constant(host->node_input(link->node, 1)))
+        return PLAIT_OK;
+    PLAIT_TRY(conv_pack_weights(link->node, link->kind, &link->weights));
+    return leave_unread(c, link->node, 1);
 }
 
 /* ---- Reading a body, in order */
@@ -59,24 +67,43 @@ static plait_status find_image(compiler *c, const plait_node *first_layer) {
     return find_input(c, reader, index, &c->chain->input);
 }
 
+static conv_link *start_link(compiler *c, const plait_node *node, conv_kind kind) {
+    conv_link *link = &c->chain->links[c->chain->n_links++];
+    *link = (conv_link){node, kind, .bias = CONV_NO_INPUT, .forward_input = CONV_NO_INPUT};
+    c->current = host->node_output(node, 0);
+    return link;
+}
+
 static plait_status add_link(compiler *c, plait_node *node, conv_kind kind) {
     conv_chain *chain = c->chain;
-    if (chain->n_links == CONV_MOST_LINKS)
+    if (chain->n_links == CONV_MOST_LINKS ||
+        (chain->n_links > 0 && conv_is_gradient(chain->links[0].node)))
         return PLAIT_DECLINED;
     if (chain->n_links == 0)
         PLAIT_TRY(find_image(c, node));
     conv_tail *before = chain->n_links ? &chain->links[chain->n_links - 1].tail : &chain->head;
     PLAIT_TRY(close_tail(c, before, host->node_input(node, 0)));
-    conv_link *link = &chain->links[chain->n_links++];
-    *link = (conv_link){.node = node, .kind = kind, .bias = CONV_NO_INPUT};
-    c->current = host->node_output(node, 0);
+    conv_link *link = start_link(c, node, kind);
     return conv_is_pool(kind) ? PLAIT_OK : find_input(c, node, 2, &link->bias);
+}
+
+/* It has no head, so nodes before it are part of its tail. Its last input gives only sizes. */
+static plait_status add_gradient(compiler *c, plait_node *node, conv_kind kind) {
+    if (c->chain->n_links > 0)
+        return PLAIT_DECLINED;
+    conv_link *link = start_link(c, node, kind);
+    PLAIT_TRY(find_input(c, node, 0, &c->chain->input));
+    PLAIT_TRY(find_input(c, node, conv_is_pool(kind) ? 1 : 2, &link->forward_input));
+    plait_port *port = c->claim->inputs[link->forward_input];
+    port->flags |= PLAIT_PORT_STRIDED;
+    port->order = plait_channels_last(plait_input_type(node, 0)->rank);
+    return leave_unread(c, node, host->node_input_count(node) - 1);
 }
 
 static plait_status add_node(compiler *c, plait_node *node) {
     conv_kind kind;
     if (conv_recognise(c->claim->plugin, node, &kind))
-        return add_link(c, node, kind);
+        return (conv_is_gradient(node) ? add_gradient : add_link)(c, node, kind);
     if (c->n_pending == CONV_MOST_TAIL_NODES)
         return PLAIT_DECLINED;
     c->pending[c->n_pending++] = node;
@@ -108,11 +135,18 @@ static void declare_layouts(const compiler *c) {
     out->flags |= PLAIT_PORT_STRIDED | PLAIT_PORT_SPACED;
     out->order = plait_channels_last(plait_output_type(c->claim->node, 0)->rank);
 
-    /* A residual that is added in registers is read just before its place is written. */
+    /* The sum that is asked for takes the place of a residual. */
+    const conv_link *last = &chain->links[chain->n_links - 1];
+    if (!last->tail.exists && (!conv_is_pool(last->kind) || conv_is_gradient(last->node)))
+        out->flags |= PLAIT_PORT_CAN_ADD;
+
+    /* A residual that is added in registers is read just before its place is written. With a gate,
+     * only the strides of the day tell whether it is. */
     const conv_link *link = &chain->links[0];
     int32_t addend = link->tail.is_simple ? link->tail.addend : CONV_NO_INPUT;
     if (chain->n_links == 1 && !chain->head.exists && !conv_is_pool(link->kind) &&
-        addend != CONV_NO_INPUT && addend != chain->input && addend < 32)
+        addend != CONV_NO_INPUT && addend != chain->input && link->tail.gate == CONV_NO_INPUT &&
+        addend < 32)
         out->in_place = 1U << addend;
 }
 
@@ -131,21 +165,37 @@ static plait_status compile(compiler *c) {
     return PLAIT_OK;
 }
 
-plait_status conv_compile(plait_claim *claim) {
+static void release(void *kernel) {
+    plait_arena arena = ((conv_chain *)kernel)->arena;
+    plait_arena_free(&arena);
+}
+
+static plait_status compile_chain(plait_claim *claim) {
     plait_arena arena = {0};
     compiler c = {.claim = claim, .chain = PLAIT_NEW(&arena, conv_chain, 1)};
     if (!c.chain)
         return PLAIT_FAILED;
+    c.chain->provider = &conv_chains;
     c.chain->arena = arena;
+    claim->prepared_bytes = sizeof(conv_plan);
     plait_status status = compile(&c);
     if (status == PLAIT_OK)
         claim->kernel = c.chain;
     else
-        conv_release(c.chain);
+        release(c.chain);
     return status;
 }
 
-void conv_release(void *kernel) {
-    plait_arena arena = ((conv_chain *)kernel)->arena;
-    plait_arena_free(&arena);
+static plait_status accept(plait_claim *claim) {
+    conv_kind kind;
+    return host->node_body(claim->node) || conv_recognise(claim->plugin, claim->node, &kind)
+               ? PLAIT_OK
+               : PLAIT_DECLINED;
 }
+
+const plait_provider conv_chains = {.size = sizeof conv_chains,
+                                    .accept = accept,
+                                    .compile = compile_chain,
+                                    .prepare = conv_prepare,
+                                    .task = conv_task,
+                                    .release = release};

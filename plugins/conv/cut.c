@@ -9,6 +9,7 @@
 enum {
     STEP_FLOATS = 48 << 10,  /* what a step touches stays in the second-level cache */
     FEWEST_STEP_PIXELS = 96, /* to be worth a pass over the weights */
+    MOST_PHASES = 16,        /* that each get so many */
     MOST_TILES = 32,         /* of Winograd's, in one task */
     MOST_THREAD_TASKS = 4,
     SHARING_CYCLES = 5000, /* to wake other threads and wait for them */
@@ -33,9 +34,20 @@ static double weights_per_channel(const conv_layer *layer) {
                                      : taps;
 }
 
+/* The results of a transposed layer for each of its input's pixels. */
+static double spread_of(const conv_layer *layer) {
+    return layer->is_transposed ? (double)layer->y.stride * (double)layer->x.stride : 1;
+}
+
+static int64_t inputs_for(const conv_layer *layer, const plait_window_axis *axis, int64_t outputs) {
+    outputs = PLAIT_MAX(outputs, 1);
+    return layer->is_transposed ? plait_ceil_div(outputs, axis->stride)
+                                : conv_inputs_for(axis, outputs);
+}
+
 /* Outside a product each input is loaded for fewer sums, and each result costs a few taps more. */
 static double cycles_per_result(const conv_layer *layer) {
-    double weights = weights_per_channel(layer);
+    double weights = weights_per_channel(layer) / spread_of(layer);
     return (layer->kind == CONV_DENSE ? weights : 2 * (weights + 4)) * CONV_PRODUCT_CYCLES;
 }
 
@@ -63,8 +75,8 @@ static cost cost_of(const conv_plan *plan, extent e) {
         if (layer->weights)
             sum.cycles += channels * weights_per_channel(layer) * FETCH_CYCLES;
         channels = channels_read(layer, channels);
-        e.rows = conv_inputs_for(&layer->y, PLAIT_MAX(e.rows, 1));
-        e.columns = conv_inputs_for(&layer->x, PLAIT_MAX(e.columns, 1));
+        e.rows = inputs_for(layer, &layer->y, e.rows);
+        e.columns = inputs_for(layer, &layer->x, e.columns);
     }
     const conv_layer *first = &plan->stages[0].layer;
     double pixels = images * (double)e.rows * (double)e.columns;
@@ -98,7 +110,10 @@ static conv_cut cut_into_ranges(const conv_plan *plan, int64_t ranges) {
 /* The most rows, or columns if `e` has none, up to `limit`, that make a step. */
 static int64_t longest_step(const conv_plan *plan, extent e, int64_t limit) {
     bool by_columns = e.columns == 0;
-    int64_t low = by_columns ? FEWEST_STEP_PIXELS : plait_ceil_div(FEWEST_STEP_PIXELS, e.columns);
+    const conv_layer *last = conv_last_layer(plan);
+    double phases = last->kind == CONV_DENSE ? PLAIT_MIN(spread_of(last), MOST_PHASES) : 1;
+    int64_t fewest = FEWEST_STEP_PIXELS * (int64_t)phases;
+    int64_t low = by_columns ? fewest : plait_ceil_div(fewest, e.columns);
     int64_t high = limit;
     while (low < high) {
         int64_t middle = high - (high - low) / 2;

@@ -22,10 +22,14 @@ typedef struct {
     conv_kind kind;
     int64_t in_channels, channels, groups;
     plait_window_axis y, x;
+    /* It is the gradient of a pool or of a strided convolution, and reads as a ConvTranspose does:
+     * tap k of input i feeds output i * stride + k * dilation - pad_before. */
+    bool is_transposed;
     bool counts_padding; /* in an average */
     const float *weights;
     bool clamps; /* its results, last of all */
     float low, high;
+    float gate_low, gate_high; /* see conv_part; either may be NaN, for none */
 } conv_layer;
 
 /* From `first` up to, but without, `end`. */
@@ -48,22 +52,32 @@ typedef struct {
     int64_t ring_rows;                              /* 0 for a tensor */
 } conv_image;
 
-/* `out`, `bias` and `addend` point to the box's first element. Only convolutions have the last two,
- * and either may be NULL. */
+/* `out`, `bias`, `addend` and `gate` point to the box's first element. A pool has none of the last
+ * three, and each may be NULL. A result becomes 0 where its gate is at or beyond one of the layer's
+ * bounds for that, as the gradient of Relu and Clip does. */
 typedef struct {
     const conv_layer *layer;
     conv_image in;
+    conv_image pooled; /* for the gradient of a maximum: what it was taken of */
     conv_box box;
     float *out;
     int64_t out_stride;
     const float *bias;
-    const float *addend;
-    int64_t addend_stride;
+    const float *addend, *gate;
+    int64_t addend_stride, gate_stride;
     void *scratch;
 } conv_part;
 
 static inline int64_t conv_length(conv_span span) {
     return span.end - span.first;
+}
+
+/* One of `count` nearly equal parts of the numbers below `whole`. */
+static inline conv_span conv_share(int64_t whole, int64_t index, int64_t count) {
+    int64_t each = whole / count;
+    int64_t spare = whole % count;
+    return (conv_span){index * each + PLAIT_MIN(index, spare),
+                       (index + 1) * each + PLAIT_MIN(index + 1, spare)};
 }
 
 /* The input under the first tap of an output, which may lie in the padding. */
@@ -86,6 +100,21 @@ static inline conv_span conv_taps(const plait_window_axis *axis, int64_t origin,
     return taps;
 }
 
+/* The taps along one axis that an average is divided by, on an input of that length. */
+static inline int64_t conv_counted_taps(const conv_layer *layer, const plait_window_axis *axis,
+                                        int64_t origin, int64_t length) {
+    if (!layer->counts_padding)
+        return conv_length(conv_taps(axis, origin, length));
+    return conv_length(
+        conv_taps(axis, origin + axis->pad_before, axis->pad_before + length + axis->pad_after));
+}
+
+/* In a transposed layer without dilation, an output is fed only by taps that lie a stride apart.
+ * Those from tap `phase` on are a phase, and this is their place once taps are sorted by phase. */
+static inline conv_span conv_phase_taps(const plait_window_axis *axis, int64_t phase) {
+    return conv_share(axis->kernel, phase, axis->stride);
+}
+
 /* The place of column in->first_column in row y of image n. */
 static inline float *conv_row(const conv_image *in, int64_t n, int64_t y, int64_t channel) {
     int64_t row = in->ring_rows ? (y - in->first_row) % in->ring_rows : y;
@@ -102,12 +131,21 @@ typedef void conv_kernel(const conv_part *part);
 PLAIT_SIMD_DECLARE(conv_kernel, conv_copy);
 PLAIT_SIMD_DECLARE(conv_kernel, conv_dense);
 PLAIT_SIMD_DECLARE(conv_kernel, conv_depthwise);
-PLAIT_SIMD_DECLARE(conv_kernel, conv_fold); /* pools, and any depthwise layer, but more slowly */
+PLAIT_SIMD_DECLARE(conv_kernel, conv_fold);   /* pools, and any depthwise layer, but more slowly */
+PLAIT_SIMD_DECLARE(conv_kernel, conv_phases); /* a transposed dense layer */
+PLAIT_SIMD_DECLARE(conv_kernel, conv_spread); /* any other transposed one */
 
 /* A dense layer's scratch: a pointer for each tap of each pixel, and zeros for the padding. */
 static inline int64_t conv_dense_scratch_bytes(const conv_layer *layer, int64_t pixels) {
     return layer->y.kernel * layer->x.kernel * pixels * (int64_t)sizeof(float *) +
            layer->x.kernel * layer->in_channels * (int64_t)sizeof(float);
+}
+
+/* The most pixels of one phase in a box of so many rows and columns. */
+static inline int64_t conv_phase_pixels(const conv_layer *layer, int64_t rows, int64_t columns) {
+    int64_t images = plait_ceil_div(rows, layer->y.output) + 1;
+    return PLAIT_MIN(rows / layer->y.stride + images, rows) *
+           plait_ceil_div(columns, layer->x.stride);
 }
 
 #endif

@@ -1,6 +1,8 @@
 sources = files(
-  'chain.c', 'conv.c', 'cut.c', 'operator.c', 'pass.c', 'plan.c', 'tail.c', 'task.c', 'weights.c',
+  'chain.c', 'conv.c', 'cut.c', 'filter.c', 'norm.c', 'operator.c', 'pass.c', 'plan.c', 'tail.c',
+  'task.c', 'weights.c',
 )
 simd_sources = files(
-  'simd/dense.c', 'simd/depthwise.c', 'simd/fold.c', 'simd/layout.c', 'simd/winograd.c',
+  'simd/dense.c', 'simd/depthwise.c', 'simd/filter.c', 'simd/fold.c', 'simd/layout.c',
+  'simd/norm.c', 'simd/operands.c', 'simd/transposed.c', 'simd/winograd.c',
 )

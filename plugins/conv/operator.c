@@ -10,21 +10,42 @@ enum {
     HEIGHT_AND_WIDTH = 1 << 2 | 1 << 3
 };
 
-static bool is_image(const plait_type *type) {
+bool conv_is_image(const plait_type *type) {
     return type->kind == PLAIT_TENSOR && type->dtype == PLAIT_F32 && type->storage <= PLAIT_DENSE &&
            type->device <= PLAIT_CPU && (type->rank == 3 || type->rank == 4);
 }
 
-static bool recognise_convolution(const conv_settings *settings, const plait_node *node,
-                                  conv_kind *kind) {
-    const plait_type *weights = plait_input_type(node, 1);
-    if (!plait_is_constant(host->node_input(node, 1)) || !is_image(weights) ||
+static bool all_ones(plait_ints list) {
+    for (int32_t i = 0; i < list.count; i++)
+        if (list.at[i] != 1)
+            return false;
+    return true;
+}
+
+bool conv_is_gradient(const plait_node *node) {
+    return host->node_op(node)->domain;
+}
+
+bool conv_kind_of(const conv_settings *settings, const plait_node *node, const plait_type *weights,
+                  conv_kind *kind) {
+    if (!conv_is_image(weights) || !plait_type_is_fixed(weights) ||
         plait_dim_product(NULL, weights, 0, weights->rank) == 0)
         return false;
     int64_t groups = plait_attr_int(node, "group");
     bool depthwise = groups > 1 && groups == weights->dims[0] && weights->dims[1] == 1;
     *kind = depthwise ? CONV_DEPTHWISE : CONV_DENSE;
     return !depthwise || settings->depthwise;
+}
+
+static bool recognise_convolution(const conv_settings *settings, const plait_node *node,
+                                  conv_kind *kind) {
+    int32_t role = host->value_role(host->node_input(node, 1));
+    if ((role != PLAIT_CONSTANT && role != PLAIT_PARAMETER) ||
+        !conv_kind_of(settings, node, plait_input_type(node, 1), kind))
+        return false;
+    bool has_phases = conv_is_gradient(node) && *kind == CONV_DENSE &&
+                      !all_ones(plait_attr_ints(node, "strides"));
+    return !has_phases || all_ones(plait_attr_ints(node, "dilations"));
 }
 
 static bool averages_images(const plait_node *node) {
@@ -39,31 +60,38 @@ static bool recognise_pool(const plait_node *node, conv_kind *kind) {
     plait_dim channels = plait_input_type(node, 0)->dims[1];
     if (plait_dim_is_number(channels) && channels < FEWEST_POOLED_CHANNELS)
         return false;
-    bool is_max = plait_is_op(node, "MaxPool") || plait_is_op(node, "GlobalMaxPool");
+    bool is_max = plait_is_op(node, "MaxPool") || plait_is_op(node, "GlobalMaxPool") ||
+                  plait_is_op(node, "plait.MaxPoolGradient");
     *kind = is_max ? CONV_MAX : CONV_AVERAGE;
     return is_max || plait_is_op(node, "AveragePool") || plait_is_op(node, "GlobalAveragePool") ||
-           averages_images(node);
+           plait_is_op(node, "plait.AveragePoolGradient") || averages_images(node);
 }
 
 bool conv_recognise(const conv_settings *settings, const plait_node *node, conv_kind *kind) {
     const plait_type *input = plait_input_type(node, 0);
-    if (!input || !is_image(input) || host->node_output_count(node) != 1)
+    if (!input || !conv_is_image(input) || host->node_output_count(node) != 1 ||
+        plait_output_type(node, 0)->rank < 0)
         return false;
-    if (plait_is_op(node, "Conv"))
+    if (plait_is_op(node, "Conv") || plait_is_op(node, "plait.ConvInputGradient"))
         return recognise_convolution(settings, node, kind);
     return settings->pools && recognise_pool(node, kind);
+}
+
+bool conv_is_norm(const plait_node *node) {
+    bool is_gradient = plait_is_op(node, "plait.BatchNormalizationGradient");
+    if (!is_gradient && !plait_is_op(node, "plait.ChannelMoments"))
+        return false;
+    for (int32_t i = 0; i < host->node_input_count(node); i++) {
+        const plait_type *type = plait_input_type(node, i);
+        if (i <= is_gradient ? !conv_is_image(type) : type->dtype != PLAIT_F32)
+            return false;
+    }
+    return true;
 }
 
 int64_t conv_hint(const plait_node *node, plait_dim dim, int64_t otherwise) {
     plait_dim hint = host->dim_hint(host->node_graph(node), dim);
     return plait_dim_is_number(hint) ? hint : otherwise;
-}
-
-static bool all_ones(plait_ints list) {
-    for (int32_t i = 0; i < list.count; i++)
-        if (list.at[i] != 1)
-            return false;
-    return true;
 }
 
 /* It has to win clearly, since the costs are rough and it rounds worse. */
@@ -75,17 +103,21 @@ static bool winograd_wins(const plait_node *node) {
                         .x.output = conv_hint(node, result[3], TYPICAL_SIDE)};
     double pixels = (double)batch * (double)layer.y.output * (double)layer.x.output;
     double direct = pixels * 9 * (double)weights[0] * (double)weights[1] * CONV_PRODUCT_CYCLES;
-    return weights[1] >= FEWEST_WINOGRAD_INPUTS &&
-           1.2 * winograd_cycles(winograd_tile_count(&layer, batch), weights[1], weights[0]) <
-               direct;
+    int64_t inputs = weights[!conv_is_gradient(node)], outputs = weights[conv_is_gradient(node)];
+    return inputs >= FEWEST_WINOGRAD_INPUTS &&
+           1.2 * winograd_cycles(winograd_tile_count(&layer, batch), inputs, outputs) < direct;
 }
 
-bool conv_suits_winograd(const conv_settings *settings, const plait_node *node) {
-    const plait_type *weights = plait_input_type(node, 1);
+bool conv_fits_winograd(const conv_settings *settings, const plait_node *node,
+                        const plait_type *weights) {
     return settings->winograd && weights->rank == 4 && weights->dims[2] == 3 &&
            weights->dims[3] == 3 && plait_attr_int(node, "group") == 1 &&
            all_ones(plait_attr_ints(node, "strides")) &&
-           all_ones(plait_attr_ints(node, "dilations")) && winograd_wins(node);
+           all_ones(plait_attr_ints(node, "dilations"));
+}
+
+bool conv_suits_winograd(const conv_settings *settings, const plait_node *node) {
+    return conv_fits_winograd(settings, node, plait_input_type(node, 1)) && winograd_wins(node);
 }
 
 static plait_window_axis whole_axis(int64_t length) {
@@ -93,7 +125,8 @@ static plait_window_axis whole_axis(int64_t length) {
         .stride = 1, .dilation = 1, .kernel = length, .input = length, .output = 1};
 }
 
-conv_layer conv_layer_of(const plait_node *node, conv_kind kind, const plait_tensor *input) {
+conv_layer conv_layer_of(const plait_node *node, conv_kind kind, const plait_tensor *input,
+                         const plait_type *weights) {
     conv_layer layer = {.kind = kind,
                         .in_channels = input->dims[1],
                         .channels = input->dims[1],
@@ -105,13 +138,34 @@ conv_layer conv_layer_of(const plait_node *node, conv_kind kind, const plait_ten
     } else if (conv_is_pool(kind)) {
         window = plait_window_of(node, input, NULL);
     } else {
-        const plait_type *type = plait_input_type(node, 1);
-        plait_tensor weights = plait_tensor_make(PLAIT_F32, type->rank, type->dims, NULL);
-        window = plait_window_of(node, input, &weights);
-        layer.channels = type->dims[0];
+        plait_tensor sizes = plait_tensor_make(PLAIT_F32, weights->rank, weights->dims, NULL);
+        window = plait_window_of(node, input, &sizes);
+        layer.channels = weights->dims[0];
         layer.groups = plait_attr_int(node, "group");
     }
     layer.y = window.rank == 2 ? window.axes[0] : whole_axis(1);
     layer.x = window.axes[window.rank - 1];
+    return layer;
+}
+
+/* Without a stride it is a convolution like any other, whose padding may be negative. */
+static plait_window_axis reversed_axis(plait_window_axis forward, bool is_transposed) {
+    plait_window_axis axis = forward;
+    axis.input = forward.output;
+    axis.output = forward.input;
+    if (!is_transposed) {
+        axis.pad_before = conv_extent(&forward) - 1 - forward.pad_before;
+        axis.pad_after = conv_extent(&forward) - 1 - forward.pad_after;
+    }
+    return axis;
+}
+
+conv_layer conv_reversed(const conv_layer *forward) {
+    conv_layer layer = *forward;
+    layer.is_transposed = conv_is_pool(layer.kind) || layer.y.stride > 1 || layer.x.stride > 1;
+    layer.in_channels = forward->channels;
+    layer.channels = forward->in_channels;
+    layer.y = reversed_axis(forward->y, layer.is_transposed);
+    layer.x = reversed_axis(forward->x, layer.is_transposed);
     return layer;
 }

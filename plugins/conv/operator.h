@@ -9,17 +9,38 @@ typedef struct {
     bool depthwise, pools, winograd;
 } conv_settings;
 
-/* Whether the node is one for this plugin in every run. The kind is never CONV_WINOGRAD. */
+/* Whether it is a float32 tensor on the CPU, with one or two axes after its channels. */
+bool conv_is_image(const plait_type *type);
+
+/* Whether the node is a layer in every run: a convolution, a pool, or the gradient of either's
+ * input, which has the same kind. That is never CONV_WINOGRAD. */
 bool conv_recognise(const conv_settings *settings, const plait_node *node, conv_kind *kind);
 
+/* Whether it is plait.ChannelMoments or plait.BatchNormalizationGradient, for norm.c. */
+bool conv_is_norm(const plait_node *node);
+
+/* Of a recognised node. */
+bool conv_is_gradient(const plait_node *node);
+/* The kind of a convolution, or of one of its gradients, with these weights. False if they are not
+ * for this plugin. */
+bool conv_kind_of(const conv_settings *settings, const plait_node *node, const plait_type *weights,
+                  conv_kind *kind);
+
+/* Whether Winograd's method is allowed and applies to a dense convolution with these weights. */
+bool conv_fits_winograd(const conv_settings *settings, const plait_node *node,
+                        const plait_type *weights);
 /* Whether a dense convolution would be faster as CONV_WINOGRAD, going by its first sizes. */
 bool conv_suits_winograd(const conv_settings *settings, const plait_node *node);
 
 /* A size in the first run, or `otherwise` if only the data can tell. */
 int64_t conv_hint(const plait_node *node, plait_dim dim, int64_t otherwise);
 
-/* The layer, without its weights, for a recognised node whose input has these sizes. */
-conv_layer conv_layer_of(const plait_node *node, conv_kind kind, const plait_tensor *input);
+/* The layer, without its weights, for a node whose input has these sizes. For a gradient, both are
+ * those of the forward node. `weights` is NULL for a pool. */
+conv_layer conv_layer_of(const plait_node *node, conv_kind kind, const plait_tensor *input,
+                         const plait_type *weights);
+/* The layer that takes the gradient of that one's result to the gradient of its input. */
+conv_layer conv_reversed(const conv_layer *forward);
 
 static inline bool conv_is_pool(conv_kind kind) {
     return kind == CONV_MAX || kind == CONV_AVERAGE;

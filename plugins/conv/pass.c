@@ -3,7 +3,9 @@
 #include "plugins/conv/pass.h"
 
 #include "plugins/conv/chain.h"
+#include "sdk/base/build.h"
 #include "sdk/group/cuts.h"
+#include "sdk/group/sums.h"
 
 enum {
     MOST_USES = 8,       /* of a value inside a tail */
@@ -57,6 +59,8 @@ static bool add_user(grouping *g, int32_t first) {
         int32_t uses = host->value_use_count(value);
         for (int32_t use = 0; use < uses && uses <= MOST_USES; use++) {
             plait_node *user = host->value_user(value, use, NULL);
+            if (plait_is_running_sum(user) && host->node_input(user, PLAIT_CONTRIBUTION) != value)
+                continue;
             if (!plait_cuts_holds(g->cuts, user) && plait_epilogue_takes(user, value) &&
                 add(g, user))
                 return true;
@@ -77,6 +81,17 @@ static void add_tail(grouping *g) {
         plait_cuts_open(g->cuts, g->nodes, kept);
     g->count = kept;
     g->result = host->node_output(g->nodes[kept - 1], 0);
+}
+
+/* Takes the comparisons that only the tail's selections read, as in an activation's gradient. */
+static void add_conditions(grouping *g) {
+    for (int32_t i = 1, count = g->count; i < count && g->count <= CONV_MOST_TAIL_NODES; i++) {
+        const plait_value *condition = host->node_input(g->nodes[i], 0);
+        plait_node *maker = host->value_producer(condition, NULL);
+        if (plait_is_op(g->nodes[i], "Where") && maker && plait_only_user(condition) &&
+            plait_epilogue_takes(maker, g->result))
+            add(g, maker);
+    }
 }
 
 /* ---- Chains */
@@ -108,6 +123,8 @@ static bool has_rows_to_share(const plait_node *node) {
 
 /* A dense layer may feed a channelwise one, and that a pointwise convolution. */
 static bool follows(const grouping *g, conv_kind before, const plait_node *node, conv_kind kind) {
+    if (conv_is_gradient(node))
+        return false;
     if (conv_is_channelwise(kind))
         return before == CONV_DENSE && has_small_window(node, kind);
     return before == CONV_DEPTHWISE && is_pointwise_convolution(node) && has_rows_to_share(node);
@@ -150,9 +167,12 @@ static plait_status group_from(grouping *g, plait_node *node, conv_kind kind) {
     g->nodes[0] = node;
     g->count = 1;
     add_tail(g);
-    if (kind != CONV_DENSE || !conv_suits_winograd(g->settings, node))
+    bool is_forward = !conv_is_gradient(node);
+    if (!is_forward)
+        add_conditions(g);
+    if (is_forward && (kind != CONV_DENSE || !conv_suits_winograd(g->settings, node)))
         add_links(g, kind);
-    if (g->heads && kind == CONV_DENSE && is_pointwise_convolution(node))
+    if (is_forward && g->heads && kind == CONV_DENSE && is_pointwise_convolution(node))
         add_head(g, node);
     plait_cuts_close(g->cuts);
     if (!host->may_rewrite(node, "conv"))
@@ -160,7 +180,42 @@ static plait_status group_from(grouping *g, plait_node *node, conv_kind kind) {
     return host->group_create(g->nodes, g->count, "conv", NULL) ? PLAIT_OK : PLAIT_FAILED;
 }
 
+/* ---- Batch norms in training */
+
+static bool normalises_by_batch(const plait_node *node) {
+    return plait_is_op(node, "BatchNormalization") && plait_attr_int(node, "training_mode") &&
+           conv_is_image(plait_input_type(node, 0));
+}
+
+/* The moments then run here, and the rest is left to a fuser. */
+static plait_status expand_batch_norms(plait_graph *graph) {
+    plait_status status = PLAIT_UNCHANGED;
+    PLAIT_EACH_NODE (node, graph) {
+        plait_value *results[3] = {0};
+        if (!normalises_by_batch(node) || !host->may_rewrite(node, "expand"))
+            continue;
+        plait_status made = host->node_op(node)->expand(node, results);
+        if (made == PLAIT_DECLINED)
+            continue;
+        PLAIT_TRY(made);
+        PLAIT_TRY(plait_replace_node(node, results));
+        for (int32_t i = 0; i < PLAIT_COUNT(results); i++)
+            PLAIT_TRY(results[i] ? plait_prune(host->value_producer(results[i], NULL)) : PLAIT_OK);
+        status = PLAIT_OK;
+    }
+    return status;
+}
+
+/* A group of its own keeps it from a fuser, which would expand it. */
+static plait_status group_alone(plait_node *node) {
+    if (!host->may_rewrite(node, "conv"))
+        return PLAIT_UNCHANGED;
+    return host->group_create(&node, 1, "conv", NULL) ? PLAIT_OK : PLAIT_FAILED;
+}
+
 plait_status conv_group_chains(const plait_pass_call *call) {
+    plait_status status = expand_batch_norms(call->graph);
+    PLAIT_TRY(status);
     PLAIT_SCOPED_ARENA(arena);
     grouping g = {.settings = call->plugin,
                   .heads = plait_option_bool(call->options, "heads"),
@@ -169,14 +224,15 @@ plait_status conv_group_chains(const plait_pass_call *call) {
                   .cuts = plait_cuts_create(&arena, call->graph)};
     if (!g.cuts)
         return PLAIT_FAILED;
-    plait_status status = PLAIT_UNCHANGED;
     plait_nodes nodes = plait_cuts_nodes(g.cuts);
     for (int32_t i = 0; i < nodes.count; i++) {
+        plait_node *node = nodes.at[i];
         conv_kind kind;
-        if (!plait_cuts_is_free(g.cuts, nodes.at[i]) ||
-            !conv_recognise(g.settings, nodes.at[i], &kind))
+        if (!plait_cuts_is_free(g.cuts, node))
             continue;
-        plait_status made = group_from(&g, nodes.at[i], kind);
+        plait_status made = conv_recognise(g.settings, node, &kind) ? group_from(&g, node, kind)
+                            : conv_is_norm(node)                    ? group_alone(node)
+                                                                    : PLAIT_UNCHANGED;
         PLAIT_TRY(made);
         status = PLAIT_MIN(status, made);
     }

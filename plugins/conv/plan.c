@@ -1,6 +1,7 @@
 /* Makes a chain's plan: its stages, the layout of its result, and each worker's scratch. */
 #include "plugins/conv/plan.h"
 
+#include "plugins/conv/weights.h"
 #include "plugins/conv/winograd.h"
 
 enum {
@@ -11,8 +12,11 @@ enum {
 
 /* ---- Stages */
 
-static conv_kernel *kernel_for(conv_kind kind) {
-    switch (kind) {
+static conv_kernel *kernel_for(const conv_layer *layer) {
+    if (layer->is_transposed)
+        return layer->kind == CONV_DENSE ? PLAIT_SIMD_CHOOSE(conv_phases)
+                                         : PLAIT_SIMD_CHOOSE(conv_spread);
+    switch (layer->kind) {
     case CONV_COPY:
         return PLAIT_SIMD_CHOOSE(conv_copy);
     case CONV_DENSE:
@@ -31,7 +35,7 @@ static void add_stage(const plait_prepare *call, conv_layer layer, int32_t bias,
                       const conv_tail *tail, int32_t rank) {
     conv_plan *plan = call->prepared;
     conv_stage *stage = &plan->stages[plan->n_stages++];
-    *stage = (conv_stage){.layer = layer, .kernel = kernel_for(layer.kind), .bias = bias};
+    *stage = (conv_stage){.layer = layer, .kernel = kernel_for(&layer), .bias = bias};
     stage->tail = conv_bind_tail(tail, call->inputs, rank, plan->batch, &stage->layer);
 }
 
@@ -44,7 +48,8 @@ static plait_window_axis copied_axis(int64_t length) {
 static bool wants_padded_rows(const conv_layer *layer) {
     const plait_window_axis *x = &layer->x;
     return layer->kind == CONV_DENSE && layer->groups == 1 && x->kernel > 1 && x->dilation == 1 &&
-           x->pad_before < x->kernel && x->pad_after < x->kernel;
+           !layer->is_transposed && PLAIT_MIN(x->pad_before, x->pad_after) >= 0 &&
+           PLAIT_MAX(x->pad_before, x->pad_after) < x->kernel;
 }
 
 static bool needs_copy(const conv_layer *layer, const conv_image *input) {
@@ -70,14 +75,28 @@ static conv_layer copy_before(conv_layer *layer, bool may_pad) {
     return copy;
 }
 
-static void add_stages(const plait_prepare *call) {
+static plait_status find_layer(const plait_prepare *call, const conv_link *link,
+                               const plait_tensor *input, conv_layer *layer) {
+    const plait_type *weights = conv_is_pool(link->kind) ? NULL : plait_input_type(link->node, 1);
+    if (link->forward_input == CONV_NO_INPUT) {
+        *layer = conv_layer_of(link->node, link->kind, input, weights);
+    } else {
+        *layer = conv_layer_of(link->node, link->kind, call->inputs[link->forward_input], weights);
+        *layer = conv_reversed(layer);
+    }
+    layer->weights = link->weights;
+    return weights && !link->weights ? conv_pack_weights(link->node, link->kind, &layer->weights)
+                                     : PLAIT_OK;
+}
+
+static plait_status add_stages(const plait_prepare *call) {
     const conv_chain *chain = call->kernel;
     conv_plan *plan = call->prepared;
     plait_tensor sizes = *call->inputs[chain->input];
     for (int32_t i = 0; i < chain->n_links; i++) {
         const conv_link *link = &chain->links[i];
-        conv_layer layer = conv_layer_of(link->node, link->kind, &sizes);
-        layer.weights = link->weights;
+        conv_layer layer;
+        PLAIT_TRY(find_layer(call, link, &sizes, &layer));
         if (i == 0 && (chain->head.exists || needs_copy(&layer, &plan->input)))
             add_stage(call, copy_before(&layer, !chain->head.exists), CONV_NO_INPUT, &chain->head,
                       sizes.rank);
@@ -91,17 +110,10 @@ static void add_stages(const plait_prepare *call) {
         if (!conv_is_channelwise(plan->stages[i].layer.kind))
             break;
     }
+    return PLAIT_OK;
 }
 
 /* ---- Memory */
-
-static conv_image image_of(const plait_tensor *tensor) {
-    conv_strides s = conv_strides_of(tensor, tensor->rank);
-    return (conv_image){.image_stride = s.image,
-                        .row_stride = s.row,
-                        .pixel_stride = s.pixel,
-                        .channel_stride = tensor->dims[1] > 1 ? s.channel : 1};
-}
 
 /* Keeps the strides that the readers would like, such as those of a slice of a Concat's result, if
  * they are channels-last. */
@@ -114,13 +126,24 @@ static void settle_output(conv_plan *plan, plait_tensor *out) {
     }
 }
 
-static int64_t stage_scratch_bytes(const conv_plan *plan, const conv_stage *stage, int64_t pixels) {
-    const conv_layer *layer = &stage->layer;
-    int64_t bytes = layer->kind == CONV_DENSE ? conv_dense_scratch_bytes(layer, pixels) : 0;
+static int64_t kernel_scratch_bytes(const conv_plan *plan, const conv_layer *layer, int64_t rows,
+                                    int64_t columns) {
+    int64_t pixel_bytes = plait_round_up(plan->cut.range_channels, LINE_FLOATS) * sizeof(float);
     if (layer->kind == CONV_WINOGRAD) {
         int64_t tiles = plait_ceil_div(winograd_tile_count(layer, plan->batch), plan->cut.pieces);
-        bytes = winograd_scratch_for(layer, tiles).floats * (int64_t)sizeof(float);
+        return winograd_scratch_for(layer, tiles).floats * (int64_t)sizeof(float);
     }
+    if (layer->kind != CONV_DENSE)
+        return layer->is_transposed ? pixel_bytes : 0;
+    if (!layer->is_transposed)
+        return conv_dense_scratch_bytes(layer, rows * columns);
+    int64_t pixels = conv_phase_pixels(layer, rows, columns);
+    return pixels * pixel_bytes + conv_dense_scratch_bytes(layer, pixels);
+}
+
+static int64_t stage_scratch_bytes(const conv_plan *plan, const conv_stage *stage, int64_t rows,
+                                   int64_t columns) {
+    int64_t bytes = kernel_scratch_bytes(plan, &stage->layer, rows, columns);
     int64_t tail_bytes = stage->tail.tail ? (int64_t)stage->tail.tail->epilogue.scratch_bytes : 0;
     return plait_round_up(PLAIT_MAX(bytes, tail_bytes), LINE_BYTES);
 }
@@ -138,7 +161,7 @@ static int64_t lay_out_scratch(conv_plan *plan) {
                                    .pixel_stride = channels,
                                    .channel_stride = 1,
                                    .ring_rows = PLAIT_MAX(rows, 1)};
-        int64_t own = stage_scratch_bytes(plan, stage, rows * columns);
+        int64_t own = stage_scratch_bytes(plan, stage, rows, columns);
         bytes = PLAIT_MAX(bytes, own);
         rows = conv_inputs_for(&stage->layer.y, PLAIT_MAX(rows, 1));
         columns = cut->strip_columns ? conv_inputs_for(&stage->layer.x, PLAIT_MAX(columns, 1))
@@ -153,18 +176,30 @@ static int64_t lay_out_scratch(conv_plan *plan) {
     return bytes;
 }
 
+/* Asks for a copy of an input whose channels lie apart, where no stage can turn it. */
+static plait_status need_pixels(plait_prepare *call, int32_t input, const conv_image *image) {
+    if (image->channel_stride == 1)
+        return PLAIT_OK;
+    call->refused_input = input;
+    return PLAIT_DECLINED;
+}
+
 plait_status conv_prepare(plait_prepare *call) {
     const conv_chain *chain = call->kernel;
+    const conv_link *first = &chain->links[0];
     const plait_tensor *input = call->inputs[chain->input];
     conv_plan *plan = call->prepared;
     plan->n_stages = 0;
     plan->batch = input->dims[0];
-    plan->input = image_of(input);
-    if (chain->links[0].kind == CONV_WINOGRAD && plan->input.channel_stride != 1) {
-        call->refused_input = chain->input;
-        return PLAIT_DECLINED;
+    plan->input = conv_image_of(input);
+    plan->adds = call->requests[0] == PLAIT_ADD;
+    if (first->kind == CONV_WINOGRAD || first->forward_input != CONV_NO_INPUT)
+        PLAIT_TRY(need_pixels(call, chain->input, &plan->input));
+    if (first->kind == CONV_MAX && first->forward_input != CONV_NO_INPUT) {
+        plan->pooled = conv_image_of(call->inputs[first->forward_input]);
+        PLAIT_TRY(need_pixels(call, first->forward_input, &plan->pooled));
     }
-    add_stages(call);
+    PLAIT_TRY(add_stages(call));
     settle_output(plan, call->outputs[0]);
     plan->cut = conv_choose_cut(plan, call->threads);
     call->worker_bytes = lay_out_scratch(plan);

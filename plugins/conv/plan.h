@@ -34,7 +34,8 @@ typedef struct {
     conv_stage stages[CONV_MOST_STAGES];
     int32_t n_stages;
     int64_t batch;
-    conv_image input; /* without its data */
+    conv_image input, pooled; /* without their data */
+    bool adds;                /* to what the output holds */
     int64_t out_stride;
     conv_cut cut;
 } conv_plan;
@@ -51,7 +52,7 @@ static inline int64_t conv_inputs_for(const plait_window_axis *axis, int64_t out
 /* Chooses the cut for a plan whose stages are known. */
 conv_cut conv_choose_cut(const conv_plan *plan, int32_t threads);
 
-/* The provider's prepare and task. */
+/* Steps of conv_chains. */
 plait_status conv_prepare(plait_prepare *call);
 plait_status conv_task(const plait_run *run, int64_t index, int32_t worker);
 

@@ -1,6 +1,8 @@
 /* Lines the operands of an epilogue up with a layer's pixels. */
 #include "plugins/conv/tail.h"
 
+#include <math.h>
+
 #include "plugins/conv/operator.h"
 
 conv_strides conv_strides_of(const plait_tensor *tensor, int32_t rank) {
@@ -12,6 +14,14 @@ conv_strides conv_strides_of(const plait_tensor *tensor, int32_t rank) {
                           .channel = strides[1],
                           .row = rank == 4 ? strides[2] : 0,
                           .pixel = rank > 2 ? strides[rank - 1] : 0};
+}
+
+conv_image conv_image_of(const plait_tensor *tensor) {
+    conv_strides s = conv_strides_of(tensor, tensor->rank);
+    return (conv_image){.image_stride = s.image,
+                        .row_stride = s.row,
+                        .pixel_stride = s.pixel,
+                        .channel_stride = tensor->dims[1] > 1 ? s.channel : 1};
 }
 
 /* The stride from the first pixel to the second. */
@@ -49,6 +59,50 @@ int32_t conv_image_input(const plait_node *node) {
     return found;
 }
 
+/* Whether the value is a float32 input of the group, and which. It may be the first time that this
+ * is asked, or else it must be the same one. */
+static bool take_input(const plait_value *value, int32_t *input) {
+    int32_t place;
+    if (host->value_producer(value, &place) || host->value_type(value)->dtype != PLAIT_F32 ||
+        (*input != CONV_NO_INPUT && *input != place))
+        return false;
+    *input = place;
+    return true;
+}
+
+/* If the value is Where(gate <= low, 0, x) or Where(high <= gate, 0, x), notes that and gives x. */
+static const plait_value *peel_gate(conv_tail *tail, const plait_value *value) {
+    const plait_node *where = plait_made_by(value, "Where");
+    const plait_node *test =
+        where ? plait_made_by(host->node_input(where, 0), "LessOrEqual") : NULL;
+    double zero, bound;
+    if (!test || !plait_constant_scalar(host->node_input(where, 1), &zero) || zero != 0 ||
+        signbit(zero))
+        return NULL;
+    bool is_high = plait_constant_scalar(host->node_input(test, 0), &bound);
+    float *kept = is_high ? &tail->gate_high : &tail->gate_low;
+    if ((!is_high && !plait_constant_scalar(host->node_input(test, 1), &bound)) || !isnan(*kept) ||
+        !take_input(host->node_input(test, is_high), &tail->gate))
+        return NULL;
+    *kept = (float)bound;
+    return host->node_input(where, 2);
+}
+
+/* Whether the result is the start, or its sum with an input, behind a gate. */
+static bool is_gated(conv_tail *tail, const plait_value *start, const plait_value *result) {
+    tail->simple.clamps = false;
+    tail->gate_low = tail->gate_high = NAN;
+    tail->addend = CONV_NO_INPUT;
+    const plait_value *sum = result;
+    for (const plait_value *inner; (inner = peel_gate(tail, sum));)
+        sum = inner;
+    const plait_node *add = plait_made_by(sum, "Add");
+    for (int32_t side = 0; add && side < 2; side++)
+        if (host->node_input(add, side) == start)
+            return sum != result && take_input(host->node_input(add, 1 - side), &tail->addend);
+    return sum == start;
+}
+
 plait_status conv_compile_tail(plait_arena *arena, plait_node *const *nodes, int32_t count,
                                const plait_value *start, conv_tail *tail) {
     plait_value *result = host->node_output(nodes[count - 1], 0);
@@ -65,33 +119,38 @@ plait_status conv_compile_tail(plait_arena *arena, plait_node *const *nodes, int
     tail->exists = true;
     tail->is_simple =
         plait_epilogue_is_simple(epilogue, start, &tail->simple) && tail->simple.n_addends < 2;
-    tail->addend = CONV_NO_INPUT;
+    tail->addend = tail->gate = CONV_NO_INPUT;
     if (tail->is_simple && tail->simple.n_addends == 1) {
         tail->addend = tail->inputs[tail->simple.addends[0]];
         tail->is_simple = tail->addend != CONV_NO_INPUT;
     }
+    tail->is_simple = tail->is_simple || is_gated(tail, start, result);
     return PLAIT_OK;
 }
 
-static bool fits_registers(const conv_tail *tail, const plait_tensor *const *inputs, int32_t rank,
-                           int64_t batch, const conv_layer *layer, int64_t *addend_stride) {
-    if (!tail->is_simple || layer->kind == CONV_COPY || conv_is_pool(layer->kind))
-        return false;
-    return tail->addend == CONV_NO_INPUT ||
-           conv_pixel_stride(conv_strides_of(inputs[tail->addend], rank), layer, batch,
-                             addend_stride);
+static bool lies_by_pixels(const plait_tensor *const *inputs, int32_t input, int32_t rank,
+                           int64_t batch, const conv_layer *layer, int64_t *stride) {
+    return input == CONV_NO_INPUT ||
+           conv_pixel_stride(conv_strides_of(inputs[input], rank), layer, batch, stride);
 }
 
 conv_bound_tail conv_bind_tail(const conv_tail *tail, const plait_tensor *const *inputs,
                                int32_t rank, int64_t batch, conv_layer *layer) {
-    conv_bound_tail bound = {.addend = CONV_NO_INPUT};
+    conv_bound_tail bound = {.addend = CONV_NO_INPUT, .gate = CONV_NO_INPUT};
     if (!tail->exists)
         return bound;
-    if (fits_registers(tail, inputs, rank, batch, layer, &bound.addend_stride)) {
+    bool finishes =
+        layer->is_transposed || !(layer->kind == CONV_COPY || conv_is_pool(layer->kind));
+    if (tail->is_simple && finishes &&
+        lies_by_pixels(inputs, tail->addend, rank, batch, layer, &bound.addend_stride) &&
+        lies_by_pixels(inputs, tail->gate, rank, batch, layer, &bound.gate_stride)) {
         bound.addend = tail->addend;
+        bound.gate = tail->gate;
         layer->clamps = tail->simple.clamps;
         layer->low = tail->simple.low;
         layer->high = tail->simple.high;
+        layer->gate_low = tail->gate_low;
+        layer->gate_high = tail->gate_high;
         return bound;
     }
     bound.tail = tail;

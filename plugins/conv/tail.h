@@ -1,5 +1,6 @@
-/* The pointwise nodes that follow a layer. A bias, a residual and a clamp are left to the layer's
- * kernel, which has the sums in registers. Any other tail goes over each box just after it. */
+/* The pointwise nodes that follow a layer. A bias, a residual, and a clamp or its gradient are left
+ * to the layer's kernel, which has the sums in registers. Any other tail goes over each box just
+ * after it. */
 #ifndef CONV_TAIL_H
 #define CONV_TAIL_H
 
@@ -16,7 +17,8 @@ typedef struct {
     int32_t inputs[CONV_MOST_OPERANDS];
     bool is_simple;
     plait_simple_epilogue simple;
-    int32_t addend; /* of a simple one: an input of the group, or none */
+    int32_t addend, gate; /* of a simple one: inputs of the group, or none */
+    float gate_low, gate_high;
 } conv_tail;
 
 /* A tensor's strides, which are 0 along the axes that it lacks or is broadcast over. */
@@ -28,13 +30,16 @@ typedef struct {
 typedef struct {
     const conv_tail *tail; /* NULL if the kernel leaves nothing to do */
     conv_strides strides[CONV_MOST_OPERANDS];
-    int64_t even_pixels; /* runs of this many pixels are evenly spaced in every operand */
-    int32_t addend;      /* the input that the kernel adds, or none */
-    int64_t addend_stride;
+    int64_t even_pixels;  /* runs of this many pixels are evenly spaced in every operand */
+    int32_t addend, gate; /* the inputs that the kernel reads, or none */
+    int64_t addend_stride, gate_stride;
 } conv_bound_tail;
 
 /* The strides of a tensor that broadcasts to `rank` axes: [N, C], [N, C, W] or [N, C, H, W]. */
 conv_strides conv_strides_of(const plait_tensor *tensor, int32_t rank);
+
+/* Its strides, and no data. */
+conv_image conv_image_of(const plait_tensor *tensor);
 
 /* The stride from each pixel of a layer's result to the next, if it is the same all through the
  * batch, and the channels lie side by side. */
@@ -49,7 +54,7 @@ int32_t conv_image_input(const plait_node *node);
 plait_status conv_compile_tail(plait_arena *arena, plait_node *const *nodes, int32_t count,
                                const plait_value *start, conv_tail *tail);
 
-/* `rank` is that of the layer's result. A clamp that the kernel is to do is set in the layer. */
+/* `rank` is that of the layer's result. The bounds that the kernel needs are set in the layer. */
 conv_bound_tail conv_bind_tail(const conv_tail *tail, const plait_tensor *const *inputs,
                                int32_t rank, int64_t batch, conv_layer *layer);
 

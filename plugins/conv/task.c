@@ -11,14 +11,8 @@ typedef struct {
     int64_t done[CONV_MOST_STAGES];      /* the next row of that image to compute */
     conv_span columns[CONV_MOST_STAGES], channels[CONV_MOST_STAGES];
     conv_image images[CONV_MOST_STAGES]; /* each stage's input */
+    conv_image pooled;
 } task;
-
-static conv_span share(int64_t whole, int64_t index, int64_t count) {
-    int64_t each = whole / count;
-    int64_t spare = whole % count;
-    return (conv_span){index * each + PLAIT_MIN(index, spare),
-                       (index + 1) * each + PLAIT_MIN(index + 1, spare)};
-}
 
 /* The inputs under the windows of some outputs, padding aside. */
 static conv_span inputs_under(const plait_window_axis *axis, conv_span outputs) {
@@ -43,14 +37,21 @@ static conv_part part_of(const task *t, int32_t index, conv_span rows) {
     conv_part part = {
         .layer = &stage->layer,
         .in = t->images[index],
+        .pooled = t->pooled,
         .box = box,
         .bias = input_data(t, stage->bias, channel),
         .addend = input_data(t, stage->tail.addend, pixel * stage->tail.addend_stride + channel),
         .addend_stride = stage->tail.addend_stride,
+        .gate = input_data(t, stage->tail.gate, pixel * stage->tail.gate_stride + channel),
+        .gate_stride = stage->tail.gate_stride,
         .scratch = t->scratch};
     if (index == t->plan->n_stages - 1) {
         part.out_stride = t->plan->out_stride;
         part.out = (float *)t->run->outputs[0]->data + pixel * part.out_stride + channel;
+        if (t->plan->adds) {
+            part.addend = part.out;
+            part.addend_stride = part.out_stride;
+        }
     } else {
         part.out_stride = stage->ring.pixel_stride;
         part.out = conv_row(&t->images[index + 1], 0, rows.first, channel);
@@ -106,7 +107,7 @@ static void run_image(task *t, int64_t n, conv_span rows) {
     }
     int64_t steps = plait_ceil_div(conv_length(rows), t->plan->cut.step_rows);
     for (int64_t step = 0; step < steps; step++) {
-        conv_span some = share(conv_length(rows), step, steps);
+        conv_span some = conv_share(conv_length(rows), step, steps);
         produce(t, last, (conv_span){rows.first + some.first, rows.first + some.end});
     }
 }
@@ -159,6 +160,9 @@ static void set_out(task *t, conv_span columns, conv_span range) {
     const conv_chain *chain = t->run->kernel;
     t->images[0] = plan->input;
     t->images[0].data = t->run->inputs[chain->input]->data;
+    t->pooled = plan->pooled;
+    if (chain->links[0].forward_input != CONV_NO_INPUT)
+        t->pooled.data = t->run->inputs[chain->links[0].forward_input]->data;
 }
 
 plait_status conv_task(const plait_run *run, int64_t index, int32_t worker) {
@@ -169,7 +173,7 @@ plait_status conv_task(const plait_run *run, int64_t index, int32_t worker) {
     int64_t channel = index % cut->ranges * cut->range_channels;
     conv_span range = {channel, PLAIT_MIN(channel + cut->range_channels, last->channels)};
     conv_span columns = {0, last->x.output};
-    conv_span rows = share(plan->batch * last->y.output, piece, cut->pieces);
+    conv_span rows = conv_share(plan->batch * last->y.output, piece, cut->pieces);
     if (cut->strip_columns) {
         int64_t strips = plait_ceil_div(last->x.output, cut->strip_columns);
         columns.first = piece % strips * cut->strip_columns;
@@ -181,7 +185,7 @@ plait_status conv_task(const plait_run *run, int64_t index, int32_t worker) {
               .scratch = (char *)run->worker_scratch + worker * run->worker_bytes};
     set_out(&t, columns, range);
     if (last->kind == CONV_WINOGRAD)
-        run_tiles(&t, share(winograd_tile_count(last, plan->batch), piece, cut->pieces));
+        run_tiles(&t, conv_share(winograd_tile_count(last, plan->batch), piece, cut->pieces));
     else
         run_rows(&t, rows);
     return PLAIT_OK;

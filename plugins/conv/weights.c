@@ -1,9 +1,10 @@
-/* Packs a convolution's weights once, on all threads. */
+/* Packs a convolution's weights on all threads: a constant once, a parameter after each write. */
 #include "plugins/conv/weights.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
 
+#include "plugins/conv/operator.h"
 #include "sdk/matmul/matmul.h"
 
 enum { TASK_FLOATS = 64 << 10 };
@@ -15,6 +16,7 @@ typedef struct {
 
 typedef struct {
     conv_packing packing;
+    conv_packer *pack_panel;
     int64_t group_panels, task_panels;
     const void *weights;
     stored *packed;
@@ -23,16 +25,17 @@ typedef struct {
 static void pack_task(void *arg, int64_t index, int32_t worker) {
     const job *j = arg;
     int64_t end = PLAIT_MIN((index + 1) * j->task_panels, j->packing.groups * j->group_panels);
-    conv_packer *pack_panel = PLAIT_SIMD_CHOOSE(conv_pack_panel);
     for (int64_t panel = index * j->task_panels; panel < end; panel++)
-        if (!pack_panel(&j->packing, j->weights, j->packed->panels, panel / j->group_panels,
-                        panel % j->group_panels * j->packing.panel_columns))
+        if (!j->pack_panel(&j->packing, j->weights, j->packed->panels, panel / j->group_panels,
+                           panel % j->group_panels * j->packing.panel_columns))
             atomic_store(&j->packed->is_finite, false);
 }
 
 static plait_status pack(void *arg, const plait_tensor *weights, void *packed) {
     const conv_packing *p = arg;
     job j = {.packing = *p,
+             .pack_panel = p->y.kernel ? PLAIT_SIMD_CHOOSE(conv_pack_reversed_panel)
+                                       : PLAIT_SIMD_CHOOSE(conv_pack_panel),
              .group_panels = plait_ceil_div(p->outputs, p->panel_columns),
              .task_panels = plait_ceil_div(TASK_FLOATS, p->inputs * p->taps * p->panel_columns),
              .weights = weights->data,
@@ -42,25 +45,45 @@ static plait_status pack(void *arg, const plait_tensor *weights, void *packed) {
     return PLAIT_OK;
 }
 
-plait_status conv_pack_weights(const plait_value *weights, conv_kind kind, int64_t groups,
-                               const float **packed) {
-    const plait_type *type = host->value_type(weights);
-    int64_t lanes = *PLAIT_SIMD_CHOOSE(conv_lanes);
-    /* Depthwise weights are laid out like those of one group with one input. */
-    conv_packing p = {.groups = kind == CONV_DEPTHWISE ? 1 : groups,
+static void reverse(const plait_node *node, conv_packing *p) {
+    const plait_type *type = plait_input_type(node, 1);
+    plait_ints strides = plait_attr_ints(node, "strides");
+    int64_t inputs = p->outputs;
+    p->outputs = p->inputs;
+    p->inputs = inputs;
+    p->x.kernel = type->dims[type->rank - 1];
+    p->x.stride = strides.count ? strides.at[strides.count - 1] : 1;
+    p->y.kernel = p->taps / p->x.kernel;
+    p->y.stride = strides.count > 1 ? strides.at[0] : 1;
+}
+
+/* Depthwise weights are laid out like those of one group with one input. */
+static conv_packing packing_of(const plait_node *node, conv_kind kind, int64_t lanes) {
+    const plait_type *type = plait_input_type(node, 1);
+    conv_packing p = {.groups = kind == CONV_DEPTHWISE ? 1 : plait_attr_int(node, "group"),
                       .inputs = type->dims[1],
                       .taps = plait_dim_product(NULL, type, 2, type->rank),
                       .panel_columns = kind == CONV_DEPTHWISE ? lanes : plait_panel_columns(),
-                      .taps_together = kind == CONV_WINOGRAD};
+                      .taps_together = kind == CONV_WINOGRAD,
+                      .turned = conv_is_gradient(node)};
     p.outputs = type->dims[0] / p.groups;
+    if (p.turned && kind != CONV_DEPTHWISE)
+        reverse(node, &p);
+    return p;
+}
 
+plait_status conv_pack_weights(const plait_node *node, conv_kind kind, const float **packed) {
+    const plait_value *weights = host->node_input(node, 1);
+    int64_t lanes = *PLAIT_SIMD_CHOOSE(conv_lanes);
+    conv_packing p = packing_of(node, kind, lanes);
     plait_text format = {0};
-    plait_text_add(&format, "conv %d %" PRId64 " %" PRId64, kind, p.groups, p.panel_columns);
+    plait_text_add(&format, "conv %d %" PRId64 " %" PRId64 " %d %" PRId64 " %" PRId64, kind,
+                   p.groups, p.panel_columns, p.turned, p.y.stride, p.x.stride);
     size_t floats = p.groups * plait_round_up(p.outputs, lanes) * p.inputs * p.taps;
     const stored *s =
         host->value_pack(weights, format.text, sizeof *s + floats * sizeof(float), pack, &p);
     if (!s)
         return PLAIT_FAILED;
     *packed = s->panels;
-    return s->is_finite ? PLAIT_OK : PLAIT_DECLINED;
+    return s->is_finite || !plait_is_constant(weights) ? PLAIT_OK : PLAIT_DECLINED;
 }

@@ -26,10 +26,10 @@ static inline const plait_tensor *channels_last(const plait_tensor *from, int64_
 }
 
 /* No convolution or pool is left to the plain kernels, and the results are theirs however the work
- * is cut. Without `inputs`, the graph has at most two. */
+ * is cut. Without `inputs`, the graph has at most four. */
 static inline void expect_conv_like_reference(const char *graph, tensors inputs) {
     plait_model *reference = parsed("", graph);
-    const plait_tensor *seeded[2];
+    const plait_tensor *seeded[4];
     for (int32_t i = 0; !inputs && i < plait_model_input_count(reference); i++)
         seeded[i] = tensor(plait_type_text(plait_model_input_type(reference, i)).text);
     inputs = inputs ? inputs : seeded;
@@ -45,7 +45,7 @@ static inline void expect_conv_like_reference(const char *graph, tensors inputs)
     const plait_report *steps = report(parsed(CONV, graph), inputs);
     for (int32_t i = 0; i < steps->n_steps; i++) {
         const char *op = steps->steps[i]->ops[0];
-        if (strcmp(op, "Conv") == 0 || strstr(op, "Pool") || strcmp(op, "ReduceMean") == 0)
+        if (strstr(op, "Conv") || strstr(op, "Pool") || strcmp(op, "ReduceMean") == 0)
             assert_string_equal(steps->steps[i]->provider, "conv");
     }
 }

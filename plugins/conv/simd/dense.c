@@ -1,10 +1,10 @@
 /* A convolution as a matrix product: pixels by taps and input channels, times the weights.
  *
- * The left matrix is never built. A table says, for each tap of each pixel, where its channels lie
- * in the input, or points to zeros if the tap falls on padding. */
+ * The left matrix is never built, but read through a table of pointers (table.h). */
 #include <string.h>
 
 #include "plugins/conv/simd/lanes.h"
+#include "plugins/conv/simd/table.h"
 #include "sdk/matmul/tile.h"
 
 /* The weights that each tile of pixels meets before the next tile is taken. */
@@ -27,48 +27,11 @@ typedef struct {
     int64_t input;   /* its group's first input channel */
 } panel;
 
-/* ---- The table */
-
 /* Without padding or gaps between them, the taps in a row of the window are one segment. */
 static bool taps_join(const conv_part *part) {
     const conv_layer *layer = part->layer;
     return layer->groups == 1 && part->in.pixel_stride == layer->in_channels &&
            layer->x.dilation == 1 && layer->x.pad_before == 0 && layer->x.pad_after == 0;
-}
-
-/* One tap for a row of pixels. `row` is NULL in the padding. */
-static void point_along_row(const conv_part *part, const float *row, int64_t tap,
-                            const float *zeros, const float **restrict to) {
-    const plait_window_axis *axis = &part->layer->x;
-    int64_t count = conv_length(part->box.columns);
-    int64_t origin = conv_origin(axis, part->box.columns.first) + tap * axis->dilation;
-    int64_t first = 0;
-    for (; first < count && (!row || origin + first * axis->stride < 0); first++)
-        to[first] = zeros;
-    for (; count > first && origin + (count - 1) * axis->stride >= axis->input; count--)
-        to[count - 1] = zeros;
-    int64_t step = axis->stride * part->in.pixel_stride;
-    int64_t offset = (origin - part->in.first_column) * part->in.pixel_stride + first * step;
-    for (int64_t i = first; i < count; i++, offset += step)
-        to[i] = row + offset;
-}
-
-static void fill_table(const conv_part *part, const product *p) {
-    const conv_layer *layer = part->layer;
-    if (layer->y.pad_before || layer->y.pad_after || layer->x.pad_before || layer->x.pad_after)
-        memset(p->zeros, 0, layer->groups * p->segment_depth * sizeof(float));
-    int64_t row_segments = p->segments / layer->y.kernel;
-    const float **to = p->table;
-    for (int64_t r = part->box.rows.first; r < part->box.rows.end; r++) {
-        int64_t n = r / layer->y.output;
-        int64_t y = conv_origin(&layer->y, r % layer->y.output);
-        for (int64_t ky = 0; ky < layer->y.kernel; ky++, y += layer->y.dilation) {
-            const float *row = y >= 0 && y < layer->y.input ? conv_row(&part->in, n, y, 0) : NULL;
-            for (int64_t kx = 0; kx < row_segments; kx++)
-                point_along_row(part, row, kx, p->zeros, to + (ky * row_segments + kx) * p->pixels);
-        }
-        to += conv_length(part->box.columns);
-    }
 }
 
 /* ---- The product */
@@ -93,6 +56,16 @@ VEC_INLINE void fetch_next_tile(const product *p, const float *const *table, int
         __builtin_prefetch(table[rows + r] + input);
 }
 
+VEC_INLINE void gate_tile(plait_sums *tile, int rows, int vectors, int lanes, const outlet *o,
+                          const float *gate) {
+    VEC_UNROLL
+    for (int r = 0; r < rows; r++, gate += o->gate_stride) {
+        VEC_UNROLL
+        for (int v = 0; v < vectors; v++)
+            tile->at[r][v] = gated(o, tile->at[r][v], plait_tile_load(gate, v, vectors, lanes));
+    }
+}
+
 VEC_INLINE void multiply_tile(int rows, int vectors, int lanes, const product *p, const panel *at,
                               int64_t pixel, plait_ahead *ahead) {
     const outlet *o = &p->outlet;
@@ -104,6 +77,8 @@ VEC_INLINE void multiply_tile(int rows, int vectors, int lanes, const product *p
         if (addend)
             __builtin_prefetch(addend + r * o->addend_stride);
     }
+    for (int r = 0; o->gate && r < rows; r++)
+        __builtin_prefetch(o->gate + (pixel + r) * o->gate_stride + at->channel);
     plait_sums tile = {0};
     if (o->bias)
         plait_tile_add(&tile, rows, vectors, lanes, o->bias + at->channel, 0);
@@ -124,6 +99,8 @@ VEC_INLINE void multiply_tile(int rows, int vectors, int lanes, const product *p
     }
     if (addend)
         plait_tile_add(&tile, rows, vectors, lanes, addend, o->addend_stride);
+    if (o->gate)
+        gate_tile(&tile, rows, vectors, lanes, o, o->gate + pixel * o->gate_stride + at->channel);
     if (p->clamps)
         plait_tile_clamp(&tile, rows, vectors, o->low, o->high);
     plait_tile_store(&tile, rows, vectors, lanes, out, o->out_stride);
@@ -262,7 +239,9 @@ void PLAIT_SIMD(conv_dense)(const conv_part *part) {
                  .is_grouped = layer->groups > 1};
     p.segment_depth = joined * p.group_inputs;
     p.zeros = (float *)(p.table + p.segments * p.pixels);
-    fill_table(part, &p);
+    if (layer->y.pad_before || layer->y.pad_after || layer->x.pad_before || layer->x.pad_after)
+        memset(p.zeros, 0, layer->groups * p.segment_depth * sizeof(float));
+    fill_table(part, layer->x.kernel / joined, p.zeros, p.table, p.pixels);
 
     int64_t group = part->box.channels.first / p.group_outputs;
     panel at = {.column = part->box.channels.first % p.group_outputs,

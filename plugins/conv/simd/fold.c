@@ -72,25 +72,17 @@ VEC_INLINE void fold_vectors(conv_kind kind, int vectors, int lanes, const windo
                             kind == CONV_MAX ? folds[v] : folds[v] / w->divisor, lanes);
 }
 
-/* The taps along one axis that an average is divided by. */
-static int64_t counted(const conv_layer *layer, const plait_window_axis *axis, int64_t origin,
-                       conv_span taps) {
-    if (layer->counts_padding)
-        taps = conv_taps(axis, origin + axis->pad_before,
-                         axis->pad_before + axis->input + axis->pad_after);
-    return conv_length(taps);
-}
-
 VEC_INLINE void fold_row(conv_kind kind, window *w) {
     const conv_layer *layer = w->part->layer;
     const conv_box *box = &w->part->box;
     int64_t channels = conv_length(box->channels);
-    int64_t rows = counted(layer, &layer->y, w->top, w->y_taps);
+    int64_t rows = conv_counted_taps(layer, &layer->y, w->top, layer->y.input);
     for (int64_t x = box->columns.first; x < box->columns.end; x++, w->pixel++) {
         w->left = conv_origin(&layer->x, x);
         w->x_taps = conv_taps(&layer->x, w->left, layer->x.input);
         if (kind == CONV_AVERAGE)
-            w->divisor = (float)(rows * counted(layer, &layer->x, w->left, w->x_taps));
+            w->divisor =
+                (float)(rows * conv_counted_taps(layer, &layer->x, w->left, layer->x.input));
         int64_t channel = 0;
         for (; channel + VECTORS * VEC_LANES <= channels; channel += VECTORS * VEC_LANES)
             fold_vectors(kind, VECTORS, VEC_LANES, w, channel);

@@ -14,9 +14,9 @@ VEC_INLINE int lanes_of(int64_t left) {
 /* Where results go. It is a copy of what a part says, which no store can be taken to change. */
 typedef struct {
     float *out;
-    const float *bias, *addend;
-    int64_t out_stride, addend_stride;
-    float low, high;
+    const float *bias, *addend, *gate;
+    int64_t out_stride, addend_stride, gate_stride;
+    float low, high, gate_low, gate_high;
 } outlet;
 
 VEC_INLINE outlet outlet_of(const conv_part *part) {
@@ -24,6 +24,10 @@ VEC_INLINE outlet outlet_of(const conv_part *part) {
     return (outlet){.out = part->out,
                     .bias = part->bias,
                     .addend = part->addend,
+                    .gate = part->gate,
+                    .gate_stride = part->gate_stride,
+                    .gate_low = layer->gate_low,
+                    .gate_high = layer->gate_high,
                     .out_stride = part->out_stride,
                     .addend_stride = part->addend_stride,
                     .low = layer->clamps ? layer->low : -__builtin_inff(),
@@ -35,10 +39,16 @@ VEC_INLINE vec bias_at(const outlet *o, int64_t channel, int lanes) {
     return o->bias ? vec_load_lanes(o->bias + channel, lanes) : vec_zero();
 }
 
-/* Adds the addend, clamps, and stores. A NaN stays. */
+VEC_INLINE vec gated(const outlet *o, vec x, vec gate) {
+    return (vec)((ivec)x & ~((gate <= o->gate_low) | (gate >= o->gate_high)));
+}
+
+/* Adds the addend, gates, clamps, and stores. A NaN stays. */
 VEC_INLINE void finish(const outlet *o, int64_t pixel, int64_t channel, int lanes, vec x) {
     if (o->addend)
         x += vec_load_lanes(o->addend + pixel * o->addend_stride + channel, lanes);
+    if (o->gate)
+        x = gated(o, x, vec_load_lanes(o->gate + pixel * o->gate_stride + channel, lanes));
     x = vec_lesser(vec_splat(o->high), vec_greater(vec_splat(o->low), x));
     vec_store_lanes(o->out + pixel * o->out_stride + channel, x, lanes);
 }

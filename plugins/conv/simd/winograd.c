@@ -8,57 +8,10 @@
 #include <string.h>
 
 #include "plugins/conv/simd/lanes.h"
+#include "plugins/conv/simd/points.h"
 #include "sdk/matmul/tile.h"
 
-enum { TILE = WINOGRAD_TILE, SIDE = WINOGRAD_SIDE, DEPTH = WINOGRAD_DEPTH };
-
-/* ---- Along one axis.
- *
- * The points are 0, A, -A, B, -B and infinity. With A and B on either side of 1, rounding errors
- * are several times smaller than with the usual 1 and 2. */
-
-#define A 0.625
-#define B 1.5
-/* For each finite point, the product of its differences from the others. */
-#define NORM_0 (A * A * B * B)
-#define NORM_A (2 * A * A * (A * A - B * B))
-#define NORM_B (2 * B * B * (B * B - A * A))
-
-VEC_INLINE vec add_times(vec sum, double factor, vec x) {
-    return vec_fma(vec_splat((float)factor), x, sum);
-}
-
-VEC_INLINE void transform_inputs(const vec *d, vec *at) {
-    vec even_a = add_times(d[4], -B * B, d[2]);
-    vec odd_a = add_times(d[3], -B * B, d[1]);
-    vec even_b = add_times(d[4], -A * A, d[2]);
-    vec odd_b = add_times(d[3], -A * A, d[1]);
-    at[0] = add_times(add_times(d[4], -(A * A + B * B), d[2]), NORM_0, d[0]);
-    at[1] = add_times(even_a, A, odd_a);
-    at[2] = add_times(even_a, -A, odd_a);
-    at[3] = add_times(even_b, B, odd_b);
-    at[4] = add_times(even_b, -B, odd_b);
-    at[5] = add_times(add_times(d[5], -(A * A + B * B), d[3]), NORM_0, d[1]);
-}
-
-/* The value at one point of the polynomial whose coefficients are three weights. */
-VEC_INLINE vec transform_weights(vec g0, vec g1, vec g2, int point) {
-    if (point == 0 || point == SIDE - 1)
-        return point == 0 ? g0 : g2;
-    double x = point <= 2 ? A : B;
-    return add_times(add_times(g0, x * x, g2), point % 2 ? x : -x, g1);
-}
-
-VEC_INLINE void transform_sums(const vec *m, vec *y) {
-    vec even_a = (m[1] + m[2]) * (float)(1 / NORM_A);
-    vec odd_a = (m[1] - m[2]) * (float)(A / NORM_A);
-    vec even_b = m[3] + m[4];
-    vec odd_b = m[3] - m[4];
-    y[0] = add_times(add_times(even_a, 1 / NORM_B, even_b), 1 / NORM_0, m[0]);
-    y[1] = add_times(odd_a, B / NORM_B, odd_b);
-    y[2] = add_times(even_a * (float)(A * A), B * B / NORM_B, even_b);
-    y[3] = add_times(add_times(m[5], A * A, odd_a), B * B * B / NORM_B, odd_b);
-}
+enum { DEPTH = WINOGRAD_DEPTH };
 
 /* ---- Tiles */
 
@@ -69,45 +22,9 @@ typedef struct {
     int64_t input_stride, sum_stride;
 } job;
 
-static void find_pixels(const job *j, int64_t tile, const float *pixels[SIDE][SIDE]) {
-    const conv_layer *layer = j->part->layer;
-    const conv_image *in = &j->part->in;
-    winograd_patch at = winograd_patch_of(layer, (conv_span){tile, tile + 1});
-    for (int row = 0; row < SIDE; row++)
-        for (int column = 0; column < SIDE; column++) {
-            int64_t y = at.y + row - layer->y.pad_before;
-            int64_t x = at.x + column - layer->x.pad_before;
-            bool inside = y >= 0 && y < layer->y.input && x >= 0 && x < layer->x.input;
-            pixels[row][column] =
-                inside ? conv_row(in, at.n, y, 0) + x * in->pixel_stride : j->zeros;
-        }
-}
-
-VEC_INLINE void load_vector(const float *pixels[SIDE][SIDE], int64_t channel, int lanes, float *to,
-                            int64_t stride) {
-    vec halfway[SIDE][SIDE];
-    for (int row = 0; row < SIDE; row++) {
-        vec d[SIDE];
-        VEC_UNROLL
-        for (int i = 0; i < SIDE; i++)
-            d[i] = vec_load_lanes(pixels[row][i] + channel, lanes);
-        transform_inputs(d, halfway[row]);
-    }
-    for (int column = 0; column < SIDE; column++) {
-        vec d[SIDE], at[SIDE];
-        VEC_UNROLL
-        for (int i = 0; i < SIDE; i++)
-            d[i] = halfway[i][column];
-        transform_inputs(d, at);
-        VEC_UNROLL
-        for (int i = 0; i < SIDE; i++)
-            vec_store(to + (i * SIDE + column) * stride, at[i]);
-    }
-}
-
 static __attribute__((noinline)) void load_tile(const job *j, int64_t tile) {
     const float *pixels[SIDE][SIDE];
-    find_pixels(j, tile, pixels);
+    find_pixels(j->part->layer, &j->part->in, tile, j->zeros, pixels);
     int64_t channels = j->part->layer->in_channels;
     int64_t stride = j->input_stride;
     float *first = j->inputs + (tile - j->tiles.first) * DEPTH;

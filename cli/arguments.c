@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "tools/text.h"
 
 #define DEFAULT_SECONDS 2.0
 enum { MOST_THREADS = 1024, FLAG_GROUPS = 3 };
@@ -30,11 +31,6 @@ static const struct argp_option common_flags[] = {
     {0},
 };
 
-static bool ends_with(const char *text, const char *suffix) {
-    size_t length = strlen(text);
-    return length >= strlen(suffix) && strcmp(text + length - strlen(suffix), suffix) == 0;
-}
-
 /* Reads digits, and moves past them. */
 static bool read_count(const char **text, int64_t *count) {
     if (**text < '0' || **text > '9')
@@ -47,7 +43,7 @@ static bool read_count(const char **text, int64_t *count) {
 }
 
 static input_file read_input(char *text) {
-    char *equals = ends_with(text, ".npz") ? NULL : strchr(text, '=');
+    char *equals = plait_ends_with(text, ".npz") ? NULL : strchr(text, '=');
     if (!equals)
         return (input_file){.path = text};
     *equals = '\0';

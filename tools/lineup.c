@@ -27,11 +27,22 @@ plait_status plait_read_lineup(plait_arena *arena, const plait_config *config,
     return plait_list_settings(config, note_setting, &(reading){arena, lineup});
 }
 
+static bool sets_a_list(const char *setting) {
+    for (int32_t list = 0; list < PLAIT_LISTS; list++) {
+        plait_text start = {""};
+        plait_text_add(&start, "pipeline.%s=", plait_list_key(list));
+        if (strncmp(setting, start.text, strlen(start.text)) == 0)
+            return true;
+    }
+    return false;
+}
+
 plait_status plait_apply_lineup(plait_arena *arena, const plait_lineup *lineup,
                                 plait_config *config) {
     plait_words settings = {0};
     for (const char *const *given = config->settings; given && *given; given++)
-        PLAIT_TRY(plait_add_word(arena, &settings, *given));
+        if (!sets_a_list(*given))
+            PLAIT_TRY(plait_add_word(arena, &settings, *given));
     for (int32_t list = 0; list < PLAIT_LISTS; list++) {
         const char *words = plait_join(arena, &lineup->lists[list], " ");
         if (!words)

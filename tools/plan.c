@@ -36,7 +36,8 @@ json_t *plait_step_json(const plait_step_report *step) {
                                plait_json_integers(output->strides, output->rank));
     json_t *cost =
         json_pack("{sI sI}", "flops", (json_int_t)step->flops, "bytes", (json_int_t)step->bytes);
-    return plait_json_merge(plait_json_merge(what, result), cost);
+    json_t *how = json_pack("{sb sb}", "overlaps", step->overlaps, "adds", step->adds);
+    return plait_json_merge(plait_json_merge(what, result), plait_json_merge(cost, how));
 }
 
 json_t *plait_plan_json(const plait_report *report) {

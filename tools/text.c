@@ -20,6 +20,11 @@ char *plait_format(plait_arena *arena, const char *format, ...) {
     return kept;
 }
 
+bool plait_ends_with(const char *text, const char *suffix) {
+    size_t length = text ? strlen(text) : 0;
+    return text && length >= strlen(suffix) && strcmp(text + length - strlen(suffix), suffix) == 0;
+}
+
 plait_status plait_add_word(plait_arena *arena, plait_words *words, const char *word) {
     PLAIT_TRY(word ? PLAIT_PUSH(arena, *words, word) : PLAIT_FAILED);
     PLAIT_TRY(PLAIT_PUSH(arena, *words, NULL));
@@ -53,4 +58,18 @@ char *plait_join(plait_arena *arena, const plait_words *words, const char *separ
     for (int32_t i = 0; text && i < words->count; i++)
         end = stpcpy(stpcpy(end, i ? separator : ""), words->at[i]);
     return text;
+}
+
+plait_status plait_stream_open(plait_memory_stream *memory) {
+    *memory = (plait_memory_stream){0};
+    memory->stream = open_memstream(&memory->text, &memory->length);
+    return memory->stream ? PLAIT_OK : PLAIT_FAIL("%m");
+}
+
+char *plait_stream_close(plait_arena *arena, plait_memory_stream *memory, plait_status status) {
+    if (ferror(memory->stream) | fclose(memory->stream))
+        status = PLAIT_FAIL("%m");
+    char *kept = status == PLAIT_OK ? plait_arena_string(arena, memory->text) : NULL;
+    free(memory->text);
+    return kept;
 }

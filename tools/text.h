@@ -2,10 +2,14 @@
 #ifndef PLAIT_TOOLS_TEXT_H
 #define PLAIT_TOOLS_TEXT_H
 
+#include <stdio.h>
+
 #include "sdk/base/arena.h"
 
 char *plait_format(plait_arena *arena, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+/* False for NULL. */
+bool plait_ends_with(const char *text, const char *suffix);
 
 /* Zero is an empty one. Once it holds a word, `at` ends with a NULL that is not counted. */
 typedef PLAIT_ARRAY(const char *) plait_words;
@@ -17,5 +21,16 @@ plait_status plait_split(plait_arena *arena, plait_words *words, const char *tex
 /* The place of its first use, or -1. */
 int32_t plait_find_word(const plait_words *words, const char *word);
 char *plait_join(plait_arena *arena, const plait_words *words, const char *separator);
+
+/* A text that is written with stdio. */
+typedef struct plait_memory_stream {
+    FILE *stream;
+    char *text;
+    size_t length;
+} plait_memory_stream;
+
+plait_status plait_stream_open(plait_memory_stream *memory);
+/* Closes it, and gives what was written, unless `status` or a write has failed. */
+char *plait_stream_close(plait_arena *arena, plait_memory_stream *memory, plait_status status);
 
 #endif

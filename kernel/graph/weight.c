@@ -111,7 +111,8 @@ static struct pack *find_or_add_pack(weight *w, const char *format, size_t bytes
     *pack = (struct pack){
         .next = w->packs, .version = -1, .bytes = bytes, .data = data, .holder = holder};
     memcpy(pack->format, format, format_bytes);
-    return w->packs = pack;
+    w->packs = pack;
+    return pack;
 }
 
 static plait_status refresh(weight *w, struct pack *pack, plait_pack_fn fill, void *arg) {

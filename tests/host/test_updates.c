@@ -23,9 +23,10 @@ static void an_update_is_computed_in_its_parameter(void **state) {
 }
 
 static void every_reader_sees_the_old_value(void **state) {
+    const char *branch = "y = If<then_branch=graph (t) { return t },"
+                         "       else_branch=graph (t) { return t }>(bool[] {1} | w)";
     const char *readers[] = {"y = Relu(w)", "y = Identity(w)", "y = Add(x, w)", "y = Abs(w)",
-                             "y = If<then_branch=graph (t) { return t },"
-                             "       else_branch=graph (t) { return t }>(bool[] {1} | w)"};
+                             branch};
     for (int i = 0; i < PLAIT_COUNT(readers); i++) {
         plait_model *model =
             parsed(SETTINGS, formatted("graph (x: f32[2]) { w = parameter f32[2] {256}"

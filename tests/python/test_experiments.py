@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+
 from support import BUILD, ROOT, command, command_json, model, normal, refusal
 
 FAULTY = BUILD / "tests" / "lab"

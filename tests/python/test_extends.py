@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+
 from support import ROOT, command_json, refusal
 
 DEMO = ROOT / "examples" / "demo.onnx"

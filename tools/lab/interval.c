@@ -20,6 +20,8 @@ typedef struct {
 static range around_mean(const double *samples, int32_t count) {
     static const double quantiles[PLAIT_MOST_HEATS - 1] = {
         12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23, 2.20, 2.18, 2.16, 2.14, 2.13};
+    if (count < 2 || count > PLAIT_MOST_HEATS)
+        return (range){-INFINITY, INFINITY};
     double mean = 0;
     double squares = 0;
     for (int32_t i = 0; i < count; i++)
@@ -39,7 +41,7 @@ static range around_median(const double *sorted, int32_t count) {
 }
 
 static range across_heats(double *logs, const int32_t *ends, int32_t n_heats) {
-    double medians[PLAIT_MOST_HEATS];
+    double medians[PLAIT_MOST_HEATS] = {0};
     range all = {INFINITY, -INFINITY};
     for (int32_t h = 0, begin = 0; h < n_heats; begin = ends[h++]) {
         medians[h] = plait_quantile(logs + begin, ends[h] - begin, 0.5);

@@ -20,6 +20,7 @@ plugin_names = [
 
 cuda_plugin_names = [
   'cuda',
+  'fuser_gpu',
 ]
 
 plugins = []

@@ -96,6 +96,7 @@ subdir('simd')
 if has_cuda
   subdir('standin')
   subdir('gpu')
+  subdir('fuser_gpu')
 endif
 if not get_option('kernels_only')
   subdir('tools')

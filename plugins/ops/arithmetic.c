@@ -19,6 +19,20 @@ static plait_status mean(const plait_node *node, plait_expr *expr) {
     return plait_term_result(node, PLAIT_TERM(DIV, sum, count));
 }
 
+/* Two inputs at a time, for a fuser that cannot take so many at once. */
+static plait_status in_pairs(plait_node *node, plait_value **results) {
+    int32_t count = host->node_input_count(node);
+    if (count <= 2 || !plait_output_type(node, 0)->dtype)
+        return PLAIT_DECLINED;
+    plait_builder b = plait_builder_at(node);
+    bool averages = plait_is_op(node, "Mean");
+    plait_value *total = widened(b, host->node_input(node, 0));
+    for (int32_t i = 1; i < count; i++)
+        total = PLAIT_BUILD(b, averages ? "Sum" : host->node_op(node)->name, NULL, total,
+                            widened(b, host->node_input(node, i)));
+    return give(b, results, 0, averages ? MAKE(Div, total, number_like(b, total, count)) : total);
+}
+
 static plait_status reciprocal(const plait_node *node, plait_expr *expr) {
     plait_term x = plait_term_input(node, expr, 0);
     return plait_term_result(node, PLAIT_TERM(DIV, plait_term_number(x, 1), x));
@@ -173,10 +187,10 @@ const plait_op arithmetic_ops[] = {
     FOLD("Div", 2, 2, divide),
     FOLD("Mod", 2, 2, modulo, .attrs = PLAIT_ATTRS(PLAIT_INT("fmod", 0)),
          .gradient = modulo_gradient),
-    FOLD("Min", 1, PLAIT_VARIADIC, minimum, .gradient = extreme_gradient),
-    FOLD("Max", 1, PLAIT_VARIADIC, maximum, .gradient = extreme_gradient),
-    FOLD("Sum", 1, PLAIT_VARIADIC, add),
-    FOLD("Mean", 1, PLAIT_VARIADIC, mean),
+    FOLD("Min", 1, PLAIT_VARIADIC, minimum, .expand = in_pairs, .gradient = extreme_gradient),
+    FOLD("Max", 1, PLAIT_VARIADIC, maximum, .expand = in_pairs, .gradient = extreme_gradient),
+    FOLD("Sum", 1, PLAIT_VARIADIC, add, .expand = in_pairs),
+    FOLD("Mean", 1, PLAIT_VARIADIC, mean, .expand = in_pairs),
     UNARY("Neg", negate),
     UNARY("Abs", absolute),
     UNARY("Sign", sign, .gradient = no_gradient),

@@ -59,7 +59,8 @@ static plait_status concat_run(const plait_run *run) {
     int32_t axis = axis_attr(run);
     int64_t first = 0;
     for (int32_t i = 0; i < run->n_inputs; i++) {
-        plait_tensor part = narrowed(run->outputs[0], axis, first, run->inputs[i]->dims[axis]);
+        plait_tensor part =
+            plait_narrowed(run->outputs[0], axis, first, run->inputs[i]->dims[axis]);
         plait_copy(&part, run->inputs[i]);
         first += part.dims[axis];
     }
@@ -100,55 +101,19 @@ static plait_status concat_gradient(plait_node *node, plait_value *const *output
 
 /* ---- Margins, for Pad and Tile */
 
-#define PAD_MODES "constant edge reflect wrap"
-enum { CONSTANT, EDGE, REFLECT, WRAP };
-
-static plait_tensor flipped(const plait_tensor *tensor, int32_t axis) {
-    plait_tensor view = narrowed(tensor, axis, tensor->dims[axis] - 1, tensor->dims[axis]);
-    view.strides[axis] = -view.strides[axis];
-    return view;
+static plait_status copy_or_clear(const void *unused, const plait_tensor *to,
+                                  const plait_tensor *from) {
+    if (from)
+        plait_copy(to, from);
+    else
+        fill(to, &(uint64_t){0});
+    return PLAIT_OK;
 }
 
-/* The view is filled up to `filled` along the axis; this fills the rest. A pattern that repeats is
- * copied from all that is there, so it doubles each time. */
-static void extend(const plait_tensor *view, int32_t axis, int64_t filled, int32_t mode,
-                   const void *constant) {
-    while (filled < view->dims[axis]) {
-        int64_t count = view->dims[axis] - filled;
-        plait_tensor from = narrowed(view, axis, filled - 1, 1);
-        if (mode == WRAP) {
-            count = PLAIT_MIN(count, filled);
-            from = narrowed(view, axis, 0, count);
-        } else if (mode == REFLECT && filled > 1) {
-            count = PLAIT_MIN(count, filled - 1);
-            from = narrowed(view, axis, filled - 1 - count, count);
-            from = flipped(&from, axis);
-        }
-        plait_tensor to = narrowed(view, axis, filled, count);
-        if (mode == CONSTANT)
-            fill(&to, constant);
-        else
-            plait_copy(&to, &from);
-        filled += count;
-    }
-}
-
-/* Puts the input at `before` in the output, and grows it to the output's size an axis at a time. */
-static void surround(const plait_tensor *output, const plait_tensor *input, const int64_t *before,
-                     int32_t mode, const void *constant) {
-    plait_tensor done = *output;
-    for (int32_t axis = 0; axis < output->rank; axis++)
-        done = narrowed(&done, axis, before[axis], input->dims[axis]);
-    plait_copy(&done, input);
-    for (int32_t axis = output->rank - 1; axis >= 0; axis--) {
-        int64_t size = input->dims[axis];
-        plait_tensor onwards = narrowed(&done, axis, 0, output->dims[axis] - before[axis]);
-        extend(&onwards, axis, size, mode, constant);
-        plait_tensor backwards = narrowed(&done, axis, -before[axis], before[axis] + size);
-        backwards = flipped(&backwards, axis);
-        extend(&backwards, axis, size, mode, constant);
-        done = narrowed(&done, axis, -before[axis], output->dims[axis]);
-    }
+static plait_status surround(const plait_run *run, const plait_margins *margins,
+                             const plait_tensor *constant) {
+    return plait_surround(margins, run->outputs[0], run->inputs[0], constant,
+                          (plait_copier){copy_or_clear});
 }
 
 /* ---- Pad */
@@ -176,7 +141,7 @@ static plait_status pad_axis(const plait_shape *call, int32_t axis, plait_dim be
         return PLAIT_FAIL("the pads take more than all of axis %d of %s", axis,
                           plait_type_text(call->inputs[0]).text);
     if (padded > 0 && plait_dim_is_number(kept) && kept <= 0 &&
-        choice_of(call->node, "mode", PAD_MODES) != CONSTANT)
+        choice_of(call->node, "mode", PLAIT_PAD_MODES) != PLAIT_PAD_CONSTANT)
         return PLAIT_FAIL("nothing is left of axis %d to fill the pads from", axis);
     return PLAIT_OK;
 }
@@ -185,7 +150,7 @@ static plait_status pad_shape(const plait_shape *call) {
     plait_type *out = call->outputs[0];
     const plait_type *value = plait_shape_input(call, PAD_VALUE);
     plait_sizes pads, axes;
-    PLAIT_TRY(need_choice(call->node, "mode", PAD_MODES));
+    PLAIT_TRY(need_choice(call->node, "mode", PLAIT_PAD_MODES));
     PLAIT_TRY(keep_shape(call, PLAIT_ANY_SET));
     PLAIT_TRY(plait_need_scalar(call, PAD_VALUE));
     if (value && value->dtype && out->dtype && value->dtype != out->dtype)
@@ -206,27 +171,9 @@ static plait_status pad_shape(const plait_shape *call) {
     return PLAIT_OK;
 }
 
-/* Negative pads cut the input first. */
 static plait_status pad_run(const plait_run *run) {
-    static const uint64_t zero;
-    const plait_tensor *value = plait_run_input(run, PAD_VALUE);
-    const void *constant = value ? value->data : &zero;
-    plait_sizes pads = plait_sizes_of(run->inputs[PADS]);
-    plait_sizes axes = plait_sizes_of(plait_run_input(run, PAD_AXES));
-    plait_tensor kept = *run->inputs[0];
-    int64_t before[PLAIT_MAX_RANK] = {0};
-    for (int32_t i = 0, count = pads.count / 2; i < count; i++) {
-        int32_t axis = axes.count ? plait_axis(axes.at[i], kept.rank) : i;
-        int64_t cut = PLAIT_MIN(pads.at[i], 0);
-        int64_t left = kept.dims[axis] + cut + PLAIT_MIN(pads.at[count + i], 0);
-        kept = left > 0 ? narrowed(&kept, axis, -cut, left) : narrowed(&kept, axis, 0, 0);
-        before[axis] = PLAIT_MAX(pads.at[i], 0);
-    }
-    if (plait_tensor_count(&kept) == 0)
-        fill(run->outputs[0], constant);
-    else
-        surround(run->outputs[0], &kept, before, choice_of(run->node, "mode", PAD_MODES), constant);
-    return PLAIT_OK;
+    plait_margins margins = plait_margins_of(run->node, run->inputs, run->n_inputs);
+    return surround(run, &margins, plait_run_input(run, PAD_VALUE));
 }
 
 /* What constant pads surround, as a view if it can be. */
@@ -253,7 +200,7 @@ static plait_status pad_gradient(plait_node *node, plait_value *const *output_gr
     plait_value *x = host->node_input(node, 0), *dy = output_grads[0];
     plait_value *pads = host->node_input(node, PADS), *axes = host->node_input(node, PAD_AXES);
     plait_value *value = host->node_input(node, PAD_VALUE);
-    bool is_constant = choice_of(node, "mode", PAD_MODES) == CONSTANT;
+    bool is_constant = choice_of(node, "mode", PLAIT_PAD_MODES) == PLAIT_PAD_CONSTANT;
     if (wanted[0] && is_constant)
         input_grads[0] = unpadded(b, dy);
     else if (wanted[0])
@@ -287,8 +234,7 @@ static plait_status tile_shape(const plait_shape *call) {
 }
 
 static plait_status tile_run(const plait_run *run) {
-    surround(run->outputs[0], run->inputs[0], (int64_t[PLAIT_MAX_RANK]){0}, WRAP, NULL);
-    return PLAIT_OK;
+    return surround(run, &(plait_margins){PLAIT_PAD_WRAP}, NULL);
 }
 
 /* Each axis in turn is parted in two, and the copies are summed. */

@@ -93,15 +93,15 @@ static patch patch_at(const pooling *pool, int64_t output, plait_wide *values) {
         const plait_window_axis *a = &pool->window.axes[axis - 2];
         int64_t start = rest % a->output * a->stride - a->pad_before;
         int64_t skipped = taps_before(a, start, 0);
-        seen.view = narrowed(&seen.view, axis, start + skipped * a->dilation,
-                             taps_before(a, start, a->input) - skipped);
+        seen.view = plait_narrowed(&seen.view, axis, start + skipped * a->dilation,
+                                   taps_before(a, start, a->input) - skipped);
         seen.view.strides[axis] *= seen.view.dims[axis] > 1 ? a->dilation : 1;
         seen.padded_count *= (double)taps_before(a, start, a->input + a->pad_after);
         rest /= a->output;
     }
     seen.count = plait_tensor_span(&seen.view, 2, x->rank);
-    seen.view = narrowed(&seen.view, 1, rest % x->dims[1], 1);
-    seen.view = narrowed(&seen.view, 0, rest / x->dims[1], 1);
+    seen.view = plait_narrowed(&seen.view, 1, rest % x->dims[1], 1);
+    seen.view = plait_narrowed(&seen.view, 0, rest / x->dims[1], 1);
     plait_wide_read(values, &seen.view, 0, seen.count);
     if (!plait_is_float(x->dtype))
         plait_wide_cast(PLAIT_F64, x->dtype, values, seen.count);

@@ -291,7 +291,7 @@ static void extrapolate(const plait_run *run, const mapping *m, int32_t axis) {
                        plait_attr_float(run->node, "extrapolation_value"));
     for (int64_t j = 0; j < m->to; j++)
         if (is_outside(m, j)) {
-            plait_tensor outside = narrowed(run->outputs[0], axis, j, 1);
+            plait_tensor outside = plait_narrowed(run->outputs[0], axis, j, 1);
             fill(&outside, &element);
         }
 }

@@ -55,9 +55,11 @@ static plait_role role_in_pass(const fuser *f, const plait_node *node) {
 static bool is_worth_expanding(const fuser *f, const plait_node *node) {
     const plait_op *op = host->node_op(node);
     const plait_type *input = plait_input_type(node, 0);
-    if (!op->expand || op->expr || op->flags & PLAIT_OP_IMPURE || !input ||
-        !plait_may_fuse(f->how.rules, node))
+    if (!op->expand || op->flags & PLAIT_OP_IMPURE || !input ||
+        !plait_may_fuse(f->how.rules, node) || plait_is_op(node, "plait.Gradient"))
         return false;
+    if (op->expr)
+        return f->how.expands_all && host->node_input_count(node) > f->how.rules->most_inputs;
     return f->how.expands_all ||
            (plait_is_float(input->dtype) && plait_is_used(host->node_output(node, 0)) &&
             plait_same_shape(input, plait_output_type(node, 0)));

@@ -25,4 +25,7 @@ standin_nvrtc = shared_library(
   kwargs: standin_options,
 )
 standins = [standin_driver, standin_nvrtc]
-standin_env = test_env + {'LD_LIBRARY_PATH': meson.current_build_dir()}
+standin_env = test_env + {
+  'LD_LIBRARY_PATH': meson.current_build_dir(),
+  'STANDIN_CACHE': meson.current_build_dir() / 'cache',
+}

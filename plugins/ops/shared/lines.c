@@ -47,14 +47,6 @@ plait_tensor with_axes_last(const plait_tensor *tensor, uint32_t mask) {
     return view;
 }
 
-plait_tensor narrowed(const plait_tensor *tensor, int32_t axis, int64_t first, int64_t count) {
-    plait_tensor view = *tensor;
-    view.dims[axis] = count;
-    if (plait_tensor_count(&view) > 0)
-        view.data = plait_element(tensor, first * tensor->strides[axis]);
-    return view;
-}
-
 plait_tensor per_channel(const plait_tensor *vector, const plait_tensor *like) {
     plait_tensor view = plait_tensor_make(vector->dtype, like->rank, like->dims, vector->data);
     for (int32_t axis = 0; axis < view.rank; axis++)

@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#include "sdk/op/margins.h"
 #include "sdk/op/op.h"
 
 typedef void (*line_fn)(const void *job, int64_t line, plait_wide *scratch);
@@ -15,8 +16,6 @@ plait_status for_each_line(int64_t count, int64_t cost, int64_t scratch_elements
 
 /* The view in which the axes of the mask come after the others. */
 plait_tensor with_axes_last(const plait_tensor *tensor, uint32_t mask);
-/* The view of `count` indices from `first` along an axis. */
-plait_tensor narrowed(const plait_tensor *tensor, int32_t axis, int64_t first, int64_t count);
 /* The view of a vector that repeats it along every axis of `like` but the channels. */
 plait_tensor per_channel(const plait_tensor *vector, const plait_tensor *like);
 /* Sets every element to the one at `element`. */

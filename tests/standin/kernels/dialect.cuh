@@ -47,7 +47,7 @@ DEFINE_WIDE(uint4, 16, x, y, z, w);
 /* ---- Threads */
 
 #define __syncthreads() machine.barrier(__LINE__)
-#define __shfl_xor_sync(mask, x, lanes) shuffled(__LINE__, mask, x, (threadIdx.x ^ (lanes)) % 32)
+#define __shfl_xor_sync(mask, v, lanes) shuffled(__LINE__, mask, v, (threadIdx.x ^ (lanes)) % 32)
 
 template <class T> static inline T shuffled(int site, unsigned mask, T x, unsigned from_lane) {
     static_assert(sizeof x == 4 || sizeof x == 8, "a shuffle moves 32 or 64 bits");

@@ -1,0 +1,43 @@
+/* A loop's compiled kernel, and fitting it to sizes and queueing it. */
+#ifndef PLAIT_FUSER_GPU_LAUNCH_H
+#define PLAIT_FUSER_GPU_LAUNCH_H
+
+#include "plugins/fuser_gpu/emit.h"
+#include "plugins/fuser_gpu/map.h"
+#include "sdk/cuda/compile.h"
+
+typedef struct {
+    kernel_text text;
+    CUfunction function;
+} program;
+
+/* The text lives in the arena. For `has_rows`, see emit_kernel. */
+plait_status program_compile(plait_arena *arena, plait_gpu_code *code, const plait_loop *loop,
+                             bool has_rows, program *p);
+
+/* A kernel's argument. The constants follow the last of its own operands. */
+typedef union {
+    struct {
+        mapping m;
+        operand operands[MOST_OPERANDS];
+    };
+    char bytes[ARGUMENT_BYTES];
+} launch;
+
+/* Takes the count of lanes and of operands from the program. What is left for the caller to fill in
+ * is each operand's data and request. */
+plait_status launch_prepare(const program *p, domain *d, launch *l);
+size_t launch_scratch_bytes(const program *p, const launch *l);
+/* In the scope of PLAIT_ON_GPU. */
+plait_status launch_run(const program *p, launch *l, void *scratch, CUstream stream);
+
+/* Makes a tensor, which broadcasts to the domain, its operand number k. */
+void domain_set_tensor(domain *d, int32_t k, const plait_tensor *tensor);
+
+static inline void operand_bind(operand *o, void *data, int32_t request) {
+    o->data = data;
+    o->adds = request == PLAIT_ADD;
+    o->skips = request == PLAIT_SKIP;
+}
+
+#endif

@@ -1,0 +1,2 @@
+sources = files('emit.c', 'fused.c', 'launch.c', 'map.c', 'moves.c', 'plugin.c', 'sum_to.c')
+uses = [sdk_cuda]

@@ -37,15 +37,22 @@ bool conv_kind_of(const conv_settings *settings, const plait_node *node, const p
     return !depthwise || settings->depthwise;
 }
 
+static bool decline(const plait_node *node, const char *reason) {
+    host->explain(node, reason);
+    return false;
+}
+
 static bool recognise_convolution(const conv_settings *settings, const plait_node *node,
                                   conv_kind *kind) {
     int32_t role = host->value_role(host->node_input(node, 1));
-    if ((role != PLAIT_CONSTANT && role != PLAIT_PARAMETER) ||
-        !conv_kind_of(settings, node, plait_input_type(node, 1), kind))
-        return false;
+    if (role != PLAIT_CONSTANT && role != PLAIT_PARAMETER)
+        return decline(node, "its weights are computed, so they cannot be packed ahead");
+    if (!conv_kind_of(settings, node, plait_input_type(node, 1), kind))
+        return decline(node, "its weights are empty, or it is depthwise and that option is off");
     bool has_phases = conv_is_gradient(node) && *kind == CONV_DENSE &&
                       !all_ones(plait_attr_ints(node, "strides"));
-    return !has_phases || all_ones(plait_attr_ints(node, "dilations"));
+    return !has_phases || all_ones(plait_attr_ints(node, "dilations")) ||
+           decline(node, "it has both strides and dilations");
 }
 
 static bool averages_images(const plait_node *node) {
@@ -56,25 +63,33 @@ static bool averages_images(const plait_node *node) {
            reduction.axes == HEIGHT_AND_WIDTH;
 }
 
-static bool recognise_pool(const plait_node *node, conv_kind *kind) {
-    plait_dim channels = plait_input_type(node, 0)->dims[1];
-    if (plait_dim_is_number(channels) && channels < FEWEST_POOLED_CHANNELS)
-        return false;
-    bool is_max = plait_is_op(node, "MaxPool") || plait_is_op(node, "GlobalMaxPool") ||
-                  plait_is_op(node, "plait.MaxPoolGradient");
-    *kind = is_max ? CONV_MAX : CONV_AVERAGE;
-    return is_max || plait_is_op(node, "AveragePool") || plait_is_op(node, "GlobalAveragePool") ||
+static bool is_max_pool(const plait_node *node) {
+    return plait_is_op(node, "MaxPool") || plait_is_op(node, "GlobalMaxPool") ||
+           plait_is_op(node, "plait.MaxPoolGradient");
+}
+
+static bool is_average_pool(const plait_node *node) {
+    return plait_is_op(node, "AveragePool") || plait_is_op(node, "GlobalAveragePool") ||
            plait_is_op(node, "plait.AveragePoolGradient") || averages_images(node);
 }
 
+static bool recognise_pool(const conv_settings *settings, const plait_node *node, conv_kind *kind) {
+    plait_dim channels = plait_input_type(node, 0)->dims[1];
+    if (plait_dim_is_number(channels) && channels < FEWEST_POOLED_CHANNELS)
+        return decline(node, "it has too few channels to fill a vector");
+    *kind = is_max_pool(node) ? CONV_MAX : CONV_AVERAGE;
+    return settings->pools || decline(node, "the option `pools` is off");
+}
+
 bool conv_recognise(const conv_settings *settings, const plait_node *node, conv_kind *kind) {
-    const plait_type *input = plait_input_type(node, 0);
-    if (!input || !conv_is_image(input) || host->node_output_count(node) != 1 ||
-        plait_output_type(node, 0)->rank < 0)
+    bool convolves = plait_is_op(node, "Conv") || plait_is_op(node, "plait.ConvInputGradient");
+    if (!convolves && !is_max_pool(node) && !is_average_pool(node))
         return false;
-    if (plait_is_op(node, "Conv") || plait_is_op(node, "plait.ConvInputGradient"))
-        return recognise_convolution(settings, node, kind);
-    return settings->pools && recognise_pool(node, kind);
+    if (!conv_is_image(plait_input_type(node, 0)) || host->node_output_count(node) != 1 ||
+        plait_output_type(node, 0)->rank < 0)
+        return decline(node, "it needs one result, and dense float32 of rank 3 or 4 on the CPU");
+    return convolves ? recognise_convolution(settings, node, kind)
+                     : recognise_pool(settings, node, kind);
 }
 
 bool conv_is_norm(const plait_node *node) {

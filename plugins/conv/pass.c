@@ -5,6 +5,7 @@
 #include "plugins/conv/chain.h"
 #include "sdk/base/build.h"
 #include "sdk/group/cuts.h"
+#include "sdk/group/explain.h"
 #include "sdk/group/sums.h"
 
 enum {
@@ -162,6 +163,26 @@ static void add_head(grouping *g, const plait_node *layer) {
     }
 }
 
+static const char *why_it_ends(const grouping *g, const plait_node *user) {
+    if (!plait_cuts_is_free(g->cuts, user))
+        return PLAIT_ALREADY_CLAIMED;
+    if (!plait_only_user(g->result))
+        return PLAIT_NEEDED_ELSEWHERE;
+    if (!plait_epilogue_takes(user, g->result))
+        return "a tail is pointwise and keeps its layer's shape, and only a depthwise layer or a "
+               "pool is chained with its neighbours";
+    return g->tails ? "the tail would be too long, or not end in one float32 result"
+                    : "the option `tails` is off";
+}
+
+static void explain_end(const grouping *g) {
+    const plait_node *last = host->value_producer(g->result, NULL);
+    for (int32_t use = 0; use < PLAIT_MIN(host->value_use_count(g->result), MOST_USES); use++) {
+        const plait_node *user = host->value_user(g->result, use, NULL);
+        plait_keep_apart(last, user, why_it_ends(g, user));
+    }
+}
+
 static plait_status group_from(grouping *g, plait_node *node, conv_kind kind) {
     plait_cuts_open(g->cuts, &node, 1);
     g->nodes[0] = node;
@@ -174,6 +195,7 @@ static plait_status group_from(grouping *g, plait_node *node, conv_kind kind) {
         add_links(g, kind);
     if (is_forward && g->heads && kind == CONV_DENSE && is_pointwise_convolution(node))
         add_head(g, node);
+    explain_end(g);
     plait_cuts_close(g->cuts);
     if (!host->may_rewrite(node, "conv"))
         return PLAIT_UNCHANGED;

@@ -5,6 +5,7 @@
 
 #include "plugins/gemm/kernel.h"
 #include "sdk/group/cuts.h"
+#include "sdk/group/explain.h"
 #include "sdk/group/sums.h"
 
 /* The limits on neighbours keep the pass linear where one value has very many users. */
@@ -116,6 +117,19 @@ static bool can_end_at(const grouping *g, int32_t end) {
     return !(host->node_op(g->nodes[end - 1])->flags & PLAIT_OP_RESHAPES);
 }
 
+static void explain_end(const grouping *g, const product *head) {
+    const plait_node *last = g->nodes[g->count - 1];
+    plait_nodes users = plait_cuts_users(g->cuts, last);
+    for (int32_t u = 0; u < PLAIT_MIN(users.count, MOST_NEIGHBOURS); u++)
+        if (!plait_cuts_is_free(g->cuts, users.at[u]))
+            plait_keep_apart(last, users.at[u], PLAIT_ALREADY_CLAIMED);
+        else if (!g->takes_tails)
+            plait_keep_apart(last, users.at[u], "the option `epilogue` is off");
+        else if (!extends_tail(head, users.at[u], host->node_output(last, 0)))
+            plait_keep_apart(last, users.at[u],
+                             "a product's tail is pointwise, and keeps its shape");
+}
+
 static bool add_chain(grouping *g, plait_node *node, const product *head) {
     g->chain_start = g->count;
     if (!add(g, node))
@@ -128,6 +142,7 @@ static bool add_chain(grouping *g, plait_node *node, const product *head) {
             host->explain(left, "a value between the product and it is needed elsewhere");
     }
     plait_cuts_open(g->cuts, g->nodes, g->count);
+    explain_end(g, head);
     return true;
 }
 

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "sdk/group/explain.h"
+
 static bool add_activation(dnn_chain *chain, dnnl_alg_kind_t algorithm, double alpha, double beta) {
     dnn_post_ops *post_ops = &chain->post_ops;
     if (post_ops->n_activations == DNN_MAX_ACTIVATIONS)
@@ -137,7 +139,12 @@ static bool grows_to_output(const plait_selection *selection, const plait_node *
     bool fits = start(&chain, selection->nodes[0]);
     for (int32_t i = 1; fits && i < selection->count; i++)
         fits = extend(&chain, selection->nodes[i]);
-    return fits && extend(&chain, user);
+    return (fits && extend(&chain, user)) ||
+           plait_keep_apart(
+               member, user,
+               plait_only_user(chain.result) == user
+                   ? "oneDNN has no post-op for it that keeps NaNs and the sign of zero"
+                   : PLAIT_NEEDED_ELSEWHERE);
 }
 
 /* A node by itself stays free for whichever provider comes first. */

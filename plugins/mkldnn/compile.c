@@ -83,8 +83,10 @@ static plait_status try_first_sizes(dnn_kernel *k, const plait_node *node, dnn_p
         return PLAIT_OK;
     dnn_chain_pose(&k->chain, &source, is_product ? &weights : NULL, problem);
     plait_status status = dnn_describe(k->engine, problem, NULL, &k->first);
-    if (status == PLAIT_OK && dnn_is_reference(k->first))
+    if (status == PLAIT_OK && dnn_is_reference(k->first)) {
+        host->explain(node, "oneDNN has only its slow reference code for these sizes");
         return PLAIT_DECLINED;
+    }
     return status == PLAIT_DECLINED && !told ? PLAIT_OK : status;
 }
 

@@ -25,10 +25,20 @@ static bool has_plain_tensors(const dnn_operator *op, const plait_node *node) {
     return host->node_output_count(node) == 1 && dnn_is_dense_float(plait_output_type(node, 0));
 }
 
+static bool suits(const dnn_operator *op, const plait_node *node) {
+    bool is_plain = has_plain_tensors(op, node);
+    if (is_plain && op->accepts(node))
+        return true;
+    host->explain(node, is_plain
+                            ? "no primitive of oneDNN's computes it with these attributes and ranks"
+                            : "it needs one result, and dense float32 of known ranks on the CPU");
+    return false;
+}
+
 const dnn_operator *dnn_operator_for(const plait_node *node) {
     for (int32_t i = 0; i < PLAIT_COUNT(tables); i++)
         for (const dnn_operator *op = tables[i]; op->name; op++)
-            if (plait_is_op(node, op->name) && has_plain_tensors(op, node) && op->accepts(node))
+            if (plait_is_op(node, op->name) && suits(op, node))
                 return op;
     return NULL;
 }

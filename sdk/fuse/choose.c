@@ -10,8 +10,11 @@
 #include <plait/ext/property.h>
 
 #include "sdk/base/build.h"
+#include "sdk/group/explain.h"
 #include "sdk/group/group.h"
 #include "sdk/group/sums.h"
+
+#define MISALIGNED "a group with a reduction takes only nodes that line up with its shape and axes"
 
 typedef struct {
     plait_role role;
@@ -192,28 +195,33 @@ static bool hinders_a_sum(const plait_selection *selection, const plait_node *pr
     return !is_offered && !(maker && selection->contains(selection, maker));
 }
 
-/* `newcomer` is one of the other two. */
-static bool joins(const plait_selection *selection, const plait_node *producer,
-                  const plait_node *user, const plait_node *newcomer) {
+/* What keeps `newcomer`, which is one of the other two, out of the group; or NULL. */
+static const char *obstacle(const plait_selection *selection, const plait_node *producer,
+                            const plait_node *user, const plait_node *newcomer) {
     const fuser *f = selection->plugin;
     plait_role role = facts_of(f, newcomer)->role;
-    if (role == PLAIT_ROLE_NONE || hinders_a_sum(selection, producer, user))
-        return false;
-    if (selection->count >= f->how.max_nodes || !has_room(selection, newcomer)) {
-        host->explain(newcomer, "its neighbour's group is full");
-        return false;
-    }
+    if (role == PLAIT_ROLE_NONE)
+        return "only pointwise nodes, reductions, views and Concat are fused, and no size "
+               "arithmetic";
+    if (hinders_a_sum(selection, producer, user))
+        return "a sum of gradients is left to the kernel that can add into it";
+    if (selection->count >= f->how.max_nodes || !has_room(selection, newcomer))
+        return "the group is full, by max_nodes or by its count of inputs";
     plait_folding folds = folds_in(selection);
     if (folds.domain)
-        return plait_lines_up(&folds, newcomer, role);
+        return plait_lines_up(&folds, newcomer, role) ? NULL : MISALIGNED;
     if (role == PLAIT_ROLE_FOLD) {
         folds = plait_folding_of(newcomer);
-        return plait_lines_up(&folds, selection->nodes[0], PLAIT_ROLE_POINTWISE);
+        return plait_lines_up(&folds, selection->nodes[0], PLAIT_ROLE_POINTWISE) ? NULL
+                                                                                 : MISALIGNED;
     }
     plait_role from = facts_of(f, producer)->role;
-    return from != PLAIT_ROLE_CONCAT &&
-           (facts_of(f, user)->role == PLAIT_ROLE_CONCAT ? from == PLAIT_ROLE_POINTWISE
-                                                         : !spreads(f, producer, user));
+    bool ends_in_concat = facts_of(f, user)->role == PLAIT_ROLE_CONCAT;
+    if (from == PLAIT_ROLE_CONCAT || (ends_in_concat && from != PLAIT_ROLE_POINTWISE))
+        return "a Concat can only end a group, after a pointwise node";
+    return !ends_in_concat && spreads(f, producer, user)
+               ? "the value is broadcast, so its elements would be computed many times"
+               : NULL;
 }
 
 static bool starts(void *state, const plait_node *node) {
@@ -239,12 +247,12 @@ static bool starts_early(void *state, const plait_node *node) {
 
 static bool grows_to_input(const plait_selection *selection, const plait_node *member,
                            const plait_node *producer) {
-    return joins(selection, producer, member, producer);
+    return !obstacle(selection, producer, member, producer);
 }
 
 static bool grows_to_output(const plait_selection *selection, const plait_node *member,
                             const plait_node *user) {
-    return joins(selection, member, user, user);
+    return !obstacle(selection, member, user, user);
 }
 
 /* ---- Filtering */
@@ -315,12 +323,41 @@ static void filter(const plait_selection *selection, bool *keep) {
     for (int32_t i = 0; i < selection->count; i++) {
         node_facts *facts = facts_of(f, selection->nodes[i]);
         keep[i] = facts->kept;
+        if (!keep[i])
+            host->explain(selection->nodes[i], folds.domain
+                                                   ? MISALIGNED
+                                                   : "a view or a Concat is fused only if the "
+                                                     "group needs its elements in one way");
         facts->kept = false;
     }
 }
 
+static void explain_edge(const plait_selection *selection, const plait_node *producer,
+                         const plait_node *user, const plait_node *outsider) {
+    if (!outsider || host->node_body(outsider) || selection->contains(selection, outsider))
+        return;
+    const char *reason = obstacle(selection, producer, user, outsider);
+    if (reason)
+        plait_keep_apart(producer, user, reason);
+}
+
+static void explain_border(const plait_selection *selection, const plait_node *member) {
+    for (int32_t k = 0; k < host->node_input_count(member); k++) {
+        const plait_value *input = host->node_input(member, k);
+        const plait_node *producer = input ? host->value_producer(input, NULL) : NULL;
+        explain_edge(selection, producer, member, producer);
+    }
+    for (int32_t k = 0; k < host->node_output_count(member); k++)
+        for (int32_t use = 0; use < host->value_use_count(host->node_output(member, k)); use++) {
+            const plait_node *user = host->value_user(host->node_output(member, k), use, NULL);
+            explain_edge(selection, member, user, user);
+        }
+}
+
 static plait_status make_group(const plait_selection *selection) {
     const fuser *f = selection->plugin;
+    for (int32_t i = 0; i < selection->count; i++)
+        explain_border(selection, selection->nodes[i]);
     return host->group_create(selection->nodes, selection->count, f->how.provider, f->how.attrs)
                ? PLAIT_OK
                : PLAIT_FAILED;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "sdk/group/explain.h"
+
 /* These keep the work linear, whatever a property does. A node that has joined so many subgraphs
  * in vain may still start one, but is no longer offered as a neighbour. */
 enum { MOST_JOINS = 8, MOST_FILTER_ROUNDS = 4 };
@@ -13,7 +15,8 @@ typedef struct grouping {
     plait_cuts *cuts;
     plait_node **members;
     bool *keep;
-    uint8_t *joins; /* by node_index */
+    uint8_t *joins;               /* by node_index */
+    const plait_node **overruled; /* likewise: the member that wanted a node, which did not fit */
 } grouping;
 
 typedef bool (*growth_rule)(const plait_selection *selection, const plait_node *member,
@@ -28,12 +31,29 @@ static void offer(grouping *g, growth_rule grows, const plait_node *member,
     for (int32_t i = 0; grows && i < neighbours.count; i++) {
         plait_node *node = neighbours.at[i];
         uint8_t *joins = &g->joins[host->node_index(node)];
-        if (*joins < MOST_JOINS && plait_cuts_is_free(g->cuts, node) &&
-            !plait_cuts_holds(g->cuts, node) && grows(&g->selection, member, node) &&
-            plait_cuts_add(g->cuts, node)) {
+        if (*joins >= MOST_JOINS || !plait_cuts_is_free(g->cuts, node) ||
+            plait_cuts_holds(g->cuts, node) || !grows(&g->selection, member, node))
+            continue;
+        if (plait_cuts_add(g->cuts, node)) {
             g->members[g->selection.count++] = node;
             ++*joins;
+        } else {
+            g->overruled[host->node_index(node)] = member;
         }
+    }
+}
+
+static void explain_outsiders(const grouping *g, const plait_node *member, plait_nodes neighbours) {
+    for (int32_t i = 0; i < neighbours.count; i++) {
+        const plait_node *node = neighbours.at[i];
+        if (host->node_body(node))
+            plait_keep_apart(member, node, PLAIT_ALREADY_CLAIMED);
+        else if (g->overruled[host->node_index(node)] == member && !plait_cuts_holds(g->cuts, node))
+            plait_keep_apart(
+                member, node,
+                host->node_phase(node) != host->node_phase(member)
+                    ? "they are of different phases"
+                    : "a path would leave the group and come back, or they lie on two devices");
     }
 }
 
@@ -45,6 +65,10 @@ static void grow(grouping *g, plait_node *seed) {
         const plait_node *member = g->members[i];
         offer(g, g->property.grows_to_input, member, plait_cuts_producers(g->cuts, member));
         offer(g, g->property.grows_to_output, member, plait_cuts_users(g->cuts, member));
+    }
+    for (int32_t i = 0; i < g->selection.count; i++) {
+        explain_outsiders(g, g->members[i], plait_cuts_producers(g->cuts, g->members[i]));
+        explain_outsiders(g, g->members[i], plait_cuts_users(g->cuts, g->members[i]));
     }
 }
 
@@ -121,8 +145,9 @@ plait_status plait_group_by_property(plait_graph *graph, const plait_property *p
                   .cuts = plait_cuts_create(&arena, graph),
                   .members = PLAIT_NEW(&arena, plait_node *, limit),
                   .keep = PLAIT_NEW(&arena, bool, limit),
-                  .joins = PLAIT_NEW(&arena, uint8_t, limit)};
-    if (!g.cuts || !g.members || !g.keep || !g.joins)
+                  .joins = PLAIT_NEW(&arena, uint8_t, limit),
+                  .overruled = PLAIT_NEW(&arena, const plait_node *, limit)};
+    if (!g.cuts || !g.members || !g.keep || !g.joins || !g.overruled)
         return PLAIT_FAILED;
     g.selection = (plait_selection){
         .size = sizeof g.selection, .plugin = state, .nodes = g.members, .contains = contains};

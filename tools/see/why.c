@@ -43,14 +43,14 @@ static void add_ops(plait_text *text, const plait_node *node) {
         add_ops(text, inner);
 }
 
-/* As in "Relu", or "a group for conv (Conv Relu)". */
+/* As in "Relu", or "group for conv (Conv Relu)". */
 static plait_text describe(const plait_node *node) {
     plait_text ops = {""}, text = {""};
     add_ops(&ops, node);
     if (host->node_phase(node) != PLAIT_FORWARD)
-        plait_text_add(&text, "%s: ", plait_phase_name(host->node_phase(node)));
+        plait_text_add(&text, "%s ", plait_phase_name(host->node_phase(node)));
     if (host->node_body(node))
-        plait_text_add(&text, "a group for %s (%.200s)", plait_attr_string(node, "provider"),
+        plait_text_add(&text, "group for %s (%.120s)", plait_attr_string(node, "provider"),
                        ops.text);
     else
         plait_text_add(&text, "%s", ops.text);
@@ -155,7 +155,7 @@ void plait_story_follow(plait_story *story, const plait_event *event) {
              plait_format(story->arena, "rewrites %s, by '%s'", subject.text, event->name));
     else if (event->kind == PLAIT_EVENT_EXPLANATION)
         tell(story, event->name, "explains",
-             plait_format(story->arena, "of %s: %s", subject.text, event->reason));
+             plait_format(story->arena, "%s: %s", subject.text, event->reason));
     else if (event->kind == PLAIT_EVENT_KERNEL)
         tell(story, event->name, "accepts",
              plait_format(story->arena, "has a kernel for %s", subject.text));

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "tools/text.h"
@@ -14,7 +15,8 @@ enum { MOST_THREADS = 1024, FLAG_GROUPS = 3 };
 
 static const struct argp_option input_flags[] = {
     {"input", FLAG_INPUT, "FILE", 0,
-     "Inputs, as FILE.npz or NAME=FILE.npy. Any that is not given is seeded random values"},
+     "Inputs, as FILE.npz, NAME=FILE.npy, or NAME=FILE.npz for a sparse one. Any that is not given "
+     "is seeded random values"},
     {"shape", FLAG_SHAPE, "NAME=SIZES", 0, "The sizes of a random input, as in x=1x3x224x224"},
     {"threads", FLAG_THREADS, "N", 0, "Threads for one run (default: all usable cores)"},
     {"wrt", FLAG_WRT, "NAME,...", 0,
@@ -42,8 +44,10 @@ static bool read_count(const char **text, int64_t *count) {
     return errno == 0;
 }
 
+/* An archive's own name may hold an equals sign. */
 static input_file read_input(char *text) {
-    char *equals = plait_ends_with(text, ".npz") ? NULL : strchr(text, '=');
+    bool is_archive = plait_ends_with(text, ".npz") && access(text, F_OK) == 0;
+    char *equals = is_archive ? NULL : strchr(text, '=');
     if (!equals)
         return (input_file){.path = text};
     *equals = '\0';

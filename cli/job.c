@@ -60,6 +60,8 @@ plait_status job_load(job *work, const arguments *args, const plait_config *conf
 
 static plait_status feed_file(plait_feeds *feeds, const input_file *file) {
     const char *suffix = strrchr(file->path, '.');
+    if (file->name && suffix && strcmp(suffix, ".npz") == 0)
+        return plait_feed_csr(feeds, file->name, file->path);
     if (file->name || (suffix && strcmp(suffix, ".npy") == 0))
         return plait_feed_npy(feeds, file->name, file->path);
     return plait_feed_npz(feeds, file->path);

@@ -15,6 +15,7 @@ plugin_names = [
   'optim',
   'partition',
   'simplify',
+  'sparse',
   'views',
 ]
 

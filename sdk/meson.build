@@ -8,6 +8,7 @@ subdir('simd')
 subdir('loop')
 subdir('matmul')
 subdir('group')
+subdir('sparse')
 subdir('fuse')
 subdir('cache')
 

@@ -59,11 +59,13 @@ test_names = [
   'products/gemm',
   'products/gradients',
   'products/matmul',
+  'sparse/csr',
+  'sparse/rows',
 ]
 
 # The tests of SIMD kernels are also in the suite `simd`. They run on the best instruction set that
 # this machine has, and again on each lesser one.
-simd_folders = ['conv', 'fuser_cpu', 'loop', 'products']
+simd_folders = ['conv', 'fuser_cpu', 'loop', 'products', 'sparse']
 lesser_isas = []
 if 'avx2' in simd_flags and not meson.is_cross_build()
   if cc.get_define('__AVX2__', args: '-march=native') != ''

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "sdk/base/suggest.h"
+#include "sdk/sparse/csr.h"
 #include "tools/tensor_file.h"
 
 plait_status plait_feeds_start(plait_feeds *feeds, plait_arena *arena, plait_model *model) {
@@ -52,6 +53,38 @@ plait_status plait_feed_npz(plait_feeds *feeds, const char *path) {
         if (find_vacant(feeds, arrays.at[i].name, &index) != PLAIT_OK)
             return PLAIT_FAIL_IN("%s", path);
         feeds->tensors[index] = &arrays.at[i].tensor;
+    }
+    return PLAIT_OK;
+}
+
+static const plait_tensor *array_named(const plait_named_tensors *arrays, const char *name) {
+    for (int32_t i = 0; i < arrays->count; i++)
+        if (strcmp(arrays->at[i].name, name) == 0)
+            return &arrays->at[i].tensor;
+    return NULL;
+}
+
+/* A CSC matrix has the same arrays, and would be taken for its transpose. */
+static bool is_other_format(const plait_tensor *format) {
+    return format && (plait_tensor_bytes(format) != 3 || memcmp(format->data, "csr", 3) != 0);
+}
+
+plait_status plait_feed_csr(plait_feeds *feeds, const char *name, const char *path) {
+    plait_named_tensors arrays = {0};
+    PLAIT_TRY(plait_read_npz(feeds->arena, path, &arrays));
+    for (int32_t array = 0; array < PLAIT_CSR_ARRAYS; array++) {
+        const char *suffix = plait_csr_suffixes[array];
+        const plait_tensor *tensor = array_named(&arrays, suffix + 1);
+        if (!tensor || is_other_format(array_named(&arrays, "format")))
+            return PLAIT_FAIL("%s: as the value of '%s' it must be a CSR matrix, with the arrays "
+                              "data, indices, indptr and shape",
+                              path, name);
+        int32_t index;
+        plait_text full = {""};
+        plait_text_add(&full, "%s%s", name, suffix);
+        if (find_vacant(feeds, full.text, &index) != PLAIT_OK)
+            return PLAIT_FAIL_IN("%s is a sparse matrix", path);
+        feeds->tensors[index] = tensor;
     }
     return PLAIT_OK;
 }

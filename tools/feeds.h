@@ -21,6 +21,8 @@ plait_status plait_feeds_start(plait_feeds *feeds, plait_arena *arena, plait_mod
 /* A NULL name is that of the model's only input. */
 plait_status plait_feed_npy(plait_feeds *feeds, const char *name, const char *path);
 plait_status plait_feed_npz(plait_feeds *feeds, const char *path);
+/* A sparse input, from a file with a CSR matrix's arrays, as scipy.sparse.save_npz writes it. */
+plait_status plait_feed_csr(plait_feeds *feeds, const char *name, const char *path);
 /* Floats from -1 to 1, or integers 0 or 1, seeded by the input's position. */
 plait_status plait_feed_random(plait_feeds *feeds, const char *name, int32_t rank,
                                const int64_t *dims);

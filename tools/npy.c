@@ -99,13 +99,17 @@ static void set_column_major(plait_tensor *tensor) {
 plait_status plait_npy_parse(char *bytes, size_t length, plait_tensor *tensor) {
     const char *header;
     size_t data_at;
-    plait_dtype dtype;
-    bool swapped;
+    plait_dtype dtype = PLAIT_U8;
+    bool swapped = false;
     int32_t rank;
     int64_t dims[PLAIT_MAX_RANK];
     PLAIT_TRY(find_header(bytes, length, &header, &data_at));
-    PLAIT_TRY(parse_dtype(value_of(header, "'descr'"), &dtype, &swapped));
     PLAIT_TRY(parse_shape(value_of(header, "'shape'"), &rank, dims));
+    const char *descr = value_of(header, "'descr'");
+    if (rank == 0 && strncmp(descr, "'|S", 3) == 0)
+        dims[rank++] = strtoll(descr + 3, NULL, 10);
+    else
+        PLAIT_TRY(parse_dtype(descr, &dtype, &swapped));
     PLAIT_TRY(plait_check_sizes(dtype, rank, dims));
 
     *tensor = plait_tensor_make(dtype, rank, dims, bytes + data_at);

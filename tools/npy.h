@@ -6,7 +6,8 @@
 #include "sdk/base/tensor.h"
 
 /* The tensor is a view of `bytes`, which must be aligned for any dtype. They are rewritten where
- * need be, to the machine's byte order and alignment. Fortran order becomes strides. */
+ * need be, to the machine's byte order and alignment. Fortran order becomes strides, and a lone
+ * byte string a vector of its bytes. */
 plait_status plait_npy_parse(char *bytes, size_t length, plait_tensor *tensor);
 
 typedef struct plait_npy_header {

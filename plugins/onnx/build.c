@@ -33,6 +33,11 @@ static plait_status remember(scope *s, const char *name, plait_value *value) {
 static plait_status add_constant(scope *s, const char *name, const tensor_proto *proto) {
     plait_tensor tensor;
     int32_t data_mode;
+    plait_value *sparse;
+    if (proto->is_sparse)
+        return add_sparse_constant(s->reader, s->graph, name, proto, &sparse) == PLAIT_OK
+                   ? remember(s, name, sparse)
+                   : PLAIT_FAIL_IN("the sparse weight '%s'", name);
     if (read_tensor(s->reader, proto, &tensor, &data_mode) != PLAIT_OK)
         return PLAIT_FAIL_IN("the weight '%s'", name);
     return remember(s, name, host->graph_add_constant(s->graph, name, &tensor, data_mode));
@@ -100,15 +105,25 @@ static plait_status read_type(scope *s, const value_proto *proto, dim_reader rea
     return PLAIT_OK;
 }
 
+static bool is_initializer(const plait_value *value) {
+    const plait_node *sparse = plait_made_by(value, "plait.CSR");
+    return plait_is_constant(sparse ? host->node_input(sparse, 0) : value);
+}
+
 static plait_status add_input(scope *s, const value_proto *proto, bool is_nested) {
     const plait_value *known = value_named(s, proto->name);
     if (known)
-        return plait_is_constant(known) ? PLAIT_OK
-                                        : PLAIT_FAIL("two inputs are named '%s'", proto->name);
+        return is_initializer(known) ? PLAIT_OK
+                                     : PLAIT_FAIL("two inputs are named '%s'", proto->name);
     plait_type type;
     if (read_type(s, proto, is_nested ? nested_dim : input_dim, &type) != PLAIT_OK)
         return PLAIT_FAIL_IN("the input '%s'", proto->name);
-    return remember(s, proto->name, host->graph_add_input(s->graph, proto->name, &type));
+    if (!proto->is_sparse || is_nested || type.kind != PLAIT_TENSOR)
+        return remember(s, proto->name, host->graph_add_input(s->graph, proto->name, &type));
+    plait_value *sparse;
+    return add_sparse_input(s->reader, s->graph, proto->name, &type, &sparse) == PLAIT_OK
+               ? remember(s, proto->name, sparse)
+               : PLAIT_FAIL_IN("the sparse input '%s'", proto->name);
 }
 
 static plait_status add_output(scope *s, const value_proto *proto, bool is_nested) {

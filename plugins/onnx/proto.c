@@ -125,6 +125,32 @@ plait_status parse_tensor_message(plait_arena *arena, span message, tensor_proto
     return parse_tensor(&(parser){.arena = arena}, &(field){.bytes = message}, tensor);
 }
 
+typedef struct sparse_proto {
+    tensor_proto *values, *indices;
+    int_list dims;
+} sparse_proto;
+
+static plait_status sparse_field(void *context, const field *f) {
+    enum { VALUES = 1, INDICES, DIMS };
+    const parser *p = context;
+    sparse_proto *sparse = p->message;
+    if (f->number == VALUES || f->number == INDICES)
+        return parse_tensor(p, f, f->number == VALUES ? &sparse->values : &sparse->indices);
+    return f->number == DIMS ? push_ints(p, f, &sparse->dims) : PLAIT_OK;
+}
+
+static plait_status parse_sparse(const parser *p, const field *f, tensor_proto **tensor) {
+    sparse_proto sparse = {0};
+    PLAIT_TRY(descend(p, f, sparse_field, &sparse));
+    if (!sparse.values)
+        return PLAIT_FAIL("a sparse tensor has no values");
+    *tensor = sparse.values;
+    (*tensor)->is_sparse = true;
+    (*tensor)->dense_dims = sparse.dims;
+    (*tensor)->indices = sparse.indices;
+    return PLAIT_OK;
+}
+
 /* ---- Types */
 
 static plait_status dim_field(void *context, const field *f) {
@@ -173,6 +199,8 @@ static plait_status type_field(void *context, const field *f) {
     value_proto *value = p->message;
     switch (f->number) {
     case TENSOR:
+    case SPARSE_TENSOR:
+        value->is_sparse = f->number == SPARSE_TENSOR;
         return descend(p, f, tensor_type_field, value);
     case SEQUENCE:
     case OPTIONAL:
@@ -181,7 +209,6 @@ static plait_status type_field(void *context, const field *f) {
         return PLAIT_OK;
     case MAP:
     case OPAQUE:
-    case SPARSE_TENSOR:
         value->kind = PLAIT_OPAQUE;
         return PLAIT_OK;
     default:
@@ -221,7 +248,7 @@ static int32_t attr_kind(uint64_t attribute_type) {
 }
 
 static plait_status attr_field(void *context, const field *f) {
-    enum { NAME = 1, F, I, S, T, G, FLOATS, INTS, STRINGS, TYPE = 20 };
+    enum { NAME = 1, F, I, S, T, G, FLOATS, INTS, STRINGS, TYPE = 20, SPARSE_TENSOR = 22 };
     const parser *p = context;
     attr_proto *attr = p->message;
     switch (f->number) {
@@ -237,6 +264,8 @@ static plait_status attr_field(void *context, const field *f) {
         return parse_string(p, f, &attr->s);
     case T:
         return parse_tensor(p, f, &attr->tensor);
+    case SPARSE_TENSOR:
+        return parse_sparse(p, f, &attr->tensor);
     case G:
         return parse_graph(p, f, &attr->graph);
     case FLOATS:
@@ -288,9 +317,10 @@ static plait_status graph_field(void *context, const field *f) {
         PLAIT_TRY(descend(p, f, node_field, node));
         return PLAIT_PUSH(p->arena, graph->nodes, node);
     }
-    case INITIALIZER: {
+    case INITIALIZER:
+    case SPARSE_INITIALIZER: {
         tensor_proto *tensor;
-        PLAIT_TRY(parse_tensor(p, f, &tensor));
+        PLAIT_TRY((f->number == INITIALIZER ? parse_tensor : parse_sparse)(p, f, &tensor));
         return PLAIT_PUSH(p->arena, graph->initializers, tensor);
     }
     case INPUT:
@@ -300,8 +330,6 @@ static plait_status graph_field(void *context, const field *f) {
         return f->number == INPUT ? PLAIT_PUSH(p->arena, graph->inputs, value)
                                   : PLAIT_PUSH(p->arena, graph->outputs, value);
     }
-    case SPARSE_INITIALIZER:
-        return PLAIT_FAIL("sparse initializers are not supported");
     default:
         return PLAIT_OK;
     }

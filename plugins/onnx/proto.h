@@ -17,6 +17,11 @@ typedef struct tensor_proto {
     span raw;
     bool is_external;
     const char *location, *offset, *length;
+
+    /* A SparseTensorProto is its values, with these. */
+    bool is_sparse;
+    int_list dense_dims;
+    struct tensor_proto *indices; /* may be NULL */
 } tensor_proto;
 
 typedef struct dim_proto {
@@ -29,7 +34,7 @@ typedef struct value_proto {
     const char *name;
     int32_t kind;
     plait_dtype dtype;
-    bool has_shape;
+    bool has_shape, is_sparse;
     PLAIT_ARRAY(dim_proto) dims;
 } value_proto;
 

@@ -29,6 +29,16 @@ plait_status check_dtype(plait_dtype dtype);
 plait_status read_tensor(reader *r, const tensor_proto *proto, plait_tensor *tensor,
                          int32_t *data_mode);
 
+/* ---- sparse.c */
+
+/* Both give the value of that name. A matrix of floats becomes a plait.CSR of its arrays, and any
+ * other sparse tensor a dense constant. */
+plait_status add_sparse_constant(reader *r, plait_graph *graph, const char *name,
+                                 const tensor_proto *proto, plait_value **value);
+/* The graph gets one input for each array, named as in sdk/sparse/csr.h. */
+plait_status add_sparse_input(reader *r, plait_graph *graph, const char *name,
+                              const plait_type *type, plait_value **value);
+
 /* ---- order.c */
 
 /* Sorts the nodes so that they can run, and fills in their captures, in nested graphs too. Fails on

@@ -173,6 +173,32 @@ static plait_status clip_gradient(plait_node *node, plait_value *const *output_g
     return PLAIT_OK;
 }
 
+/* ---- What keeps a row-sparse value so: sums of such values, and scaling by one number */
+
+static bool is_row_sparse(const plait_shape *call, int32_t index) {
+    const plait_type *input = plait_shape_input(call, index);
+    return input && input->storage == PLAIT_ROW_SPARSE && plait_same_shape(input, call->outputs[0]);
+}
+
+static bool is_scaled(const plait_shape *call, int32_t index) {
+    const plait_type *factor = call->inputs[!index];
+    return is_row_sparse(call, index) && plait_type_is_fixed(factor) &&
+           plait_dim_product(NULL, factor, 0, factor->rank) == 1;
+}
+
+#define KEEPS_ROWS(name, condition)                                                                \
+    static plait_status name(const plait_shape *call) {                                            \
+        PLAIT_TRY(number_pointwise_shape(call));                                                   \
+        call->outputs[0]->storage = (condition) ? PLAIT_ROW_SPARSE : PLAIT_DENSE;                  \
+        return PLAIT_OK;                                                                           \
+    }
+KEEPS_ROWS(sum_shape, is_row_sparse(call, 0) && is_row_sparse(call, call->n_inputs - 1))
+KEEPS_ROWS(product_shape, is_scaled(call, 0) || is_scaled(call, 1) ||
+                              (is_row_sparse(call, 0) && is_row_sparse(call, 1)))
+KEEPS_ROWS(quotient_shape, is_scaled(call, 0))
+
+#define BINARY(name, rule, ...)                                                                    \
+    PLAIT_OP(name, 2, 2, .shape = (rule), .reverse = reverse_dtypes, .expr = __VA_ARGS__)
 #define UNARY(name, ...)                                                                           \
     PLAIT_OP(name, 1, 1, .shape = number_pointwise_shape, .reverse = reverse_type,                 \
              .expr = __VA_ARGS__)
@@ -181,17 +207,17 @@ static plait_status clip_gradient(plait_node *node, plait_value *const *output_g
              .expr = __VA_ARGS__)
 
 const plait_op arithmetic_ops[] = {
-    FOLD("Add", 2, 2, add, .flags = PLAIT_OP_COMMUTATIVE),
-    FOLD("Sub", 2, 2, subtract),
-    FOLD("Mul", 2, 2, multiply, .flags = PLAIT_OP_COMMUTATIVE),
-    FOLD("Div", 2, 2, divide),
+    BINARY("Add", sum_shape, add, .flags = PLAIT_OP_COMMUTATIVE),
+    BINARY("Sub", sum_shape, subtract),
+    BINARY("Mul", product_shape, multiply, .flags = PLAIT_OP_COMMUTATIVE),
+    BINARY("Div", quotient_shape, divide),
     FOLD("Mod", 2, 2, modulo, .attrs = PLAIT_ATTRS(PLAIT_INT("fmod", 0)),
          .gradient = modulo_gradient),
     FOLD("Min", 1, PLAIT_VARIADIC, minimum, .expand = in_pairs, .gradient = extreme_gradient),
     FOLD("Max", 1, PLAIT_VARIADIC, maximum, .expand = in_pairs, .gradient = extreme_gradient),
     FOLD("Sum", 1, PLAIT_VARIADIC, add, .expand = in_pairs),
     FOLD("Mean", 1, PLAIT_VARIADIC, mean, .expand = in_pairs),
-    UNARY("Neg", negate),
+    PLAIT_OP("Neg", 1, 1, .shape = sum_shape, .reverse = reverse_type, .expr = negate),
     UNARY("Abs", absolute),
     UNARY("Sign", sign, .gradient = no_gradient),
     PLAIT_OP("Reciprocal", 1, 1, .shape = float_pointwise_shape, .reverse = reverse_type,

@@ -168,10 +168,10 @@ static plait_status adopt_outputs(simplifier *s, plait_node *node, const folding
 }
 
 /* A pure node that reads only constants. One that fails, say on an index out of range, is left for
- * the run to report, if it ever gets there. */
+ * the run to report, if it ever gets there. A CSR matrix is not written out. */
 plait_status fold(simplifier *s, plait_node *node) {
     if (!reads_only_constants(node) || !plait_has_plain_form(host->node_op(node)) ||
-        is_large_broadcast(node))
+        is_large_broadcast(node) || plait_output_type(node, 0)->storage == PLAIT_CSR)
         return PLAIT_DECLINED;
     PLAIT_SCOPED_ARENA(arena);
     folding f = {.run = {.size = sizeof f.run,

@@ -5,10 +5,11 @@
 
 /* An operator that is defined only in terms of others is those others. While a request for
  * gradients is open, it waits, and so does an operator whose own gradient is better than its
- * expansion's. */
+ * expansion's. An optimiser stays whole, for the pass that keeps its gradient sparse. */
 plait_status expansion(simplifier *s, plait_node *node) {
     const plait_op *op = host->node_op(node);
     bool waits = s->awaits_gradients && (op->gradient || plait_is_op(node, "plait.Gradient"));
+    waits |= host->node_phase(node) == PLAIT_UPDATE;
     if (!op->expand || plait_has_plain_form(op) || waits || !may_rewrite(s, node))
         return PLAIT_DECLINED;
     plait_value **results = PLAIT_NEW(s->arena, plait_value *, host->node_output_count(node));

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from plait._arrays import numpy_dtype
 from plait._core import Error, Model
+from plait._sparse import sparse_inputs, with_arrays
 
 _ONNX_DTYPES = {"float32": "float", "float64": "double", "?": "undefined"}
 _ONNX_KINDS = ("tensor({})", "seq(tensor({}))", "optional(tensor({}))", "opaque")
@@ -93,7 +94,8 @@ class InferenceSession:
             tuple(_c_text(f"{key}={_ini_value(value)}") for key, value in (settings or {}).items()),
         )
         self._model.warn()
-        self._input_names = [value.name for value in self.get_inputs()]
+        self._input_names = [name for name, *_ in self._model.inputs()]
+        self._sparse_inputs = sparse_inputs(self._input_names)
         self._output_names = [value.name for value in self.get_outputs()]
         self._output_index = {name: index for index, name in enumerate(self._output_names)}
         self._all_outputs = b"\1" * len(self._output_names)
@@ -105,7 +107,10 @@ class InferenceSession:
 
     def get_inputs(self) -> list[NodeArg]:
         """What `run` must be fed, in the model's order."""
-        return [_node_arg(*value) for value in self._model.inputs()]
+        inputs = [_node_arg(*value) for value in self._model.inputs()]
+        for name, arrays in reversed(self._sparse_inputs.items()):
+            inputs[arrays] = [NodeArg(name, f"sparse_{inputs[arrays][0].type}", [None, None])]
+        return inputs
 
     def get_outputs(self) -> list[NodeArg]:
         """What `run` can return, in the model's order."""
@@ -138,6 +143,8 @@ class InferenceSession:
 
     def _in_order(self, feed: Mapping[str, Any]) -> list[Any]:
         names = self._input_names
+        if self._sparse_inputs:
+            feed = with_arrays(feed, self._sparse_inputs)
         inputs = [feed[name] for name in names if name in feed]
         if len(inputs) == len(names) == len(feed):
             return inputs

@@ -1,5 +1,5 @@
 # The package is laid out whole in the build tree, so that PYTHONPATH=build/python imports it.
-foreach name : ['__init__.py', '_arrays.py', '_core.pyi', '_session.py', 'py.typed']
+foreach name : ['__init__.py', '_arrays.py', '_core.pyi', '_session.py', '_sparse.py', 'py.typed']
   import('fs').copyfile(name, install: wheel, install_dir: install_root)
 endforeach
 

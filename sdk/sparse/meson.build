@@ -1,0 +1,1 @@
+sdk_sources += files('csr.c')

@@ -6,6 +6,7 @@ static plait_status accept(plait_claim *claim) {
     if (!host->node_op(claim->node)->view)
         return PLAIT_DECLINED;
     claim->flags = PLAIT_KERNEL_VIEW;
+    claim->device = PLAIT_MAX(plait_output_type(claim->node, 0)->device, PLAIT_CPU);
     claim->inputs[0]->flags = PLAIT_PORT_STRIDED;
     for (int32_t i = 1; i < host->node_input_count(claim->node); i++)
         claim->inputs[i]->flags = PLAIT_PORT_UNREAD;

@@ -14,12 +14,14 @@ plugin_names = [
   'ops',
   'optim',
   'partition',
+  'place',
   'simplify',
   'sparse',
   'views',
 ]
 
 cuda_plugin_names = [
+  'cublas',
   'cuda',
   'fuser_gpu',
 ]

@@ -8,12 +8,15 @@ static bool is_dense(const plait_tensor *tensor) {
     return plait_has_order(tensor, plait_order_of(tensor));
 }
 
-static plait_status copy_within(cuda_state *cuda, CUstream stream, const plait_tensor *to,
-                                const plait_tensor *from) {
+plait_status cuda_copy_within(const plait_gpu *gpu, CUstream stream, const plait_tensor *to,
+                              const plait_tensor *from) {
+    if (plait_tensor_count(to) == 0)
+        return PLAIT_OK;
     if (is_dense(to) && plait_same_layout(to, from))
         return CU(cuMemcpyDtoDAsync, plait_gpu_address(to->data), plait_gpu_address(from->data),
                   plait_tensor_bytes(to), stream);
-    return PLAIT_FAIL("the GPU copies only between tensors of one layout");
+    move m = cuda_move_between(to, from, NULL);
+    return cuda_fetch((const cuda_state *)gpu, stream, &m);
 }
 
 /* It waits in both directions, since the CPU's memory may be pinned, and then the driver won't. */
@@ -58,10 +61,10 @@ static plait_status cross_gapped(cuda_state *cuda, stream_state *s, const plait_
     staged.data = s->staging;
     plait_set_order(&staged, plait_order_of(cpu));
     if (!uploads)
-        PLAIT_TRY(copy_within(cuda, s->stream, &staged, gpu));
+        PLAIT_TRY(cuda_copy_within(&cuda->gpu, s->stream, &staged, gpu));
     PLAIT_TRY(cross_dense(s->stream, cpu, &staged, uploads));
     if (uploads)
-        PLAIT_TRY(copy_within(cuda, s->stream, gpu, &staged));
+        PLAIT_TRY(cuda_copy_within(&cuda->gpu, s->stream, gpu, &staged));
     return CU(cuStreamSynchronize, s->stream);
 }
 
@@ -86,7 +89,7 @@ plait_status cuda_copy(void *plugin, void *stream, const plait_tensor *to,
         return cross(cuda, stream, from, to, true);
     if (to->device != cuda->gpu.device)
         return cross(cuda, stream, to, from, false);
-    PLAIT_TRY(copy_within(cuda, stream, to, from));
+    PLAIT_TRY(cuda_copy_within(&cuda->gpu, stream, to, from));
     /* No runner's stream waits for the NULL stream. */
     return stream ? PLAIT_OK : CU(cuStreamSynchronize, NULL);
 }

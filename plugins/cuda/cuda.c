@@ -2,6 +2,7 @@
  * them is missing. */
 #include "plugins/cuda/cuda.h"
 
+#include <plait/ext/placement.h>
 #include <string.h>
 
 static plait_status find_gpu(int ordinal, CUdevice *handle) {
@@ -46,18 +47,22 @@ static plait_status read_limits(plait_gpu *gpu) {
 }
 
 static plait_status start(const plait_options *options, void **state) {
-    plait_gpu gpu = {.size = sizeof gpu};
+    plait_gpu gpu = {.size = sizeof gpu, .copy = cuda_copy_within};
     PLAIT_TRY(find_gpu((int)plait_option_int(options, "device"), &gpu.handle));
     PLAIT_TRY(read_limits(&gpu));
     PLAIT_TRY(CU(cuDevicePrimaryCtxRetain, &gpu.context, gpu.handle));
-    cuda_state *cuda = *state = host->allocate(sizeof *cuda);
-    if (!cuda)
+    plait_gpu_code *code = plait_gpu_code_create(&gpu);
+    cuda_state *cuda = *state = code ? host->allocate(sizeof *cuda) : NULL;
+    if (!cuda) {
+        plait_gpu_code_free(code);
         return PLAIT_FAILED;
-    *cuda = (cuda_state){.gpu = gpu, .lock = PTHREAD_MUTEX_INITIALIZER};
+    }
+    *cuda = (cuda_state){.gpu = gpu, .code = code, .lock = PTHREAD_MUTEX_INITIALIZER};
     return PLAIT_OK;
 }
 
 static void stop(void *state) {
+    plait_gpu_code_free(((cuda_state *)state)->code);
     host->free(state);
 }
 
@@ -67,6 +72,9 @@ static const plait_gpu *gpu_of(void *plugin) {
 
 static const void *extension(const char *id) {
     static const plait_gpu_api gpu_api = {sizeof gpu_api, gpu_of};
+    static const plait_placement placement = {sizeof placement, cuda_device_for};
+    if (strcmp(id, PLAIT_EXT_PLACEMENT) == 0)
+        return &placement;
     if (strcmp(id, PLAIT_EXT_GPU) == 0)
         return &gpu_api;
     return strcmp(id, PLAIT_EXT_DEVICE) == 0 ? &cuda_device : NULL;
@@ -77,5 +85,7 @@ static const plait_option options[] = {
     {0},
 };
 
-PLAIT_PLUGIN(.summary = "An NVIDIA GPU: its memory, streams, copies and CUDA graphs",
-             .options = options, .start = start, .stop = stop, .extension = extension)
+PLAIT_PLUGIN(.summary =
+                 "An NVIDIA GPU: its memory, streams and CUDA graphs, and copies and gathers",
+             .options = options, .start = start, .stop = stop, .provider = &cuda_provider,
+             .extension = extension)

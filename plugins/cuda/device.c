@@ -1,6 +1,4 @@
 /* ext/device.h on CUDA: memory, a stream for each runner, and recordings as CUDA graphs. */
-#include <inttypes.h>
-
 #include "plugins/cuda/cuda.h"
 
 static void attach(void *plugin, int32_t device) {
@@ -9,12 +7,16 @@ static void attach(void *plugin, int32_t device) {
 
 /* ---- Memory */
 
+static void *as_pointer(CUdeviceptr address) {
+    return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
 static void *allocate(void *plugin, size_t bytes) {
     PLAIT_ON_GPU(&((cuda_state *)plugin)->gpu);
     CUdeviceptr memory;
     CUresult result = driver.cuMemAlloc(&memory, PLAIT_MAX(bytes, 1));
     if (plait_driver_status(result, "cuMemAlloc") == PLAIT_OK)
-        return (void *)(uintptr_t)memory; /* NOLINT(performance-no-int-to-ptr) */
+        return as_pointer(memory);
     size_t left, total;
     if (result == CUDA_ERROR_OUT_OF_MEMORY && driver.cuMemGetInfo(&left, &total) == CUDA_SUCCESS)
         plait_set_error("the GPU is out of memory: %.1f MB are needed, and %.1f of %.1f are free",
@@ -49,7 +51,10 @@ static plait_status fill_stream(stream_state *s) {
     PLAIT_TRY(CU(cuStreamCreate, &s->stream, CU_STREAM_NON_BLOCKING));
     PLAIT_TRY(CU(cuMemHostAlloc, (void **)&s->fault, sizeof *s->fault, CU_MEMHOSTALLOC_DEVICEMAP));
     s->fault->length = -1;
-    return CU(cuMemHostGetDevicePointer, &s->fault_address, s->fault, 0);
+    CUdeviceptr address;
+    PLAIT_TRY(CU(cuMemHostGetDevicePointer, &address, s->fault, 0));
+    s->device_fault = as_pointer(address);
+    return PLAIT_OK;
 }
 
 static void free_stream(cuda_state *cuda, stream_state *s) {
@@ -102,7 +107,7 @@ static plait_status finish(void *plugin, void *stream) {
         return PLAIT_OK;
     bad_index fault = *s->fault;
     s->fault->length = -1;
-    return PLAIT_FAIL("on the GPU, index %" PRId64 " is out of range for an axis of size %" PRId64,
+    return PLAIT_FAIL("on the GPU, index %lld is out of range for an axis of size %lld",
                       fault.index, fault.length);
 }
 

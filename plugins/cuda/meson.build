@@ -1,2 +1,2 @@
-sources = files('copy.c', 'cuda.c', 'device.c')
+sources = files('copy.c', 'cuda.c', 'device.c', 'launch.c', 'provider.c')
 uses = [sdk_cuda]

@@ -21,6 +21,9 @@ typedef struct plait_gpu {
     int32_t threads_per_block;
     int32_t shared_bytes_per_block;
     int32_t max_grid[3];
+    /* Queues a copy between two of its tensors, of one dtype and shape and with any strides. */
+    plait_status (*copy)(const struct plait_gpu *gpu, CUstream stream, const plait_tensor *to,
+                         const plait_tensor *from);
 } plait_gpu;
 
 typedef struct plait_gpu_api {

@@ -1,10 +1,12 @@
 # Each is NAME, for the program test_NAME.c. They run on the stand-ins.
 gpu_test_names = [
+  'device',
   'launch',
+  'products',
   'standin',
 ]
 
-foreach name : gpu_test_names
+foreach name : gpu_test_names + (has_cudnn ? ['windows'] : [])
   program = executable(
     'gpu_' + name, 'test_' + name + '.c',
     dependencies: [support, cuda_headers],

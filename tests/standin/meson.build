@@ -25,6 +25,24 @@ standin_nvrtc = shared_library(
   kwargs: standin_options,
 )
 standins = [standin_driver, standin_nvrtc]
+
+# Each library's sources, and the macro that gives its version.
+libraries = {'cublasLt': [files('cublaslt.c'), 'CUBLAS_VER_MAJOR']}
+if has_cudnn
+  sources = files('cudnn/convolution.c', 'cudnn/descriptors.c', 'cudnn/pool.c')
+  libraries += {'cudnn': [sources, 'CUDNN_MAJOR']}
+endif
+foreach name, library : libraries
+  prefix = '#include <@0@.h>'.format(name)
+  standins += shared_library(
+    name, library[0],
+    soversion: cc.get_define(library[1], prefix: prefix, dependencies: cuda_headers),
+    dependencies: [cuda_headers, sdk],
+    link_with: standin_driver,
+    kwargs: standin_options,
+  )
+endforeach
+
 standin_env = test_env + {
   'LD_LIBRARY_PATH': meson.current_build_dir(),
   'STANDIN_CACHE': meson.current_build_dir() / 'cache',

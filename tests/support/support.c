@@ -65,8 +65,8 @@ plait_config *config_with(const char *settings) {
         assert_true(list < config->settings + MOST_SETTINGS);
         if (strcmp(next, "default") == 0)
             config->pipeline = "pipeline";
-        else if (strcmp(next, "train") == 0)
-            config->pipeline = "train";
+        else if (strcmp(next, "train") == 0 || strcmp(next, "gpu") == 0)
+            config->pipeline = next;
         else if (*next)
             *list++ = next;
     }

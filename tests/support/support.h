@@ -2,7 +2,8 @@
  *
  * `settings` is laid over the reference pipeline, with a semicolon between two:
  *     "pipeline.passes=infer simplify; simplify.skip=fold"
- * The word "default" in place of the first one selects pipeline.ini instead, and "train" train.ini.
+ * The word "default" in place of the first one selects pipeline.ini instead, and "train" or
+ * "gpu" the pipeline of that name.
  *
  * Models, tensors and texts from here last until the test ends. Any failure fails the test. */
 #ifndef PLAIT_TESTS_SUPPORT_H

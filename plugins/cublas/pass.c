@@ -13,10 +13,21 @@ static void explain_activation(const plait_node *user) {
         host->explain(user, "cuBLASLt's GELU epilogue is an approximation");
 }
 
+/* Any other addend would first have to be spread over the result, which a fuser does for nothing.
+ */
+static bool is_row_or_whole(const plait_type *addend, const plait_type *result) {
+    bool is_row = addend->rank > 0 && result->rank > 0 &&
+                  plait_dim_same(addend->dims[addend->rank - 1], result->dims[result->rank - 1]);
+    for (int32_t axis = 0; axis < addend->rank - 1; axis++)
+        is_row &= addend->dims[axis] == 1;
+    return is_row || plait_same_shape(addend, result);
+}
+
 /* The product has no other user, so no path leaves the two and comes back. */
 static plait_status join_addend(const library_state *state, plait_node *node) {
     plait_node *user = plait_only_user(host->node_output(node, 0));
-    if (!addend_of(node, user)) {
+    const plait_value *addend = addend_of(node, user);
+    if (!addend || !is_row_or_whole(host->value_type(addend), plait_output_type(node, 0))) {
         explain_activation(user);
         return PLAIT_UNCHANGED;
     }

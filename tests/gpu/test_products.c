@@ -75,7 +75,7 @@ static void heads_are_split_and_joined_without_a_copy(void **state) {
 }
 
 static void an_add_joins_the_product_before_it(void **state) {
-    static const char *const addends[] = {"f32[4]", "f32[]", "f32[2,3,4]", "f32[3,1]", "f64[4]"};
+    static const char *const addends[] = {"f32[4]", "f32[1,1,4]", "f32[2,3,4]", "f64[4]"};
     for (int32_t i = 0; i < PLAIT_COUNT(addends); i++) {
         const char *graph =
             formatted("graph () { a = %.3s[2,3,5] random  b = %.3s[2,5,4] random"

@@ -10,6 +10,7 @@ plugin_names = [
   'infer',
   'memory',
   'mkldnn',
+  'mpi',
   'onnx',
   'ops',
   'optim',
@@ -54,3 +55,17 @@ foreach name : plugin_names + (has_cuda ? cuda_plugin_names : [])
     install_dir: home_dir / 'plugins',
   )
 endforeach
+
+# All that links to MPI. It lies beside the mpi plugin, which opens it only under mpirun.
+open_mpi = dependency('ompi-c', required: get_option('mpi'))
+if open_mpi.found()
+  plugins += shared_library(
+    'mpi.so', 'mpi/transport.c',
+    name_prefix: '',
+    name_suffix: 'transport',
+    include_directories: root,
+    dependencies: open_mpi,
+    install: true,
+    install_dir: home_dir / 'plugins',
+  )
+endif

@@ -48,6 +48,7 @@ test_names = [
   'mkldnn/chains',
   'mkldnn/operators',
   'mkldnn/reuse',
+  'mpi/buckets',
   'ops/gather',
   'ops/kernels',
   'ops/shapes',

@@ -1,0 +1,2 @@
+sources = files('buckets.c', 'courier.c', 'mpi.c')
+uses = dependency('dl')

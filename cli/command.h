@@ -88,7 +88,7 @@ typedef struct command {
 extern const command ab_command, tune_command;
 extern const command run_command, bench_command, plan_command, plugins_command;
 extern const command bisect_command, opt_command;
-extern const command grad_command;
+extern const command grad_command, train_command;
 
 /* Fills in all but `arena` and `command`. Wrong usage and --help end the process. */
 plait_status parse_arguments(arguments *args, int argc, char **argv);

@@ -97,7 +97,17 @@ bool borrow_inputs(borrowed_inputs *inputs, plait_model *model, PyObject *values
     return false;
 }
 
+const plait_tensor *borrow_extra(borrowed_inputs *inputs, PyObject *value, const char *name,
+                                 plait_dtype declared) {
+    if (borrow(value, &inputs->extra, &inputs->extra_tensor) ||
+        borrow_converted(value, name, declared, &inputs->extra, &inputs->extra_tensor))
+        return &inputs->extra_tensor;
+    raise_failure();
+    return NULL;
+}
+
 void return_inputs(borrowed_inputs *inputs) {
+    PyBuffer_Release(&inputs->extra);
     while (inputs->count)
         PyBuffer_Release(&inputs->buffers[--inputs->count]);
     plait_arena_free(&inputs->arena);

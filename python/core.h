@@ -7,7 +7,7 @@
 #define Py_LIMITED_API 0x030B0000
 #include <Python.h>
 
-#include <plait/plait.h>
+#include <plait/train.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,6 +24,10 @@ PyObject *python_text(const char *text);
 PyObject *raise_failure(void);
 /* Frees an object whose type was made from a spec. */
 void free_instance(PyObject *self);
+/* Appends an item whose reference it takes over. On failure the list is dropped. */
+void append(PyObject **list, PyObject *item);
+/* A list that ends with NULL, of texts that belong to the tuple of bytes. */
+const char **texts_of(plait_arena *arena, PyObject *tuple);
 
 /* ---- buffers.c */
 
@@ -33,11 +37,19 @@ typedef struct borrowed_inputs {
     const plait_tensor **tensors;
     Py_buffer *buffers;
     int32_t count;
+    Py_buffer extra;
+    plait_tensor extra_tensor;
 } borrowed_inputs;
 
 /* `values` is a list in the model's order. Fails with an exception set. */
 bool borrow_inputs(borrowed_inputs *inputs, plait_model *model, PyObject *values);
+/* One more array, such as a target. Python's own numbers take the `declared` dtype, unless that is
+ * 0. NULL on failure, with an exception set. */
+const plait_tensor *borrow_extra(borrowed_inputs *inputs, PyObject *value, const char *name,
+                                 plait_dtype declared);
 void return_inputs(borrowed_inputs *inputs);
+
+#define BORROWED_INPUTS(name) __attribute__((cleanup(return_inputs))) borrowed_inputs name = {0}
 
 bool make_memory_type(void);
 /* (shape, dtype, memory), where memory is a buffer that has taken over the tensor's data. */
@@ -67,6 +79,23 @@ bool was_interrupted(void *released);
 
 /* ---- model.c */
 
+typedef struct model_object {
+    PyObject base;
+    plait_model *model;
+    plait_trainer *trainer; /* that holds the model, or NULL */
+    warning_queue warnings;
+} model_object;
+
 extern PyType_Spec model_spec;
+
+/* From (path, content, pipeline, threads, settings), where one of path and content is None. A model
+ * that trains has one more argument, for read_training. */
+PyObject *load_model(PyTypeObject *type, PyObject *args, bool trains);
+
+/* ---- trainer.c */
+
+extern PyType_Spec trainer_spec;
+
+bool read_training(plait_arena *arena, PyObject *tuple, plait_training *how);
 
 #endif

@@ -4,54 +4,43 @@
 
 #include "tools/plan.h"
 
-typedef struct model_object {
-    PyObject base;
-    plait_model *model;
-    warning_queue warnings;
-} model_object;
-
-#define BORROWED_INPUTS(name) __attribute__((cleanup(return_inputs))) borrowed_inputs name = {0}
-
-/* Appends an item whose reference it takes over. On failure the list is dropped. */
-static void append(PyObject **list, PyObject *item) {
-    if (!item || PyList_Append(*list, item) < 0)
-        Py_CLEAR(*list);
-    Py_XDECREF(item);
-}
-
 /* ---- Loading */
 
-/* The texts belong to the tuple of bytes. */
-static const char **texts_of(plait_arena *arena, PyObject *tuple) {
-    Py_ssize_t count = PyTuple_Size(tuple);
-    const char **texts = PLAIT_NEW(arena, const char *, count + 1);
-    for (Py_ssize_t i = 0; texts && i < count; i++)
-        if (!PyArg_Parse(PyTuple_GetItem(tuple, i), "y", &texts[i]))
-            return NULL;
-    return texts;
+static void open_model(model_object *self, const plait_source *source, const plait_config *config,
+                       const plait_training *how) {
+    if (!how) {
+        self->model = source->path ? plait_model_load(source->path, config)
+                                   : plait_model_load_bytes(source->bytes, source->length, config);
+        return;
+    }
+    self->trainer = source->path
+                        ? plait_trainer_load(source->path, config, how)
+                        : plait_trainer_load_bytes(source->bytes, source->length, config, how);
+    self->model = self->trainer ? plait_trainer_model(self->trainer) : NULL;
 }
 
-/* Model(path, content, pipeline, threads, settings), where one of path and content is None. */
-static PyObject *load(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+PyObject *load_model(PyTypeObject *type, PyObject *args, bool trains) {
     PLAIT_SCOPED_ARENA(arena);
     plait_config config = {.size = sizeof config, .on_event = queue_warning};
+    plait_training how;
     const char *path;
     const char *content;
     Py_ssize_t length;
-    PyObject *settings;
-    if (!PyArg_ParseTuple(args, "z#z#z#iO!", &path, &(Py_ssize_t){0}, &content, &length,
-                          &config.pipeline, &(Py_ssize_t){0}, &config.threads, &PyTuple_Type,
-                          &settings))
+    PyObject *settings, *training;
+    if (!PyArg_ParseTuple(args, trains ? "z#z#z#iO!O!" : "z#z#z#iO!", &path, &(Py_ssize_t){0},
+                          &content, &length, &config.pipeline, &(Py_ssize_t){0}, &config.threads,
+                          &PyTuple_Type, &settings, &PyTuple_Type, &training))
         return NULL;
     config.settings = texts_of(&arena, settings);
-    model_object *self = config.settings ? (model_object *)PyType_GenericAlloc(type, 0) : NULL;
+    bool is_read = config.settings && (!trains || read_training(&arena, training, &how));
+    model_object *self = is_read ? (model_object *)PyType_GenericAlloc(type, 0) : NULL;
     if (!self)
         return raise_failure();
     config.user = &self->warnings;
 
     PyThreadState *state = PyEval_SaveThread();
-    self->model =
-        path ? plait_model_load(path, &config) : plait_model_load_bytes(content, length, &config);
+    open_model(self, &(plait_source){.path = path, .bytes = content, .length = length}, &config,
+               trains ? &how : NULL);
     PyEval_RestoreThread(state);
 
     if (self->model)
@@ -61,9 +50,15 @@ static PyObject *load(PyTypeObject *type, PyObject *args, PyObject *keywords) {
     return NULL;
 }
 
+static PyObject *load(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+    return load_model(type, args, false);
+}
+
 static void unload(PyObject *object) {
     model_object *self = (model_object *)object;
-    if (self->model)
+    if (self->trainer)
+        plait_trainer_free(self->trainer);
+    else
         plait_model_free(self->model);
     after_warnings(&self->warnings, NULL);
     free_instance(object);
@@ -210,5 +205,7 @@ static PyMethodDef methods[] = {
 static PyType_Slot slots[] = {
     {Py_tp_new, load}, {Py_tp_dealloc, unload}, {Py_tp_methods, methods}, {0}};
 
-PyType_Spec model_spec = {
-    .name = "plait._core.Model", .basicsize = sizeof(model_object), .slots = slots};
+PyType_Spec model_spec = {.name = "plait._core.Model",
+                          .basicsize = sizeof(model_object),
+                          .flags = Py_TPFLAGS_BASETYPE,
+                          .slots = slots};

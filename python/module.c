@@ -1,4 +1,4 @@
-/* The extension's entry point, and its one exception. */
+/* The extension's entry point, its one exception, and what all its files use. */
 #include "python/core.h"
 
 static PyObject *error_type;
@@ -22,6 +22,21 @@ void free_instance(PyObject *self) {
     Py_DECREF(type);
 }
 
+void append(PyObject **list, PyObject *item) {
+    if (!item || PyList_Append(*list, item) < 0)
+        Py_CLEAR(*list);
+    Py_XDECREF(item);
+}
+
+const char **texts_of(plait_arena *arena, PyObject *tuple) {
+    Py_ssize_t count = PyTuple_Size(tuple);
+    const char **texts = PLAIT_NEW(arena, const char *, count + 1);
+    for (Py_ssize_t i = 0; texts && i < count; i++)
+        if (!PyArg_Parse(PyTuple_GetItem(tuple, i), "y", &texts[i]))
+            return NULL;
+    return texts;
+}
+
 static bool fill_module(PyObject *module) {
     error_type = PyErr_NewExceptionWithDoc(
         "plait.Error", "Plait refused a model, a pipeline or an input.", PyExc_RuntimeError, NULL);
@@ -29,9 +44,13 @@ static bool fill_module(PyObject *module) {
         PyModule_AddStringConstant(module, "version", plait_version()) < 0 || !make_memory_type())
         return false;
     PyObject *model_type = PyType_FromSpec(&model_spec);
-    int added = PyModule_AddObjectRef(module, "Model", model_type);
+    PyObject *trainer_type =
+        model_type ? PyType_FromSpecWithBases(&trainer_spec, model_type) : NULL;
+    bool added = trainer_type && PyModule_AddObjectRef(module, "Model", model_type) == 0 &&
+                 PyModule_AddObjectRef(module, "Trainer", trainer_type) == 0;
     Py_XDECREF(model_type);
-    return added == 0;
+    Py_XDECREF(trainer_type);
+    return added;
 }
 
 PyMODINIT_FUNC PyInit__core(void) {

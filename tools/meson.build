@@ -1,10 +1,17 @@
 tools_need = [sdk, libplait, dependency('jansson'), dependency('libzip'), dependency('openmp')]
+tools_need += declare_dependency(include_directories: 'include')
 
 page = import('fs').read('lab/page.html')
 page_text = configure_file(
   input: 'lab/page_text.c.in',
   output: 'page_text.c',
   configuration: {'PAGE': page.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')},
+)
+
+train_sources = files(
+  'train/course.c', 'train/dataset.c', 'train/files.c', 'train/fresh.c', 'train/gradients.c',
+  'train/loss.c', 'train/modes.c', 'train/programs.c', 'train/rows.c', 'train/steps.c',
+  'train/trainer.c', 'train/weights.c',
 )
 
 tools_libraries = [
@@ -14,7 +21,7 @@ tools_libraries = [
     'timing.c',
     'lab/facts.c', 'lab/interval.c', 'lab/moves.c', 'lab/page.c', 'lab/race.c', 'lab/recipe.c',
     'lab/search.c', 'lab/side.c', page_text,
-    'train/gradients.c', 'train/weights.c',
+    train_sources,
     'child.c', 'difference.c', 'file.c', 'lineup.c', 'pass_log.c', 'save.c', 'text.c',
     'bisect/bisect.c', 'bisect/copier.c', 'bisect/cost.c', 'bisect/shrink.c', 'bisect/slice.c',
     'bisect/trial.c',
@@ -32,3 +39,18 @@ foreach isa, flags : simd_flags
   )
 endforeach
 tools = declare_dependency(link_with: tools_libraries, dependencies: tools_need)
+
+# For embedders: what plait/train.h declares, and no more.
+libplait_train = declare_dependency(
+  link_with: shared_library(
+    'plait-train',
+    objects: tools_libraries[0].extract_objects(train_sources),
+    dependencies: tools,
+    install: true,
+    install_dir: lib_dir,
+    install_rpath: '$ORIGIN',
+  ),
+  include_directories: 'include',
+  dependencies: libplait,
+)
+install_subdir('include/plait', install_dir: include_dir)

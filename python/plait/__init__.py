@@ -1,4 +1,4 @@
-"""Plait compiles and runs ONNX models.
+"""Plait compiles, runs and trains ONNX models.
 
 session = plait.InferenceSession("model.onnx")
 (logits,) = session.run(None, {"x": images})
@@ -7,5 +7,18 @@ session = plait.InferenceSession("model.onnx")
 from plait._core import Error
 from plait._core import version as __version__
 from plait._session import InferenceSession, NodeArg, Plan, SessionOptions, Step
+from plait._trainer import SGD, AdamW, Score, Trainer
 
-__all__ = ["Error", "InferenceSession", "NodeArg", "Plan", "SessionOptions", "Step", "__version__"]
+__all__ = [
+    "SGD",
+    "AdamW",
+    "Error",
+    "InferenceSession",
+    "NodeArg",
+    "Plan",
+    "Score",
+    "SessionOptions",
+    "Step",
+    "Trainer",
+    "__version__",
+]

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any, Protocol, TypedDict
+from typing import Any, Protocol, TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from plait._arrays import numpy_dtype
 from plait._core import Error, Model
 from plait._sparse import sparse_inputs, with_arrays
+
+ModelSource: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
 
 _ONNX_DTYPES = {"float32": "float", "float64": "double", "?": "undefined"}
 _ONNX_KINDS = ("tensor({})", "seq(tensor({}))", "optional(tensor({}))", "opaque")
@@ -71,7 +73,7 @@ class InferenceSession:
 
     def __init__(
         self,
-        path_or_bytes: str | os.PathLike[str] | bytes | bytearray | memoryview,
+        path_or_bytes: ModelSource,
         sess_options: _Options | None = None,
         providers: Sequence[Any] | None = None,
         provider_options: Sequence[Mapping[Any, Any]] | None = None,
@@ -80,19 +82,12 @@ class InferenceSession:
         threads: int | None = None,
         settings: Mapping[str, object] | None = None,
     ) -> None:
-        if isinstance(path_or_bytes, bytes | bytearray | memoryview):
-            path, content = None, bytes(path_or_bytes)
-        else:
-            path, content = _c_text(path_or_bytes), None
         if threads is None:
             threads = sess_options.intra_op_num_threads if sess_options else 0
-        self._model = Model(
-            path,
-            content,
-            None if pipeline is None else _c_text(pipeline),
-            threads,
-            tuple(_c_text(f"{key}={_ini_value(value)}") for key, value in (settings or {}).items()),
-        )
+        self._adopt(Model(*load_arguments(path_or_bytes, pipeline, threads, settings)))
+
+    def _adopt(self, model: Model) -> None:
+        self._model = model
         self._model.warn()
         self._input_names = [name for name, *_ in self._model.inputs()]
         self._sparse_inputs = sparse_inputs(self._input_names)
@@ -171,7 +166,22 @@ def _node_arg(name: str, kind: int, dtype: str, shape: list[int | str | None]) -
     return NodeArg(name, _ONNX_KINDS[kind].format(_ONNX_DTYPES.get(dtype, dtype)), shape)
 
 
-def _c_text(text: str | os.PathLike[str]) -> bytes:
+def load_arguments(
+    source: ModelSource,
+    pipeline: str | os.PathLike[str] | None,
+    threads: int,
+    settings: Mapping[str, object] | None,
+) -> tuple[bytes | None, bytes | None, bytes | None, int, tuple[bytes, ...]]:
+    """What the extension's Model takes."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        path, content = None, bytes(source)
+    else:
+        path, content = c_text(source), None
+    lines = tuple(c_text(f"{key}={_ini_value(value)}") for key, value in (settings or {}).items())
+    return path, content, None if pipeline is None else c_text(pipeline), threads, lines
+
+
+def c_text(text: str | os.PathLike[str]) -> bytes:
     encoded = os.fsencode(text)
     if b"\0" in encoded:
         raise Error(f"{text!r} holds a NUL character")

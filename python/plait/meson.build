@@ -1,5 +1,8 @@
 # The package is laid out whole in the build tree, so that PYTHONPATH=build/python imports it.
-foreach name : ['__init__.py', '_arrays.py', '_core.pyi', '_session.py', '_sparse.py', 'py.typed']
+package_files = [
+  '__init__.py', '_arrays.py', '_core.pyi', '_session.py', '_sparse.py', '_trainer.py', 'py.typed',
+]
+foreach name : package_files
   import('fs').copyfile(name, install: wheel, install_dir: install_root)
 endforeach
 

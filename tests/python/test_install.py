@@ -60,6 +60,16 @@ def test_the_installed_headers_are_enough_to_embed_plait(prefix: Path) -> None:
     assert subprocess.run(["./embed"], check=False).returncode == 0
 
 
+def test_the_finetuning_example_builds_on_an_installation_and_learns(prefix: Path) -> None:
+    (library,) = prefix.rglob("libplait-train.so")
+    flags = [f"-I{prefix}/include", f"-L{library.parent}", f"-Wl,-rpath,{library.parent}"]
+    source = ROOT / "examples/finetune.c"
+    subprocess.run(["cc", source, *flags, "-lplait-train", "-lplait", "-o", "finetune"], check=True)
+    said = command(ROOT / "examples/demo.onnx", "tuned.onnx", program=Path("finetune").absolute())
+    assert said.stdout.endswith("accuracy 100%\n")
+    assert command_json("run", "tuned.onnx")["outputs"][0]["shape"] == [1, 2]
+
+
 def test_reference_runs_with_mkldnn_deleted(prefix: Path) -> None:
     (plugin,) = prefix.rglob("mkldnn.so")
     plugin.unlink()

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "sdk/base/build.h"
-#include "sdk/base/map.h"
 #include "sdk/base/suggest.h"
 
 const char *plait_training_pipeline(const char *chosen) {
@@ -23,6 +22,7 @@ static plait_status refuse_pattern(const plait_leaves *leaves, const char *patte
     if (strcmp(pattern, "weights") == 0)
         return PLAIT_FAIL("the model has no weights");
     plait_suggestion suggestion = {.typed = pattern};
+    plait_suggestion_offer(&suggestion, "weights");
     for (int32_t i = 0; i < leaves->count; i++) {
         const char *name = name_of(&leaves->at[i]);
         if (fnmatch(pattern, name, 0) == 0)
@@ -42,7 +42,7 @@ static plait_status choose_matches(const plait_leaves *leaves, const char *patte
         const plait_leaf *leaf = &leaves->at[i];
         if (means_weights ? leaf->kind == PLAIT_LEAF_WEIGHT
                           : kinds >> leaf->kind & 1 && fnmatch(pattern, name_of(leaf), 0) == 0)
-            any = chosen[i] = true;
+            any = chosen[host->value_index(leaf->value)] = true;
     }
     return any ? PLAIT_OK : refuse_pattern(leaves, pattern);
 }
@@ -50,18 +50,13 @@ static plait_status choose_matches(const plait_leaves *leaves, const char *patte
 plait_status plait_choose_leaves(const plait_leaves *leaves, const char *const *patterns,
                                  uint32_t kinds, bool *chosen) {
     PLAIT_SCOPED_ARENA(arena);
-    plait_map flags = {0};
-    for (int32_t i = 0; i < leaves->count; i++) {
-        const char *name = name_of(&leaves->at[i]);
-        void **slot = plait_map_slot(&arena, &flags, name, strlen(name));
-        if (!slot)
-            return PLAIT_FAILED;
-        *slot = &chosen[i];
-    }
+    plait_map by_name = {0};
+    for (int32_t i = 0; i < leaves->count; i++)
+        PLAIT_TRY(plait_map_value(&arena, &by_name, leaves->at[i].value));
     for (; *patterns; patterns++) {
-        bool *named = plait_map_get(&flags, *patterns, strlen(*patterns));
+        const plait_value *named = plait_value_named(&by_name, *patterns);
         if (named)
-            *named = true;
+            chosen[host->value_index(named)] = true;
         else
             PLAIT_TRY(choose_matches(leaves, *patterns, kinds, chosen));
     }
@@ -85,15 +80,18 @@ static plait_status choose_variables(plait_arena *arena, plait_graph *graph,
                                      const char *const *patterns, plait_values *variables) {
     plait_leaves leaves = {0};
     PLAIT_TRY(plait_find_leaves(arena, graph, &leaves));
-    bool *chosen = PLAIT_NEW(arena, bool, leaves.count);
+    bool *chosen = PLAIT_NEW(arena, bool, host->graph_value_limit(graph));
     if (!chosen)
         return PLAIT_FAILED;
-    PLAIT_TRY(plait_choose_leaves(&leaves, patterns, ~(1U << PLAIT_LEAF_FIXED), chosen));
+    uint32_t kinds = 1U << PLAIT_LEAF_INPUT | 1U << PLAIT_LEAF_WEIGHT | 1U << PLAIT_LEAF_TABLE;
+    PLAIT_TRY(plait_choose_leaves(&leaves, patterns, kinds, chosen));
     for (int32_t i = 0; i < leaves.count; i++) {
-        if (chosen[i] && leaves.at[i].kind != PLAIT_LEAF_INPUT)
-            PLAIT_TRY(host->value_make_parameter(leaves.at[i].value));
-        if (chosen[i])
-            PLAIT_TRY(PLAIT_PUSH(arena, *variables, leaves.at[i].value));
+        plait_value *value = leaves.at[i].value;
+        if (!chosen[host->value_index(value)])
+            continue;
+        if (plait_is_constant(value))
+            PLAIT_TRY(host->value_make_parameter(value));
+        PLAIT_TRY(PLAIT_PUSH(arena, *variables, value));
     }
     return PLAIT_OK;
 }

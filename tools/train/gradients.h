@@ -7,9 +7,9 @@
 /* The pipeline that was chosen, if not NULL; else that of PLAIT_PIPELINE; else "train". */
 const char *plait_training_pipeline(const char *chosen);
 
-/* Sets `chosen` for each leaf that a pattern names. A pattern is a leaf's name, the word "weights",
- * or a glob, which takes only the leaves whose kind is a bit of `kinds`. One that names nothing is
- * refused. The list ends with NULL. */
+/* Sets `chosen`, by value_index, for each leaf that a pattern names. A pattern is a leaf's name,
+ * the word "weights", or a glob, which takes only the leaves whose kind is a bit of `kinds`. One
+ * that names nothing is refused. The list ends with NULL. */
 plait_status plait_choose_leaves(const plait_leaves *leaves, const char *const *patterns,
                                  uint32_t kinds, bool *chosen);
 

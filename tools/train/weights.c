@@ -2,12 +2,27 @@
  * meets one, and the part that it plays there is handed back to the constants it was made of. */
 #include "tools/train/weights.h"
 
+#include <string.h>
+
+plait_status plait_map_value(plait_arena *arena, plait_map *map, plait_value *value) {
+    const char *name = host->value_name(value);
+    void **slot = plait_map_slot(arena, map, name, strlen(name));
+    if (slot)
+        *slot = value;
+    return slot ? PLAIT_OK : PLAIT_FAILED;
+}
+
+plait_value *plait_value_named(const plait_map *map, const char *name) {
+    return plait_map_get(map, name, strlen(name));
+}
+
 enum {
     LAYER = 1,     /* an operand of a product, a convolution, a norm or a look-up */
     ADDED = 2,     /* element by element */
     SCALES = 4,    /* likewise */
     DATA = 8,      /* where a layer expects an activation */
-    STATISTIC = 16 /* of a batch norm */
+    SCORES = 16,   /* added to those of an attention */
+    STATISTIC = 32 /* of a batch norm */
 };
 
 /* Less than this, added to a score, rules it out. */
@@ -50,11 +65,20 @@ static void mark_activations(facts *table, plait_node *node) {
     }
 }
 
-/* Bounds, offsets, divisors and angles are not learned. */
+/* As exporters do, with ones and zeros for the operands. The weights come after. */
+static bool spells_group_norm(const plait_node *node) {
+    return plait_is_op(node, "InstanceNormalization") &&
+           plait_made_by(host->node_input(node, 0), "Reshape") &&
+           plait_is_op(plait_only_user(host->node_output(node, 0)), "Reshape");
+}
+
+/* Bounds, offsets, divisors, angles and fillings are not learned. */
 static bool takes_no_weight(const plait_node *node, int32_t index) {
     if (index < 32 && host->node_op(node)->size_inputs >> index & 1)
         return true;
-    if (is_among(node, "Sin Cos Sqrt Reciprocal Pow Min Max Range"))
+    if (is_among(node,
+                 "Sin Cos Sqrt Reciprocal Pow Min Max Range Where ScatterND ScatterElements") ||
+        spells_group_norm(node))
         return true;
     if (is_among(node, "Attention"))
         return index >= 3;
@@ -64,13 +88,22 @@ static bool takes_no_weight(const plait_node *node, int32_t index) {
 
 /* In a node that works element by element; else 0. */
 static uint8_t pointwise_part(const plait_node *node) {
-    return is_among(node, "Add Sub Sum Where") ? ADDED : is_among(node, "Mul Div") ? SCALES : 0;
+    return is_among(node, "Add Sub Sum") ? ADDED : is_among(node, "Mul Div") ? SCALES : 0;
+}
+
+static bool is_product(const plait_node *node) {
+    return is_among(node, "Conv ConvTranspose Gemm MatMul");
 }
 
 static uint8_t part_in(const plait_node *node, int32_t index) {
+    const plait_value *result = host->node_output(node, 0);
+    if (pointwise_part(node) == ADDED &&
+        host->value_type(host->node_input(node, index))->rank > 2 &&
+        plait_is_op(plait_only_user(result), "Softmax"))
+        return ADDED | SCORES;
     if (pointwise_part(node))
         return pointwise_part(node);
-    return index == 0 && is_among(node, "Conv ConvTranspose Gemm MatMul") ? DATA : LAYER;
+    return index == 0 && is_product(node) ? DATA : LAYER;
 }
 
 static int64_t element_count(const plait_value *value) {
@@ -111,10 +144,10 @@ static void hand_parts_back(facts *table, plait_node *node) {
             *parts |= is_lone_bias(node, i) ? LAYER : 0;
         else if (meets_activation)
             *parts |= part_in(node, i);
-        else if (later && part_in(node, i) == DATA)
-            *parts |= later | DATA;
+        else if (later && is_product(node))
+            *parts |= later & LAYER ? LAYER : part_in(node, i);
         else if (later)
-            *parts |= (later & ~DATA) | pointwise_part(node);
+            *parts |= later | pointwise_part(node);
     }
 }
 
@@ -165,14 +198,17 @@ static bool is_table(const plait_value *value, uint8_t parts) {
     const plait_tensor *tensor = parts == LAYER ? NULL : host->value_constant(value);
     if (!tensor)
         return false;
-    bool is_initial_state = parts & DATA && all_alike(tensor) && element(tensor, 0) == 0;
-    return is_initial_state || (parts & ADDED && is_additive_mask(tensor)) ||
+    /* A recurrence's first state, or a mask that rules nothing out. */
+    bool is_blank = parts & (DATA | SCORES) && all_alike(tensor) && element(tensor, 0) == 0;
+    return is_blank || (parts & ADDED && is_additive_mask(tensor)) ||
            (parts & (ADDED | SCALES) && starts_with_bits(tensor, parts));
 }
 
 static plait_leaf_kind kind_of(const plait_value *constant, uint8_t parts) {
-    if (parts & STATISTIC || host->value_type(constant)->rank == 0 || !element_count(constant))
-        return PLAIT_LEAF_FIXED;
+    if (parts & STATISTIC)
+        return PLAIT_LEAF_STATISTIC;
+    if (host->value_type(constant)->rank == 0 || !element_count(constant))
+        return PLAIT_LEAF_SCALAR;
     return parts && !is_table(constant, parts) ? PLAIT_LEAF_WEIGHT : PLAIT_LEAF_TABLE;
 }
 

@@ -3,16 +3,21 @@
 #ifndef PLAIT_TOOLS_TRAIN_WEIGHTS_H
 #define PLAIT_TOOLS_TRAIN_WEIGHTS_H
 
-#include "sdk/base/arena.h"
 #include "sdk/base/graph.h"
+#include "sdk/base/map.h"
 
 typedef PLAIT_ARRAY(plait_value *) plait_values;
+
+/* A map from names to the values that have them. */
+plait_status plait_map_value(plait_arena *arena, plait_map *map, plait_value *value);
+plait_value *plait_value_named(const plait_map *map, const char *name);
 
 typedef enum plait_leaf_kind {
     PLAIT_LEAF_INPUT,
     PLAIT_LEAF_WEIGHT,
     PLAIT_LEAF_TABLE, /* a mask, a table of sines, an initial state, or the like */
-    PLAIT_LEAF_FIXED  /* a scalar or a running statistic */
+    PLAIT_LEAF_SCALAR,
+    PLAIT_LEAF_STATISTIC /* a batch norm's running mean or variance */
 } plait_leaf_kind;
 
 /* What a gradient can be taken by: a float input, or a float constant that has a name. */

@@ -62,7 +62,8 @@ replacement *claim(changes *c, span name) {
 
 void end_survey(changes *c) {
     for (int32_t i = 0; i < c->replacements.count; i++)
-        c->replacements.at[i].is_added |= c->replacements.at[i].places == 0;
+        if (c->replacements.at[i].places == 0)
+            c->replacements.at[i].is_added = c->resizes = true;
     c->is_surveyed = true;
 }
 

@@ -42,7 +42,7 @@ static plait_status parse_dtype(const char *descr, plait_dtype *dtype, bool *swa
         return PLAIT_FAIL("the array does not hold plain numbers");
     *swapped = order == FOREIGN_BYTE_ORDER;
     for (*dtype = 0; *dtype < PLAIT_DTYPE_LIMIT; ++*dtype)
-        if (plait_dtype_bytes(*dtype) && strcmp(code, type_code(*dtype).text) == 0)
+        if (plait_is_computable(*dtype) && strcmp(code, type_code(*dtype).text) == 0)
             return PLAIT_OK;
     return PLAIT_FAIL("NumPy's dtype '%c%s' is not supported", order, code);
 }

@@ -17,6 +17,9 @@
 #define PLAIT_ABI_MAJOR 1
 #define PLAIT_ABI_MINOR 0
 
+/* Whether a struct from the other side is new enough to have the field. */
+#define PLAIT_HAS(type, pointer, field) (offsetof(type, field) < (pointer)->size)
+
 typedef int32_t plait_status;
 enum {
     PLAIT_OK = 0,

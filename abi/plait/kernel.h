@@ -108,6 +108,9 @@ struct plait_run {
      * next call for that graph. Not for tasks. */
     plait_status (*call_graph)(const plait_run *run, const plait_graph *graph,
                                const plait_tensor *const *inputs, const plait_tensor **results);
+    /* Zeroed memory, aligned to 16 bytes, that lasts until the whole model's run ends: for what
+     * strings and lists point to. NULL on failure. Not for tasks. */
+    void *(*keep)(const plait_run *run, size_t bytes);
 };
 
 /* Only accept, and one of run and task, are required. Nothing is prepared or run for a node whose

@@ -74,6 +74,11 @@ typedef struct plait_plugin {
     /* Does now, and waits for, all that it would do in the background for a model that keeps
      * running, so that what follows can be timed. Any thread. */
     void (*settle)(void *state);
+
+    /* What it cannot do without, with one space between: fields of plait_host that are newer than
+     * version 1.0, and ids of the host's extensions. A host that lacks one refuses the plugin, and
+     * names it. For anything else that is newer, the plugin asks PLAIT_HAS first. */
+    const char *needs;
 } plait_plugin;
 
 /* May be called more than once, from any thread but never two at once. The host's table is static.

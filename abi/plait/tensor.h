@@ -7,7 +7,8 @@
 #define PLAIT_MAX_RANK 10
 #define PLAIT_MAX_CONTENTS (2 * PLAIT_MAX_RANK)
 
-/* Numbered as in ONNX. A bool is one byte that holds 0 or 1. */
+/* Numbered as in ONNX. A bool is one byte that holds 0 or 1. An element of fewer than 8 bits has a
+ * byte to itself, whose other bits are 0. */
 typedef int32_t plait_dtype;
 enum {
     PLAIT_DTYPE_UNKNOWN = 0,
@@ -18,15 +19,37 @@ enum {
     PLAIT_I16 = 5,
     PLAIT_I32 = 6,
     PLAIT_I64 = 7,
+    PLAIT_STRING = 8, /* a const char *, to UTF-8 that ends with a NUL */
     PLAIT_BOOL = 9,
     PLAIT_F16 = 10,
     PLAIT_F64 = 11,
     PLAIT_U32 = 12,
     PLAIT_U64 = 13,
-    PLAIT_BF16 = 16
+    PLAIT_BF16 = 16,
+    PLAIT_F8E4M3FN = 17,
+    PLAIT_F8E4M3FNUZ = 18,
+    PLAIT_F8E5M2 = 19,
+    PLAIT_F8E5M2FNUZ = 20,
+    PLAIT_U4 = 21,
+    PLAIT_I4 = 22,
+    PLAIT_F4E2M1 = 23,
+    PLAIT_F8E8M0 = 24,
+    PLAIT_U2 = 25,
+    PLAIT_I2 = 26,
+    PLAIT_F6E2M3 = 27,
+    PLAIT_F6E3M2 = 28,
+    PLAIT_LIST = 63 /* a const plait_list *. It is Plait's own, and always has rank 0 */
 };
 
-enum { PLAIT_TENSOR = 0, PLAIT_SEQUENCE = 1, PLAIT_OPTIONAL = 2, PLAIT_OPAQUE = 3 };
+/* What a value is to the model. To kernels and passes, all but a tensor is a PLAIT_LIST: of any
+ * number of tensors, of at most one, or of at most one that is itself a list. */
+enum {
+    PLAIT_TENSOR = 0,
+    PLAIT_SEQUENCE = 1,
+    PLAIT_OPTIONAL = 2,
+    PLAIT_OPAQUE = 3, /* such as a map; it cannot run */
+    PLAIT_OPTIONAL_SEQUENCE = 4
+};
 enum { PLAIT_STORAGE_UNKNOWN = 0, PLAIT_DENSE = 1, PLAIT_CSR = 2, PLAIT_ROW_SPARSE = 3 };
 
 /* Further devices come from plugins: see ext/device.h. */
@@ -54,7 +77,6 @@ enum {
 typedef uint64_t plait_order;
 #define PLAIT_ROW_MAJOR 0
 
-/* For a sequence or an optional, the fields after `kind` describe its elements. */
 typedef struct plait_type {
     uint32_t size;
     int32_t kind;
@@ -69,6 +91,10 @@ typedef struct plait_type {
      * how the value of a shape computation is carried along. */
     int32_t n_contents; /* -1 if not carried */
     plait_dim contents[PLAIT_MAX_CONTENTS];
+
+    /* Of a list: what is known of all the tensors in it. */
+    plait_dtype item_dtype;
+    int32_t item_rank; /* -1 if unknown */
 } plait_type;
 
 /* Element (i, j, ...) lies i * strides[0] + j * strides[1] + ... elements from `data`. A stride may
@@ -82,5 +108,16 @@ typedef struct plait_tensor {
     int64_t dims[PLAIT_MAX_RANK];
     int64_t strides[PLAIT_MAX_RANK];
 } plait_tensor;
+
+/* A plain value: it has no `size` and never grows. It and its items are on the CPU, row-major, and
+ * never change once made.
+ *
+ * Strings and lists are moved as the pointers that they are, so what they point to must last for
+ * the whole run: it lies in a constant, in the caller's inputs, or in memory from plait_run.keep.
+ */
+typedef struct plait_list {
+    int64_t count;
+    const plait_tensor *const *items;
+} plait_list;
 
 #endif

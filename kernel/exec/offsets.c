@@ -49,6 +49,7 @@ static void find_direct_outputs(placing *p) {
             b && b->ordinal != NONE && b->device == r->outputs[i].device &&
             fills_buffer(p, index) && plait_has_order(&r->slots[index].tensor, PLAIT_ROW_MAJOR) &&
             (i < graph_result_count(r->plan->graph) || may_update(p, b, updated_slot(r->plan, i)));
+        r->outputs[i].is_direct &= !plait_is_pointer(r->slots[index].tensor.dtype);
         if (r->outputs[i].is_direct) {
             r->slots[b->slot].output = i;
             b->ordinal = NONE;

@@ -1,6 +1,7 @@
 /* Where a run's outputs go: to the caller's buffers, to new ones, or to the parameters that they
  * update. One that is `direct` was computed there, and the rest are copied at the end. */
 #include "kernel/exec/runner.h"
+#include "sdk/base/deep.h"
 
 static const plait_tensor *computed(const runner *r, int32_t index) {
     return &r->slots[output_slot(r->plan, index)].tensor;
@@ -80,10 +81,25 @@ static plait_status set_aside(runner *r, int32_t index) {
     return device_copy(r->plan->pipeline, r->streams, &aside, computed(r, index));
 }
 
+/* The caller gets all that it points to, in the same block. */
+static plait_status copy_deeply(runner *r, int32_t index) {
+    live_output *output = &r->outputs[index];
+    if (destination(r, index))
+        return PLAIT_FAIL("output '%s' is a %s, so it cannot go in the caller's buffer",
+                          r->plan->graph->outputs.at[index].name,
+                          plait_dtype_name(computed(r, index)->dtype));
+    if (!(output->allocated = memory_allocate(plait_deep_bytes(computed(r, index)))))
+        return PLAIT_FAILED;
+    plait_deep_copy(computed(r, index), output->allocated);
+    return PLAIT_OK;
+}
+
 static plait_status copy_output(runner *r, int32_t index) {
     live_output *output = &r->outputs[index];
     if (output->is_direct || !(is_update(r, index) || r->call->outputs[index]))
         return PLAIT_OK;
+    if (plait_is_pointer(computed(r, index)->dtype) && !r->outer)
+        return copy_deeply(r, index);
     plait_tensor from =
         output->allocated ? laid_out(r, index, output->allocated, PLAIT_CPU) : *computed(r, index);
     PLAIT_TRY(find_buffer(r, index));

@@ -10,8 +10,9 @@ typedef struct {
 } wiring;
 
 static plait_status add_slot(plait_plan *plan, plait_value *value, int32_t device, int32_t *index) {
-    if (value->type.kind != PLAIT_TENSOR)
-        return PLAIT_FAIL("'%s' is not a tensor, and only those can run", value->name);
+    if (value->type.kind == PLAIT_OPAQUE)
+        return PLAIT_FAIL("'%s' is not a tensor, a sequence or an optional, and only those can run",
+                          value->name);
     *index = plan->slots.count;
     slot added = {.value = value,
                   .producer = NONE,

@@ -37,6 +37,13 @@ static plait_status allocate_output(const plait_run *run, int32_t index, int32_t
     return PLAIT_OK;
 }
 
+static void *keep(const plait_run *run, size_t bytes) {
+    runner *r = ((const live_step *)run)->runner;
+    while (r->outer)
+        r = r->outer;
+    return plait_arena_allocate(&r->kept, 1, bytes);
+}
+
 static void free_results(const nested_runner *nested) {
     for (int32_t i = 0; nested->results && i < nested->runner->plan->graph->outputs.count; i++) {
         plait_free(nested->results[i]->data);
@@ -77,6 +84,7 @@ static plait_status init_nested(runner *r, nested_runner *nested, const plait_pl
         results[i] = &tensors[i];
     }
     nested->results = results;
+    nested->runner->outer = r;
     return PLAIT_OK;
 }
 
@@ -111,7 +119,8 @@ static plait_status init_step(runner *r, live_step *s, const step *planned) {
                          .stream = r->streams[planned->claim.device],
                          .cancelled = cancelled,
                          .allocate_output = allocate_output,
-                         .call_graph = call_graph};
+                         .call_graph = call_graph,
+                         .keep = keep};
     for (int32_t i = 0; i < planned->nested.count; i++)
         PLAIT_TRY(init_nested(r, &s->nested[i], planned->nested.at[i].plan));
     return PLAIT_OK;
@@ -284,5 +293,6 @@ plait_status runner_run(runner *r, const plait_call *call) {
     r->start = r->is_timing ? seconds_now() : 0;
     r->is_sized = finish_devices(r, compute(r)) == PLAIT_OK;
     outputs_end(r, r->is_sized);
+    plait_arena_free(&r->kept);
     return r->is_sized ? PLAIT_OK : PLAIT_FAILED;
 }

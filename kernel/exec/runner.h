@@ -85,9 +85,11 @@ struct runner {
     void **streams; /* by device */
     int32_t threads;
     runner *next_idle;
+    runner *outer; /* the one whose step runs this nested graph, or NULL */
 
     /* This run. */
     const plait_call *call;
+    plait_arena kept;
     int64_t serial;      /* counts runs */
     int64_t last_change; /* the last run in which any slot changed */
     int64_t last_repack;

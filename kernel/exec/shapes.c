@@ -90,7 +90,8 @@ plait_status size_node(const live_step *s, plait_arena *arena, sized_node *sized
             continue;
         const plait_tensor *tensor = &s->runner->slots[input.slot].tensor;
         const plait_value *value = node->inputs[i].value;
-        types[i] = value_role(value) == PLAIT_CONSTANT ? value->type : plait_type_of(tensor);
+        bool is_known = value_role(value) == PLAIT_CONSTANT || value->type.kind != PLAIT_TENSOR;
+        types[i] = is_known ? value->type : plait_type_of(tensor);
         rule->inputs[i] = &types[i];
         if (!input.decides_size)
             continue;

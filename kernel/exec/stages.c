@@ -17,6 +17,9 @@ static bool can_be_early(const plait_plan *plan, const step *s) {
     if (s->sizes_itself || s->nested.count > 0 || s->node->op->flags & PLAIT_OP_IMPURE ||
         s->claim.flags & PLAIT_KERNEL_ASYNC)
         return false;
+    for (int32_t i = 0; i < s->node->n_outputs; i++) /* what it points to would not last */
+        if (plait_is_pointer(s->node->outputs[i]->type.dtype))
+            return false;
     for (int32_t i = 0; i < s->node->n_inputs; i++) {
         const slot *input = needs_data(s, i) ? &plan->slots.at[s->inputs[i].slot] : NULL;
         if (input && !input->early && !is_constant(input))

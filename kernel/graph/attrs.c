@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "kernel/graph/graph.h"
+#include "sdk/base/deep.h"
 
 static const char *kind_name(int32_t kind) {
     static const char *const kinds[] = {
@@ -25,9 +26,12 @@ static const void *copy_strings(plait_arena *arena, const char *const *strings, 
 static const void *copy_tensor(plait_arena *arena, const plait_tensor *tensor) {
     if (plait_check_sizes(tensor->dtype, tensor->rank, tensor->dims) != PLAIT_OK)
         return NULL;
-    void *data = plait_arena_copy(arena, tensor->data, plait_tensor_bytes(tensor), 1);
-    plait_tensor copy = plait_tensor_make(tensor->dtype, tensor->rank, tensor->dims, data);
-    return data ? plait_arena_copy(arena, &copy, 1, sizeof copy) : NULL;
+    plait_tensor given = plait_tensor_make(tensor->dtype, tensor->rank, tensor->dims, tensor->data);
+    void *data = plait_arena_allocate(arena, 1, plait_deep_bytes(&given));
+    if (!data)
+        return NULL;
+    plait_tensor copy = plait_deep_copy(&given, data);
+    return plait_arena_copy(arena, &copy, 1, sizeof copy);
 }
 
 static const void *take_graph(plait_node *node, plait_graph *graph) {

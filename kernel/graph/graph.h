@@ -180,7 +180,8 @@ plait_status node_set_attrs(plait_node *node, const plait_attr *given);
 
 /* ---- types.c */
 
-/* A plugin's type, checked and grown to this host's size. */
+/* A plugin's type, checked and grown to this host's size. A list may be given as its items'
+ * type with another kind. */
 plait_status type_accept(const plait_type *given, plait_type *type);
 void type_name_unknowns(plait_graph *graph, plait_type *type);
 /* Carries the elements of a row-major tensor, if it is small and integral. */

@@ -10,6 +10,12 @@ plait_status type_accept(const plait_type *given, plait_type *type) {
     type->size = sizeof *type;
     if (type->rank < -1 || type->rank > PLAIT_MAX_RANK)
         return PLAIT_FAIL("rank %d is past the limit of %d", type->rank, PLAIT_MAX_RANK);
+    if (type->kind < 0 || type->kind > PLAIT_OPTIONAL_SEQUENCE ||
+        type->item_rank > PLAIT_MAX_RANK ||
+        (type->kind == PLAIT_TENSOR && type->dtype == PLAIT_LIST))
+        return PLAIT_FAIL("it is of no kind that a value can be");
+    if (type->kind != PLAIT_TENSOR && type->dtype != PLAIT_LIST)
+        *type = plait_list_type(type->kind, type->dtype, type->rank);
     if (type->dtype && !plait_dtype_bytes(type->dtype))
         return PLAIT_FAIL("dtype number %d is not supported", type->dtype);
     for (int32_t axis = 0; axis < type->rank; axis++)
@@ -29,7 +35,8 @@ void type_name_unknowns(plait_graph *graph, plait_type *type) {
 
 void type_carry(plait_type *type, const plait_tensor *tensor) {
     int64_t count = plait_tensor_count(tensor);
-    if (plait_is_float(tensor->dtype) || count > PLAIT_MAX_CONTENTS)
+    if (!plait_is_computable(tensor->dtype) || plait_is_float(tensor->dtype) ||
+        count > PLAIT_MAX_CONTENTS)
         return;
     type->n_contents = (int32_t)count;
     for (int32_t i = 0; i < count; i++) {
@@ -96,6 +103,11 @@ static plait_status merge(plait_value *value, const plait_type *given, bool from
                           type_text(value->graph, type).text, type_text(value->graph, &news).text);
     bool changed = merge_field(&type->kind, news.kind, false);
     changed |= merge_field(&type->dtype, news.dtype, false);
+    changed |= merge_field(&type->item_dtype, news.item_dtype, false);
+    if (type->item_rank < 0 && news.item_rank >= 0) {
+        type->item_rank = news.item_rank;
+        changed = true;
+    }
     changed |= merge_field(&type->storage, news.storage, from_producer);
     changed |= merge_field(&type->device, news.device, false);
     changed |= merge_dims(type->dims, &type->rank, news.dims, news.rank, from_producer);

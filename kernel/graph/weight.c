@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "sdk/base/copy.h"
+#include "sdk/base/deep.h"
 
 /* Smaller weights are not worth giving back. */
 enum { TRIM_BYTES = 16 << 10 };
@@ -25,11 +25,10 @@ static void drop_pages(const weight *w) {
 static plait_status take_copy(weight *w, void *data) {
     plait_tensor from = w->tensor;
     from.data = data;
-    w->owned = memory_allocate(plait_tensor_bytes(&from));
+    w->owned = memory_allocate(plait_deep_bytes(&from));
     if (!w->owned)
         return PLAIT_FAILED;
-    w->tensor.data = w->owned;
-    plait_copy(&w->tensor, &from);
+    w->tensor = plait_deep_copy(&from, w->owned);
     drop_pages(w);
     return PLAIT_OK;
 }
@@ -153,6 +152,8 @@ void weight_trim(weight *w) {
 /* ---- Parameters */
 
 plait_status weight_make_parameter(weight *w) {
+    if (plait_is_pointer(w->tensor.dtype))
+        return PLAIT_FAIL("a parameter must hold numbers");
     if (!w->owned)
         PLAIT_TRY(take_copy(w, (void *)w->borrowed));
     w->borrowed = NULL;

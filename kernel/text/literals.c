@@ -77,7 +77,7 @@ plait_type parse_type(lexer *l, plait_graph *graph) {
 static void fill_randomly(const plait_tensor *tensor, uint64_t seed) {
     for (int64_t i = 0; i < plait_tensor_count(tensor); i++) {
         uint64_t bits = plait_hash(&i, sizeof i, seed);
-        if (plait_is_float(tensor->dtype))
+        if (is_fractional(tensor->dtype))
             plait_store_double(tensor->dtype, tensor->data, i, (double)(bits >> 11) * 0x1p-52 - 1);
         else
             plait_store_int(tensor->dtype, tensor->data, i, (int64_t)(bits & 1));
@@ -91,7 +91,9 @@ static void parse_elements(lexer *l, const plait_tensor *tensor) {
     for (; lexer_more(l, "}", count); count++) {
         if (count >= PLAIT_MAX(wanted, 1))
             lexer_expected(l, "no more elements");
-        else if (plait_is_float(tensor->dtype))
+        else if (tensor->dtype == PLAIT_STRING)
+            ((const char **)tensor->data)[count] = lexer_name(l);
+        else if (is_fractional(tensor->dtype))
             plait_store_double(tensor->dtype, tensor->data, count, parse_float(l));
         else
             plait_store_int(tensor->dtype, tensor->data, count, parse_integer(l));
@@ -105,7 +107,7 @@ static void parse_elements(lexer *l, const plait_tensor *tensor) {
 
 plait_tensor parse_tensor(lexer *l, plait_graph *graph) {
     plait_type type = parse_type(l, graph);
-    if (!plait_type_is_fixed(&type))
+    if (!plait_type_is_fixed(&type) || type.kind != PLAIT_TENSOR)
         lexer_expected(l, "a constant's type, with numbers for sizes, before this");
     if (l->failed ||
         !lexer_require(l, plait_check_sizes(type.dtype, type.rank, type.dims) == PLAIT_OK))
@@ -114,7 +116,7 @@ plait_tensor parse_tensor(lexer *l, plait_graph *graph) {
     tensor.data = plait_arena_allocate(l->arena, 1, plait_tensor_bytes(&tensor) + sizeof(uint64_t));
     if (!lexer_require(l, tensor.data != NULL) || !tensor.data)
         return tensor;
-    if (lexer_accept(l, "random"))
+    if (type.dtype != PLAIT_STRING && lexer_accept(l, "random"))
         fill_randomly(&tensor, plait_hash(l->rest, strnlen(l->rest, 256), graph->value_limit));
     else
         parse_elements(l, &tensor);

@@ -11,7 +11,7 @@
 
 enum { BRIEF_ELEMENTS = 8 };
 
-const char *const kind_words[4] = {NULL, "sequence", "optional", "opaque"};
+const char *const kind_words[5] = {NULL, "sequence", "optional", "opaque", "optional_sequence"};
 const char *const storage_words[4] = {[PLAIT_CSR] = "csr", [PLAIT_ROW_SPARSE] = "row_sparse"};
 
 /* glibc answers this with a static object, so there is nothing to free. */
@@ -72,14 +72,17 @@ static void print_float(FILE *out, double number) {
 
 static void print_type(const printer *p, const plait_type *type) {
     const symbols *table = &p->graph->family->symbols;
-    const char *words[] = {kind_words[type->kind & 3], storage_words[type->storage & 3]};
+    const char *words[] = {kind_words[type->kind], storage_words[type->storage & 3]};
     for (int32_t i = 0; i < PLAIT_COUNT(words); i++)
         if (words[i])
             fprintf(p->out, "%s ", words[i]);
-    fprintf(p->out, "%s[%s", plait_dtype_short_name(type->dtype), type->rank < 0 ? "..." : "");
-    for (int32_t axis = 0; axis < type->rank; axis++) {
+    bool is_list = type->kind != PLAIT_TENSOR;
+    int32_t rank = is_list ? type->item_rank : type->rank;
+    fprintf(p->out, "%s[%s", plait_dtype_short_name(is_list ? type->item_dtype : type->dtype),
+            rank < 0 ? "..." : "");
+    for (int32_t axis = 0; axis < rank; axis++) {
         plait_text dim = {""};
-        symbols_describe(table, type->dims[axis], &dim);
+        symbols_describe(table, is_list ? PLAIT_DIM_UNKNOWN : type->dims[axis], &dim);
         fputs(axis ? "," : "", p->out);
         if (plait_dim_is_number(type->dims[axis]) || strcmp(dim.text, "?") == 0)
             fputs(dim.text, p->out);
@@ -103,7 +106,9 @@ static void print_tensor(const printer *p, const plait_tensor *tensor) {
     fputs(" {", p->out);
     for (int64_t i = 0; i < count; i++) {
         fputs(i ? ", " : "", p->out);
-        if (plait_is_float(tensor->dtype))
+        if (tensor->dtype == PLAIT_STRING)
+            print_string(p->out, ((const char *const *)tensor->data)[i]);
+        else if (is_fractional(tensor->dtype))
             fputs(float_text(tensor->dtype, plait_load_double(tensor->dtype, tensor->data, i)).text,
                   p->out);
         else

@@ -7,7 +7,7 @@
 #include "kernel/graph/graph.h"
 
 /* The words that stand before a type, by number. NULL for the usual case, which needs none. */
-extern const char *const kind_words[4];
+extern const char *const kind_words[5];
 extern const char *const storage_words[4];
 
 /* The C locale, in which numbers are written whatever the process has chosen. */
@@ -15,5 +15,9 @@ locale_t text_locale(void);
 
 /* Fills an empty graph. An error names the line. */
 plait_status graph_parse(plait_graph *graph, const char *text);
+
+static inline bool is_fractional(plait_dtype dtype) {
+    return plait_is_float(dtype) || (plait_is_narrow(dtype) && !plait_is_narrow_integer(dtype));
+}
 
 #endif

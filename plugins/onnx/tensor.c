@@ -18,7 +18,7 @@ plait_status check_dtype(plait_dtype dtype) {
                                           [21] = "uint4",      [22] = "int4",
                                           [23] = "float4e2m1", [24] = "float8e8m0",
                                           [25] = "uint2",      [26] = "int2"};
-    if (plait_dtype_bytes(dtype))
+    if (plait_is_computable(dtype))
         return PLAIT_OK;
     if (dtype >= 0 && dtype < PLAIT_COUNT(lacking))
         return PLAIT_FAIL("the dtype %s is not supported", lacking[dtype]);

@@ -6,18 +6,44 @@
 static const struct {
     const char *name, *short_name;
     size_t bytes;
-} dtypes[PLAIT_DTYPE_LIMIT] = {
-    [PLAIT_F16] = {"float16", "f16", 2},    [PLAIT_F32] = {"float32", "f32", 4},
-    [PLAIT_BF16] = {"bfloat16", "bf16", 2}, [PLAIT_F64] = {"float64", "f64", 8},
-    [PLAIT_I8] = {"int8", "i8", 1},         [PLAIT_U8] = {"uint8", "u8", 1},
-    [PLAIT_I16] = {"int16", "i16", 2},      [PLAIT_U16] = {"uint16", "u16", 2},
-    [PLAIT_I32] = {"int32", "i32", 4},      [PLAIT_U32] = {"uint32", "u32", 4},
-    [PLAIT_I64] = {"int64", "i64", 8},      [PLAIT_U64] = {"uint64", "u64", 8},
+    int32_t unused_bits;
+} dtypes[PLAIT_LIST + 1] = {
+    [PLAIT_F16] = {"float16", "f16", 2},
+    [PLAIT_F32] = {"float32", "f32", 4},
+    [PLAIT_BF16] = {"bfloat16", "bf16", 2},
+    [PLAIT_F64] = {"float64", "f64", 8},
+    [PLAIT_I8] = {"int8", "i8", 1},
+    [PLAIT_U8] = {"uint8", "u8", 1},
+    [PLAIT_I16] = {"int16", "i16", 2},
+    [PLAIT_U16] = {"uint16", "u16", 2},
+    [PLAIT_I32] = {"int32", "i32", 4},
+    [PLAIT_U32] = {"uint32", "u32", 4},
+    [PLAIT_I64] = {"int64", "i64", 8},
+    [PLAIT_U64] = {"uint64", "u64", 8},
     [PLAIT_BOOL] = {"bool", "bool", 1},
+    [PLAIT_STRING] = {"string", "string", sizeof(void *)},
+    [PLAIT_LIST] = {"list", "list", sizeof(void *)},
+    [PLAIT_F8E4M3FN] = {"float8_e4m3fn", "f8e4m3fn", 1},
+    [PLAIT_F8E4M3FNUZ] = {"float8_e4m3fnuz", "f8e4m3fnuz", 1},
+    [PLAIT_F8E5M2] = {"float8_e5m2", "f8e5m2", 1},
+    [PLAIT_F8E5M2FNUZ] = {"float8_e5m2fnuz", "f8e5m2fnuz", 1},
+    [PLAIT_F8E8M0] = {"float8_e8m0fnu", "f8e8m0", 1},
+    [PLAIT_F6E2M3] = {"float6_e2m3fn", "f6e2m3", 1, 2},
+    [PLAIT_F6E3M2] = {"float6_e3m2fn", "f6e3m2", 1, 2},
+    [PLAIT_F4E2M1] = {"float4_e2m1fn", "f4e2m1", 1, 4},
+    [PLAIT_I4] = {"int4", "i4", 1, 4},
+    [PLAIT_U4] = {"uint4", "u4", 1, 4},
+    [PLAIT_I2] = {"int2", "i2", 1, 6},
+    [PLAIT_U2] = {"uint2", "u2", 1, 6},
 };
 
 size_t plait_dtype_bytes(plait_dtype dtype) {
-    return dtype >= 0 && dtype < PLAIT_DTYPE_LIMIT ? dtypes[dtype].bytes : 0;
+    return dtype >= 0 && dtype <= PLAIT_LIST ? dtypes[dtype].bytes : 0;
+}
+
+int32_t plait_dtype_bits(plait_dtype dtype) {
+    size_t bytes = plait_dtype_bytes(dtype);
+    return bytes ? 8 * (int32_t)bytes - dtypes[dtype].unused_bits : 0;
 }
 
 const char *plait_dtype_name(plait_dtype dtype) {
@@ -112,7 +138,8 @@ double plait_load_double(plait_dtype dtype, const void *data, int64_t index) {
     case PLAIT_BF16:
         return plait_bf16_to_float(LOAD(uint16_t));
     default:
-        return LOAD(uint8_t) != 0;
+        return plait_is_narrow(dtype) ? plait_narrow_to_double(dtype, LOAD(uint8_t))
+                                      : LOAD(uint8_t) != 0;
     }
 }
 
@@ -137,7 +164,11 @@ void plait_store_double(plait_dtype dtype, void *data, int64_t index, double val
         STORE(uint64_t, truncated_unsigned(value));
         break;
     default:
-        plait_store_int(dtype, data, index, dtype == PLAIT_BOOL ? value != 0 : truncated(value));
+        if (plait_is_narrow(dtype) && !plait_is_narrow_integer(dtype))
+            STORE(uint8_t, plait_narrow_from(dtype, value, true));
+        else
+            plait_store_int(dtype, data, index,
+                            dtype == PLAIT_BOOL ? value != 0 : truncated(value));
     }
 }
 
@@ -152,6 +183,8 @@ void plait_store_int(plait_dtype dtype, void *data, int64_t index, int64_t value
         STORE(uint16_t, plait_bf16_from((double)value));
         break;
     default:
-        STORE(uint8_t, value != 0);
+        STORE(uint8_t, plait_is_narrow_integer(dtype) ? value & ((1 << plait_dtype_bits(dtype)) - 1)
+                       : plait_is_narrow(dtype) ? plait_narrow_from(dtype, (double)value, true)
+                                                : value != 0);
     }
 }

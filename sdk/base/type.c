@@ -16,7 +16,7 @@ bool plait_type_is_fixed(const plait_type *type) {
     for (int32_t axis = 0; axis < type->rank; axis++)
         if (!plait_dim_is_number(type->dims[axis]))
             return false;
-    return type->kind == PLAIT_TENSOR && type->dtype && type->rank >= 0;
+    return type->dtype && type->rank >= 0;
 }
 
 plait_dim plait_dim_product(plait_graph *graph, const plait_type *type, int32_t first,
@@ -33,6 +33,16 @@ plait_type plait_type_of(const plait_tensor *tensor) {
     type.storage = PLAIT_DENSE;
     type.rank = tensor->rank;
     memcpy(type.dims, tensor->dims, tensor->rank * sizeof *type.dims);
+    return type;
+}
+
+plait_type plait_list_type(int32_t kind, plait_dtype item_dtype, int32_t item_rank) {
+    plait_type type = PLAIT_UNKNOWN_TYPE;
+    type.kind = kind;
+    type.dtype = PLAIT_LIST;
+    type.rank = 0;
+    type.item_dtype = item_dtype;
+    type.item_rank = item_rank;
     return type;
 }
 

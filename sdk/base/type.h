@@ -4,7 +4,8 @@
 
 #include "sdk/base/dtype.h"
 
-#define PLAIT_UNKNOWN_TYPE ((plait_type){.size = sizeof(plait_type), .rank = -1, .n_contents = -1})
+#define PLAIT_UNKNOWN_TYPE                                                                         \
+    ((plait_type){.size = sizeof(plait_type), .rank = -1, .n_contents = -1, .item_rank = -1})
 
 static inline bool plait_dim_is_number(plait_dim dim) {
     return PLAIT_DIM_IS_NUMBER(dim);
@@ -28,6 +29,8 @@ bool plait_type_is_fixed(const plait_type *type);
 plait_dim plait_dim_product(plait_graph *graph, const plait_type *type, int32_t first, int32_t end);
 /* The dtype and shape of a tensor. It carries no contents. */
 plait_type plait_type_of(const plait_tensor *tensor);
+/* A sequence or an optional of such tensors. */
+plait_type plait_list_type(int32_t kind, plait_dtype item_dtype, int32_t item_rank);
 
 /* For messages: "float32[2,?,4]", with ? for whatever is not a number. */
 plait_text plait_type_text(const plait_type *type);

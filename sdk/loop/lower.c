@@ -23,7 +23,7 @@ typedef struct {
 
 static bool is_plain_tensor(const plait_value *value) {
     const plait_type *type = host->value_type(value);
-    return type->kind == PLAIT_TENSOR && plait_dtype_bytes(type->dtype);
+    return type->kind == PLAIT_TENSOR && plait_is_computable(type->dtype);
 }
 
 bool plait_is_pointwise(const plait_node *node) {

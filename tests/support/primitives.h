@@ -97,10 +97,10 @@ static void integers_wrap_and_never_trap(void **state) {
 static void every_dtype_casts_to_every_other(void **state) {
     const char *casts = "";
     for (plait_dtype to = 0; to < PLAIT_DTYPE_LIMIT; to++)
-        if (plait_dtype_bytes(to))
+        if (plait_is_computable(to))
             casts = formatted("%sCast<to=%d>(a);", casts, to);
     for (plait_dtype from = 0; from < PLAIT_DTYPE_LIMIT; from++)
-        if (plait_dtype_bytes(from))
+        if (plait_is_computable(from))
             expect_calls(plait_dtype_short_name(from), casts, 0);
 }
 

@@ -32,7 +32,7 @@ plait_status need_choice(const plait_node *node, const char *attr, const char *w
 
 plait_status need_dtype_attr(const plait_node *node, const char *attr, plait_dtype *dtype) {
     int64_t number = plait_attr_int(node, attr);
-    if (number != (plait_dtype)number || !plait_dtype_bytes((plait_dtype)number))
+    if (number != (plait_dtype)number || !plait_is_computable((plait_dtype)number))
         return PLAIT_FAIL("dtype number %" PRId64 " in \"%s\" is not supported", number, attr);
     *dtype = (plait_dtype)number;
     return PLAIT_OK;

@@ -16,6 +16,7 @@ plugin_names = [
   'optim',
   'partition',
   'place',
+  'recompute',
   'simplify',
   'sparse',
   'views',

@@ -55,6 +55,7 @@ test_names = [
   'ops/window_gradients',
   'optim/optim',
   'passes/infer',
+  'passes/recompute',
   'passes/simplify',
   'products/attention',
   'products/gemm',

@@ -8,8 +8,9 @@ enum {
     BLOCK_COLUMNS = 192,
     MANY_ROWS = 64,
     SMALL_B_FLOATS = 80 << 10,
-    UNPACKED_BLOCK = 768, /* rows and columns, where B is packed on the way */
-    TASKS_PER_THREAD = 8, /* so that one that falls behind can be helped */
+    UNPACKED_BLOCK = 768,         /* rows and columns, where B is packed on the way */
+    TASKS_PER_THREAD = 8,         /* so that one that falls behind can be helped */
+    PACKING_TASKS_PER_THREAD = 2, /* fewer, since each packs its operands anew */
     LEAST_TASK_WORK = 1 << 20,
     FEW_ROWS_COST = 8,
 
@@ -187,7 +188,7 @@ static void cut_packing_blocks(schedule *s, int64_t blocks_wanted, int32_t threa
 static void cut_tasks(schedule *s, int32_t threads) {
     double work = (double)s->stack.matrices * work_of(s, s->stack.rows, s->columns);
     bool packs = !s->packed_b && s->stack.rows > PLAIT_TILE_ROWS;
-    int32_t each = packs ? TASKS_PER_THREAD / 2 : TASKS_PER_THREAD;
+    int32_t each = packs ? PACKING_TASKS_PER_THREAD : TASKS_PER_THREAD;
     double most = (double)(threads == 1 ? 1 : threads * each);
     int64_t wanted = (int64_t)PLAIT_MIN(most, work / LEAST_TASK_WORK + 1);
     if (wanted > threads)

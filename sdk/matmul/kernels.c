@@ -5,7 +5,7 @@
 
 #include "sdk/matmul/tile.h"
 
-enum { PANEL = PLAIT_TILE_COLUMNS, LEAST_FULL_ROWS = 4 };
+enum { PANEL = PLAIT_TILE_COLUMNS, LEAST_FULL_ROWS = 4, ROWS_AHEAD = 16 };
 
 /* ---- Multiplying */
 
@@ -57,6 +57,8 @@ VEC_INLINE void multiply_full_tile(int rows, const plait_product *p, int64_t row
     find_rows(a, rows, p, row);
     for (int r = 0; p->addend && r < rows; r++)
         __builtin_prefetch(p->addend + (row + r) * p->addend_stride + column);
+    for (int r = 0; r < rows; r++)
+        __builtin_prefetch(p->c + (row + r) * p->c_stride + column);
     plait_sums tile = {0};
     plait_tile_accumulate(&tile, rows, PLAIT_TILE_VECTORS, a, panel_at(p, column), p->b.row_stride,
                           p->depth, ahead);
@@ -276,8 +278,11 @@ static void transpose(float *to, int64_t to_stride, const float *from, int64_t f
             int lanes = (int)PLAIT_MIN(VEC_LANES, rows - row);
             vec square[VEC_LANES];
             VEC_UNROLL
-            for (int i = 0; i < VEC_LANES; i++)
-                square[i] = vec_load_lanes(from + (k + i) * from_stride + row, lanes);
+            for (int i = 0; i < VEC_LANES; i++) {
+                const float *piece = from + (k + i) * from_stride + row;
+                __builtin_prefetch(piece + ROWS_AHEAD * from_stride);
+                square[i] = vec_load_lanes(piece, lanes);
+            }
             vec_transpose(square);
             VEC_UNROLL
             for (int i = 0; i < VEC_LANES; i++)

@@ -184,15 +184,18 @@ static bool has_room(const plait_selection *selection, const plait_node *newcome
     return reads <= f->how.rules->most_inputs;
 }
 
-/* A running sum joins only with what computes its contribution: see sums.h. */
+static bool lacks_contribution(const plait_selection *selection, const plait_node *sum) {
+    const plait_node *maker = host->value_producer(host->node_input(sum, PLAIT_CONTRIBUTION), NULL);
+    return maker && !selection->contains(selection, maker) &&
+           facts_of(selection->plugin, maker)->role != PLAIT_ROLE_POINTWISE;
+}
+
+/* A running sum whose contribution cannot join is left for an add request: see sums.h. */
 static bool hinders_a_sum(const plait_selection *selection, const plait_node *producer,
                           const plait_node *user) {
-    if (!plait_is_running_sum(user))
-        return false;
-    const plait_node *maker =
-        host->value_producer(host->node_input(user, PLAIT_CONTRIBUTION), NULL);
-    bool is_offered = maker == producer && !host->node_op(maker)->view;
-    return !is_offered && !(maker && selection->contains(selection, maker));
+    return plait_is_running_sum(user) &&
+           (lacks_contribution(selection, user) ||
+            (plait_is_running_sum(producer) && lacks_contribution(selection, producer)));
 }
 
 /* What keeps `newcomer`, which is one of the other two, out of the group; or NULL. */

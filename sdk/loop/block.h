@@ -34,7 +34,8 @@ typedef struct plait_work {
     float length;
 } plait_work;
 
-/* The most elements and rows in a block of a program with folds. Without, both are PLAIT_TILE. */
+/* The most elements in a block of a program with folds, and as a rule the most rows. No block has
+ * more rows than PLAIT_TILE, and without folds none has more elements. */
 enum { PLAIT_FOLDING_BLOCK = 4 * PLAIT_TILE, PLAIT_FOLDING_ROWS = 256 };
 
 /* For a program with folds, `rows` is the most in a block, and `length` that of a whole row. The

@@ -87,9 +87,10 @@ static void plan_across(plait_sweep *sweep, int32_t n_threads) {
     plait_axes *outer = &sweep->outer;
     outer->block = *last_dim(outer);
     int64_t parts = plait_ceil_div(n_threads, count_blocks(outer));
-    int64_t rows = PLAIT_MIN(plait_ceil_div(*last_dim(outer), parts), PLAIT_FOLDING_ROWS);
+    int64_t rows = PLAIT_MIN(plait_ceil_div(*last_dim(outer), parts), PLAIT_TILE);
     if (keeps_rows(sweep->program))
-        rows = PLAIT_MIN(rows, plait_ceil_div(MOST_KEPT, sweep->length));
+        rows = PLAIT_MIN(PLAIT_MIN(rows, PLAIT_FOLDING_ROWS),
+                         plait_ceil_div(MOST_KEPT, sweep->length));
     outer->block = PLAIT_MIN(plait_round_up(rows, LINE), *last_dim(outer));
     int64_t columns = PLAIT_MIN(PLAIT_FOLDING_BLOCK / outer->block, MOST_ADDED_IN_TURN);
     sweep->inner.block = PLAIT_MIN(*last_dim(&sweep->inner), columns);
@@ -265,17 +266,24 @@ static void run_stage(walker *w, int32_t s) {
     plait_run_stage(&w->work, s, extent(&w->outer), extent(&w->inner));
 }
 
+/* Across, a part is a running total that goes on through several blocks. */
 static void run_stage_in_parts(walker *w, int32_t s) {
     const plait_stage *stage = &w->work.program->stages[s];
+    int64_t most_blocks = w->work.program->across ? MOST_ADDED_IN_TURN / w->inner.axes->block : 1;
     step_folds(w, stage, START_TOTALS);
     int64_t column = 0;
-    do {
-        bind_operands(w);
-        bind_kept_rows(w, column);
-        run_stage(w, s);
+    for (bool goes_on = true; goes_on;) {
+        if (w->work.program->across)
+            step_folds(w, stage, START_PARTS);
+        for (int64_t block = 0; goes_on && block < most_blocks; block++) {
+            bind_operands(w);
+            bind_kept_rows(w, column);
+            plait_run_stage(&w->work, s, extent(&w->outer), extent(&w->inner));
+            column += extent(&w->inner);
+            goes_on = advance(&w->inner);
+        }
         step_folds(w, stage, JOIN_PARTS);
-        column += extent(&w->inner);
-    } while (advance(&w->inner));
+    }
     step_folds(w, stage, FINISH_TOTALS);
 }
 

@@ -136,13 +136,21 @@ static int32_t result_in(builder *b, int32_t s, int32_t i) {
                   (plait_instr){PLAIT_PRIM_CAST, b->instrs[i].dtype, {position, -1, -1}});
 }
 
-/* The results are all stored by the last two stages, after everything has been read: one may take
- * the memory of an input. */
+/* One result may take the memory of an input, so all are stored after everything has been read.
+ * Whole rows that need none of the last folds are stored beside those, and so need not be kept. */
+static int32_t storing_stage(const builder *b, const plait_instr *stores, int32_t count) {
+    int32_t s = PLAIT_MAX(b->program->n_stages - 3, 1);
+    for (int32_t k = 0; k < count; k++)
+        if (!b->program->places.at[stores[k].bits].per_row)
+            s = PLAIT_MAX(s, 2 * b->facts[stores[k].args[0]].depth + 1);
+    return s;
+}
+
 static plait_status add_stores(builder *b, const plait_loop *loop, bool per_row) {
     const plait_instr *stores =
         b->instrs + loop->instrs.count - (loop->operands.count - loop->n_read);
     int32_t count = loop->operands.count - loop->n_read;
-    int32_t s = b->program->n_stages - 1 - per_row;
+    int32_t s = per_row ? b->program->n_stages - 2 : storing_stage(b, stores, count);
     int32_t *positions = PLAIT_NEW(b->arena, int32_t, count);
     if (!positions)
         return PLAIT_FAILED;

@@ -101,6 +101,18 @@ static void a_mean_that_lost_its_axis_is_not_taken_for_a_rows(void **state) {
     expect_like_reference(FUSED, graph, NULL, 1e-6);
 }
 
+static void a_value_is_stored_by_the_loop_that_sums_it(void **state) {
+    for (int axis = 0; axis < 2; axis++) {
+        const char *graph =
+            formatted("graph (x: f32[150,1100]) { p = LpNormalization(x)  d = Tanh(p)"
+                      "  s = ReduceMean(d, i64[1] {%d})  e = Add(d, p)  y = LpNormalization(e)"
+                      "  return s, d, y }",
+                      axis);
+        expect_like_reference(FUSED "; pipeline.passes=fuser_cpu memory", graph, NULL, 1e-5);
+        expect_like_reference(FUSED_BY_CC "; pipeline.passes=fuser_cpu memory", graph, NULL, 1e-5);
+    }
+}
+
 static void the_option_turns_it_off(void **state) {
     expect_steps(parsed(FUSED "; fuser_cpu.rows=false", residual_norm), norm_inputs(2, 8),
                  "fuser_cpu(Add) ops(LayerNormalization)");
@@ -119,6 +131,7 @@ int main(void) {
         TEST(instance_norm_keeps_channels_last),
         TEST(an_empty_row_sums_to_zero),
         TEST(a_mean_that_lost_its_axis_is_not_taken_for_a_rows),
+        TEST(a_value_is_stored_by_the_loop_that_sums_it),
         TEST(the_option_turns_it_off),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

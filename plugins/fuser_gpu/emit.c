@@ -17,7 +17,14 @@ PLAIT_EMBED(mapping_text, "plugins/fuser_gpu/device/mapping.h");
 PLAIT_EMBED(scalars_text, "plugins/fuser_gpu/device/scalars.cuh");
 PLAIT_EMBED(packs_text, "plugins/fuser_gpu/device/packs.cuh");
 
-enum { WIDEST_ACCESS = 16 };
+enum {
+    WIDEST_ACCESS = 16,
+    /* Each lane is a copy of the expression, and a register for each operand. Past these counts a
+     * kernel would be bound by arithmetic, or spill, so it has narrower packs. */
+    USUAL_LANES = 4,
+    MOST_LANE_INSTRS = 512,
+    MOST_LANE_OPERANDS = 80
+};
 
 /* In scalars.cuh. */
 /* clang-format off */
@@ -55,7 +62,6 @@ typedef struct {
     int32_t count;
     fact *facts;
     kernel_text *kernel;
-    bool has_rows;
     FILE *out;
 } emitter;
 
@@ -104,6 +110,10 @@ static plait_status study(emitter *e) {
         for (int32_t k = 0; e->facts[i].is_live && k < 3 && e->instrs[i].args[k] >= 0; k++)
             e->facts[e->instrs[i].args[k]].is_live = true;
     }
+    kernel_text *kernel = e->kernel;
+    while (kernel->lanes > USUAL_LANES && (kernel->lanes * e->count > MOST_LANE_INSTRS ||
+                                           kernel->lanes * kernel->n_operands > MOST_LANE_OPERANDS))
+        kernel->lanes /= 2;
     return PLAIT_OK;
 }
 
@@ -147,7 +157,8 @@ static plait_status emit_row_values(emitter *e, int32_t depth) {
         else if (instr->prim == PLAIT_LOOP_LENGTH)
             fprintf(e->out, "(%s)a.length;\n", type_of(instr));
         else if (instr->prim == PLAIT_PRIM_INPUT)
-            fprintf(e->out, "load_for_row<%s>(me, %d);\n", type_of(instr), (int)instr->bits);
+            fprintf(e->out, "*element<%s>(a, %s, %d);\n", type_of(instr),
+                    e->kernel->use.has_rows ? "me.start" : "c", (int)instr->bits);
         else
             emit_call(e, instr);
     }
@@ -195,9 +206,10 @@ static bool sweeps_with(const emitter *e, int32_t i, int32_t prim) {
 /* All loads are under way before any is waited for, and done before a store may overwrite one. */
 static void emit_sweep(emitter *e, int32_t stage) {
     mark_swept(e, stage);
-    fputs(!e->has_rows ? "    if (i64 index = me.first; index < a.packs) {\n" : "    EACH_PACK {\n",
+    fputs(e->kernel->use.has_rows
+              ? "    EACH_PACK {\n        cursor c = find_pack(a, me.start, index);\n"
+              : "    {\n",
           e->out);
-    fputs("        cursor c = find_pack(a, me, index);\n", e->out);
     for (int32_t i = 0; i < e->count; i++) {
         const char *type = type_of(&e->instrs[i]);
         int k = (int)e->instrs[i].bits;
@@ -235,8 +247,12 @@ static void emit_folds(emitter *e, int32_t stage) {
 static plait_status emit_function(emitter *e) {
     fprintf(e->out,
             "extern \"C\" __global__ void __launch_bounds__(%d)\n" ENTRY
-            "(const __grid_constant__ arguments a) {\n    worker me = find_worker(a);\n",
+            "(const __grid_constant__ arguments a) {\n",
             THREADS);
+    fputs(e->kernel->use.has_rows
+              ? "    worker me = find_worker(a);\n"
+              : "    cursor c;\n    if (!find_only_pack(a, c))\n        return;\n",
+          e->out);
     PLAIT_TRY(emit_row_values(e, 0));
     for (int32_t stage = 0; stage < e->kernel->n_stages; stage++) {
         emit_folds(e, stage);
@@ -252,17 +268,16 @@ static plait_status emit_function(emitter *e) {
     return PLAIT_OK;
 }
 
-plait_status emit_kernel(plait_arena *arena, const plait_loop *loop, bool has_rows,
+plait_status emit_kernel(plait_arena *arena, const plait_loop *loop, kernel_use use,
                          kernel_text *kernel) {
     PLAIT_SCOPED_ARENA(scratch);
-    *kernel = (kernel_text){.n_operands = loop->operands.count, .lanes = WIDEST_ACCESS};
+    *kernel = (kernel_text){.use = use, .n_operands = loop->operands.count, .lanes = WIDEST_ACCESS};
     emitter e = {arena,
                  loop,
                  loop->instrs.at,
                  loop->instrs.count,
                  PLAIT_NEW(&scratch, fact, loop->instrs.count),
-                 kernel,
-                 has_rows};
+                 kernel};
     if (!e.facts)
         return PLAIT_FAILED;
     PLAIT_TRY(study(&e));
@@ -278,10 +293,12 @@ plait_status emit_kernel(plait_arena *arena, const plait_loop *loop, bool has_ro
     return kernel->text ? PLAIT_OK : PLAIT_FAIL("out of memory for a kernel's text");
 }
 
-const char *emit_source(plait_arena *arena, const kernel_text *kernel) {
+const char *emit_source(plait_arena *arena, const kernel_text *kernel, bool is_huge) {
     plait_text counts = {0};
     plait_text_add(&counts, "constexpr int OPERANDS = %d, CONSTANTS = %d, LANES = %d;\n",
                    kernel->n_operands, PLAIT_MAX(kernel->constants.count, 1), kernel->lanes);
+    plait_text_add(&counts, "constexpr bool MAY_ADD = %s;\ntypedef %s place;\n",
+                   kernel->use.may_add ? "true" : "false", is_huge ? "long long" : "int");
     const char *parts[] = {counts.text, mapping_text, scalars_text, packs_text, kernel->text};
     size_t length = 0;
     for (int32_t i = 0; i < PLAIT_COUNT(parts); i++)

@@ -10,8 +10,14 @@ enum { ARGUMENT_BYTES = 4096 };
 
 #define ENTRY "fused"
 
+typedef struct {
+    bool has_rows; /* it will be given folded axes */
+    bool may_add;  /* to its results */
+} kernel_use;
+
 /* Its argument is a mapping, the operands, and the constants. */
 typedef struct {
+    kernel_use use;
     const char *text; /* what is its own, without the headers in device/ */
     int32_t n_operands;
     PLAIT_ARRAY(uint64_t) constants;
@@ -21,10 +27,10 @@ typedef struct {
     bool writes_packs; /* and not only results for each row */
 } kernel_text;
 
-/* `has_rows` says that it will be given folded axes. Declines a primitive that it does not know. */
-plait_status emit_kernel(plait_arena *arena, const plait_loop *loop, bool has_rows,
+/* Declines a primitive that it does not know. */
+plait_status emit_kernel(plait_arena *arena, const plait_loop *loop, kernel_use use,
                          kernel_text *kernel);
-/* All that NVRTC is given. NULL on failure. */
-const char *emit_source(plait_arena *arena, const kernel_text *kernel);
+/* All that NVRTC is given; `is_huge` asks for 64-bit indices. NULL on failure. */
+const char *emit_source(plait_arena *arena, const kernel_text *kernel, bool is_huge);
 
 #endif

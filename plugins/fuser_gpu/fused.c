@@ -15,7 +15,7 @@ static bool takes(const plait_fusion_rules *rules, const plait_node *node) {
 
 /* What no loop reads, as a constant that became an argument, need not be on the device. A result
  * for each row is written while others of the team may still be reading. */
-static void describe_ports(const plait_fused *fused, plait_claim *claim) {
+static void describe_ports(const plait_fused *fused, bool may_add, plait_claim *claim) {
     plait_fused_describe_ports(fused, claim);
     for (int32_t port = 0; port < host->node_input_count(claim->node); port++)
         claim->inputs[port]->flags |= PLAIT_PORT_UNREAD;
@@ -24,8 +24,8 @@ static void describe_ports(const plait_fused *fused, plait_claim *claim) {
         for (int32_t k = 0; k < each->loop.operands.count; k++) {
             const plait_operand *o = &each->loop.operands.at[k];
             plait_port *port = (o->written ? claim->outputs : claim->inputs)[each->sites[k].port];
-            port->flags &= ~PLAIT_PORT_UNREAD;
-            port->flags |= o->written && plait_is_half(o->dtype) ? PLAIT_PORT_CAN_ADD : 0;
+            port->flags &= ~(PLAIT_PORT_UNREAD | PLAIT_PORT_CAN_ADD);
+            port->flags |= may_add && o->written && o->dtype != PLAIT_BOOL ? PLAIT_PORT_CAN_ADD : 0;
             port->in_place = o->per_row ? 0 : port->in_place;
         }
     }
@@ -35,7 +35,7 @@ static plait_status compile(kernel *k, plait_claim *claim) {
     PLAIT_TRY(plait_fused_build(&k->arena, &k->owner->rules, claim->node, &k->fused));
     for (int32_t i = 0; i < k->fused.loops.count; i++)
         PLAIT_TRY(add_program(k, &k->fused.loops.at[i].loop, k->fused.folds.domain));
-    describe_ports(&k->fused, claim);
+    describe_ports(&k->fused, k->may_add, claim);
     claim->prepared_bytes = k->fused.loops.count * sizeof(prepared_loop);
     return PLAIT_OK;
 }
@@ -54,8 +54,6 @@ static plait_status prepare_loop(const plait_prepare *call, int32_t i, prepared_
     for (int32_t o = 0; o < fused->loop.operands.count; o++) {
         d.element_bytes[o] = (int64_t)plait_dtype_bytes(fused->loop.operands.at[o].dtype);
         prepared->offsets[o] *= d.element_bytes[o];
-        for (int32_t axis = 0; axis < d.rank; axis++)
-            d.strides[o][axis] *= d.element_bytes[o];
     }
     return launch_prepare(&k->programs.at[i], &d, &prepared->launch);
 }

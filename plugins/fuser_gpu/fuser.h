@@ -31,6 +31,7 @@ struct kernel {
     plait_arena arena;
     const fuser *owner;
     const method *how;
+    bool may_add; /* it costs code, so only a backward pass, which sums gradients, has it */
     PLAIT_ARRAY(program) programs;
     plait_fused fused; /* for as_loops, which has a program for each loop */
     const char *source;

@@ -8,24 +8,29 @@
 
 typedef struct {
     kernel_text text;
-    CUfunction function;
+    plait_gpu_code *code;
+    CUfunction function; /* with 32-bit indices */
 } program;
 
-/* The text lives in the arena. For `has_rows`, see emit_kernel. */
+/* The text lives in the arena. */
 plait_status program_compile(plait_arena *arena, plait_gpu_code *code, const plait_loop *loop,
-                             bool has_rows, program *p);
+                             kernel_use use, program *p);
 
-/* A kernel's argument. The constants follow the last of its own operands. */
-typedef union {
-    struct {
-        mapping m;
-        operand operands[MOST_OPERANDS];
+typedef struct {
+    /* The kernel's argument. The constants follow the last of its own operands. */
+    union {
+        struct {
+            mapping m;
+            operand operands[MOST_OPERANDS];
+        };
+        char bytes[ARGUMENT_BYTES];
     };
-    char bytes[ARGUMENT_BYTES];
+    CUfunction function;
+    int32_t word_bytes[MOST_OPERANDS]; /* of a pack, if the strides let each be one word; else 0 */
 } launch;
 
 /* Takes the count of lanes and of operands from the program. What is left for the caller to fill in
- * is each operand's data and request. */
+ * is each operand's data and request. Only a huge domain compiles anything. */
 plait_status launch_prepare(const program *p, domain *d, launch *l);
 size_t launch_scratch_bytes(const program *p, const launch *l);
 /* In the scope of PLAIT_ON_GPU. */

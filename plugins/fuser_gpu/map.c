@@ -6,6 +6,8 @@
 #include "sdk/base/walk.h"
 
 enum {
+    HUGE_COUNT = 1 << 30, /* leaves room for the threads past the end */
+
     SECTOR_BYTES = 32, /* the least that a load fetches */
     TILE_BITS = 5,     /* a transpose goes by tiles of 32 rows */
 
@@ -31,11 +33,24 @@ static int bits_for(int64_t n) {
     return n <= 1 ? 0 : 64 - __builtin_clzll(n - 1);
 }
 
-static divisor divisor_of(int64_t size) {
-    size = PLAIT_MAX(size, 1);
-    int shift = bits_for(size);
-    unsigned __int128 excess = (UINT64_C(1) << shift) - size;
-    return (divisor){size, (uint64_t)((excess << 64) / size) + 1, shift};
+static void complete_divisor(divisor *by, int index_bits) {
+    by->size = PLAIT_MAX(by->size, 1);
+    by->shift = bits_for(by->size);
+    unsigned __int128 excess = (UINT64_C(1) << by->shift) - by->size;
+    by->magic = (uint64_t)((excess << index_bits) / by->size) + 1;
+}
+
+bool domain_is_huge(const domain *d) {
+    int64_t count = 1;
+    for (int32_t axis = 0; axis < d->rank; axis++)
+        count *= PLAIT_MAX(d->dims[axis], 1);
+    for (int32_t k = 0; k < d->n_operands; k++) {
+        int64_t reach = 0;
+        for (int32_t axis = 0; axis < d->rank; axis++)
+            reach += PLAIT_MAX(d->dims[axis] - 1, 0) * llabs(d->strides[k][axis]);
+        count = PLAIT_MAX(count, reach);
+    }
+    return count > HUGE_COUNT;
 }
 
 /* ---- Axes */
@@ -70,7 +85,7 @@ static void add_axis(const domain *d, const axis_set *set, int32_t axis, mapping
     }
     for (int32_t k = 0; k < d->n_operands; k++)
         operands[k].strides[m->n_axes] = set->strides[k][axis];
-    m->axes[m->n_axes++] = divisor_of(size);
+    m->axes[m->n_axes++].size = size;
 }
 
 static void add_axes(const domain *d, const axis_set *set, mapping *m, operand *operands) {
@@ -87,10 +102,10 @@ static int64_t row_blocks(const mapping *m) {
 /* An operand that does not lie along the last axis, and the axis that it does lie along. */
 static bool find_transposed(const domain *d, const axis_set *set, int32_t *k, int32_t *axis) {
     for (*k = 0; *k < d->n_operands; ++*k) {
-        if (llabs(set->strides[*k][set->rank - 1]) <= d->element_bytes[*k])
+        if (llabs(set->strides[*k][set->rank - 1]) <= 1)
             continue;
         for (*axis = 0; *axis < set->rank - 1; ++*axis)
-            if (llabs(set->strides[*k][*axis]) == d->element_bytes[*k])
+            if (llabs(set->strides[*k][*axis]) == 1)
                 return true;
     }
     return false;
@@ -172,5 +187,9 @@ static void map_rows(const domain *d, mapping *m, operand *operands) {
 void map_domain(const domain *d, mapping *m, operand *operands) {
     *m = (mapping){.rows = 1, .stage = ALL_STAGES};
     (d->has_rows ? map_rows : map_pointwise)(d, m, operands);
-    m->row_blocks = divisor_of(row_blocks(m));
+    m->row_blocks.size = row_blocks(m);
+    int index_bits = domain_is_huge(d) ? 64 : 32;
+    complete_divisor(&m->row_blocks, index_bits);
+    for (int axis = 0; axis < m->n_axes; axis++)
+        complete_divisor(&m->axes[axis], index_bits);
 }

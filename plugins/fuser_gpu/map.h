@@ -9,7 +9,6 @@
 
 enum { MOST_OPERANDS = 24 };
 
-/* Strides count bytes. */
 typedef struct {
     int32_t rank;
     int64_t dims[PLAIT_MAX_RANK];
@@ -21,6 +20,9 @@ typedef struct {
     int64_t strides[MOST_OPERANDS][PLAIT_MAX_RANK];
     int64_t element_bytes[MOST_OPERANDS];
 } domain;
+
+/* Whether an index or an offset might not fit 32 bits. */
+bool domain_is_huge(const domain *d);
 
 /* Fills in the mapping, for one launch of all stages, and the operands' strides. It depends on no
  * property of the device, so sums come out the same on all. */

@@ -35,6 +35,7 @@ static plait_status compile(kernel *k, plait_claim *claim) {
     const plait_attr *value = only_fills ? plait_attr_of(claim->node, "value") : NULL;
     if (value)
         memcpy(&fill[0].bits, ((const plait_tensor *)value->data)->data, bytes);
+    k->may_add = false;
     PLAIT_TRY(add_simple_program(k, fill, PLAIT_COUNT(fill)));
     if (!only_fills)
         PLAIT_TRY(add_simple_program(k, copy, PLAIT_COUNT(copy)));

@@ -88,7 +88,8 @@ static plait_status accept(plait_claim *claim) {
 
 plait_status add_program(kernel *k, const plait_loop *loop, bool has_rows) {
     program p;
-    PLAIT_TRY(program_compile(&k->arena, k->owner->code, loop, has_rows, &p));
+    PLAIT_TRY(
+        program_compile(&k->arena, k->owner->code, loop, (kernel_use){has_rows, k->may_add}, &p));
     return PLAIT_PUSH(&k->arena, k->programs, p);
 }
 
@@ -127,6 +128,7 @@ static plait_status compile(plait_claim *claim) {
     if (!k)
         return PLAIT_FAILED;
     *k = (kernel){arena, claim->plugin, method_for(claim->plugin, claim->node)};
+    k->may_add = host->node_phase(claim->node) == PLAIT_BACKWARD;
     plait_status status = k->how->compile(k, claim);
     if (status == PLAIT_OK)
         status = join_sources(k);

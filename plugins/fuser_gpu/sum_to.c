@@ -20,7 +20,8 @@ static plait_status compile(kernel *k, plait_claim *claim) {
     plait_instr copy[] = {sum[0], {PLAIT_LOOP_STORE, dtype, {0, -1, -1}, PART}};
     claim->inputs[0]->flags = PLAIT_PORT_STRIDED;
     claim->inputs[1]->flags = PLAIT_PORT_UNREAD;
-    claim->outputs[0]->flags = PLAIT_PORT_STRIDED | PLAIT_PORT_SPACED | PLAIT_PORT_CAN_ADD;
+    claim->outputs[0]->flags =
+        PLAIT_PORT_STRIDED | PLAIT_PORT_SPACED | (k->may_add ? PLAIT_PORT_CAN_ADD : 0);
     claim->prepared_bytes = sizeof(launch);
     PLAIT_TRY(add_simple_program(k, copy, PLAIT_COUNT(copy)));
     return add_simple_program(k, sum, PLAIT_COUNT(sum));

@@ -114,6 +114,33 @@ static void constants_that_do_not_fit_the_argument_stand_in_the_text(void **stat
     expect_like_reference(settings, graph, INPUTS("f64[3] {-1e9, 1, 1e9}"), 0);
 }
 
+static plait_tensor on_device(plait_model *model, const char *text, size_t bytes) {
+    plait_tensor copy = *tensor(text);
+    CUdeviceptr address;
+    assert_int_equal(cuMemAlloc(&address, bytes), 0);
+    memcpy(standin_memory(address, bytes), copy.data, plait_tensor_bytes(&copy));
+    memcpy(&copy.data, &address, sizeof address);
+    copy.device = plait_model_device(model, "cuda");
+    return copy;
+}
+
+/* A small allocation and a large one lie far apart, and x has a row in each. */
+static void offsets_past_32_bits_get_a_kernel_of_their_own(void **state) {
+    plait_model *model = parsed(FUSED, "graph (x: f32[2,4], z: f32[4]) { d = Sub(x, z)"
+                                       "  y = ReduceSum(d, i64[1] {0})  return d, y }");
+    CUcontext context;
+    assert_int_equal(cuDevicePrimaryCtxRetain(&context, 0) ?: cuCtxPushCurrent(context), 0);
+    plait_tensor x = on_device(model, "f32[2,4] {1}", 32);
+    plait_tensor z = on_device(model, "f32[4] {1, 2, 3, 4}", 40 << 20);
+    x.strides[0] = (float *)z.data - (float *)x.data;
+    assert_true(x.strides[0] > UINT32_MAX || -x.strides[0] > UINT32_MAX);
+    tensors got = run(model, (const plait_tensor *[]){&x, &z});
+    expect_close(got[0], tensor("f32[2,4] {0, -1, -2, -3, 0, 0, 0, 0}"), 0);
+    expect_close(got[1], tensor("f32[1,4] {0, -1, -2, -3}"), 0);
+    assert_int_equal(cuMemFree((uintptr_t)x.data) ?: cuMemFree((uintptr_t)z.data), 0);
+    assert_int_equal(cuCtxPopCurrent(&context), 0);
+}
+
 /* ---- Training */
 
 static void each_output_is_written_added_or_skipped(void **state) {
@@ -125,9 +152,10 @@ static void each_output_is_written_added_or_skipped(void **state) {
         const char *group = formatted("group<provider=\"fuser_gpu\", body=graph (p) { b = Neg(p)"
                                       "  a = ReduceMax(b, i64[1] {1})  c = Sub(a, p)  return %s }>",
                                       results[i / 2 % 3]);
-        const char *graph = formatted("graph (x: %1$s, z: %1$s) { s, u, v = %2$s(z)"
-                                      "  t, w, skipped = %2$s(x)  y = Add(s, t)  return y, w }",
-                                      type, group);
+        const char *graph =
+            formatted("graph (x: %1$s, z: %1$s) { s, u, v = %2$s(z)"
+                      "  t, w, skipped = %2$s(x) backward 0  y = Add(s, t)  return y, w }",
+                      type, group);
         const char *settings = FUSED "; memory.reorder=false; pipeline.passes=memory";
         assert_null(strstr(kernels_of(parsed(settings, graph), NULL), "Add"));
         expect_like_reference(settings, graph, NULL, 0);
@@ -162,6 +190,7 @@ int main(void) {
         TEST(a_node_with_too_many_inputs_for_one_kernel_is_cut),
         TEST(results_that_are_too_many_for_one_kernel_are_shared_out),
         TEST(constants_that_do_not_fit_the_argument_stand_in_the_text),
+        TEST(offsets_past_32_bits_get_a_kernel_of_their_own),
         TEST(each_output_is_written_added_or_skipped),
         TEST(an_optimiser_is_one_pass_over_its_parameters),
     };

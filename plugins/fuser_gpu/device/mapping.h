@@ -14,7 +14,7 @@ enum {
     ALL_STAGES = -1
 };
 
-/* For n below 2^63, n / size is (n + (n * magic >> 64)) >> shift. */
+/* With indices of B bits, n / size is (n + (n * magic >> B)) >> shift. */
 typedef struct divisor {
     long long size;
     unsigned long long magic;
@@ -43,8 +43,9 @@ typedef struct mapping {
 
 typedef struct operand {
     char *data;
+    int is_wide; /* each whole pack is one aligned word */
     int adds, skips;
-    long long strides[MOST_AXES]; /* in bytes, from one element to the next */
+    long long strides[MOST_AXES]; /* in elements */
 } operand;
 
 #endif

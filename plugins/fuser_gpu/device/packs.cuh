@@ -1,8 +1,5 @@
 /* How a thread finds, reads, folds and writes its packs: see mapping.h. The generated text before
- * this sets OPERANDS, CONSTANTS and LANES.
- *
- * Layouts are told apart as the kernel runs, so one kernel serves every size and stride. Memory is
- * so much slower than arithmetic that this leaves room for 64-bit indices throughout, too. */
+ * this sets OPERANDS, CONSTANTS, LANES, MAY_ADD and the type `place`, which holds any index. */
 #ifdef __cplusplus
 
 /* It stays in constant memory, where an array can be indexed by a variable. */
@@ -14,68 +11,92 @@ struct arguments : mapping {
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
 #define EACH_LANE UNROLLED for (int lane = 0; lane < LANES; lane++)
-#define EACH_PACK ROLLED for (i64 index = me.first; index < a.packs; index += a.parts << a.team_bits)
+#define EACH_PACK ROLLED for (place index = me.first; index < (place)a.packs; index += (place)a.parts << a.team_bits)
 
 /* ---- Finding */
 
-/* One place in the domain, in each operand. */
+/* One element of the domain, in each operand. */
 struct cursor {
-    char *at[OPERANDS];
+    place at[OPERANDS];
     int count; /* of the pack that starts there */
 };
 
-DEVICE i64 divide(i64 n, const divisor &by) {
-    return (i64)((n + __umul64hi(n, by.magic)) >> (int)by.shift);
+DEVICE place divide(place n, const divisor &by) {
+    if constexpr (sizeof n == sizeof(u32))
+        return (n + __umulhi(n, (u32)by.magic)) >> (int)by.shift;
+    else
+        return (n + __umul64hi(n, by.magic)) >> (int)by.shift;
 }
 
-DEVICE void step(const arguments &a, cursor &c, int axis, i64 elements) {
+DEVICE void step(const arguments &a, cursor &c, int axis, place elements) {
     UNROLLED for (int k = 0; k < OPERANDS; k++)
-        c.at[k] += elements * a.operands[k].strides[axis];
+        c.at[k] += elements * (place)a.operands[k].strides[axis];
+}
+
+DEVICE void step_to_pack(const arguments &a, cursor &c, place index) {
+    place left = (place)a.line - index * LANES;
+    c.count = left < LANES ? (int)left : LANES;
+    step(a, c, 0, index * LANES);
 }
 
 /* `index` counts through the axes from `axis` up to, but without, `end`. */
-DEVICE void walk(const arguments &a, cursor &c, int axis, int end, i64 index) {
+DEVICE void walk(const arguments &a, cursor &c, int axis, int end, place index) {
     ROLLED for (; axis < end; axis++) {
-        i64 rest = divide(index, a.axes[axis]);
-        step(a, c, axis, index - rest * a.axes[axis].size);
+        place rest = divide(index, a.axes[axis]);
+        step(a, c, axis, index - rest * (place)a.axes[axis].size);
         index = rest;
     }
 }
 
 /* A thread past the last row has no packs, but joins in its block's shuffles and barriers. */
 struct worker {
-    i64 row, part;
-    int member; /* of its team */
-    i64 first;  /* of its packs */
-    bool leads; /* it writes its team's totals */
+    place row, part;
+    int member;  /* of its team */
+    place first; /* of its packs */
+    bool leads;  /* it writes its team's totals */
     cursor start;
 };
 
 DEVICE worker find_worker(const arguments &a) {
-    worker me;
+    worker me = {};
     int below = threadIdx.x & ((1 << a.team_shift) - 1);
     int above = threadIdx.x >> (a.team_shift + a.team_bits);
     me.member = threadIdx.x >> a.team_shift & ((1 << a.team_bits) - 1);
     me.part = divide(blockIdx.x, a.row_blocks);
-    i64 row_block = blockIdx.x - me.part * a.row_blocks.size;
-    i64 row = (row_block << (THREAD_BITS - a.team_bits)) + (above << a.team_shift | below);
-    me.row = row < a.rows ? row : 0;
-    me.first = row < a.rows ? (me.part << a.team_bits) + me.member : a.packs;
-    me.leads = row < a.rows && me.member == 0;
-    UNROLLED for (int k = 0; k < OPERANDS; k++)
-        me.start.at[k] = a.operands[k].data;
+    place row_block = blockIdx.x - me.part * (place)a.row_blocks.size;
+    place row = (row_block << (THREAD_BITS - a.team_bits)) + (above << a.team_shift | below);
+    bool has_row = row < (place)a.rows;
+    me.row = has_row ? row : 0;
+    me.first = has_row ? (me.part << a.team_bits) + me.member : (place)a.packs;
+    me.leads = has_row && me.member == 0;
     walk(a, me.start, a.n_inner, a.n_axes, me.row);
     return me;
 }
 
-DEVICE cursor find_pack(const arguments &a, const worker &me, i64 index) {
-    cursor c = me.start;
-    i64 rest = a.n_inner > 1 ? divide(index, a.axes[0]) : 0;
-    i64 element = (index - rest * a.axes[0].size) * LANES;
-    c.count = a.line - element < LANES ? (int)(a.line - element) : LANES;
-    step(a, c, 0, element);
-    walk(a, c, 1, a.n_inner, rest);
+DEVICE cursor find_pack(const arguments &a, cursor c, place index) {
+    if (a.n_inner > 1) {
+        place rest = divide(index, a.axes[0]);
+        index -= rest * (place)a.axes[0].size;
+        walk(a, c, 1, a.n_inner, rest);
+    }
+    step_to_pack(a, c, index);
     return c;
+}
+
+/* For a kernel without folds; false if this thread has none. Each cycle before a thread's loads is
+ * one in which it has nothing in flight, so the usual case of one row takes a short cut. */
+DEVICE bool find_only_pack(const arguments &a, cursor &c) {
+    place index = (place)blockIdx.x * THREADS + threadIdx.x;
+    c = {};
+    if (a.n_axes > a.n_inner) {
+        worker me = find_worker(a);
+        index = me.first;
+        c = me.start;
+    }
+    if (index >= (place)a.packs)
+        return false;
+    c = find_pack(a, c, index);
+    return true;
 }
 
 /* ---- Reading and writing */
@@ -89,46 +110,41 @@ template <> struct word<8> { typedef uint2 type; };
 template <> struct word<16> { typedef uint4 type; };
 template <class T> using word_of = typename word<sizeof(pack<T>)>::type;
 
-template <class T> DEVICE bool is_one_word(const arguments &a, const cursor &c, int k) {
-    return (a.operands[k].strides[0] == sizeof(T)) & (c.count == LANES) &
-           ((u64)c.at[k] % sizeof(pack<T>) == 0);
+template <class T> DEVICE T *element(const arguments &a, const cursor &c, int k, int lane = 0) {
+    return (T *)a.operands[k].data + (c.at[k] + lane * (place)a.operands[k].strides[0]);
 }
 
 /* The lanes past a row's end hold zeros. */
 template <class T> DEVICE pack<T> load(const arguments &a, const cursor &c, int k) {
-    if (is_one_word<T>(a, c, k))
-        return from_bits<pack<T>>(*(const word_of<T> *)c.at[k]);
+    if (a.operands[k].is_wide && c.count == LANES)
+        return from_bits<pack<T>>(*(const word_of<T> *)element<T>(a, c, k));
     pack<T> p;
     EACH_LANE
-        p.lanes[lane] = lane < c.count ? *(const T *)(c.at[k] + lane * a.operands[k].strides[0]) : T();
+        p.lanes[lane] = lane < c.count ? *element<T>(a, c, k, lane) : T();
     return p;
 }
 
 template <class T> DEVICE void store(const arguments &a, const cursor &c, int k, pack<T> p) {
     if (a.operands[k].skips)
         return;
-    if (a.operands[k].adds) {
+    if (MAY_ADD && a.operands[k].adds) {
         pack<T> old = load<T>(a, c, k);
         EACH_LANE
             p.lanes[lane] = prim::add(old.lanes[lane], p.lanes[lane]);
     }
-    if (is_one_word<T>(a, c, k)) {
-        *(word_of<T> *)c.at[k] = from_bits<word_of<T>>(p);
+    if (a.operands[k].is_wide && c.count == LANES) {
+        *(word_of<T> *)element<T>(a, c, k) = from_bits<word_of<T>>(p);
         return;
     }
     EACH_LANE
         if (lane < c.count)
-            *(T *)(c.at[k] + lane * a.operands[k].strides[0]) = p.lanes[lane];
-}
-
-template <class T> DEVICE T load_for_row(const worker &me, int k) {
-    return *(const T *)me.start.at[k];
+            *element<T>(a, c, k, lane) = p.lanes[lane];
 }
 
 template <class T> DEVICE void store_for_row(const arguments &a, const worker &me, int k, T x) {
-    T *to = (T *)me.start.at[k];
+    T *to = element<T>(a, me.start, k);
     if (me.leads && me.part == 0 && !a.operands[k].skips)
-        *to = a.operands[k].adds ? prim::add(*to, x) : x;
+        *to = MAY_ADD && a.operands[k].adds ? prim::add(*to, x) : x;
 }
 
 /* ---- Folding. The order depends on the mapping alone, so a run repeats bit for bit. */
@@ -161,13 +177,14 @@ DEVICE bool sweeps(const arguments &a, int stage) {
 /* Ends fold number `fold`, with what this thread has of it if this launch has swept its stage. */
 template <class T, T join(T, T)>
 DEVICE T finish(const arguments &a, const worker &me, int stage, int fold, T x) {
-    u64 *totals = a.totals + fold * a.parts * a.rows + me.row;
+    place parts = a.parts, rows = a.rows;
+    u64 *totals = a.totals + (fold * parts * rows + me.row);
     if (!sweeps(a, stage))
-        for (i64 part = me.member; part < a.parts; part += 1 << a.team_bits)
-            x = join(x, *(const T *)(totals + part * a.rows));
+        for (place part = me.member; part < parts; part += 1 << a.team_bits)
+            x = join(x, *(const T *)(totals + part * rows));
     x = fold_team<T, join>(a, x);
     if (a.stage == stage && me.leads)
-        *(T *)(totals + me.part * a.rows) = x;
+        *(T *)(totals + me.part * rows) = x;
     return x;
 }
 

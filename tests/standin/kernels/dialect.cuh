@@ -71,6 +71,7 @@ template <class T> static inline T atomicCAS(T *address, T expected, T desired) 
 #define memcpy(to, from, bytes) __builtin_memcpy((void *)(to), from, bytes)
 #define __float_as_uint(x) __builtin_bit_cast(unsigned, (float)(x))
 #define __uint_as_float(x) __builtin_bit_cast(float, (unsigned)(x))
+#define __umulhi(a, b) (unsigned)((unsigned long long)(unsigned)(a) * (b) >> 32)
 #define __umul64hi(a, b) (unsigned long long)((unsigned __int128)(a) * (b) >> 64)
 
 #define UNARY(name)                                                                                \

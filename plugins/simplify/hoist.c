@@ -8,7 +8,7 @@ typedef struct family_key {
     plait_value *sequence; /* of rank 3 */
     plait_value *weight, *bias;
     const plait_op *op;
-    int64_t axis;
+    int64_t axis, phase;
 } family_key;
 
 typedef struct member {
@@ -51,12 +51,16 @@ static bool find_step(const plait_value *piece, family_key *key, int64_t *step) 
     return *step >= 0 && *step < n_steps;
 }
 
+static bool is_weight(const plait_value *value) {
+    return host->value_role(value) == PLAIT_CONSTANT || host->value_role(value) == PLAIT_PARAMETER;
+}
+
 static bool is_product_by_weights(const plait_node *node) {
     const plait_value *bias = host->node_input(node, 2);
     return (plait_is_op(node, "Gemm") || plait_is_op(node, "MatMul")) &&
-           !plait_attr_int(node, "transA") && plait_is_constant(host->node_input(node, 1)) &&
+           !plait_attr_int(node, "transA") && is_weight(host->node_input(node, 1)) &&
            plait_input_type(node, 1)->rank == 2 && element_count(plait_input_type(node, 1)) > 0 &&
-           (!bias || (plait_is_constant(bias) && host->value_type(bias)->rank <= 1));
+           (!bias || (is_weight(bias) && host->value_type(bias)->rank <= 1));
 }
 
 static bool find_family(const plait_node *node, family_key *key, int64_t *step) {
@@ -64,7 +68,7 @@ static bool find_family(const plait_node *node, family_key *key, int64_t *step) 
         return false;
     *key = (family_key){.weight = host->node_input(node, 1),
                         .bias = host->node_input(node, 2),
-                        .op = host->node_op(node)};
+                        .op = host->node_op(node), .phase = host->node_phase(node)};
     const plait_node *squeeze = plait_made_by(host->node_input(node, 0), "Squeeze");
     if (!squeeze || plait_constant_ints(host->node_input(squeeze, 1), &key->axis, 1) != 1)
         return false;
@@ -117,7 +121,7 @@ static plait_status hoist(simplifier *s, const family *f) {
     return PLAIT_OK;
 }
 
-/* Products of every step of a sequence by the same constant weights are slices of one product. */
+/* Products of every step of a sequence by the same weights are slices of one product. */
 plait_status hoist_products(simplifier *s) {
     plait_map by_key = {0};
     PLAIT_ARRAY(family *) families = {0};

@@ -119,7 +119,8 @@ plait_status same_contents(simplifier *s, plait_node *node) {
     if (!slot)
         return PLAIT_FAILED;
     const plait_node *twin = *slot;
-    if (twin && twin != node && host->node_graph(twin))
+    if (twin && twin != node && host->node_graph(twin) &&
+        host->node_phase(twin) <= host->node_phase(node))
         return bypass(s, node, host->node_output(twin, 0));
     *slot = node;
     return PLAIT_DECLINED;

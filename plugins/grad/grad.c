@@ -20,16 +20,6 @@ typedef struct differentiation {
     int64_t expansions_left;
 } differentiation;
 
-static plait_text node_text(const plait_node *node) {
-    const char *name = host->node_name(node),
-               *result = host->value_name(host->node_output(node, 0));
-    plait_text text = {""};
-    plait_text_add(&text, "%s node", host->node_op(node)->name);
-    if (*name || *result)
-        plait_text_add(&text, *name ? " '%s'" : " that computes '%s'", *name ? name : result);
-    return text;
-}
-
 /* ---- Which values vary */
 
 /* NULL unless the value varies. */
@@ -255,7 +245,7 @@ static plait_status answer(plait_node *request) {
     while (d.pending.count > 0) {
         plait_node *node = d.pending.at[--d.pending.count];
         if (differentiate(&d, node) == PLAIT_FAILED)
-            return PLAIT_FAIL_IN("%s", node_text(node).text);
+            return PLAIT_FAIL_IN("%s", plait_node_text(node).text);
     }
     PLAIT_TRY(hand_over(&d, request));
     for (int32_t i = 0; i < d.later.count; i++)

@@ -1,12 +1,14 @@
 /* Infers shapes, dtypes and storage types by sweeping the operators' own rules over the graph:
  * forwards, from a node's inputs to its outputs, and backwards, from what a node demands to what
- * its inputs must be. Types only ever grow more exact, so the sweeps reach a fixed point. */
-#include "sdk/base/arena.h"
+ * its inputs must be. A backward node also takes types from its forward node. Types only ever grow
+ * more exact, so the sweeps reach a fixed point. */
+#include "plugins/infer/links.h"
 #include "sdk/base/graph.h"
 
 typedef struct inference {
     plait_arena *arena;
     bool learnt; /* something, in this sweep */
+    plait_map by_id;
 
     /* The arguments of a reverse rule, kept from one node to the next. */
     PLAIT_ARRAY(plait_type) copies;
@@ -78,6 +80,7 @@ static plait_status reverse_group(inference *inf, const plait_node *group, plait
 
 static plait_status sweep_backwards(inference *inf, plait_graph *graph) {
     PLAIT_EACH_NODE_BACKWARDS (node, graph) {
+        PLAIT_TRY(note(inf, follow_link(&inf->by_id, node)));
         if (host->node_body(node))
             PLAIT_TRY(reverse_group(inf, node, host->node_body(node)));
         else if (host->node_op(node)->reverse)
@@ -90,6 +93,7 @@ static plait_status infer(const plait_pass_call *call) {
     PLAIT_SCOPED_ARENA(arena);
     inference inf = {.arena = &arena};
     PLAIT_TRY(sweep_forwards(&inf, call->graph));
+    PLAIT_TRY(index_nodes(&arena, call->graph, &inf.by_id));
     bool changed = inf.learnt;
     for (int64_t left = plait_option_int(call->options, "rounds"); left > 0; left--) {
         inf.learnt = false;

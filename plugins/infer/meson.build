@@ -1,1 +1,1 @@
-sources = files('infer.c')
+sources = files('infer.c', 'links.c')

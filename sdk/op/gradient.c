@@ -99,3 +99,14 @@ plait_value *plait_swap_last_axes(plait_builder b, plait_value *x) {
         perm[axis] = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
     return PLAIT_BUILD(b, "Transpose", PLAIT_ATTRS(PLAIT_INTS("perm", perm, rank)), x);
 }
+
+plait_text plait_node_text(const plait_node *node) {
+    const plait_value *output = host->node_output(node, 0);
+    plait_text text = {""};
+    plait_text_add(&text, "%s node", host->node_op(node)->name);
+    if (*host->node_name(node))
+        plait_text_add(&text, " '%s'", host->node_name(node));
+    else if (output && *host->value_name(output))
+        plait_text_add(&text, " that computes '%s'", host->value_name(output));
+    return text;
+}

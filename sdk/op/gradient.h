@@ -45,4 +45,7 @@ plait_value *plait_swap_last_axes(plait_builder b, plait_value *x);
 /* Adds no node if the value has that dtype already. */
 plait_value *plait_cast_to(plait_builder b, plait_value *value, plait_dtype dtype);
 
+/* For messages: "Add node 'layer1/add'". */
+plait_text plait_node_text(const plait_node *node);
+
 #endif

@@ -58,6 +58,46 @@ static void a_conflict_names_the_node_and_both_sides(void **state) {
     expect_error("[4,?]");
 }
 
+/* In each body z has an unknown rank. Node 1 is the Reshape that makes x, and 2 is z's. */
+static const char *with_unknown_z(const char *body) {
+    return formatted("z = Squeeze(x)  %s", body);
+}
+
+static void a_backward_node_takes_its_forward_nodes_types(void **state) {
+    const char *body =
+        with_unknown_z("s = Softmax(f32[3,4] {1})  y = \"plait\".SoftmaxGradient(z, z) backward 3");
+    expect_type("infer", body, "y: f32[3,4]");
+    expect_type("infer", body, "z: f32[3,4]");
+}
+
+static void the_link_holds_into_and_out_of_groups(void **state) {
+    const char *body = with_unknown_z(
+        "s = group<provider=\"ops\", body=graph (p, q) { m = Mul(p, q)  return m }>(f32[] {1}, "
+        "f32[3,4] {1})"
+        "y = group<provider=\"ops\", body=graph (p) { n = Shape(p) backward 3"
+        "  g = \"plait\".InputGradient<input=1>(p, n) backward 3  return g }>(z) backward 3");
+    expect_type("infer", body, "y: f32[3,4]");
+    expect_type("infer", body, "z: f32[3,4]");
+}
+
+static void an_unknown_forward_shape_waits_for_a_later_sweep(void **state) {
+    const char *body = with_unknown_z("s = Softmax(x)  m = MatMul(f32[5,3] {1}, s)"
+                                      "y = \"plait\".SoftmaxGradient(z, z) backward 3");
+    expect_type("infer; infer.rounds=1", body, "y: f32[?");
+    expect_type("infer", body, "y: f32[3,?");
+}
+
+static void a_mismatch_names_the_backward_and_the_forward_node(void **state) {
+    const char *body = "s = Softmax(f32[3,4] {1}) @ahead"
+                       "  y = \"plait\".SoftmaxGradient(%s {1}, %s {1}) @behind backward 2";
+    expect_refusal("pipeline.passes=infer", graph_with(formatted(body, "f32[4,3]", "f32[4,3]")),
+                   NULL,
+                   "SoftmaxGradient node 'behind' gives float32[4,3] as the gradient of input 0 of "
+                   "Softmax node 'ahead', which is float32[3,4]");
+    expect_refusal("pipeline.passes=infer", graph_with(formatted(body, "f64[3,4]", "f64[3,4]")),
+                   NULL, "'behind' gives float64[3,4]");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_demand_travels_back_through_a_chain),
@@ -66,6 +106,10 @@ int main(void) {
         TEST(a_demand_leaves_a_group),
         TEST(a_demand_stays_in_a_branch),
         TEST(a_conflict_names_the_node_and_both_sides),
+        TEST(a_backward_node_takes_its_forward_nodes_types),
+        TEST(the_link_holds_into_and_out_of_groups),
+        TEST(an_unknown_forward_shape_waits_for_a_later_sweep),
+        TEST(a_mismatch_names_the_backward_and_the_forward_node),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -34,7 +34,7 @@ static void gradients_match_central_differences(void **state) {
 
 static void they_hold_for_symbolic_sizes(void **state) {
     for (const gradient_case *c = cases; c < cases + PLAIT_COUNT(cases); c++)
-        expect_same_answers(differentiated("", graph_of(c, "f64", true)),
+        expect_same_answers(differentiated("pipeline.passes=grad infer", graph_of(c, "f64", true)),
                             differentiated("", graph_of(c, "f64", false)), inputs_of(c, "f64"),
                             1e-12);
 }
@@ -60,7 +60,8 @@ static tensors widened(tensors halves, int32_t count) {
 
 static void half_floats_get_gradients_of_their_own_dtype(void **state) {
     for (const gradient_case *c = cases; c < cases + PLAIT_COUNT(cases); c++) {
-        plait_model *model = differentiated("", graph_of(c, "f16", false));
+        plait_model *model =
+            differentiated("pipeline.passes=grad infer", graph_of(c, "f16", false));
         int32_t count = plait_model_input_count(model);
         tensors inputs = inputs_of(c, "f16"), got = run(model, inputs) + 1;
         tensors want =

@@ -202,6 +202,9 @@ static uint64_t footprint(const live_step *s) {
 
 /* As happens at every step of training. PLAIT_UNCHANGED if no job has to move for it. */
 static plait_status repack(live_step *s) {
+    /* A kernel may pack a parameter that it is given through a view, such as a transpose. */
+    for (int32_t i = 0; s->step->node->op->view && i < s->run.n_outputs; i++)
+        s->runner->slots[s->step->outputs[i]].repacked = s->runner->serial;
     uint64_t before = footprint(s);
     PLAIT_TRY(size_step(s));
     bool holds = s->step->claim.device == PLAIT_CPU && footprint(s) == before;

@@ -160,6 +160,14 @@ def test_tied_weights_stay_tied_and_get_both_gradients() -> None:
     assert_weights(trainer.weights, {"table": table - 0.1 * gradient})
 
 
+def test_predictions_follow_a_weight_that_is_packed_through_a_transpose() -> None:
+    text = "(float[N,7] x) => (float[N,3] y) { t = Transpose(w)  y = MatMul(x, t) }"
+    trainer, x = plait.Trainer(model(text, w=WEIGHTS["w2"]), SGD), normal(22, 7)
+    for _ in range(3):
+        trainer.step({"x": x}, LABELS)
+        assert_close(trainer.run(None, {"x": x})[0], x @ trainer.weights["w"].T)
+
+
 def test_lazy_embeddings_leave_other_rows_alone() -> None:
     content = model("(int64[N] ids) => (float[N,7] y) { y = Gather(t, ids) }", t=WEIGHTS["w1"])
     for lazy, changed in ((True, [1, 3]), (False, [0, 1, 2, 3, 4])):

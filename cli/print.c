@@ -30,6 +30,8 @@ plait_text layout_text(const plait_tensor *tensor) {
     plait_order order = plait_order_of(tensor);
     for (int32_t position = 0; order != PLAIT_ROW_MAJOR && position < tensor->rank; position++)
         plait_text_add(&out, "%s%d", position ? "" : ":", plait_order_axis(order, position));
+    if (tensor->device > PLAIT_CPU)
+        plait_text_add(&out, " on device");
     return out;
 }
 

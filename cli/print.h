@@ -12,7 +12,7 @@
 plait_text printable(const char *name);
 /* As in "12.5 MB". */
 plait_text bytes_text(double bytes);
-/* The dtype and sizes, and the order of the axes unless it is row-major. */
+/* The dtype and sizes, the order of the axes unless it is row-major, and whether on a device. */
 plait_text layout_text(const plait_tensor *tensor);
 
 /* To the standard error, as "plait: KIND MESSAGE". */

@@ -122,6 +122,33 @@ static const plait_step_report *put_job(layout *out, const runner *r, const job 
     return put(out, &report, sizeof report);
 }
 
+/* Of the copies that end a run, those that leave their device. */
+static bool output_crosses(const runner *r, int32_t index) {
+    const live_output *output = &r->outputs[index];
+    return !output->is_direct &&
+           r->slots[output_slot(r->plan, index)].tensor.device != output->device;
+}
+
+static const plait_step_report *put_crossing(layout *out, const runner *r, int32_t index,
+                                             int32_t segment) {
+    int32_t slot_index = output_slot(r->plan, index),
+            producer = r->plan->slots.at[slot_index].producer;
+    const plait_tensor *from = &r->slots[slot_index].tensor;
+    const char *ops[] = {put_text(out, "copy"), NULL};
+    plait_step_report report = {
+        .size = sizeof report,
+        .phase = producer == NONE ? PLAIT_FORWARD : r->plan->steps.at[producer].node->phase,
+        .segment = segment,
+        .output = plait_tensor_make(from->dtype, from->rank, from->dims, NULL),
+        .bytes = 2 * (int64_t)plait_tensor_bytes(from)};
+    report.output.device = r->outputs[index].device;
+    report.provider = put_text(out, "host");
+    report.ops = put(out, ops, sizeof ops);
+    report.sources = put(out, ops + 1, sizeof *ops);
+    report.result = put_text(out, r->plan->graph->outputs.at[index].name);
+    return put(out, &report, sizeof report);
+}
+
 static plait_status put_report(layout *out, const runner *r) {
     PLAIT_SCOPED_ARENA(arena);
     PLAIT_ARRAY(const plait_step_report *) steps = {0};
@@ -139,6 +166,9 @@ static plait_status put_report(layout *out, const runner *r) {
             PLAIT_TRY(PLAIT_PUSH(&arena, steps, put_job(out, r, j, segment, &failed)));
         }
     }
+    for (int32_t i = 0; i < r->plan->graph->outputs.count; i++)
+        if (output_crosses(r, i))
+            PLAIT_TRY(PLAIT_PUSH(&arena, steps, put_crossing(out, r, i, ++segment)));
     report.n_steps = steps.count;
     report.steps = steps.count ? put(out, steps.at, steps.count * sizeof *steps.at) : NULL;
     if (placed)

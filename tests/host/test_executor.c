@@ -83,7 +83,7 @@ static void values_are_copied_to_and_from_a_device(void **state) {
                         "  w = Neg(f32[3,5] random)  y = Mul(c, w)  return y, a }";
     expect_steps(parsed(with_probe("pipeline.kernels=probe ops"), graph), NULL,
                  "host(copy) probe(Neg) probe(Neg) host(copy) ops(Exp) probe(Neg) host(copy) "
-                 "ops(Mul)");
+                 "ops(Mul) host(copy)");
     expect_like_reference(with_probe(PROBE), graph, NULL, 0);
 }
 

@@ -2,11 +2,12 @@
 gpu_test_names = [
   'device',
   'launch',
+  'place',
   'products',
   'standin',
 ]
 
-foreach name : gpu_test_names + (has_cudnn ? ['windows'] : [])
+foreach name : gpu_test_names + (has_cudnn ? ['models', 'windows'] : [])
   program = executable(
     'gpu_' + name, 'test_' + name + '.c',
     dependencies: [support, cuda_headers],

@@ -36,7 +36,7 @@ static plait_text accepted_values(const plait_option *option) {
     };
     plait_text out = {""};
     if (option->kind == PLAIT_OPTION_INT)
-        plait_text_add(&out, "%" PRId64 " to %" PRId64, option->min, option->max);
+        plait_text_add(&out, "an integer from %" PRId64 " to %" PRId64, option->min, option->max);
     else if (option->kind > 0 && option->kind < PLAIT_COUNT(kinds))
         plait_text_add(&out, "%s", kinds[option->kind]);
     if (option->kind == PLAIT_OPTION_PLUGINS && option->choices)
@@ -83,6 +83,44 @@ static void print_plugin(void *user, const char *name, const char *path,
     putchar('\n');
 }
 
+/* ---- For the docs */
+
+static void print_cell(const char *text, const char *quote) {
+    fputs(*text ? quote : "", stdout);
+    for (const char *c = text; *c; c++)
+        printf("%s%c", strchr("|<", *c) && !*quote ? "\\" : "", *c);
+    fputs(*text ? quote : "", stdout);
+}
+
+static void print_section(void *user, const char *name, const char *path,
+                          const plait_plugin *given) {
+    plait_plugin plugin = given ? in_full(given) : (plait_plugin){0};
+    if (!plugin.options || !plugin.options->size)
+        return;
+    printf("\n## `[%s]`\n\n%s.\n\n| key | default | takes | does |\n|---|---|---|---|\n", name,
+           or_empty(plugin.summary));
+    PLAIT_EACH_ROW (plait_option, option, plugin.options) {
+        printf("| `%s` | ", option->key);
+        print_cell(or_empty(option->default_value), "`");
+        printf(" | %s", accepted_values(option).text);
+        const char *choices = option->choices;
+        for (plait_text word; plait_next_word(&choices, &word);)
+            printf(" `%s`", word.text);
+        fputs(" | ", stdout);
+        print_cell(or_empty(option->help), "");
+        puts(" |");
+    }
+}
+
+static plait_status print_reference(const plait_config *config) {
+    puts("# Options\n\n"
+         "Each is a key in its plugin's section of a [pipeline](pipelines.md), and can be changed "
+         "with\n"
+         "`--set SECTION.KEY=VALUE`. This page is made from the plugins' own tables, by\n"
+         "`plait plugins --markdown > docs/options.md`.");
+    return plait_list_plugins(config, print_section, NULL);
+}
+
 /* ---- For programs */
 
 static json_t *words_json(const char *words) {
@@ -100,10 +138,18 @@ static json_t *pass_json(const plait_pass *pass) {
 }
 
 static json_t *option_json(const plait_option *option) {
-    return json_pack("{so so so ss so}", "key", plait_json_text(option->key), "default",
-                     plait_json_text(or_empty(option->default_value)), "help",
-                     plait_json_text(or_empty(option->help)), "takes", accepted_values(option).text,
-                     "choices", words_json(option->choices));
+    static const char *const types[] = {"unknown", "bool",  "int", "choice",
+                                        "text",    "words", "ops", "plugins"};
+    json_t *all =
+        json_pack("{so ss so so ss so}", "key", plait_json_text(option->key), "type",
+                  types[option->kind > 0 && option->kind < PLAIT_COUNT(types) ? option->kind : 0],
+                  "default", plait_json_text(or_empty(option->default_value)), "help",
+                  plait_json_text(or_empty(option->help)), "takes", accepted_values(option).text,
+                  "choices", words_json(option->choices));
+    return option->kind != PLAIT_OPTION_INT
+               ? all
+               : plait_json_merge(all, json_pack("{sI sI}", "min", (json_int_t)option->min, "max",
+                                                 (json_int_t)option->max));
 }
 
 static json_t *offers_json(const plait_plugin *given) {
@@ -130,8 +176,22 @@ static void collect_plugin(void *user, const char *name, const char *path,
     *list = plait_json_append(*list, plait_json_merge(where, offers_json(plugin)));
 }
 
+/* ---- The whole */
+
+enum { FLAG_MARKDOWN = FLAG_OWN };
+
+static error_t parse(int key, char *text, struct argp_state *state) {
+    if (key != FLAG_MARKDOWN)
+        return ARGP_ERR_UNKNOWN;
+    *(bool *)((arguments *)state->input)->own = true;
+    return 0;
+}
+
 static plait_status list_plugins(const arguments *args) {
     plait_config config = config_from(args);
+    const bool *markdown = args->own;
+    if (*markdown)
+        return print_reference(&config);
     if (!args->json)
         return plait_list_plugins(&config, print_plugin, NULL);
     json_t *list = json_array();
@@ -146,5 +206,10 @@ const command plugins_command = {
     .summary = "List the plugins, with their passes and options",
     .examples = "  plait plugins\n"
                 "  plait plugins --pipeline mine.ini --json",
+    .options =
+        (const struct argp_option[]){
+            {"markdown", FLAG_MARKDOWN, NULL, 0, "Print the options as a page of Markdown"}, {0}},
+    .parse = parse,
+    .own_bytes = sizeof(bool),
     .run = list_plugins,
 };

@@ -2,17 +2,24 @@
 
 #include <string.h>
 
-enum { BFLOAT16_EVERYWHERE = 22 };
+#include "sdk/op/shape.h"
 
-/* Operators, and attributes of older operators. */
+enum { BFLOAT16_IN_MOST = 22, FLOORED_FLOAT_MOD = 28 };
+enum { BF16 = PLAIT_ONLY(PLAIT_BF16), HALVES = BF16 | PLAIT_ONLY(PLAIT_F16) };
+
+/* Operators, and attributes that older operators have gained or now read differently. */
 static const struct {
     const char *op, *attr;
     int32_t since;
 } additions[] = {
+    {"AveragePool", "ceil_mode", 22},
+    {"LpPool", "ceil_mode", 22},
+    {"MaxPool", "ceil_mode", 22},
     {"RMSNormalization", NULL, 23},
     {"RotaryEmbedding", NULL, 23},
     {"Attention", NULL, 24},
     {"Swish", NULL, 24},
+    {"SwiGLU", NULL, 24}, /* as its formula */
     {"Cast", "round_mode", 24},
     {"CastLike", "round_mode", 24},
     {"Attention", "left_window_size", 25},
@@ -21,12 +28,49 @@ static const struct {
     {"CumProd", NULL, 26},
     {"Range", "stash_type", 27},
     {"SpaceToDepth", "mode", 28},
-    {"SwiGLU", NULL, 28},
-    {"Expm1", NULL, 29},
-    {"GeGLU", NULL, 29},
-    {"Log1p", NULL, 29},
     {"MeanVarianceNormalization", "epsilon", 29},
 };
+
+/* Dtypes that an input has gained. */
+static const struct {
+    const char *op;
+    int32_t input;
+    uint32_t dtypes;
+    int32_t since;
+} widenings[] = {
+    {"TopK", 0, BF16, 24},
+    {"Range", 0, HALVES, 27},
+    {"BitShift", 0, PLAIT_INDEX_SET | PLAIT_ONLY(PLAIT_I8) | PLAIT_ONLY(PLAIT_I16), 28},
+    {"Celu", 0, HALVES | PLAIT_ONLY(PLAIT_F64), 28},
+    {"Compress", 0, BF16, 28},
+    {"Einsum", 0, BF16, 28},
+    {"OneHot", 2, BF16, 28},
+    {"GatherND", 1, PLAIT_ONLY(PLAIT_I32), 29},
+    {"ScatterND", 1, PLAIT_ONLY(PLAIT_I32), 29},
+};
+
+/* Both of the first two keep their precision near 0. Log1p scales log(1 + x) by how much of x the
+ * sum has kept, unless that is all of it, or none. Expm1 is tanh(x / 2) * (exp(x) + 1). */
+// clang-format off
+static const struct {
+    const char *op;
+    formula_node nodes[MOST_FORMULA_NODES];
+} formulas[] = {
+    {"Log1p", {{"Add", "x1"}, {"Log", "a"}, {"Sub", "a1"}, {"Div", "xc"}, {"Mul", "bd"},
+               {"Equal", "cx"}, {"Where", "fbe"}, {"Equal", "a1"}, {"Where", "hxg"}}},
+    {"Expm1", {{"Add", "11"}, {"Div", "xa"}, {"Tanh", "b"}, {"Exp", "x"}, {"Add", "d1"},
+               {"Mul", "ce"}}},
+    {"GeGLU", {{"Gelu", "x"}, {"Mul", "ay"}}},
+    {"SwiGLU", {{"Swish", "x"}, {"Mul", "ay"}}},
+};
+// clang-format on
+
+const formula_node *formula_for(const plait_node *node) {
+    for (int32_t i = 0; i < PLAIT_COUNT(formulas); i++)
+        if (plait_is_op(node, formulas[i].op))
+            return formulas[i].nodes;
+    return NULL;
+}
 
 bool attr_is_default(const plait_node *node, const plait_attr *attr) {
     const plait_attr *declared = plait_attr_find(host->node_op(node)->attrs, attr->name);
@@ -51,12 +95,17 @@ static bool sets(const plait_node *node, const char *name) {
 
 int32_t opset_of(const plait_node *node) {
     const plait_type *result = plait_output_type(node, 0);
-    int32_t opset =
-        result && result->dtype == PLAIT_BF16 ? BFLOAT16_EVERYWHERE : OLDEST_WRITTEN_OPSET;
+    int32_t opset = result && result->dtype == PLAIT_BF16 ? BFLOAT16_IN_MOST : OLDEST_WRITTEN_OPSET;
     for (int32_t i = 0; i < PLAIT_COUNT(additions); i++)
         if (plait_is_op(node, additions[i].op) &&
             (!additions[i].attr || sets(node, additions[i].attr)))
             opset = PLAIT_MAX(opset, additions[i].since);
+    for (int32_t i = 0; i < PLAIT_COUNT(widenings); i++)
+        if (plait_is_op(node, widenings[i].op) &&
+            widenings[i].dtypes & PLAIT_ONLY(plait_input_type(node, widenings[i].input)->dtype))
+            opset = PLAIT_MAX(opset, widenings[i].since);
+    if (plait_is_op(node, "Mod") && result && plait_is_float(result->dtype) && !sets(node, "fmod"))
+        opset = FLOORED_FLOAT_MOD;
     return opset;
 }
 

@@ -4,7 +4,7 @@
 
 #include "sdk/base/graph.h"
 
-/* From here on ONNX has only added: no operator that Plait has changed its form or meaning. */
+/* The last in which one of Plait's operators took another form. Later ones have only added. */
 enum { OLDEST_WRITTEN_OPSET = 21 };
 
 /* An attribute that has its default is left out, since older opsets may lack it. */
@@ -12,6 +12,18 @@ bool attr_is_default(const plait_node *node, const plait_attr *attr);
 /* The oldest opset, from that one on, that has the node. */
 int32_t opset_of(const plait_node *node);
 int32_t ir_version_of(int32_t opset);
+
+/* A node of a formula. Its operands are letters: x and y for the inputs, 1 for that number, and a,
+ * b and so on for the results of the earlier nodes. */
+typedef struct formula_node {
+    const char *op, *operands;
+} formula_node;
+
+enum { MOST_FORMULA_NODES = 10 };
+
+/* For an operator that ONNX Runtime does not run yet: the same from older ones, or else NULL. The
+ * first node takes the attributes, the last gives the result, and one with no `op` follows. */
+const formula_node *formula_for(const plait_node *node);
 
 /* These give ONNX's word where Plait has kept an older one. The second is NULL on failure. */
 const char *standard_op_name(const plait_node *node);

@@ -29,7 +29,7 @@ static plait_status run(const plait_run *call) {
 }
 
 static const plait_option options[] = {
-    AT_OPTION,
+    VICTIM_OPTIONS,
     PLAIT_OPTION(CHOICE, "how", "signal", "How it ends", .choices = "signal hang exit fail"),
     {0},
 };

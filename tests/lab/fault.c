@@ -7,8 +7,7 @@ plait_status keep_options(const plait_options *options, void **state) {
     return PLAIT_OK;
 }
 
-/* For an empty name, whether it computes any float32 value. */
-static bool computes(const plait_node *node, const char *name) {
+bool computes(const plait_node *node, const char *name) {
     const plait_value *result = host->node_output(node, 0);
     if (!result || host->value_type(result)->dtype != PLAIT_F32)
         return false;
@@ -20,18 +19,23 @@ static bool computes(const plait_node *node, const char *name) {
     return found;
 }
 
+static bool is_candidate(const plait_node *node, const char *name, bool backward) {
+    return computes(node, name) && (!backward || host->node_phase(node) == PLAIT_BACKWARD);
+}
+
 plait_status strike_in_graph(const plait_pass_call *call,
                              plait_status (*strike)(plait_node *node,
                                                     const plait_options *options)) {
     const char *name = host->option(call->options, "at");
+    bool backward = plait_option_bool(call->options, "backward");
     int32_t count = 0, place = 0;
     PLAIT_EACH_NODE (node, call->graph)
-        count += computes(node, name);
+        count += is_candidate(node, name, backward);
     int32_t limit = host->graph_node_limit(call->graph);
     PLAIT_EACH_NODE (node, call->graph) {
         if (host->node_index(node) >= limit)
             continue;
-        if (!computes(node, name) || place++ != count / 2)
+        if (!is_candidate(node, name, backward) || place++ != count / 2)
             host->may_rewrite(node, "inspect");
         else if (host->may_rewrite(node, "strike"))
             PLAIT_TRY(strike(node, call->options));

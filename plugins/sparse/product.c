@@ -120,6 +120,10 @@ static plait_status transpose_shape(const plait_shape *call) {
         call->outputs[array]->dtype = array == PLAIT_CSR_DATA ? matrix.dtype : PLAIT_I64;
         plait_copy_shape(call->outputs[array], call->inputs[PLAIT_CSR_DATA]);
     }
+    /* By the declared size alone, since a dtype must be the same in every run. */
+    plait_ints sizes = plait_attr_ints(call->node, "sizes");
+    if (sizes.count > 0 && sizes.at[0] >= 0 && sizes.at[0] <= INT32_MAX)
+        call->outputs[PLAIT_CSR_INDICES]->dtype = PLAIT_I32;
     call->outputs[PLAIT_CSR_INDPTR]->rank = 1;
     call->outputs[PLAIT_CSR_INDPTR]->dims[0] =
         host->dim_apply(call->graph, PLAIT_DIM_ADD, matrix.dims[1], 1);
@@ -130,7 +134,7 @@ static plait_status transpose_shape(const plait_shape *call) {
 static plait_status transpose(const plait_run *run) {
     const plait_csr matrix = plait_csr_of(run->inputs);
     const plait_tensor *data = run->outputs[PLAIT_CSR_DATA];
-    int64_t *indices = run->outputs[PLAIT_CSR_INDICES]->data;
+    const plait_tensor *indices = run->outputs[PLAIT_CSR_INDICES];
     int64_t *indptr = run->outputs[PLAIT_CSR_INDPTR]->data;
     int64_t entry = data->dims[0], bytes = (int64_t)plait_dtype_bytes(data->dtype);
     PLAIT_TRY(plait_csr_check(&matrix, 0, matrix.rows));
@@ -142,7 +146,7 @@ static plait_status transpose(const plait_run *run) {
     for (int64_t row = matrix.rows - 1; row >= 0; row--)
         while (entry > plait_csr_start(&matrix, row)) {
             int64_t place = --indptr[plait_csr_column(&matrix, --entry)];
-            indices[place] = row;
+            plait_store_int(indices->dtype, indices->data, place, row);
             memcpy((char *)data->data + place * bytes, (char *)matrix.data->data + entry * bytes,
                    bytes);
         }

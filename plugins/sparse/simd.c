@@ -43,9 +43,30 @@ VEC_INLINE void multiply_strip(const operands *in, const plait_csr *matrix, floa
     }
 }
 
+/* One column fills no vector. */
+static void multiply_vector(const operands *in, const plait_csr *matrix, float *result, tile part) {
+    enum { TURNS = 4 };
+    for (int64_t row = part.first_row; row < part.end_row; row++) {
+        float sums[TURNS] = {0};
+        int64_t entry = plait_csr_start(matrix, row), end = plait_csr_start(matrix, row + 1);
+        while (entry + TURNS <= end) {
+            VEC_UNROLL
+            for (int turn = 0; turn < TURNS; turn++, entry++)
+                sums[turn] += in->data[entry] * in->dense[plait_csr_integer(&in->indices, entry)];
+        }
+        for (; entry < end; entry++)
+            sums[0] += in->data[entry] * in->dense[plait_csr_integer(&in->indices, entry)];
+        result[row] = sums[0] + sums[1] + (sums[2] + sums[3]);
+    }
+}
+
 void PLAIT_SIMD(multiply)(const plait_csr *matrix, const float *dense, float *result, int64_t width,
                           tile part) {
-    operands in = {.data = matrix->data->data, .indices = *matrix->indices, .width = width};
+    operands in = {matrix->data->data, dense, *matrix->indices, width};
+    if (width == 1) {
+        multiply_vector(&in, matrix, result, part);
+        return;
+    }
     for (int64_t column = part.first_column; column < part.end_column;) {
         int64_t left = part.end_column - column, vectors = SUMS;
         while (vectors > 1 && vectors * VEC_LANES > left)

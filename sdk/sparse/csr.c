@@ -59,6 +59,17 @@ plait_csr plait_csr_of(const plait_tensor *const *inputs) {
                        .columns = plait_load_int(shape->dtype, shape->data, 1)};
 }
 
+/* Without a branch, so that it vectorises: a product by one column costs little more than this. */
+static bool fit_as_int32(const plait_csr *matrix, int64_t first, int64_t end) {
+    if (matrix->indices->dtype != PLAIT_I32 || matrix->columns > INT32_MAX)
+        return false;
+    const uint32_t *indices = matrix->indices->data;
+    uint32_t columns = (uint32_t)matrix->columns, strays = 0;
+    for (int64_t entry = first; entry < end; entry++)
+        strays |= indices[entry] >= columns;
+    return !strays;
+}
+
 plait_status plait_csr_check(const plait_csr *matrix, int64_t first, int64_t end) {
     int64_t count = matrix->data->dims[0], least = 0;
     for (int64_t row = first; row <= end; row++) {
@@ -70,6 +81,8 @@ plait_status plait_csr_check(const plait_csr *matrix, int64_t first, int64_t end
                               count, start, row);
         least = start;
     }
+    if (fit_as_int32(matrix, plait_csr_start(matrix, first), least))
+        return PLAIT_OK;
     for (int64_t entry = plait_csr_start(matrix, first); entry < least; entry++)
         if ((uint64_t)plait_csr_column(matrix, entry) >= (uint64_t)matrix->columns)
             return PLAIT_FAIL("the sparse matrix has %" PRId64

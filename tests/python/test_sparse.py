@@ -9,9 +9,9 @@ import onnx
 import pytest
 from numpy.typing import ArrayLike
 from onnx import helper, numpy_helper
-from support import Array, assert_close, assert_like_oracle, command, model, normal, refusal
 
 import plait
+from support import Array, assert_close, assert_like_oracle, command, model, normal, refusal
 
 PRODUCT = "(float[N,6] x) => (float[N,5] y) { y = MatMul(x, w) }"
 

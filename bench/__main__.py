@@ -4,12 +4,13 @@ import argparse
 import json
 import os
 import sys
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 
-from bench import ablation, zoo
+from bench import ablation, parts, training, zoo
 from bench.contest import Effort, Score, contest
 from bench.contestant import Engine
 
@@ -18,6 +19,8 @@ EXAMPLES = """examples:
   ./dev bench --families --batch 1 8    the other families
   ./dev bench resnet18 --ablate         what each plugin and option is worth
   ./dev bench minilm --try fuser_cpu.compiler=tcc
+  ./dev bench --train                   gradients and optimiser steps, beside PyTorch
+  ./dev bench --parts                   what bulking, oneDNN's reuse and sparse gradients are worth
 """
 
 
@@ -45,6 +48,8 @@ def parse_arguments() -> argparse.Namespace:
     add_key("--set", help="change one key of the pipeline")
     add_key("--try", dest="trials", help="compare with this change, not with peers")
     add("--ablate", action="store_true", help="leave out each plugin and option in turn")
+    add("--train", action="store_true", help="time training, beside PyTorch eager")
+    add("--parts", nargs="*", choices=parts.PARTS, help="time these parts of training, or all")
     add("--rounds", type=int, default=5, metavar="N")
     add("--seconds", type=float, default=0.4, metavar="S", help="for one engine in one round")
     add("--starts", type=int, metavar="N", help="cold starts to take the median of")
@@ -62,6 +67,8 @@ def parse_arguments() -> argparse.Namespace:
     args.models = args.models or default
     if not args.models:
         parser.error(f"{args.folder} holds no NAME/model.onnx")
+    if args.train and args.folder:
+        parser.error("--train needs PyTorch's own modules, so it takes no --folder")
     if min(args.rounds, args.threads, *args.batch) < 1:
         parser.error("--rounds, --threads and --batch are at least 1")
     return args
@@ -73,9 +80,13 @@ def model_folders(args: argparse.Namespace) -> list[Path]:
     return [zoo.exported(name, batch) for batch in args.batch for name in args.models]
 
 
+def our_engine(args: argparse.Namespace) -> Engine:
+    return Engine("plait", "plait", args.threads, args.pipeline, dict(args.set))
+
+
 def contests(args: argparse.Namespace) -> tuple[list[list[Engine]], Effort]:
     """Who meets whom. Plait comes first in each."""
-    ours = Engine("plait", "plait", args.threads, args.pipeline, dict(args.set))
+    ours = our_engine(args)
     effort = Effort(args.rounds, args.seconds, args.starts or 3)
     rivals = [ablation.changed(ours, f"{key}={value}", {key: value}) for key, value in args.trials]
     rivals += ablation.variants(ours) if args.ablate else []
@@ -107,8 +118,11 @@ def print_summary(table: dict[str, dict[str, Score]]) -> None:
         )
 
 
-def main() -> int:
-    args = parse_arguments()
+Figures = Mapping[str, object]
+
+
+def time_inference(args: argparse.Namespace) -> tuple[Figures, int]:
+    """Also gives the number of faults."""
     folders = model_folders(args)
     fields, effort = contests(args)
     table: dict[str, dict[str, Score]] = {folder.name: {} for folder in folders}
@@ -129,6 +143,19 @@ def main() -> int:
                     scores[engine.label] = score
                     faults += not score.agrees
     print_summary(table)
+    return table, faults
+
+
+def main() -> int:
+    args = parse_arguments()
+    effort = Effort(args.rounds, args.seconds, starts=1)
+    table: Figures
+    if args.parts is not None:
+        table, faults = parts.compare(args.parts or parts.PARTS, our_engine(args), effort), 0
+    elif args.train:
+        table, faults = training.compare(args.models, args.batch, our_engine(args), effort)
+    else:
+        table, faults = time_inference(args)
     if args.json:
         args.json.write_text(json.dumps(table, default=asdict, indent=2) + "\n")
     return 1 if faults else 0

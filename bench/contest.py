@@ -2,12 +2,13 @@
 
 import statistics
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bench.contestant import Arrays, Engine, started
 
@@ -52,6 +53,20 @@ def disagreement(ours: Arrays, theirs: Arrays) -> float:
     return worst
 
 
+Timer = Callable[[float], float]
+"""Runs something for so many seconds, and gives its median time in milliseconds."""
+
+
+def take_turns(timers: Sequence[Timer], effort: Effort) -> NDArray[np.float64]:
+    """Each timer's result in each round. Another goes first each time."""
+    times = np.empty((len(timers), effort.rounds))
+    for round_ in range(effort.rounds):
+        for turn in np.roll(np.arange(len(timers)), round_):
+            times[turn, round_] = timers[turn](effort.seconds)
+            time.sleep(SETTLE_SECONDS)
+    return times
+
+
 def _start_ms(engine: Engine, folder: Path) -> float:
     with started(engine, folder) as contestant:
         return contestant.start_ms
@@ -67,12 +82,7 @@ def contest(engines: Sequence[Engine], folder: Path, effort: Effort) -> list[Sco
             field[-1].median_ms(2 * effort.seconds)
             time.sleep(SETTLE_SECONDS)
 
-        times = np.empty((len(field), effort.rounds))
-        for round_ in range(effort.rounds):
-            for turn in np.roll(np.arange(len(field)), round_):
-                times[turn, round_] = field[turn].median_ms(effort.seconds)
-                time.sleep(SETTLE_SECONDS)
-
+        times = take_turns([contestant.median_ms for contestant in field], effort)
         return [
             Score(
                 ms=float(np.median(own)),

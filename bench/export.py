@@ -41,11 +41,17 @@ def imitate_training(architecture: Architecture) -> None:
         module(**architecture.inputs(8))
 
 
-def export(name: str, batch: int, folder: Path) -> None:
-    family, _, opset = name.partition("_opset")
+def seeded(name: str) -> Architecture:
+    """With the weights that its export has."""
     torch.manual_seed(1)
-    architecture = build(family)
+    architecture = build(name.partition("_opset")[0])
     imitate_training(architecture)
+    return architecture
+
+
+def export(name: str, batch: int, folder: Path) -> None:
+    opset = name.partition("_opset")[2]
+    architecture = seeded(name)
     inputs = architecture.inputs(batch)
     folder.mkdir(parents=True, exist_ok=True)
     torch.onnx.export(

@@ -61,3 +61,12 @@ def test_a_folder_is_timed_and_a_model_that_fails_is_reported(
     assert figures["good"]["onnxruntime"]["error"] < 1e-5
     assert figures["wrong_size"] == {}
     assert "FAILED" in capsys.readouterr().out
+
+
+def test_parts_are_timed_side_by_side(folder: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    flags = "--parts tiny --rounds 1 --seconds 0 --json figures.json"
+    monkeypatch.setattr(sys, "argv", ["bench", *flags.split()])
+
+    assert main() == 0
+    figures = json.loads(Path("figures.json").read_text())
+    assert figures["1,000 operators on 256 floats"].keys() == {"each step alone", "bulked"}

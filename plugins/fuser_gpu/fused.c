@@ -13,8 +13,7 @@ static bool takes(const plait_fusion_rules *rules, const plait_node *node) {
     return host->node_body(node) || role == PLAIT_ROLE_POINTWISE || role == PLAIT_ROLE_FOLD;
 }
 
-/* What no loop reads, as a constant that became an argument, need not be on the device. A result
- * for each row is written while others of the team may still be reading. */
+/* What no loop reads, as a constant that became an argument, need not be on the device. */
 static void describe_ports(const plait_fused *fused, bool may_add, plait_claim *claim) {
     plait_fused_describe_ports(fused, claim);
     for (int32_t port = 0; port < host->node_input_count(claim->node); port++)
@@ -26,7 +25,6 @@ static void describe_ports(const plait_fused *fused, bool may_add, plait_claim *
             plait_port *port = (o->written ? claim->outputs : claim->inputs)[each->sites[k].port];
             port->flags &= ~(PLAIT_PORT_UNREAD | PLAIT_PORT_CAN_ADD);
             port->flags |= may_add && o->written && o->dtype != PLAIT_BOOL ? PLAIT_PORT_CAN_ADD : 0;
-            port->in_place = o->per_row ? 0 : port->in_place;
         }
     }
 }

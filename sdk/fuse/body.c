@@ -131,11 +131,16 @@ plait_status plait_fused_build(plait_arena *arena, const plait_fusion_rules *rul
     return PLAIT_OK;
 }
 
-/* The inputs whose every element is read just where it would be written. */
-static uint32_t overwritable_inputs(const plait_fused *fused) {
+/* The inputs whose every element is read just where the output's would be written. A result for
+ * each row has none: with rows of one element it has their shape, but is stored before later folds
+ * read. */
+static uint32_t overwritable_inputs(const plait_fused *fused, int32_t output) {
     if (fused->loops.count != 1)
         return 0;
     const plait_fused_loop *only = &fused->loops.at[0];
+    for (int32_t k = only->loop.n_read; k < only->loop.operands.count; k++)
+        if (only->sites[k].port == output && only->loop.operands.at[k].per_row)
+            return 0;
     uint32_t direct = 0;
     uint32_t routed = 0;
     for (int32_t k = 0; k < only->loop.n_read; k++) {
@@ -156,6 +161,6 @@ void plait_fused_describe_ports(const plait_fused *fused, plait_claim *claim) {
         claim->outputs[port]->flags |= PLAIT_PORT_STRIDED | PLAIT_PORT_SPACED |
                                        PLAIT_PORT_CAN_SKIP | (can_add ? PLAIT_PORT_CAN_ADD : 0);
         if (!plait_made_by(inner_output(claim->node, port), "Concat"))
-            claim->outputs[port]->in_place = overwritable_inputs(fused);
+            claim->outputs[port]->in_place = overwritable_inputs(fused, port);
     }
 }

@@ -118,6 +118,14 @@ static void the_option_turns_it_off(void **state) {
                  "fuser_cpu(Add) ops(LayerNormalization)");
 }
 
+static void with_rows_of_one_element_a_fold_spares_its_input(void **state) {
+    const char *graph = "graph (x: f32[N,16]) { u = Trilu(x)  p = Exp(u)"
+                        "  s = ReduceSum(p, i64[1] {0})  y = Sub(u, s)"
+                        "  a = Trilu(s)  b = Trilu(y)  return a, b }";
+    expect_like_reference(FUSED "; pipeline.passes=fuser_cpu memory", graph, INPUTS("f32[1,16]"),
+                          1e-6);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_norm_and_its_residual_are_one_step_for_any_length),
@@ -132,6 +140,7 @@ int main(void) {
         TEST(an_empty_row_sums_to_zero),
         TEST(a_mean_that_lost_its_axis_is_not_taken_for_a_rows),
         TEST(a_value_is_stored_by_the_loop_that_sums_it),
+        TEST(with_rows_of_one_element_a_fold_spares_its_input),
         TEST(the_option_turns_it_off),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,15 +1,19 @@
 """Ranks under mpirun, all on this machine and over shared memory."""
 
+import json
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
+from onnx import numpy_helper
 
-from support import BUILD, model
+from support import BUILD, Array, assert_close, command_json, model, normal
 
+PLAIT = BUILD / "cli" / "plait"
 MPIRUN = [
     *("mpirun", "--allow-run-as-root", "--oversubscribe", "-np", "2"),
     *("--mca", "plm", "isolated", "--mca", "oob_tcp_if_include", "lo"),
@@ -26,6 +30,38 @@ def on_two_ranks(*words: object) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
         [*MPIRUN, *map(str, words)], capture_output=True, text=True, check=False, timeout=60
     )
+
+
+NETWORK = """(int64[N,3] ids) => (float[N,4] y) {
+    rows = Gather(table, ids)  flat = Flatten(rows)  hidden = MatMul(flat, w)
+    normed = BatchNormalization(hidden, scale, shift, mean, variance)
+    active = Tanh(normed)  y = Gemm(active, head, bias) }"""
+
+
+def initializers(path: Path) -> dict[str, Array]:
+    return {t.name: numpy_helper.to_array(t) for t in onnx.load(path).graph.initializer}
+
+
+def test_two_ranks_train_as_one_does_on_twice_the_batch(folder: Path) -> None:
+    """The last batch has 3 rows on one rank and 2 on the other, or with 25 rows, 1 and none."""
+    sizes = {"table": (20, 8), "w": (24, 16), "head": (16, 4), "bias": (4,)}
+    sizes |= dict.fromkeys(["scale", "shift", "mean"], (16,))
+    start = {name: normal(*size) for name, size in sizes.items()} | {"variance": normal(16) ** 2}
+    Path("model.onnx").write_bytes(model(NETWORK, 21, **start))
+    rng = np.random.default_rng(0)
+    for rows, optimizer in (29, "--optimizer adamw --clip 0.5"), (25, "--optimizer sgd"):
+        target = np.where(rng.random(rows) < 0.2, -100, rng.integers(4, size=rows))
+        np.savez("data.npz", ids=rng.integers(20, size=(rows, 3)), target=target)
+        words = f"train model.onnx --data data.npz --epochs 3 --lr 0.01 {optimizer}".split()
+        words += ["--set", "mpi.bucket_kb=1"]
+        alone = command_json(*words, "--batch", 12, "--output", "one.onnx")
+        done = on_two_ranks(PLAIT, *words, "--batch", 6, "--output", "two.onnx", "--json")
+        assert done.returncode == 0, done.stderr
+        assert_close(np.array(json.loads(done.stdout)["losses"]), np.array(alone["losses"]))
+        one, two = initializers(Path("one.onnx")), initializers(Path("two.onnx"))
+        for name, first in start.items():
+            assert not np.array_equal(one[name], first)
+            assert_close(two[name], one[name])
 
 
 SUMS = """(float[N] x, float16[2] h) => (float[N] a, float[N] b, float16[2] c) {

@@ -23,10 +23,9 @@ plait_status plait_use_inference_mode(plait_graph *graph);
 
 /* Turns dropout on. A batch norm whose running mean is in `tracked` normalises by the batch, and
  * updates its running statistics. If `share` is not NULL, the statistics are summed over ranks with
- * that weight.
- */
+ * that weight; with `pools`, before they normalise. */
 plait_status plait_use_training_mode(plait_graph *graph, const plait_map *tracked,
-                                     plait_value *share);
+                                     plait_value *share, bool pools);
 
 enum { PLAIT_NORM_SCALE = 1, PLAIT_NORM_BIAS, PLAIT_NORM_MEAN, PLAIT_NORM_VARIANCE };
 

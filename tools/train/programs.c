@@ -134,7 +134,8 @@ static plait_status add_loss(draft *d) {
 
 static plait_status add_gradients(draft *d) {
     plait_value *share = d->trainer->n_ranks > 1 ? d->feeds[PLAIT_FEED_SHARE] : NULL;
-    PLAIT_TRY(plait_use_training_mode(d->graph, &d->trainer->tracked, share));
+    PLAIT_TRY(
+        plait_use_training_mode(d->graph, &d->trainer->tracked, share, !d->trainer->fixed_rows));
     const plait_node *node =
         plait_build_gradients(d->graph, host->graph_output(d->graph, 0), &d->weights);
     for (int32_t i = 0; node && i < d->weights.count; i++)

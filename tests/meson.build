@@ -45,6 +45,7 @@ test_names = [
   'loop/sweep',
   'memory/additions',
   'memory/memory',
+  'mkldnn/backward',
   'mkldnn/chains',
   'mkldnn/operators',
   'mkldnn/reuse',

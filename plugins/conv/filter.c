@@ -20,6 +20,7 @@ enum {
     CHUNK_TILES = 32,        /* the same, and their transform */
     BLOCK_FLOATS = 48 << 10, /* packed inputs stay in the second-level cache */
     LINE_FLOATS = 16,
+    POINTER_FLOATS = sizeof(uintptr_t) / sizeof(float),
     SUM_FLOATS = 16 << 10, /* in a task that adds up pieces */
     MOST_THREAD_TASKS = 2,
     SHARING_CYCLES = 5000
@@ -198,7 +199,7 @@ static void lay_out_scratch(filter_plan *plan, const cut *c, int64_t lanes) {
         sums = vectors * plan->points * lanes;
     }
     int64_t zeros = PLAIT_MAX(plan->layer.in_channels, plan->layer.channels);
-    int64_t table = filter_taps(plan) * plan->depth * (int64_t)(sizeof(float *) / sizeof(float));
+    int64_t table = filter_taps(plan) * plan->depth * POINTER_FLOATS;
     plan->inputs_at = gradients;
     plan->sums_at = plan->inputs_at + plait_round_up(inputs, LINE_FLOATS);
     plan->zeros_at = plan->sums_at + plait_round_up(sums, LINE_FLOATS);

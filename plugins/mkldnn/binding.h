@@ -5,7 +5,7 @@
 
 #include "plugins/mkldnn/cache.h"
 
-enum { DNN_MAX_ARGUMENTS = 8 };
+enum { DNN_MAX_ARGUMENTS = 10 };
 
 /* Zero is an empty one. */
 typedef struct dnn_binding {

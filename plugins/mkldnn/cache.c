@@ -8,7 +8,7 @@
 
 typedef struct entry {
     dnn_solution solution; /* first, so that a release finds the rest */
-    char key[sizeof(dnn_problem)];
+    dnn_problem key;
     atomic_int holders; /* the cache is one */
 } entry;
 
@@ -23,12 +23,6 @@ struct dnn_cache {
     int32_t count, capacity;
     slot slots[]; /* the last used first */
 };
-
-void dnn_step_destroy(dnn_step *step) {
-    dnnl.primitive_destroy(step->primitive);
-    dnnl.primitive_desc_destroy(step->description);
-    *step = (dnn_step){0};
-}
 
 void dnn_cache_release(const dnn_solution *solution) {
     entry *self = (entry *)solution;
@@ -56,6 +50,10 @@ void dnn_cache_destroy(dnn_cache *cache) {
     host->free(cache);
 }
 
+bool dnn_cache_keeps(const dnn_cache *cache) {
+    return cache->capacity > 0;
+}
+
 plait_status dnn_cache_engine(dnn_cache *cache, dnnl_engine_t *engine) {
     PLAIT_TRY(dnn_open_library());
     pthread_mutex_lock(&cache->lock);
@@ -70,32 +68,49 @@ plait_status dnn_cache_engine(dnn_cache *cache, dnnl_engine_t *engine) {
 static plait_status describe_main(dnnl_engine_t engine, const dnn_problem *problem,
                                   dnn_layout packed, dnn_step *step) {
     if (packed) {
-        plait_status status = dnn_describe(engine, problem, packed, &step->description);
+        plait_status status = dnn_describe(engine, problem, packed, step);
         if (status == PLAIT_FAILED || (status == PLAIT_OK && !dnn_is_reference(step->description)))
             return status;
         dnn_step_destroy(step);
     }
-    return dnn_describe(engine, problem, NULL, &step->description);
+    return dnn_describe(engine, problem, NULL, step);
+}
+
+/* An operand or the result of a convolution, and its tensor in the problem. */
+typedef struct role {
+    int argument;
+    const plait_tensor *plain;
+} role;
+
+static role role_of(const dnn_problem *p, int32_t reorder) {
+    const role forward[] = {{DNNL_ARG_SRC, &p->source},
+                            {DNNL_ARG_WEIGHTS, &p->weights},
+                            {DNNL_ARG_DST, &p->destination}};
+    const role to_source[] = {{DNNL_ARG_DIFF_DST, &p->destination},
+                              {DNNL_ARG_WEIGHTS, &p->weights},
+                              {DNNL_ARG_DIFF_SRC, &p->source}};
+    const role to_weights[] = {{DNNL_ARG_DIFF_DST, &p->destination},
+                               {DNNL_ARG_SRC, &p->source},
+                               {DNNL_ARG_DIFF_WEIGHTS, &p->weights}};
+    const role *roles = p->direction == DNN_BACKWARD           ? to_source
+                        : p->direction == DNN_BACKWARD_WEIGHTS ? to_weights
+                                                               : forward;
+    return roles[PLAIT_MIN(reorder, DNN_ADDEND)];
 }
 
 static plait_status describe_reorders(dnnl_engine_t engine, const dnn_problem *problem,
                                       dnn_layout packed, dnn_solution *solution) {
-    dnn_layout source = dnn_layout_of(solution->main.description, DNNL_ARG_SRC);
-    dnn_layout weights = dnn_layout_of(solution->main.description, DNNL_ARG_WEIGHTS);
-    dnn_layout destination = dnn_layout_of(solution->main.description, DNNL_ARG_DST);
-    dnn_step *steps = solution->reorders;
-    if (dnn_blocks_weights(problem))
-        PLAIT_TRY(dnn_describe_reorder(engine, &problem->weights, packed, weights,
-                                       &steps[DNN_WEIGHTS].description));
-    if (!problem->blocks_images)
-        return PLAIT_OK;
-    PLAIT_TRY(dnn_describe_reorder(engine, &problem->source, NULL, source,
-                                   &steps[DNN_SOURCE].description));
-    if (problem->post_ops.adds_destination)
-        PLAIT_TRY(dnn_describe_reorder(engine, &problem->destination, NULL, destination,
-                                       &steps[DNN_ADDEND].description));
-    return dnn_describe_reorder(engine, &problem->destination, destination, NULL,
-                                &steps[DNN_RESULT].description);
+    for (int32_t i = 0; dnn_blocks_weights(problem) && i < DNN_REORDERS; i++) {
+        role r = role_of(problem, i);
+        if ((r.plain != &problem->weights && !problem->blocks_images) ||
+            (i == DNN_ADDEND && !problem->post_ops.adds_destination))
+            continue;
+        dnn_layout own = dnn_layout_of(solution->main.description, r.argument);
+        dnn_layout from = i == DNN_RESULT ? own : i == DNN_WEIGHTS ? packed : NULL;
+        PLAIT_TRY(dnn_describe_reorder(engine, r.plain, from, i == DNN_RESULT ? NULL : own,
+                                       &solution->reorders[i].description));
+    }
+    return PLAIT_OK;
 }
 
 static plait_status solve(dnnl_engine_t engine, const dnn_problem *problem, dnn_layout packed,
@@ -108,28 +123,23 @@ static plait_status solve(dnnl_engine_t engine, const dnn_problem *problem, dnn_
     return dnn_status(dnnl.primitive_create(&solution->main.primitive, solution->main.description));
 }
 
-/* Puts a new entry last, in place of the one that has gone unused the longest. */
-static plait_status add(dnn_cache *cache, const dnn_problem *problem, dnn_layout packed,
-                        uint64_t hash) {
+/* A new entry, with one holder. */
+static plait_status create(const dnn_cache *cache, const dnn_problem *problem, dnn_layout packed,
+                           entry **result) {
     entry *fresh = host->allocate(sizeof *fresh);
     if (!fresh)
         return PLAIT_FAILED;
-    *fresh = (entry){.holders = 1};
-    memcpy(fresh->key, problem, sizeof *problem);
+    *fresh = (entry){.key = *problem, .holders = 1};
     plait_status status = solve(cache->engine, problem, packed, &fresh->solution);
-    if (status != PLAIT_OK) {
+    if (status == PLAIT_OK)
+        *result = fresh;
+    else
         dnn_cache_release(&fresh->solution);
-        return status;
-    }
-    if (cache->count == cache->capacity)
-        dnn_cache_release(&cache->slots[--cache->count].entry->solution);
-    cache->slots[cache->count++] = (slot){hash, fresh};
-    return PLAIT_OK;
+    return status;
 }
 
-static bool holds(slot candidate, const void *key, uint64_t hash) {
-    return candidate.hash == hash &&
-           memcmp(candidate.entry->key, key, sizeof candidate.entry->key) == 0;
+static bool holds(slot candidate, const dnn_problem *key, uint64_t hash) {
+    return candidate.hash == hash && dnn_same_problem(&candidate.entry->key, key);
 }
 
 static plait_status acquire(dnn_cache *cache, const dnn_problem *problem, dnn_layout packed,
@@ -139,8 +149,15 @@ static plait_status acquire(dnn_cache *cache, const dnn_problem *problem, dnn_la
     while (place < cache->count && !holds(cache->slots[place], problem, hash))
         place++;
     if (place == cache->count) {
-        PLAIT_TRY(add(cache, problem, packed, hash));
-        place = cache->count - 1;
+        entry *fresh;
+        PLAIT_TRY(create(cache, problem, packed, &fresh));
+        *solution = &fresh->solution;
+        if (cache->capacity == 0)
+            return PLAIT_OK;
+        if (cache->count == cache->capacity)
+            dnn_cache_release(&cache->slots[--cache->count].entry->solution);
+        place = cache->count++;
+        cache->slots[place] = (slot){hash, fresh};
     }
     slot found = cache->slots[place];
     memmove(cache->slots + 1, cache->slots, place * sizeof(slot));

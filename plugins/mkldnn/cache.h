@@ -6,12 +6,8 @@
 
 typedef struct dnn_cache dnn_cache;
 
-typedef struct dnn_step {
-    dnnl_primitive_desc_t description;
-    dnnl_primitive_t primitive;
-} dnn_step;
-
-/* The source and the weights are also a primitive's first two arguments. */
+/* The first two are a primitive's first two operands. On the way back those are the result's
+ * gradient, and the weights or the source. */
 enum { DNN_SOURCE, DNN_WEIGHTS, DNN_ADDEND, DNN_RESULT, DNN_REORDERS };
 
 /* It never changes, so many threads may execute it at once. */
@@ -26,6 +22,9 @@ dnn_cache *dnn_cache_create(int32_t capacity);
 /* Every solution must have been released. */
 void dnn_cache_destroy(dnn_cache *cache);
 
+/* Whether its capacity is above 0. */
+bool dnn_cache_keeps(const dnn_cache *cache);
+
 /* The first call loads oneDNN. */
 plait_status dnn_cache_engine(dnn_cache *cache, dnnl_engine_t *engine);
 
@@ -34,7 +33,5 @@ plait_status dnn_cache_engine(dnn_cache *cache, dnnl_engine_t *engine);
 plait_status dnn_cache_acquire(dnn_cache *cache, const dnn_problem *problem, dnn_layout packed,
                                const dnn_solution **solution);
 void dnn_cache_release(const dnn_solution *solution);
-
-void dnn_step_destroy(dnn_step *step);
 
 #endif

@@ -109,7 +109,7 @@ bool dnn_chain_of(const plait_node *node, dnn_chain *chain) {
     if (!body)
         return start(chain, node);
     const plait_node *head = host->graph_first(body);
-    if (!head || !start(chain, head))
+    if (!head || !start(chain, head) || chain->op->part.direction)
         return false;
     for (const plait_node *next = host->node_next(head); next; next = host->node_next(next))
         if (!extend(chain, next))
@@ -120,7 +120,10 @@ bool dnn_chain_of(const plait_node *node, dnn_chain *chain) {
 void dnn_chain_pose(const dnn_chain *chain, const plait_tensor *source, const plait_tensor *weights,
                     dnn_problem *problem) {
     chain->op->pose(chain->head, source, weights, problem);
+    problem->direction = (int16_t)chain->op->part.direction;
     problem->post_ops = chain->post_ops;
+    if (problem->direction == DNN_BACKWARD_WEIGHTS)
+        problem->post_ops.adds_bias = host->node_output_count(chain->head) > 1;
 }
 
 /* ---- The property */

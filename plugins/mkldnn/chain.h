@@ -17,7 +17,7 @@ typedef struct dnn_chain {
 
 /* Reads a single node, or a group's body. Returns whether oneDNN can compute all of it. */
 bool dnn_chain_of(const plait_node *node, dnn_chain *chain);
-/* As its operator's `pose`, with the post-ops. */
+/* As its operator's `pose`, with the direction and the post-ops. */
 void dnn_chain_pose(const dnn_chain *chain, const plait_tensor *source, const plait_tensor *weights,
                     dnn_problem *problem);
 

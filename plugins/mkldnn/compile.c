@@ -1,6 +1,6 @@
 /* From a node to a kernel: which input is which argument, the layouts, and the packed weights. */
 #include "plugins/mkldnn/kernel.h"
-#include "plugins/mkldnn/weights.h"
+#include "sdk/op/shape.h"
 
 /* Stands for a size that the first inputs do not tell, while weights are given their layout. */
 enum { TYPICAL_SIZE = 64 };
@@ -25,10 +25,45 @@ static void find_operands(dnn_kernel *k, const plait_node *node) {
             argument == DNNL_ARG_BIAS ? chain->bias : host->node_input(chain->head, i);
         if (argument && value)
             add_operand(k, argument, input_for(node, value, i));
+        /* oneDNN 2 asks for a shift in order to give its gradient, though it reads none. */
+        if (DNNL_VERSION_MAJOR < 3 && argument == DNNL_ARG_SCALE && dnn_is_backward(chain->op))
+            add_operand(k, DNNL_ARG_SHIFT, i);
     }
     k->arguments[k->n_operands] = DNNL_ARG_SCRATCHPAD;
-    k->arguments[k->n_operands + 1] = DNNL_ARG_DST;
+    const dnn_part *part = &chain->op->part;
+    for (int32_t i = 0; i < host->node_output_count(node); i++)
+        k->arguments[k->n_operands + 1 + i] = part->direction ? part->results[i] : DNNL_ARG_DST;
+    k->source = part->source ? part->source : k->inputs[DNN_SOURCE];
+    k->weights = part->weights                    ? part->weights
+                 : chain->op->flags & DNN_PRODUCT ? k->inputs[DNN_WEIGHTS]
+                                                  : -1;
     k->addend = chain->addend ? input_for(node, chain->addend, 2) : -1;
+}
+
+static plait_order with_axis_last(int32_t rank, int32_t last) {
+    int32_t axes[PLAIT_MAX_RANK];
+    for (int32_t i = 0; i < rank; i++)
+        axes[i] = i == rank - 1 ? last : i + (i >= last);
+    return plait_order_make(rank, axes);
+}
+
+/* In training, each tensor of the source's rank lies as that does, but for the weights. An input
+ * that is no argument gives only sizes, unless the operator may intercept. */
+static void set_training_ports(const dnn_kernel *k, plait_claim *claim) {
+    const dnn_operator *op = k->chain.op;
+    int32_t rank = plait_input_type(claim->node, 0)->rank;
+    plait_order order = op->flags & DNN_CHANNELS_LAST ? plait_channels_last(rank) : PLAIT_ROW_MAJOR;
+    if (op->flags & DNN_AXIS_LAST)
+        order = with_axis_last(rank, plait_axis(plait_attr_int(claim->node, "axis"), rank));
+    for (int32_t i = 0; i < host->node_input_count(claim->node); i++)
+        if (!op->arguments[i] && !op->intercept)
+            claim->inputs[i]->flags |= PLAIT_PORT_UNREAD | PLAIT_PORT_STRIDED;
+        else if (i != k->weights && plait_input_type(claim->node, i)->rank == rank)
+            claim->inputs[i]->order = order;
+    for (int32_t i = 0; i < host->node_output_count(claim->node); i++)
+        if (op->part.direction != DNN_BACKWARD_WEIGHTS &&
+            plait_output_type(claim->node, i)->rank == rank)
+            claim->outputs[i]->order = order;
 }
 
 static void set_ports(const dnn_kernel *k, plait_claim *claim) {
@@ -77,13 +112,13 @@ static bool first_sizes(const plait_node *node, int32_t input, plait_tensor *ten
  * doubt, oneDNN's word is not held against the node. */
 static plait_status try_first_sizes(dnn_kernel *k, const plait_node *node, dnn_problem *problem) {
     plait_tensor source, weights;
-    bool is_product = k->chain.op->flags & DNN_PRODUCT;
-    bool told = first_sizes(node, k->inputs[DNN_SOURCE], &source);
-    if (is_product && !first_sizes(node, k->inputs[DNN_WEIGHTS], &weights))
+    bool told = first_sizes(node, k->source, &source);
+    if (k->weights >= 0 && !first_sizes(node, k->weights, &weights))
         return PLAIT_OK;
-    dnn_chain_pose(&k->chain, &source, is_product ? &weights : NULL, problem);
+    dnn_chain_pose(&k->chain, &source, k->weights >= 0 ? &weights : NULL, problem);
     plait_status status = dnn_describe(k->engine, problem, NULL, &k->first);
-    if (status == PLAIT_OK && dnn_is_reference(k->first)) {
+    if (status == PLAIT_OK && dnn_is_reference(k->first.description) &&
+        !(k->chain.op->flags & DNN_EVEN_SLOWLY)) {
         host->explain(node, "oneDNN has only its slow reference code for these sizes");
         return PLAIT_DECLINED;
     }
@@ -92,18 +127,23 @@ static plait_status try_first_sizes(dnn_kernel *k, const plait_node *node, dnn_p
 
 static plait_status pack_weights(dnn_kernel *k, plait_claim *claim, const dnn_problem *problem) {
     const plait_value *weight = host->node_input(k->chain.head, 1);
-    if (!k->first || !dnn_blocks_weights(problem) || !dnn_is_weight(weight))
+    if (!k->first.description || !dnn_blocks_weights(problem) ||
+        k->arguments[DNN_WEIGHTS] != DNNL_ARG_WEIGHTS || !dnn_is_weight(weight))
         return PLAIT_OK;
-    k->packing = dnn_layout_of(k->first, DNNL_ARG_WEIGHTS);
+    PLAIT_TRY(dnn_packer_start(&k->packer, k->engine, problem,
+                               dnn_layout_of(k->first.description, DNNL_ARG_WEIGHTS)));
     if (!plait_is_constant(weight))
         return PLAIT_OK;
-    k->packed = dnn_pack_weights(k->engine, weight, problem, k->packing);
+    k->packed = dnn_pack_weights(&k->packer, weight);
+    dnn_step_destroy(&k->packer.reorder);
     claim->inputs[k->inputs[DNN_WEIGHTS]]->flags |= PLAIT_PORT_UNREAD;
     return k->packed ? PLAIT_OK : PLAIT_FAILED;
 }
 
 void dnn_release(void *kernel) {
-    dnnl.primitive_desc_destroy(((dnn_kernel *)kernel)->first);
+    dnn_kernel *k = kernel;
+    dnn_step_destroy(&k->packer.reorder);
+    dnn_step_destroy(&k->first);
 }
 
 plait_status dnn_compile(plait_claim *claim) {
@@ -126,7 +166,10 @@ plait_status dnn_compile(plait_claim *claim) {
         dnn_release(k);
         return status;
     }
-    set_ports(k, claim);
+    if (k->chain.op->part.direction)
+        set_training_ports(k, claim);
+    else
+        set_ports(k, claim);
     claim->kernel = k;
     claim->prepared_bytes = sizeof(dnn_prepared);
     return PLAIT_OK;

@@ -1,4 +1,4 @@
-/* Conv and ConvTranspose. */
+/* Conv, its gradients, and ConvTranspose. */
 #include "plugins/mkldnn/operator.h"
 
 /* Some of oneDNN's kernels with a window are much faster on blocked channels. From so many
@@ -7,6 +7,10 @@ enum { WORK_THAT_PAYS_FOR_BLOCKING = 512 };
 
 static bool accepts_convolution(const plait_node *node) {
     return dnn_is_image(node) && plait_type_is_fixed(plait_input_type(node, 1));
+}
+
+static bool accepts_weight_gradient(const plait_node *node) {
+    return dnn_is_image(node) && plait_type_is_fixed(plait_input_type(node, 2));
 }
 
 /* With a given output shape, other input sizes may call for padding that oneDNN cannot express. */
@@ -61,5 +65,20 @@ const dnn_operator dnn_convolutions[] = {
      {DNN_PRODUCT_ARGUMENTS},
      accepts_deconvolution,
      pose_deconvolution},
+    {"plait.ConvInputGradient",
+     DNN_CHANNELS_LAST,
+     {DNNL_ARG_DIFF_DST, DNNL_ARG_WEIGHTS},
+     accepts_convolution,
+     pose_convolution,
+     .part = {DNN_BACKWARD, {DNNL_ARG_DIFF_SRC}, .source = 2, .weights = 1}},
+    {"plait.ConvWeightGradient",
+     DNN_CHANNELS_LAST,
+     {DNNL_ARG_DIFF_DST, DNNL_ARG_SRC},
+     accepts_weight_gradient,
+     pose_convolution,
+     .part = {DNN_BACKWARD_WEIGHTS,
+              {DNNL_ARG_DIFF_WEIGHTS, DNNL_ARG_DIFF_BIAS},
+              .source = 1,
+              .weights = 2}},
     {0},
 };

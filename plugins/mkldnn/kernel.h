@@ -5,6 +5,7 @@
 
 #include "plugins/mkldnn/binding.h"
 #include "plugins/mkldnn/chain.h"
+#include "plugins/mkldnn/weights.h"
 
 typedef struct dnn_kernel {
     dnn_cache *cache;
@@ -12,22 +13,24 @@ typedef struct dnn_kernel {
     dnn_chain chain;
 
     /* Each operand is a DNNL_ARG_*, and the node's input that supplies it. The scratchpad and the
-     * destination follow among the arguments. */
+     * outputs follow among the arguments. */
     int arguments[DNN_MAX_ARGUMENTS];
-    int32_t inputs[DNN_MAX_INPUTS];
+    int32_t inputs[DNN_MAX_ARGUMENTS];
     int32_t n_operands;
-    int32_t addend; /* which input, or -1 */
+    /* Inputs: those that the problem is posed by, and the addend. The last two may be -1. */
+    int32_t source, weights, addend;
 
-    dnnl_primitive_desc_t first; /* for the first sizes; it owns `packing` */
-    dnn_layout packing;          /* NULL unless the weights are packed */
-    const void *packed;          /* NULL unless they are constant, too */
+    dnn_step first;     /* describes the first sizes, and owns the packer's layout */
+    dnn_packer packer;  /* has no layout unless the weights are packed */
+    const void *packed; /* NULL unless they are constant, too */
 } dnn_kernel;
 
 typedef struct dnn_prepared {
-    const dnn_solution *solution; /* NULL if the operator intercepts every run */
+    bool is_empty; /* an input is, and that leaves oneDNN nothing to do */
+    dnn_problem problem;
+    const dnn_solution *solution;
     dnn_binding main, reorders[DNN_REORDERS];
     const void *packed;
-    int64_t repeats;
 
     /* The scratch starts with oneDNN's scratchpad. */
     size_t offsets[DNN_REORDERS];   /* of what is in the layouts of `main` */

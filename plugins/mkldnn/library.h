@@ -23,7 +23,13 @@
     AS(softmax, dnnl_softmax_forward_primitive_desc_create)                                        \
     AS(batch_norm, dnnl_batch_normalization_forward_primitive_desc_create)                         \
     AS(layer_norm, dnnl_layer_normalization_forward_primitive_desc_create)                         \
-    AS(lrn, dnnl_lrn_forward_primitive_desc_create)
+    AS(lrn, dnnl_lrn_forward_primitive_desc_create)                                                \
+    AS(convolution_data, dnnl_convolution_backward_data_primitive_desc_create)                     \
+    AS(convolution_weights, dnnl_convolution_backward_weights_primitive_desc_create)               \
+    AS(pooling_backward, dnnl_pooling_backward_primitive_desc_create)                              \
+    AS(softmax_backward, dnnl_softmax_backward_primitive_desc_create)                              \
+    AS(batch_norm_backward, dnnl_batch_normalization_backward_primitive_desc_create)               \
+    AS(layer_norm_backward, dnnl_layer_normalization_backward_primitive_desc_create)
 typedef const_dnnl_memory_desc_t dnn_layout;
 #else
 #define DNN_VERSION_FUNCTIONS(SAME, AS)                                                            \
@@ -37,7 +43,13 @@ typedef const_dnnl_memory_desc_t dnn_layout;
     AS(softmax, dnnl_softmax_v2_forward_desc_init)                                                 \
     AS(batch_norm, dnnl_batch_normalization_forward_desc_init)                                     \
     AS(layer_norm, dnnl_layer_normalization_forward_desc_init)                                     \
-    AS(lrn, dnnl_lrn_forward_desc_init)
+    AS(lrn, dnnl_lrn_forward_desc_init)                                                            \
+    AS(convolution_data, dnnl_dilated_convolution_backward_data_desc_init)                         \
+    AS(convolution_weights, dnnl_dilated_convolution_backward_weights_desc_init)                   \
+    AS(pooling_backward, dnnl_pooling_v2_backward_desc_init)                                       \
+    AS(softmax_backward, dnnl_softmax_v2_backward_desc_init)                                       \
+    AS(batch_norm_backward, dnnl_batch_normalization_backward_desc_init)                           \
+    AS(layer_norm_backward, dnnl_layer_normalization_backward_desc_init)
 typedef const dnnl_memory_desc_t *dnn_layout;
 #endif
 

@@ -1,7 +1,7 @@
 sources = files(
   'binding.c', 'cache.c', 'chain.c', 'compile.c', 'convolution.c', 'library.c', 'mkldnn.c',
-  'normalization.c', 'operator.c', 'pooling.c', 'problem.c', 'product.c', 'run.c', 'softmax.c',
-  'weights.c',
+  'normalization.c', 'operator.c', 'pairs.c', 'pooling.c', 'problem.c', 'product.c', 'run.c',
+  'softmax.c', 'weights.c',
 )
 
 # Only the headers are needed here. The plugin opens the library itself: see library.h.

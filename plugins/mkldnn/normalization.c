@@ -1,4 +1,5 @@
-/* Batch, instance and layer normalisation, and LRN. */
+/* Batch, instance and layer normalisation, and LRN; and the gradients of a batch's and a layer's.
+ */
 #include "plugins/mkldnn/operator.h"
 
 /* The same pixels at rank 4, for which oneDNN has the most fast code. */
@@ -12,10 +13,16 @@ static bool accepts_batch_norm(const plait_node *node) {
     return dnn_is_image(node) && !plait_attr_int(node, "training_mode");
 }
 
+static bool accepts_batch_gradient(const plait_node *node) {
+    return dnn_is_image(node) && host->node_output_count(node) == 3;
+}
+
 static void pose_batch_norm(const plait_node *node, const plait_tensor *source,
                             const plait_tensor *weights, dnn_problem *problem) {
     problem->kind = DNN_BATCH_NORM;
-    problem->flags = dnnl_use_scale | dnnl_use_shift | dnnl_use_global_stats;
+    problem->flags = dnnl_use_scale | dnnl_use_shift;
+    if (!plait_attr_int(node, "training_mode"))
+        problem->flags |= dnnl_use_global_stats;
     problem->epsilon = (float)plait_attr_float(node, "epsilon");
     problem->source = problem->destination = as_picture(source);
 }
@@ -51,6 +58,10 @@ static bool accepts_layer_norm(const plait_node *node) {
            spans_row(node, 2);
 }
 
+static bool accepts_layer_gradient(const plait_node *node) {
+    return spans_row(node, 2);
+}
+
 static void pose_layer_norm(const plait_node *node, const plait_tensor *source,
                             const plait_tensor *weights, dnn_problem *problem) {
     problem->kind = DNN_LAYER_NORM;
@@ -76,6 +87,14 @@ static void pose_lrn(const plait_node *node, const plait_tensor *source,
 
 #define AFFINE DNNL_ARG_SRC, DNNL_ARG_SCALE, DNNL_ARG_SHIFT
 #define STATISTICS DNNL_ARG_MEAN, DNNL_ARG_VARIANCE
+#define GRADIENT(name, flags, accepts, pose)                                                       \
+    {                                                                                              \
+        name, flags, {DNNL_ARG_DIFF_DST, DNNL_ARG_SRC, DNNL_ARG_SCALE, STATISTICS}, accepts, pose, \
+            .part = {                                                                              \
+                DNN_BACKWARD,                                                                      \
+                {DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT}                      \
+            }                                                                                      \
+    }
 enum { IMAGE = DNN_CHANNELS_LAST | DNN_IN_PLACE };
 
 const dnn_operator dnn_normalizations[] = {
@@ -83,5 +102,14 @@ const dnn_operator dnn_normalizations[] = {
     {"InstanceNormalization", IMAGE, {AFFINE}, dnn_is_image, pose_instance_norm},
     {"LayerNormalization", DNN_IN_PLACE, {AFFINE}, accepts_layer_norm, pose_layer_norm},
     {"LRN", DNN_CHANNELS_LAST, {DNNL_ARG_SRC}, accepts_lrn, pose_lrn},
+    {"mkldnn.LayerNormalization",
+     0,
+     {AFFINE},
+     accepts_layer_norm,
+     pose_layer_norm,
+     .part = {DNN_TRAINING, {DNNL_ARG_DST, STATISTICS}}},
+    GRADIENT("mkldnn.LayerNormalizationGradient", 0, accepts_layer_gradient, pose_layer_norm),
+    GRADIENT("plait.BatchNormalizationGradient", DNN_CHANNELS_LAST, accepts_batch_gradient,
+             pose_batch_norm),
     {0},
 };

@@ -1,7 +1,6 @@
 #include "plugins/mkldnn/operator.h"
 
 #include <float.h>
-#include <math.h>
 #include <stdatomic.h>
 
 static const dnn_operator *const tables[] = {dnn_convolutions, dnn_products, dnn_pools,
@@ -19,10 +18,13 @@ bool dnn_is_weight(const plait_value *value) {
 static bool has_plain_tensors(const dnn_operator *op, const plait_node *node) {
     for (int32_t i = 0; i < DNN_MAX_INPUTS; i++) {
         const plait_type *type = plait_input_type(node, i);
-        if (type && op->arguments[i] && !dnn_is_dense_float(type))
+        bool is_float =
+            op->arguments[i] ? op->arguments[i] != DNNL_ARG_WORKSPACE : dnn_is_backward(op);
+        if (type && is_float && !dnn_is_dense_float(type))
             return false;
     }
-    return host->node_output_count(node) == 1 && dnn_is_dense_float(plait_output_type(node, 0));
+    return (op->part.direction || host->node_output_count(node) == 1) &&
+           dnn_is_dense_float(plait_output_type(node, 0));
 }
 
 static bool suits(const dnn_operator *op, const plait_node *node) {
@@ -107,9 +109,8 @@ static void scan_block(void *arg, int64_t block, int32_t worker) {
         s->failed = true;
 }
 
-bool dnn_is_finite(const plait_tensor *tensor, bool allows_minus_infinity) {
-    scan s = {tensor->data, plait_tensor_count(tensor),
-              allows_minus_infinity ? -INFINITY : -FLT_MAX};
+bool dnn_is_bounded(const plait_tensor *tensor, float least) {
+    scan s = {tensor->data, plait_tensor_count(tensor), least};
     host->parallel_for(plait_ceil_div(s.count, SCAN_BLOCK), scan_block, &s);
     return !s.failed;
 }

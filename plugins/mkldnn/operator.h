@@ -5,17 +5,28 @@
 #include "plugins/mkldnn/problem.h"
 #include "sdk/op/window.h"
 
-enum { DNN_MAX_INPUTS = 5 };
+enum { DNN_MAX_INPUTS = 5, DNN_MAX_OUTPUTS = 3 };
 
 enum {
-    DNN_CHANNELS_LAST = 1, /* input 0 and the output; otherwise they are row-major */
+    DNN_CHANNELS_LAST = 1, /* the images; otherwise they are row-major */
     DNN_STRIDED = 2,       /* inputs 0 and 1 may come with the strides that oneDNN is fast for */
     DNN_PRODUCT = 4,       /* input 1 is the weights, and input 2 is added to the result */
     DNN_POST_OPS = 8,
-    DNN_IN_PLACE = 16
+    DNN_IN_PLACE = 16,
+    DNN_AXIS_LAST = 32,  /* the tensors lie with the node's `axis` innermost */
+    DNN_EVEN_SLOWLY = 64 /* oneDNN's reference code will do */
 };
 
 #define DNN_PRODUCT_ARGUMENTS DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_BIAS
+
+/* What a node is to training. Zero is a node for inference, whose one output is DNNL_ARG_DST. */
+typedef struct dnn_part {
+    dnn_direction direction;
+    int results[DNN_MAX_OUTPUTS]; /* the DNNL_ARG_* that each output is */
+    /* Of a backward node: the inputs with the shapes of the forward node's source and weights, to
+     * pose it by. Without weights, the second is 0. */
+    int32_t source, weights;
+} dnn_part;
 
 typedef struct dnn_operator {
     const char *name;
@@ -24,14 +35,16 @@ typedef struct dnn_operator {
 
     /* Asked of a node whose tensors are float32, of known rank. It must hold for every size. */
     bool (*accepts)(const plait_node *node);
-    /* Fills in a zeroed problem, but for its post-ops. `weights` is NULL unless it is a product. No
-     * size is 0. */
+    /* Fills in a zeroed problem, but for its post-ops and its direction. `weights` is NULL if it
+     * has none. No size is 0. */
     void (*pose)(const plait_node *node, const plait_tensor *source, const plait_tensor *weights,
                  dnn_problem *problem);
 
     /* Optional. Runs the node in another way if oneDNN would get this data wrong; else declines. */
     plait_status (*intercept)(const plait_run *run);
     size_t (*intercept_scratch)(const plait_prepare *call);
+
+    dnn_part part;
 } dnn_operator;
 
 /* Each ends with a row that has no name. */
@@ -40,6 +53,10 @@ extern const dnn_operator dnn_convolutions[], dnn_products[], dnn_pools[], dnn_s
 
 /* The first row that accepts the node, or NULL. */
 const dnn_operator *dnn_operator_for(const plait_node *node);
+
+static inline bool dnn_is_backward(const dnn_operator *op) {
+    return op->part.direction >= DNN_BACKWARD;
+}
 
 /* ---- For the operators */
 
@@ -61,7 +78,7 @@ void dnn_swap_axes(plait_tensor *tensor, int32_t axis);
 void dnn_pose_window(dnn_problem *problem, const plait_window *window, const plait_tensor *source,
                      int64_t channels_out);
 
-/* Whether a dense tensor has no NaN and no infinity, -inf aside if that is allowed. */
-bool dnn_is_finite(const plait_tensor *tensor, bool allows_minus_infinity);
+/* Whether a dense tensor has no NaN, no +inf and nothing below `least`. */
+bool dnn_is_bounded(const plait_tensor *tensor, float least);
 
 #endif

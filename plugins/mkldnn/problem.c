@@ -15,6 +15,7 @@ typedef struct blocking {
 #define LAYOUT(desc) (desc)
 #define BOTH_ENDS(source, destination) source, destination
 #define DESCRIBE(function, ...) dnnl.function(result, engine, __VA_ARGS__, parts->attributes)
+#define DESCRIBE_BACKWARD(function, ...) DESCRIBE(function, __VA_ARGS__, forward)
 
 static void destroy_desc(dnnl_memory_desc_t *desc) {
     dnnl.memory_desc_destroy(*desc);
@@ -41,10 +42,12 @@ static blocking blocking_of(dnn_layout layout) {
 
 #define LAYOUT(desc) (&(desc))
 #define BOTH_ENDS(source, destination) source
-#define DESCRIBE(function, ...)                                                                    \
-    (dnnl.function(&parts->operation.function, __VA_ARGS__) != dnnl_success                        \
+#define DESCRIBE_WITH(hint, function, ...)                                                         \
+    (dnnl.function((void *)&parts->operation, __VA_ARGS__) != dnnl_success                         \
          ? dnnl_invalid_arguments                                                                  \
-         : dnnl.primitive_desc_create(result, &parts->operation, parts->attributes, engine, NULL))
+         : dnnl.primitive_desc_create(result, &parts->operation, parts->attributes, engine, hint))
+#define DESCRIBE(...) DESCRIBE_WITH(NULL, __VA_ARGS__)
+#define DESCRIBE_BACKWARD(...) DESCRIBE_WITH(forward, __VA_ARGS__)
 
 static void destroy_desc(dnnl_memory_desc_t *desc) {
 }
@@ -71,7 +74,7 @@ typedef struct problem_parts {
     dnnl_primitive_attr_t attributes;
 #if DNNL_VERSION_MAJOR < 3
     union {
-        dnnl_convolution_desc_t convolution, deconvolution;
+        dnnl_convolution_desc_t convolution;
         dnnl_matmul_desc_t matmul;
         dnnl_pooling_v2_desc_t pooling;
         dnnl_softmax_v2_desc_t softmax;
@@ -140,45 +143,93 @@ static plait_status make_attributes(problem_parts *parts, const dnn_post_ops *po
     return PLAIT_OK;
 }
 
-static dnnl_status_t describe_parts(dnnl_engine_t engine, const dnn_problem *p, dnn_layout packed,
-                                    problem_parts *parts, dnnl_primitive_desc_t *result) {
-    const dnnl_prop_kind_t inference = dnnl_forward_inference;
+static dnnl_status_t describe_forward(dnnl_engine_t engine, const dnn_problem *p, dnn_layout packed,
+                                      problem_parts *parts, dnnl_primitive_desc_t *result) {
+    dnnl_prop_kind_t purpose =
+        p->direction == DNN_INFERENCE ? dnnl_forward_inference : dnnl_forward_training;
     dnn_layout source = LAYOUT(parts->source), destination = LAYOUT(parts->destination);
     dnn_layout weights = packed ? packed : LAYOUT(parts->weights);
     dnn_layout bias = p->post_ops.adds_bias ? LAYOUT(parts->bias) : NULL;
     switch (p->kind) {
     case DNN_CONVOLUTION:
-        return DESCRIBE(convolution, inference, dnnl_convolution_direct, source, weights, bias,
+        return DESCRIBE(convolution, purpose, dnnl_convolution_direct, source, weights, bias,
                         destination, p->strides, p->gaps, p->pad_before, p->pad_after);
     case DNN_DECONVOLUTION:
-        return DESCRIBE(deconvolution, inference, dnnl_deconvolution_direct, source, weights, bias,
+        return DESCRIBE(deconvolution, purpose, dnnl_deconvolution_direct, source, weights, bias,
                         destination, p->strides, p->gaps, p->pad_before, p->pad_after);
     case DNN_MATMUL:
         return DESCRIBE(matmul, source, weights, bias, destination);
     case DNN_POOLING:
-        return DESCRIBE(pooling, inference, p->algorithm, source, destination, p->strides,
-                        p->kernel, p->gaps, p->pad_before, p->pad_after);
+        return DESCRIBE(pooling, purpose, p->algorithm, source, destination, p->strides, p->kernel,
+                        p->gaps, p->pad_before, p->pad_after);
     case DNN_SOFTMAX:
-        return DESCRIBE(softmax, inference, p->algorithm, source, destination, 1);
+        return DESCRIBE(softmax, purpose, p->algorithm, source, destination, 1);
     case DNN_BATCH_NORM:
-        return DESCRIBE(batch_norm, inference, BOTH_ENDS(source, destination), p->epsilon,
-                        p->flags);
+        return DESCRIBE(batch_norm, purpose, BOTH_ENDS(source, destination), p->epsilon, p->flags);
     case DNN_LAYER_NORM:
-        return DESCRIBE(layer_norm, inference, BOTH_ENDS(source, destination), NULL, p->epsilon,
+        return DESCRIBE(layer_norm, purpose, BOTH_ENDS(source, destination), NULL, p->epsilon,
                         p->flags);
     case DNN_LRN:
-        return DESCRIBE(lrn, inference, dnnl_lrn_across_channels, BOTH_ENDS(source, destination),
+        return DESCRIBE(lrn, purpose, dnnl_lrn_across_channels, BOTH_ENDS(source, destination),
                         p->kernel[0], p->alpha, p->beta, p->epsilon);
     }
     return dnnl_unimplemented;
 }
 
+/* Each gradient is laid out as its tensor is. */
+static dnnl_status_t describe_backward(dnnl_engine_t engine, const dnn_problem *p,
+                                       dnn_layout packed, problem_parts *parts,
+                                       const_dnnl_primitive_desc_t forward,
+                                       dnnl_primitive_desc_t *result) {
+    dnn_layout source = LAYOUT(parts->source), destination = LAYOUT(parts->destination);
+    dnn_layout weights = packed ? packed : LAYOUT(parts->weights);
+    dnn_layout bias = p->post_ops.adds_bias ? LAYOUT(parts->bias) : NULL;
+    if (p->direction == DNN_BACKWARD_WEIGHTS)
+        return DESCRIBE_BACKWARD(convolution_weights, dnnl_convolution_direct, source, weights,
+                                 bias, destination, p->strides, p->gaps, p->pad_before,
+                                 p->pad_after);
+    switch (p->kind) {
+    case DNN_CONVOLUTION:
+        return DESCRIBE_BACKWARD(convolution_data, dnnl_convolution_direct, source, weights,
+                                 destination, p->strides, p->gaps, p->pad_before, p->pad_after);
+    case DNN_POOLING:
+        return DESCRIBE_BACKWARD(pooling_backward, p->algorithm, source, destination, p->strides,
+                                 p->kernel, p->gaps, p->pad_before, p->pad_after);
+    case DNN_SOFTMAX:
+        return DESCRIBE_BACKWARD(softmax_backward, p->algorithm, source, destination, destination,
+                                 1);
+    case DNN_BATCH_NORM:
+        return DESCRIBE_BACKWARD(batch_norm_backward, dnnl_backward, BOTH_ENDS(source, destination),
+                                 source, p->epsilon, p->flags);
+    case DNN_LAYER_NORM:
+        return DESCRIBE_BACKWARD(layer_norm_backward, dnnl_backward, BOTH_ENDS(source, destination),
+                                 source, NULL, p->epsilon, p->flags);
+    default:
+        return dnnl_unimplemented;
+    }
+}
+
+bool dnn_same_problem(const dnn_problem *a, const dnn_problem *b) {
+    return memcmp((const char *)a, (const char *)b, sizeof *a) == 0;
+}
+
+void dnn_step_destroy(dnn_step *step) {
+    dnnl.primitive_destroy(step->primitive);
+    dnnl.primitive_desc_destroy(step->description);
+    dnnl.primitive_desc_destroy(step->forward);
+    *step = (dnn_step){0};
+}
+
 plait_status dnn_describe(dnnl_engine_t engine, const dnn_problem *problem, dnn_layout packed,
-                          dnnl_primitive_desc_t *result) {
+                          dnn_step *step) {
     SCOPED_PARTS(parts);
     PLAIT_TRY(make_tensors(&parts, problem));
     PLAIT_TRY(make_attributes(&parts, &problem->post_ops));
-    return dnn_status(describe_parts(engine, problem, packed, &parts, result));
+    if (problem->direction < DNN_BACKWARD)
+        return dnn_status(describe_forward(engine, problem, packed, &parts, &step->description));
+    DNN_TRY(describe_forward(engine, problem, NULL, &parts, &step->forward));
+    return dnn_status(
+        describe_backward(engine, problem, packed, &parts, step->forward, &step->description));
 }
 
 plait_status dnn_describe_reorder(dnnl_engine_t engine, const plait_tensor *plain, dnn_layout from,

@@ -2,19 +2,9 @@
 #include <string.h>
 
 #include "plugins/mkldnn/kernel.h"
-#include "plugins/mkldnn/weights.h"
 #include "sdk/base/copy.h"
 
 /* ---- Preparing */
-
-void dnn_release_prepared(void *kernel, void *prepared) {
-    dnn_prepared *p = prepared;
-    for (int32_t i = 0; i < DNN_REORDERS; i++)
-        dnn_unbind(&p->reorders[i]);
-    dnn_unbind(&p->main);
-    dnn_cache_release(p->solution);
-    *p = (dnn_prepared){0};
-}
 
 /* Given nothing to sum, oneDNN writes nothing. So a column of zeros is multiplied by a row of them,
  * to the same effect, and the post-ops run as ever. */
@@ -57,9 +47,10 @@ static size_t bytes_of(const dnn_step *step, int argument) {
                           64);
 }
 
-static plait_status bind(const dnn_kernel *k, dnn_prepared *p, plait_prepare *call) {
+static plait_status bind(const dnn_kernel *k, dnn_prepared *p, int32_t n_outputs) {
     const dnn_solution *solution = p->solution;
-    PLAIT_TRY(dnn_bind(&p->main, k->engine, &solution->main, k->arguments, k->n_operands + 2));
+    PLAIT_TRY(dnn_bind(&p->main, k->engine, &solution->main, k->arguments,
+                       k->n_operands + 1 + n_outputs));
     size_t bytes = bytes_of(&solution->main, DNNL_ARG_SCRATCHPAD);
     for (int32_t i = 0; i < DNN_REORDERS; i++) {
         const dnn_step *reorder = &solution->reorders[i];
@@ -71,51 +62,91 @@ static plait_status bind(const dnn_kernel *k, dnn_prepared *p, plait_prepare *ca
             bytes += bytes_of(reorder, i == DNN_RESULT ? DNNL_ARG_FROM : DNNL_ARG_TO);
     }
     p->zero_offset = bytes;
-    bytes += p->zero_bytes;
-    call->scratch_bytes = PLAIT_MAX(call->scratch_bytes, bytes);
     return PLAIT_OK;
 }
 
-static plait_status find_packed_weights(const dnn_kernel *k, dnn_prepared *p,
-                                        dnn_problem *problem) {
-    problem->packing = dnn_hash_layout(k->packing, problem->weights.rank);
+static void drop_solution(dnn_prepared *p) {
+    for (int32_t i = 0; i < DNN_REORDERS; i++)
+        dnn_unbind(&p->reorders[i]);
+    dnn_unbind(&p->main);
+    dnn_cache_release(p->solution);
+    p->solution = NULL;
+}
+
+void dnn_release_prepared(void *kernel, void *prepared) {
+    drop_solution(prepared);
+}
+
+static plait_status solve(const dnn_kernel *k, dnn_prepared *p, int32_t n_outputs) {
+    drop_solution(p);
+    plait_status status =
+        dnn_cache_acquire(k->cache, &p->problem, p->packed ? k->packer.layout : NULL, &p->solution);
+    if (status == PLAIT_OK && bind(k, p, n_outputs) != PLAIT_OK) {
+        drop_solution(p);
+        return PLAIT_FAILED;
+    }
+    return status;
+}
+
+/* PLAIT_UNCHANGED says that there is nothing for oneDNN to do. */
+static plait_status pose(const dnn_kernel *k, dnn_prepared *p, const plait_prepare *call,
+                         dnn_problem *problem) {
+    const plait_tensor *source = call->inputs[k->source];
+    const plait_tensor *weights = k->weights >= 0 ? call->inputs[k->weights] : NULL;
+    p->packed = NULL;
+    p->zero_bytes = 0;
+    if (plait_tensor_count(source) == 0 || plait_tensor_count(call->inputs[k->inputs[0]]) == 0) {
+        if (!(k->chain.op->flags & DNN_PRODUCT))
+            return PLAIT_UNCHANGED;
+        pose_empty_product(k, call->outputs[0], problem);
+        p->zero_bytes =
+            plait_tensor_bytes(&problem->source) + plait_tensor_bytes(&problem->weights);
+        return PLAIT_OK;
+    }
+    dnn_chain_pose(&k->chain, source, weights, problem);
+    if (!k->packer.layout)
+        return PLAIT_OK;
+    problem->packing = dnn_hash_layout(k->packer.layout, problem->weights.rank);
     const plait_value *weight = host->node_input(k->chain.head, 1);
-    p->packed = k->packed ? k->packed : dnn_pack_weights(k->engine, weight, problem, k->packing);
+    p->packed = k->packed ? k->packed : dnn_pack_weights(&k->packer, weight);
     return p->packed ? PLAIT_OK : PLAIT_FAILED;
 }
 
+/* A workspace is a tensor of the graph, which was sized without oneDNN. */
+static plait_status check_workspace(const dnn_kernel *k, const plait_prepare *call) {
+    const dnn_prepared *p = call->prepared;
+    if (k->chain.op->part.results[1] != DNNL_ARG_WORKSPACE)
+        return PLAIT_OK;
+    dnn_layout layout = dnn_layout_of(p->solution->main.description, DNNL_ARG_WORKSPACE);
+    return dnnl.memory_desc_get_size(layout) <= plait_tensor_bytes(call->outputs[1])
+               ? PLAIT_OK
+               : PLAIT_FAIL("oneDNN wants a larger workspace than a byte for each result");
+}
+
+/* A parameter's new numbers leave the problem as it was, and so the primitive. */
 plait_status dnn_prepare(plait_prepare *call) {
     const dnn_kernel *k = call->kernel;
     const dnn_operator *op = k->chain.op;
     dnn_prepared *p = call->prepared;
-    dnn_release_prepared(NULL, p);
     if (refuse_strides(k, call, steps_forward))
         return PLAIT_DECLINED;
     call->scratch_bytes = op->intercept_scratch ? op->intercept_scratch(call) : 0;
 
-    const plait_tensor *source = call->inputs[k->inputs[DNN_SOURCE]];
-    const plait_tensor *weights =
-        op->flags & DNN_PRODUCT ? call->inputs[k->inputs[DNN_WEIGHTS]] : NULL;
     dnn_problem problem = {0};
-    if (plait_tensor_count(source) > 0) {
-        dnn_chain_pose(&k->chain, source, weights, &problem);
-        if (k->packing)
-            PLAIT_TRY(find_packed_weights(k, p, &problem));
-    } else if (weights) {
-        pose_empty_product(k, call->outputs[0], &problem);
-        p->zero_bytes = plait_tensor_bytes(&problem.source) + plait_tensor_bytes(&problem.weights);
-    } else {
-        return PLAIT_OK;
+    plait_status status = pose(k, p, call, &problem);
+    p->is_empty = status == PLAIT_UNCHANGED;
+    if (status != PLAIT_OK)
+        return p->is_empty ? PLAIT_OK : status;
+    problem.threads = (int16_t)call->threads;
+    if (!p->solution || !dnn_same_problem(&problem, &p->problem)) {
+        p->problem = problem;
+        status = solve(k, p, call->n_outputs);
     }
-    problem.threads = call->threads;
-    p->repeats = problem.repeats;
-
-    plait_status status =
-        dnn_cache_acquire(k->cache, &problem, p->packed ? k->packing : NULL, &p->solution);
     bool is_fast = status == PLAIT_OK && !dnn_is_reference(p->solution->main.description);
     if (status != PLAIT_FAILED && !is_fast && refuse_strides(k, call, is_row_major))
         return PLAIT_DECLINED;
-    return status == PLAIT_OK && bind(k, p, call) == PLAIT_OK ? PLAIT_OK : PLAIT_FAILED;
+    call->scratch_bytes = PLAIT_MAX(call->scratch_bytes, p->zero_offset + p->zero_bytes);
+    return status == PLAIT_OK ? check_workspace(k, call) : PLAIT_FAILED;
 }
 
 /* ---- Running */
@@ -130,13 +161,15 @@ static plait_status reorder_in(const plait_run *run, int32_t operand, const void
     return dnn_execute(&p->reorders[operand], (const void *[]){plain, *data});
 }
 
-/* Points `data` at each argument but the destination, as the primitive takes it. */
+/* Points `data` at each argument but the first output, as the primitive takes it. */
 static plait_status stage_operands(const plait_run *run, const void **data) {
     const dnn_kernel *k = run->kernel;
     const dnn_prepared *p = run->prepared;
     for (int32_t i = 0; i < k->n_operands; i++)
         data[i] = run->inputs[k->inputs[i]]->data;
     data[k->n_operands] = run->scratch;
+    for (int32_t i = 1; i < run->n_outputs; i++)
+        data[k->n_operands + 1 + i] = run->outputs[i]->data;
     if (p->packed)
         data[DNN_WEIGHTS] = p->packed;
     if (p->zero_bytes)
@@ -154,13 +187,25 @@ static plait_status stage_addend(const plait_run *run, const plait_tensor *adden
     return reorder_in(run, DNN_ADDEND, &(const void *){output->data});
 }
 
+/* The gradients of what had no effect, and the statistics of nothing. */
+static plait_status clear_outputs(const plait_run *run) {
+    for (int32_t i = 0; i < run->n_outputs; i++)
+        if (plait_tensor_count(run->outputs[i]) > 0)
+            memset(run->outputs[i]->data, 0, plait_tensor_bytes(run->outputs[i]));
+    return PLAIT_OK;
+}
+
 plait_status dnn_run(const plait_run *run) {
     const dnn_kernel *k = run->kernel;
-    const dnn_prepared *p = run->prepared;
+    dnn_prepared *p = run->prepared;
     plait_status intercepted =
         k->chain.op->intercept ? k->chain.op->intercept(run) : PLAIT_DECLINED;
     if (intercepted != PLAIT_DECLINED)
         return intercepted;
+    if (p->is_empty)
+        return clear_outputs(run);
+    if (!dnn_cache_keeps(k->cache) && solve(k, p, run->n_outputs) != PLAIT_OK)
+        return PLAIT_FAILED;
 
     const void *data[DNN_MAX_ARGUMENTS] = {0};
     PLAIT_TRY(stage_operands(run, data));
@@ -171,8 +216,8 @@ plait_status dnn_run(const plait_run *run) {
     const dnn_binding *back = &p->reorders[DNN_RESULT];
     const float *source = data[DNN_SOURCE];
     void *result = back->primitive ? (char *)run->scratch + p->offsets[DNN_RESULT] : output->data;
-    int64_t step = plait_tensor_count(output) / (p->repeats + 1);
-    for (int64_t i = 0; i <= p->repeats; i++) {
+    int64_t step = plait_tensor_count(output) / (p->problem.repeats + 1);
+    for (int64_t i = 0; i <= p->problem.repeats; i++) {
         data[DNN_SOURCE] = source + i * step;
         data[k->n_operands + 1] = (float *)result + i * step;
         PLAIT_TRY(dnn_execute(&p->main, data));

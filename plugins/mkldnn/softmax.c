@@ -1,8 +1,10 @@
-/* Softmax and LogSoftmax, along the last axis. */
+/* Softmax and LogSoftmax, along the last axis, and their gradients along any. */
 #include <math.h>
+#include <string.h>
 
 #include "plugins/mkldnn/operator.h"
 #include "sdk/op/plain.h"
+#include "sdk/op/shape.h"
 
 static bool accepts_last_axis(const plait_node *node) {
     int64_t axis = plait_attr_int(node, "axis");
@@ -12,8 +14,11 @@ static bool accepts_last_axis(const plait_node *node) {
 static void pose(const plait_node *node, const plait_tensor *source, const plait_tensor *weights,
                  dnn_problem *problem) {
     problem->kind = DNN_SOFTMAX;
-    problem->algorithm = plait_is_op(node, "Softmax") ? dnnl_softmax_accurate : dnnl_softmax_log;
-    problem->source = problem->destination = dnn_rows(source, source->rank - 1);
+    bool is_log = strstr(host->node_op(node)->name, "Log");
+    int64_t length = source->dims[plait_axis(plait_attr_int(node, "axis"), source->rank)];
+    problem->algorithm = is_log ? dnnl_softmax_log : dnnl_softmax_accurate;
+    problem->source = problem->destination =
+        dnn_row_major(2, (int64_t[]){plait_tensor_count(source) / length, length});
 }
 
 static bool has_masked_row(const plait_tensor *source) {
@@ -31,13 +36,34 @@ static bool has_masked_row(const plait_tensor *source) {
 
 /* A row whose maximum is not finite should come out as NaN, but oneDNN's exponential clamps it. */
 static plait_status intercept(const plait_run *run) {
-    if (dnn_is_finite(run->inputs[0], true) && !has_masked_row(run->inputs[0]))
+    if (dnn_is_bounded(run->inputs[0], -INFINITY) && !has_masked_row(run->inputs[0]))
         return PLAIT_DECLINED;
     return plait_plain_run(run) == PLAIT_OK ? PLAIT_OK : PLAIT_FAILED;
 }
 
+static bool accepts_any_axis(const plait_node *node) {
+    return true;
+}
+
+/* The same exponential would lose a NaN in the forward result. */
+static plait_status intercept_log_gradient(const plait_run *run) {
+    return dnn_is_bounded(run->inputs[1], -INFINITY) ? PLAIT_DECLINED : plait_plain_run(run);
+}
+
+/* Before AVX-512, oneDNN 2 has only reference code for these. It is fair on dense rows. */
+#define GRADIENT(name, ...)                                                                        \
+    {                                                                                              \
+        name, DNN_AXIS_LAST | DNN_EVEN_SLOWLY, {DNNL_ARG_DIFF_DST, DNNL_ARG_DST},                  \
+            accepts_any_axis, pose, __VA_ARGS__, .part = {                                         \
+                DNN_BACKWARD,                                                                      \
+                {DNNL_ARG_DIFF_SRC}                                                                \
+            }                                                                                      \
+    }
+
 const dnn_operator dnn_softmaxes[] = {
     {"Softmax", 0, {DNNL_ARG_SRC}, accepts_last_axis, pose, intercept},
     {"LogSoftmax", 0, {DNNL_ARG_SRC}, accepts_last_axis, pose, intercept},
+    GRADIENT("plait.SoftmaxGradient", NULL),
+    GRADIENT("plait.LogSoftmaxGradient", intercept_log_gradient),
     {0},
 };

@@ -1,5 +1,5 @@
 /* The pass that has a backward pass compute a pointwise value again, where it would otherwise be
- * kept from the forward pass beside the very values that it comes from. A GELU or a SiLU that is
+ * kept from the forward pass beside the very value that it comes from. A GELU or a SiLU that is
  * spelt out then leaves only its input behind, and both of its loops move less memory. */
 #include "sdk/base/build.h"
 #include "sdk/op/expr.h"
@@ -10,9 +10,10 @@ enum {
 };
 
 typedef struct {
-    bool is_kept;      /* a backward node reads it */
-    int32_t cost;      /* the nodes that give it again; 0 if it is not worth that */
-    plait_value *twin; /* in the backward pass, once it has been made */
+    bool is_kept;              /* a backward node reads it */
+    int32_t cost;              /* the nodes that give it again; 0 if it is not worth that */
+    const plait_value *source; /* the large value that they start from, if any */
+    plait_value *twin;         /* in the backward pass, once it has been made */
 } facts;
 
 typedef struct {
@@ -87,21 +88,29 @@ static bool is_much_smaller(plait_graph *graph, const plait_value *x, const plai
     return counts[0] <= counts[1] / SMALLER;
 }
 
-static int32_t cost_of(const recomputer *r, const plait_node *node) {
+/* With more than one large source, the backward pass might have more to read than before. */
+static void study(const recomputer *r, const plait_node *node) {
     const plait_value *result = host->node_output(node, 0);
     if (!host->node_op(node)->expr || !is_read_in_loops(result) || !is_cheap(node))
-        return 0;
+        return;
     int32_t cost = 1;
+    const plait_value *source = NULL;
     for (int32_t i = 0; i < host->node_input_count(node); i++) {
         const plait_value *input = host->node_input(node, i);
-        if (!input || !host->value_producer(input, NULL) ||
-            is_much_smaller(r->graph, input, result))
+        if (!input || is_much_smaller(r->graph, input, result))
             continue;
-        if (facts_of(r, input)->cost == 0 && !facts_of(r, input)->is_kept)
-            return 0;
-        cost += facts_of(r, input)->cost;
+        const facts *f = facts_of(r, input);
+        const plait_value *own = f->cost > 0 ? f->source : input;
+        if (!own)
+            continue;
+        if ((source && own != source) || (f->cost == 0 && !f->is_kept))
+            return;
+        source = own;
+        cost += f->cost;
     }
-    return cost <= MOST_NODES ? cost : 0;
+    facts *f = facts_of(r, result);
+    f->cost = cost <= MOST_NODES ? cost : 0;
+    f->source = source;
 }
 
 /* ---- Rewriting */
@@ -156,7 +165,7 @@ static plait_status recompute(const plait_pass_call *call) {
         mark_kept(&r, node);
     PLAIT_EACH_NODE (node, r.graph)
         if (host->node_phase(node) == PLAIT_FORWARD && host->node_output(node, 0))
-            facts_of(&r, host->node_output(node, 0))->cost = cost_of(&r, node);
+            study(&r, node);
     plait_status result = PLAIT_UNCHANGED;
     PLAIT_EACH_NODE (node, r.graph) {
         plait_status status = reads_backwards(node) ? read_twins(&r, node) : result;

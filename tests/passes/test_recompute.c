@@ -35,6 +35,11 @@ static void a_value_stays_if_its_source_would_have_to(void **state) {
     expect_unchanged("s = Sigmoid(x)  y = Neg(s)", "d = Mul(g, s) backward 0");
 }
 
+static void a_value_stays_if_it_has_two_large_sources(void **state) {
+    expect_unchanged("s = Mul(x, a)  y = Neg(s)",
+                     "p = Mul(a, x) backward 0  d = Mul(p, s) backward 0");
+}
+
 static void a_value_stays_if_it_is_slow_or_would_be_stored_anyway(void **state) {
     expect_unchanged("s = Sin(x)  y = Neg(s)",
                      "p = Mul(g, x) backward 0  d = Mul(p, s) backward 0");
@@ -62,6 +67,7 @@ int main(void) {
         TEST(a_value_is_not_kept_beside_its_source),
         TEST(a_small_operand_is_kept_instead),
         TEST(a_value_stays_if_its_source_would_have_to),
+        TEST(a_value_stays_if_it_has_two_large_sources),
         TEST(a_value_stays_if_it_is_slow_or_would_be_stored_anyway),
         TEST(the_gradient_of_a_spelt_out_gelu_is_one_loop),
     };

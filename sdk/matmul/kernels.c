@@ -57,8 +57,6 @@ VEC_INLINE void multiply_full_tile(int rows, const plait_product *p, int64_t row
     find_rows(a, rows, p, row);
     for (int r = 0; p->addend && r < rows; r++)
         __builtin_prefetch(p->addend + (row + r) * p->addend_stride + column);
-    for (int r = 0; r < rows; r++)
-        __builtin_prefetch(p->c + (row + r) * p->c_stride + column);
     plait_sums tile = {0};
     plait_tile_accumulate(&tile, rows, PLAIT_TILE_VECTORS, a, panel_at(p, column), p->b.row_stride,
                           p->depth, ahead);

@@ -46,8 +46,11 @@ static void find_roles(const form *f, const plait_tensor *const *inputs, const p
         roles[role] = role == f->computes ? *output : *inputs[f->inputs[role]];
 }
 
+/* cuDNN cannot be asked ahead whether it sums a bias's gradient in bfloat16. */
 static bool takes(library_state *state, const plait_node *node) {
-    return form_of(node) && dnn_takes(state, node, plait_output_type(node, 0));
+    const plait_type *type = plait_output_type(node, 0);
+    return form_of(node) && dnn_takes(state, node, type) &&
+           (host->node_output_count(node) == 1 || type->dtype != PLAIT_BF16);
 }
 
 /* ---- Preparing */

@@ -145,8 +145,9 @@ int32_t cuda_device_for(void *plugin, const plait_node *node) {
     if (!(g || plait_is_op(node, "Concat")) || !plait_gpu_may_take(gpu, node))
         return PLAIT_DEVICE_UNKNOWN;
     plait_dtype dtype = plait_output_type(node, 0)->dtype;
-    bool can_sum = dtype == PLAIT_F32 || dtype == PLAIT_F64;
-    return g && g->is_gradient && !can_sum ? PLAIT_DEVICE_UNKNOWN : gpu->device;
+    bool fits =
+        g && g->is_gradient ? dtype == PLAIT_F32 || dtype == PLAIT_F64 : plait_is_computable(dtype);
+    return fits ? gpu->device : PLAIT_DEVICE_UNKNOWN;
 }
 
 static plait_status accept(plait_claim *claim) {

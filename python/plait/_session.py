@@ -41,6 +41,7 @@ class Step(TypedDict):
     dtype: str
     shape: list[int]
     strides: list[int]
+    on_device: bool
     flops: int
     bytes: int
 

@@ -45,5 +45,8 @@ if not get_option('kernels_only')
   subdir('tools')
   subdir('cli')
   subdir('python')
+  if has_cuda and not wheel
+    subdir('bench/gpu')
+  endif
 endif
 subdir('tests')

@@ -8,6 +8,8 @@ import torchvision
 import transformers
 from torch import Tensor, nn
 
+from bench.modules import UnrolledLstm
+
 Inputs = Callable[[int], dict[str, Tensor]]
 
 
@@ -28,24 +30,6 @@ def padded_tokens(length: int) -> Inputs:
         return {"input_ids": torch.randint(1000, (batch, length)), "attention_mask": mask.long()}
 
     return make
-
-
-class UnrolledLstm(nn.Module):
-    """An LSTM as plain arithmetic, which exports as a thousand small operators."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.from_input = nn.Linear(width, 4 * width)
-        self.from_state = nn.Linear(width, 4 * width)
-
-    def forward(self, steps: Tensor) -> Tensor:
-        hidden = cell = steps.new_zeros(steps.shape[1:])
-        for step in steps:
-            gates = self.from_input(step) + self.from_state(hidden)
-            admit, keep, candidate, reveal = gates.chunk(4, dim=-1)
-            cell = torch.sigmoid(keep) * cell + torch.sigmoid(admit) * torch.tanh(candidate)
-            hidden = torch.sigmoid(reveal) * torch.tanh(cell)
-        return hidden
 
 
 def double_convolution(before: int, after: int) -> nn.Sequential:

@@ -1,0 +1,1 @@
+executable('bandwidth', 'bandwidth.c', dependencies: [sdk, libplait, tools])

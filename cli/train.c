@@ -1,16 +1,14 @@
 /* plait train */
-#include <errno.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/job.h"
 #include "cli/print.h"
 #include "cli/progress.h"
 #include "cli/train_flags.h"
+#include "tools/file.h"
 
 static volatile sig_atomic_t is_interrupted;
 
@@ -25,17 +23,15 @@ static void catch_interrupts(void) {
     sigaction(SIGTERM, &action, NULL);
 }
 
-/* Hours of training should not end in this refusal. */
-static plait_status check_writable(plait_arena *arena, const char *path) {
-    char *copy = plait_arena_string(arena, path);
-    struct stat status;
-    if (!copy)
-        return PLAIT_FAILED;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return PLAIT_FAIL("cannot write %s: this is not a regular file", path);
-    return access(dirname(copy), W_OK | X_OK) == 0
-               ? PLAIT_OK
-               : PLAIT_FAIL("cannot write %s: %s", path, strerror(errno));
+/* Hours of training should not end in a refusal to write, nor be lost to a forgotten flag. */
+static plait_status check_files(const arguments *args, const plait_course_plan *plan) {
+    PLAIT_TRY(plait_check_writable(args->output));
+    PLAIT_TRY(plait_check_writable(plan->checkpoint));
+    plait_text warning = {""};
+    plait_text_add(&warning, "without --resume, this run will replace %s", plan->checkpoint);
+    if (!plan->resumes && access(plan->checkpoint, F_OK) == 0)
+        print_message("warning: ", warning.text);
+    return PLAIT_OK;
 }
 
 static plait_status take_steps(plait_course *course, progress *shown) {
@@ -87,10 +83,8 @@ static plait_status train_with(const arguments *args, plait_trainer *trainer,
             return PLAIT_FAILED;
         snprintf(path, bytes, "%s.checkpoint", args->output);
     }
-    if (trainer->rank == 0) {
-        PLAIT_TRY(check_writable(args->arena, args->output));
-        PLAIT_TRY(check_writable(args->arena, plan.checkpoint));
-    }
+    if (trainer->rank == 0)
+        PLAIT_TRY(check_files(args, &plan));
     PLAIT_TRY(read_inputs(args, &plan.more_data));
     PLAIT_TRY(plait_course_start(course, trainer, &plan));
     PLAIT_TRY(follow_course(args, course));

@@ -33,7 +33,7 @@ FRAMES = [
     "What became of the {}?",
     "After a week of rain, the {} was all that we talked about.",
 ]
-ROWS, RATE, CLIP, TOLERANCE = 16, 1e-4, 1.0, 1e-2
+ROWS, RATE, CLIP, TOLERANCE = 16, 1e-4, 1.0, 1e-3
 
 
 def batches(tokenizer: Any, count: int) -> Iterator[tuple[dict[str, Any], Any]]:
@@ -90,6 +90,9 @@ def main() -> None:
     model = transformers.AutoModelForSequenceClassification.from_pretrained(
         options.model, num_labels=len(TOPICS), ignore_mismatched_sizes=True
     ).eval()  # without dropout, which the two would draw differently
+    for parameter in model.parameters():
+        if not parameter.any():  # the exporter would drop the new head's bias of zeros
+            torch.nn.init.normal_(parameter, std=0.01)
     data = list(batches(transformers.AutoTokenizer.from_pretrained(options.model), options.steps))
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.onnx")

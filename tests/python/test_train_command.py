@@ -178,6 +178,7 @@ def test_a_nan_stops_the_run_and_leaves_the_last_good_checkpoint() -> None:
         by_hand.step(X[first : first + 4], LABELS[first : first + 4])
     assert_weights(np.load("out.onnx.checkpoint"), by_hand.weights)
     assert not Path("out.onnx").exists()
+    assert "without --resume, this run will replace" in command(*TRAIN, status=1).stderr
 
 
 def test_more_epochs_from_a_checkpoint_give_the_same_bits() -> None:

@@ -100,6 +100,18 @@ def test_probabilities_and_a_final_softmax_give_the_loss_of_labels_and_scores() 
     assert soft == pytest.approx(hard, rel=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("name", "dtype", "tolerance"), [("float16", "f2", 4e-3), ("double", "f8", 1e-12)]
+)
+def test_weights_train_in_their_own_precision(name: str, dtype: str, tolerance: float) -> None:
+    b, x = WEIGHTS["b2"].astype(dtype), X[:, :3].astype(dtype)
+    content = model(f"({name}[N,3] x) => ({name}[N,3] y) {{ y = Add(x, b) }}", b=b)
+    trainer = plait.Trainer(content, plait.SGD(0.3, momentum=0.5), clip=10)
+    loss, gradient = cross_entropy(x.astype(float) + b, LABELS)
+    assert trainer.step({"x": x}, LABELS) == pytest.approx(loss, rel=tolerance)
+    assert_close(trainer.weights["b"], (b - 0.3 * gradient.sum(0)).astype(dtype), tolerance)
+
+
 def test_a_batch_of_ignored_labels_has_no_gradient() -> None:
     trainer = plait.Trainer(network(), SGD)
     assert trainer.step({"x": X}, np.full(len(X), -100)) == 0
@@ -254,6 +266,7 @@ def test_a_checkpoint_continues_bit_for_bit() -> None:
         ({"wrt": "g*"}, "matches no weight; to take 'gain'"),
         ({"wrt": "x"}, "is an input"),
         ({"freeze": "*"}, "nothing is left to train"),
+        ({"pipeline": "pipeline"}, "the pipeline has no optimisers"),
         ({"output": "z"}, "no output 'z'"),
         ({"optimizer": plait.AdamW(betas=(1, 0.5))}, "beta1 is 1"),
         ({"optimizer": plait.SGD(np.nan)}, "learning rate is nan"),

@@ -53,7 +53,8 @@ static void masks_and_tables_of_sines_are_no_weights(void **state) {
                    "  forget = f32[2] {0, 1}  speeds = f32[2] {1, 0.01}"
                    "  turn = Sin(speeds)  a = Mul(x, turn)  b = Mul(a, cosines)  c = Add(b, waves)"
                    "  d = Add(c, learned)  e = Add(d, forget)  f = Mul(e, keep)  g = Add(f, causal)"
-                   "  h = Add(g, open)  y = Softmax(h)  return y }",
+                   "  sloped = f32[2,2] {0, -inf, -0.5, 0}  s = Add(g, sloped)"
+                   "  h = Add(s, open)  y = Softmax(h)  return y }",
                    "learned forget");
 }
 

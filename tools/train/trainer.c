@@ -183,6 +183,9 @@ typedef struct {
 static plait_status make_fit(void *arg, plait_graph *graph) {
     const loading *load = arg;
     plait_trainer *trainer = load->trainer;
+    if (!host->find_op(graph, "plait", "AdamW"))
+        return PLAIT_FAIL(
+            "the pipeline has no optimisers: use 'train', or add 'optim' to its kernels");
     if (load->given.edit)
         PLAIT_TRY(load->given.edit(load->given.edit_arg, graph));
     PLAIT_TRY(find_output(trainer, graph));

@@ -25,9 +25,6 @@ enum {
     STATISTIC = 32 /* of a batch norm */
 };
 
-/* Less than this, added to a score, rules it out. */
-#define MASKING (-100)
-
 typedef struct {
     bool is_activation, is_fed, is_listed; /* an integer input is fed, but is no activation */
     uint8_t parts;
@@ -169,15 +166,16 @@ bool plait_is_uniform(const plait_value *value) {
     return tensor && all_alike(tensor);
 }
 
-/* Nothing but zeros and large negative numbers, with at least one of the latter. */
+/* Zeros and numbers that rule a score out; or, among any others, one that no bias could reach. */
 static bool is_additive_mask(const plait_tensor *tensor) {
-    bool rules_out = false;
+    const double ruling_out = -100, unreachable = -1e4;
+    bool has_others = false;
+    double least = 0;
     for (int64_t i = 0; i < plait_tensor_count(tensor); i++) {
-        if (element(tensor, i) > MASKING && element(tensor, i) != 0)
-            return false;
-        rules_out |= element(tensor, i) != 0;
+        has_others |= element(tensor, i) > ruling_out && element(tensor, i) != 0;
+        least = PLAIT_MIN(least, element(tensor, i));
     }
-    return rules_out;
+    return least <= (has_others ? unreachable : ruling_out);
 }
 
 /* A mask of zeros and ones starts with such a row, and so does a table of sines or cosines. A table

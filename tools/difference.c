@@ -2,31 +2,52 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
+#include "sdk/base/deep.h"
 #include "sdk/base/graph.h"
 
 #define GRADIENT_FLOOR 1e-2
 
-static double largest_magnitude(const plait_tensor *tensor) {
-    double largest = 0;
-    for (int64_t i = 0, count = plait_tensor_count(tensor); i < count; i++) {
+/* Operators whose gradient jumps. */
+#define KINKED                                                                                     \
+    "Abs Clip GlobalMaxPool HardSigmoid HardSwish LeakyRelu Max MaxPool Min PRelu ReduceL1 "       \
+    "ReduceMax ReduceMin Relu Selu Shrink ThresholdedRelu TopK"
+
+/* Of some numbers: the largest magnitude, and the sum of the squares. */
+typedef struct {
+    double largest, squares;
+} extent;
+
+static bool is_rounded(plait_dtype dtype) {
+    return plait_is_float(dtype) || (plait_is_narrow(dtype) && !plait_is_narrow_integer(dtype));
+}
+
+/* Of its finite elements. */
+static extent extent_of(const plait_tensor *tensor) {
+    extent all = {0};
+    for (int64_t i = 0, count = is_rounded(tensor->dtype) ? plait_tensor_count(tensor) : 0;
+         i < count; i++) {
         double size = fabs(plait_load_double(tensor->dtype, tensor->data, i));
-        largest = size > largest && isfinite(size) ? size : largest;
+        if (isfinite(size))
+            all = (extent){fmax(all.largest, size), all.squares + size * size};
     }
-    return largest;
+    return all;
 }
 
 /* The first output is the model's own, and the gradients follow it. */
-static double least_scale(const plait_named_tensors *wanted, bool gradients) {
-    double largest = 0;
-    for (int32_t i = 1; gradients && i < wanted->count; i++)
-        largest = fmax(largest, largest_magnitude(&wanted->at[i].tensor));
-    return largest * GRADIENT_FLOOR;
+static double least_norm(const plait_named_tensors *wanted) {
+    double squares = 0;
+    for (int32_t i = 1; i < wanted->count; i++)
+        squares = fmax(squares, extent_of(&wanted->at[i].tensor).squares);
+    return sqrt(squares) * GRADIENT_FLOOR;
 }
 
 static double distance(const plait_tensor *a, const plait_tensor *b, int64_t i) {
+    if (a->dtype == PLAIT_STRING)
+        return strcmp(((char **)a->data)[i], ((char **)b->data)[i]) == 0 ? 0 : INFINITY;
     double x = plait_load_double(a->dtype, a->data, i), y = plait_load_double(b->dtype, b->data, i);
-    if (!plait_is_float(a->dtype)) /* large integers that differ may be the same double */
+    if (!is_rounded(a->dtype)) /* large integers that differ may be the same double */
         return plait_load_int(a->dtype, a->data, i) == plait_load_int(b->dtype, b->data, i)
                    ? 0
                    : fmax(fabs(x - y), 1);
@@ -35,54 +56,73 @@ static double distance(const plait_tensor *a, const plait_tensor *b, int64_t i) 
     return isfinite(x) && isfinite(y) ? fabs(x - y) : INFINITY;
 }
 
-static plait_difference compare(const plait_named_tensors *all_got,
-                                const plait_named_tensors *all_wanted, int32_t output,
-                                double least) {
-    const plait_tensor *wanted = &all_wanted->at[output].tensor;
-    const plait_tensor *got = output < all_got->count ? &all_got->at[output].tensor : NULL;
-    if (!got || got->dtype != wanted->dtype || !plait_same_dims(got, wanted))
-        return (plait_difference){INFINITY, INFINITY, output, -1};
-    plait_difference worst = {.output = output};
-    for (int64_t i = 0, count = plait_tensor_count(got); i < count; i++) {
-        double apart = distance(got, wanted, i);
-        if (apart > worst.absolute) {
-            worst.absolute = apart;
-            worst.element = i;
-        }
-    }
-    if (worst.absolute == 0)
-        return worst;
-    worst.got = plait_load_double(got->dtype, got->data, worst.element);
-    worst.wanted = plait_load_double(got->dtype, wanted->data, worst.element);
-    double scale = fmax(largest_magnitude(wanted), output > 0 ? least : 0);
-    worst.relative = plait_is_float(got->dtype) ? worst.absolute / scale : INFINITY;
+static void keep_worse(plait_difference *worst, plait_difference next) {
+    double absolute = fmax(worst->absolute, next.absolute);
+    *worst = next.relative > worst->relative ? next : *worst;
+    worst->absolute = absolute;
+}
+
+static const plait_difference unlike = {INFINITY, INFINITY, .element = -1};
+
+static plait_difference compare(const plait_tensor *got, const plait_tensor *wanted,
+                                const double *norm_floor);
+
+static plait_difference compare_lists(const plait_list *got, const plait_list *wanted) {
+    plait_difference worst = {0};
+    if (got->count != wanted->count)
+        return unlike;
+    for (int64_t i = 0; i < got->count; i++)
+        keep_worse(&worst, compare(got->items[i], wanted->items[i], NULL));
     return worst;
 }
 
-plait_difference plait_difference_of(const plait_named_tensors *got,
-                                     const plait_named_tensors *wanted, int32_t output,
-                                     bool gradients) {
-    return compare(got, wanted, output, least_scale(wanted, gradients));
+/* `norm_floor` is NULL unless they are gradients. */
+static plait_difference compare(const plait_tensor *got, const plait_tensor *wanted,
+                                const double *norm_floor) {
+    if (!got || got->dtype != wanted->dtype || !plait_same_dims(got, wanted))
+        return unlike;
+    if (got->dtype == PLAIT_LIST)
+        return compare_lists(plait_list_of(got), plait_list_of(wanted));
+    plait_difference worst = {0};
+    double squares = 0;
+    for (int64_t i = 0, count = plait_tensor_count(got); i < count; i++) {
+        double apart = distance(got, wanted, i);
+        squares += apart * apart;
+        if (apart > worst.absolute)
+            worst = (plait_difference){apart, .element = i};
+    }
+    if (worst.absolute == 0 || got->dtype == PLAIT_STRING)
+        return worst.absolute == 0 ? worst : unlike;
+    worst.got = plait_load_double(got->dtype, got->data, worst.element);
+    worst.wanted = plait_load_double(got->dtype, wanted->data, worst.element);
+    extent scale = extent_of(wanted);
+    worst.relative = norm_floor ? sqrt(squares) / fmax(sqrt(scale.squares), *norm_floor)
+                                : worst.absolute / scale.largest;
+    return worst;
 }
 
 plait_difference plait_largest_difference(const plait_named_tensors *got,
                                           const plait_named_tensors *wanted, bool gradients) {
-    double least = least_scale(wanted, gradients);
+    double least = gradients ? least_norm(wanted) : 0;
     plait_difference worst = {0};
     for (int32_t i = 0; i < wanted->count; i++) {
-        plait_difference next = compare(got, wanted, i, least);
-        double absolute = fmax(worst.absolute, next.absolute);
-        worst = next.relative > worst.relative ? next : worst;
-        worst.absolute = absolute;
+        plait_difference next = compare(i < got->count ? &got->at[i].tensor : NULL,
+                                        &wanted->at[i].tensor, gradients && i > 0 ? &least : NULL);
+        next.output = i;
+        keep_worse(&worst, next);
     }
     return worst;
 }
 
-/* In a gradient, a Relu or a maximum that rounding tips the other way moves a whole term. */
+/* Where rounding tips a Relu or a maximum the other way, a whole term of each gradient before it
+ * comes or goes. In a deep network some always do: ResNet-50's gradients move by 2%. */
 double plait_default_tolerance(plait_graph *graph) {
-    double tolerance = plait_graph_trains(graph) ? 1e-2 : 1e-4;
+    bool trains = plait_graph_trains(graph);
+    double tolerance = trains ? 1e-3 : 1e-4;
     PLAIT_EACH_NODE (node, graph) {
         const plait_type *type = plait_output_type(node, 0);
+        if (trains && plait_has_word(KINKED, host->node_op(node)->name))
+            tolerance = fmax(tolerance, 5e-2);
         if (type && plait_is_half(type->dtype))
             tolerance = fmax(tolerance, type->dtype == PLAIT_F16 ? 2e-2 : 1e-1);
     }
@@ -92,7 +132,7 @@ double plait_default_tolerance(plait_graph *graph) {
 plait_text plait_difference_text(const plait_difference *difference) {
     plait_text text = {""};
     if (difference->element < 0)
-        plait_text_add(&text, "its dtype or shape is wrong");
+        plait_text_add(&text, "its dtype, its shape or a string in it is wrong");
     else
         plait_text_add(&text, "element %" PRId64 " is %.9g, and should be %.9g",
                        difference->element, difference->got, difference->wanted);

@@ -12,16 +12,16 @@ typedef struct plait_difference {
     double absolute;
     double relative; /* to the largest magnitude in the wanted tensor */
     int32_t output;  /* which of them it is */
-    int64_t element; /* in row-major order; -1 if the dtype or shape differs */
+    int64_t element; /* in row-major order; -1 if the dtype, the shape or a string differs */
     double got, wanted;
 } plait_difference;
 
-/* Of row-major tensors. A gradient that is zero on paper comes out as mere rounding, so among
- * `gradients` none counts as smaller than a hundredth of the largest. */
-plait_difference plait_difference_of(const plait_named_tensors *got,
-                                     const plait_named_tensors *wanted, int32_t output,
-                                     bool gradients);
-/* That of the output with the largest relative one, but with the largest `absolute` of any. */
+/* Of row-major tensors: that of the output with the largest relative difference, but with the
+ * largest `absolute` of any.
+ *
+ * With `gradients`, all outputs but the first are such, and are compared by their norms, since one
+ * Relu that tips moves a few elements far. One that is zero on paper comes out as mere rounding, so
+ * no norm counts as less than a hundredth of the largest. */
 plait_difference plait_largest_difference(const plait_named_tensors *got,
                                           const plait_named_tensors *wanted, bool gradients);
 

@@ -55,6 +55,7 @@ enum {
 enum {
     TENSOR_DIMS = 1,
     TENSOR_DATA_TYPE = 2,
+    TENSOR_STRING_DATA = 6,
     TENSOR_NAME = 8,
     TENSOR_RAW_DATA = 9,
     TENSOR_DOC_STRING = 12,
@@ -64,7 +65,8 @@ enum {
 enum { SPARSE_VALUES = 1, SPARSE_INDICES = 2 };
 enum { ENTRY_KEY = 1, ENTRY_VALUE = 2 };
 enum { VALUE_NAME = 1, VALUE_TYPE = 2 };
-enum { TYPE_TENSOR = 1 };
+enum { TYPE_TENSOR = 1, TYPE_SEQUENCE = 4, TYPE_OPTIONAL = 9 };
+enum { CONTAINER_ELEM_TYPE = 1 };
 enum { TENSOR_TYPE_ELEM_TYPE = 1, TENSOR_TYPE_SHAPE = 2 };
 enum { SHAPE_DIM = 1 };
 enum { DIM_VALUE = 1, DIM_PARAM = 2 };

@@ -4,7 +4,7 @@
 
 #include "sdk/op/shape.h"
 
-enum { BFLOAT16_IN_MOST = 22, FLOORED_FLOAT_MOD = 28 };
+enum { FLOORED_FLOAT_MOD = 28 };
 enum { BF16 = PLAIT_ONLY(PLAIT_BF16), HALVES = BF16 | PLAIT_ONLY(PLAIT_F16) };
 
 /* Operators, and attributes that older operators have gained or now read differently. */
@@ -93,9 +93,19 @@ static bool sets(const plait_node *node, const char *name) {
     return attr && !attr_is_default(node, attr);
 }
 
+/* The first opset that has it in most operators. */
+static int32_t opset_of_dtype(const plait_type *type) {
+    static const int32_t since[PLAIT_DTYPE_LIMIT] = {
+        [PLAIT_BF16] = 22, [PLAIT_F4E2M1] = 23, [PLAIT_F8E8M0] = 24, [PLAIT_U2] = 25,
+        [PLAIT_I2] = 25,   [PLAIT_F6E2M3] = 28, [PLAIT_F6E3M2] = 28};
+    return type && type->dtype < PLAIT_DTYPE_LIMIT ? since[type->dtype] : 0;
+}
+
 int32_t opset_of(const plait_node *node) {
     const plait_type *result = plait_output_type(node, 0);
-    int32_t opset = result && result->dtype == PLAIT_BF16 ? BFLOAT16_IN_MOST : OLDEST_WRITTEN_OPSET;
+    int32_t opset = PLAIT_MAX(OLDEST_WRITTEN_OPSET, opset_of_dtype(result));
+    for (int32_t i = 0; i < host->node_input_count(node); i++)
+        opset = PLAIT_MAX(opset, opset_of_dtype(plait_input_type(node, i)));
     for (int32_t i = 0; i < PLAIT_COUNT(additions); i++)
         if (plait_is_op(node, additions[i].op) &&
             (!additions[i].attr || sets(node, additions[i].attr)))

@@ -1,5 +1,6 @@
-/* Where a model's weights go: in its own file, so that one rename replaces all of it, unless that
- * would pass what protobuf can hold. */
+/* Tensors, and where a model's weights go: in its own file, so that one rename replaces all of it,
+ * unless that would pass what protobuf can hold. */
+#include <limits.h>
 #include <stdio.h>
 
 #include "plugins/onnx/writer.h"
@@ -35,11 +36,32 @@ static void put_data(writer *w, message *proto, span data) {
     put_raw(&w->beside, data);
 }
 
+/* Elements of fewer than 8 bits make one stream of bits, from each byte's lowest. */
+static span raw_data(message *proto, const plait_tensor *tensor) {
+    int64_t count = plait_tensor_count(tensor), bits = plait_dtype_bits(tensor->dtype);
+    if (!plait_is_narrow(tensor->dtype) || bits == CHAR_BIT)
+        return (span){tensor->data, plait_tensor_bytes(tensor)};
+    size_t length = plait_ceil_div(count * bits, CHAR_BIT);
+    uint8_t *packed = PLAIT_NEW(proto->arena, uint8_t, length + 1);
+    proto->failed |= !packed;
+    for (int64_t i = 0; packed && i < count; i++) {
+        unsigned shifted = ((const uint8_t *)tensor->data)[i] << i * bits % CHAR_BIT;
+        packed[i * bits / CHAR_BIT] |= shifted;
+        packed[i * bits / CHAR_BIT + 1] |= shifted >> CHAR_BIT;
+    }
+    return (span){packed, length};
+}
+
 void put_tensor(writer *w, message *proto, const plait_tensor *tensor) {
     for (int32_t axis = 0; axis < tensor->rank; axis++)
         put_int(proto, TENSOR_DIMS, tensor->dims[axis]);
     put_int(proto, TENSOR_DATA_TYPE, tensor->dtype);
-    put_data(w, proto, (span){tensor->data, plait_tensor_bytes(tensor)});
+    if (tensor->dtype != PLAIT_STRING) {
+        put_data(w, proto, raw_data(proto, tensor));
+        return;
+    }
+    for (int64_t i = 0; i < plait_tensor_count(tensor); i++)
+        put_string(proto, TENSOR_STRING_DATA, ((const char *const *)tensor->data)[i]);
 }
 
 void put_initializer(writer *w, message *graph, const char *name, const plait_tensor *tensor) {

@@ -2,23 +2,7 @@
  * once in a whole model, and lets a nested graph read what is outside it by name. */
 #include <string.h>
 
-#include "plugins/onnx/opset.h"
-#include "plugins/onnx/writer.h"
-
-typedef struct {
-    writer *writer;
-    plait_map value_names, node_names; /* those that are taken */
-    int32_t names_made;
-    int32_t opset;
-} exporter;
-
-/* One of Plait's graphs. A group's body writes to the GraphProto of the graph around it. */
-typedef struct {
-    exporter *all;
-    plait_graph *graph;
-    message *out;
-    const char **names; /* by value_index; NULL until a value has one */
-} scope;
+#include "plugins/onnx/exporter.h"
 
 static plait_status put_nodes(scope *s);
 
@@ -30,8 +14,7 @@ static plait_status open_scope(scope *s, exporter *all, plait_graph *graph, mess
 
 /* ---- Names */
 
-/* The wish if it is free, or else that with a number. NULL on failure. */
-static const char *take_name(exporter *all, plait_map *taken, const char *wish) {
+const char *take_name(exporter *all, plait_map *taken, const char *wish) {
     plait_arena *arena = all->writer->arena;
     while (wish && (!*wish || plait_map_get(taken, wish, strlen(wish)))) {
         plait_text numbered = {""};
@@ -79,17 +62,17 @@ static plait_status put_weight(scope *s, const plait_value *value, const char *n
     return PLAIT_OK;
 }
 
-/* The name to read a value by. A weight is written when it is first read. NULL on failure. */
-static const char *use(scope *s, const plait_value *value) {
+const char *use(scope *s, const plait_value *value) {
     if (!value || *name_slot(s, value))
         return value ? *name_slot(s, value) : "";
     const char *name = name_value(s, value);
     return name && put_weight(s, value, name) == PLAIT_OK ? name : NULL;
 }
 
-static void put_shape(const scope *s, message *tensor_type, const plait_type *type) {
+/* A TypeProto. */
+static message tensor_type(const scope *s, const plait_type *type) {
     const plait_write_call *call = s->all->writer->call;
-    message shape = {s->out->arena};
+    message proto = {s->out->arena}, tensor = proto, shape = proto;
     for (int32_t axis = 0; axis < type->rank; axis++) {
         message dim = {s->out->arena};
         const char *name = call->dim_name(call->user, type->dims[axis]);
@@ -99,28 +82,44 @@ static void put_shape(const scope *s, message *tensor_type, const plait_type *ty
             put_string(&dim, DIM_PARAM, name);
         put_message(&shape, SHAPE_DIM, &dim);
     }
-    put_message(tensor_type, TENSOR_TYPE_SHAPE, &shape);
+    put_int(&tensor, TENSOR_TYPE_ELEM_TYPE, type->dtype);
+    if (type->rank >= 0)
+        put_message(&tensor, TENSOR_TYPE_SHAPE, &shape);
+    put_message(&proto, TYPE_TENSOR, &tensor);
+    return proto;
+}
+
+static message container_type(uint32_t kind, message item) {
+    message proto = {item.arena}, container = proto;
+    put_message(&container, CONTAINER_ELEM_TYPE, &item);
+    put_message(&proto, kind, &container);
+    return proto;
 }
 
 static plait_status declare(scope *s, uint32_t role, const char *name, const plait_value *value) {
-    const plait_type *type = host->value_type(value);
-    if (type->kind != PLAIT_TENSOR)
-        return PLAIT_FAIL("'%s' is not a tensor", name);
-    message proto = {s->out->arena}, any_type = proto, tensor_type = proto;
-    put_int(&tensor_type, TENSOR_TYPE_ELEM_TYPE, type->dtype);
-    if (type->rank >= 0)
-        put_shape(s, &tensor_type, type);
-    put_message(&any_type, TYPE_TENSOR, &tensor_type);
+    plait_type type = *host->value_type(value);
+    if (type.kind == PLAIT_OPAQUE)
+        return PLAIT_FAIL("'%s' is of a type that Plait does not know", name);
+    if (type.kind != PLAIT_TENSOR) {
+        type.dtype = type.item_dtype;
+        type.rank = type.item_rank;
+        for (int32_t axis = 0; axis < type.rank; axis++)
+            type.dims[axis] = PLAIT_DIM_UNKNOWN;
+    }
+    message proto = {s->out->arena}, said = tensor_type(s, &type);
+    if (type.kind == PLAIT_SEQUENCE || type.kind == PLAIT_OPTIONAL_SEQUENCE)
+        said = container_type(TYPE_SEQUENCE, said);
+    if (type.kind == PLAIT_OPTIONAL || type.kind == PLAIT_OPTIONAL_SEQUENCE)
+        said = container_type(TYPE_OPTIONAL, said);
     put_string(&proto, VALUE_NAME, name);
-    if (type->dtype)
-        put_message(&proto, VALUE_TYPE, &any_type);
+    if (type.dtype)
+        put_message(&proto, VALUE_TYPE, &said);
     put_message(s->out, role, &proto);
     return PLAIT_OK;
 }
 
 /* ---- Graphs */
 
-/* `holder` is the node of the scope `outer` that the graph belongs to, or NULL. */
 static plait_status put_inputs(scope *s, scope *outer, const plait_node *holder) {
     int32_t count = host->graph_input_count(s->graph);
     int32_t own = count - (holder ? host->node_capture_count(holder) : 0);
@@ -169,8 +168,8 @@ static const char *name_output(scope *s, int32_t index, bool is_nested) {
     return take_name(s->all, &s->all->value_names, wish);
 }
 
-static plait_status put_graph(exporter *all, message *out, plait_graph *graph, scope *outer,
-                              const plait_node *holder) {
+plait_status put_graph(exporter *all, message *out, plait_graph *graph, scope *outer,
+                       const plait_node *holder) {
     scope s;
     int32_t n_outputs = host->graph_output_count(graph);
     PLAIT_TRY(open_scope(&s, all, graph, out));
@@ -197,128 +196,6 @@ static plait_status put_group(scope *s, const plait_node *group, const char *con
         offer_name(&body, i, outputs[i]);
     PLAIT_TRY(put_nodes(&body));
     return put_outputs(&body, outputs);
-}
-
-/* ---- Nodes */
-
-static void put_list(message *proto, const plait_attr *attr) {
-    for (int64_t i = 0; i < attr->count; i++)
-        if (attr->kind == PLAIT_ATTR_INTS)
-            put_int(proto, ATTRIBUTE_INTS, ((const int64_t *)attr->data)[i]);
-        else if (attr->kind == PLAIT_ATTR_FLOATS)
-            put_float(proto, ATTRIBUTE_FLOATS, ((const float *)attr->data)[i]);
-        else
-            put_string(proto, ATTRIBUTE_STRINGS, ((const char *const *)attr->data)[i]);
-}
-
-static plait_status put_attr(scope *s, message *out, const plait_node *node,
-                             const plait_attr *attr) {
-    static const int32_t types[] = {
-        [PLAIT_ATTR_INT] = HOLDS_INT,       [PLAIT_ATTR_FLOAT] = HOLDS_FLOAT,
-        [PLAIT_ATTR_STRING] = HOLDS_STRING, [PLAIT_ATTR_INTS] = HOLDS_INTS,
-        [PLAIT_ATTR_FLOATS] = HOLDS_FLOATS, [PLAIT_ATTR_STRINGS] = HOLDS_STRINGS,
-        [PLAIT_ATTR_TENSOR] = HOLDS_TENSOR, [PLAIT_ATTR_GRAPH] = HOLDS_GRAPH};
-    message proto = {out->arena}, inner = proto;
-    put_string(&proto, ATTRIBUTE_NAME, attr->name);
-    if (attr->kind == PLAIT_ATTR_INT) {
-        put_int(&proto, ATTRIBUTE_I, attr->i);
-    } else if (attr->kind == PLAIT_ATTR_FLOAT) {
-        put_float(&proto, ATTRIBUTE_F, (float)attr->f);
-    } else if (attr->kind == PLAIT_ATTR_STRING) {
-        const char *string = standard_attr_string(node, attr);
-        if (!string)
-            return PLAIT_FAILED;
-        put_string(&proto, ATTRIBUTE_S, string);
-    } else if (attr->kind == PLAIT_ATTR_TENSOR) {
-        put_tensor(s->all->writer, &inner, attr->data);
-        put_message(&proto, ATTRIBUTE_T, &inner);
-    } else if (attr->kind == PLAIT_ATTR_GRAPH) {
-        PLAIT_TRY(put_graph(s->all, &inner, (plait_graph *)attr->data, s, node));
-        put_message(&proto, ATTRIBUTE_G, &inner);
-    } else {
-        put_list(&proto, attr);
-    }
-    put_int(&proto, ATTRIBUTE_TYPE, types[attr->kind]);
-    put_message(out, NODE_ATTRIBUTE, &proto);
-    return PLAIT_OK;
-}
-
-static plait_status put_attrs(scope *s, message *out, const plait_node *node) {
-    PLAIT_EACH_ROW (plait_attr, attr, host->node_attrs(node))
-        if (!attr_is_default(node, attr))
-            PLAIT_TRY(put_attr(s, out, node, attr));
-    if (plait_is_op(node, "Split") && !host->node_input(node, 1) &&
-        !plait_attr_of(node, "num_outputs"))
-        return put_attr(s, out, node,
-                        &(plait_attr)PLAIT_INT("num_outputs", host->node_output_count(node)));
-    return PLAIT_OK;
-}
-
-/* The name of a new constant, or NULL on failure. */
-static const char *put_one(scope *s, plait_dtype dtype) {
-    void *one = PLAIT_NEW(s->out->arena, double, 1);
-    const char *name = one ? take_name(s->all, &s->all->value_names, "one") : NULL;
-    if (!name)
-        return NULL;
-    plait_store_double(dtype, one, 0, 1);
-    plait_tensor tensor = plait_tensor_make(dtype, 0, NULL, one);
-    put_initializer(s->all->writer, s->out, name, &tensor);
-    return name;
-}
-
-static plait_status put_formula(scope *s, const plait_node *node, const formula_node *formula,
-                                const char *output) {
-    plait_dtype dtype = plait_output_type(node, 0)->dtype;
-    const char *results[MOST_FORMULA_NODES] = {0};
-    if (!dtype)
-        return PLAIT_FAIL("its dtype is not known");
-    for (int32_t i = 0; formula[i].op; i++) {
-        message proto = {s->out->arena};
-        for (const char *letter = formula[i].operands; *letter; letter++) {
-            const char *input = *letter == '1'   ? put_one(s, dtype)
-                                : *letter >= 'x' ? use(s, host->node_input(node, *letter - 'x'))
-                                                 : results[*letter - 'a'];
-            if (!input)
-                return PLAIT_FAILED;
-            put_string(&proto, NODE_INPUT, input);
-        }
-        if (!(results[i] =
-                  formula[i + 1].op ? take_name(s->all, &s->all->value_names, output) : output))
-            return PLAIT_FAILED;
-        put_string(&proto, NODE_OUTPUT, results[i]);
-        put_string(&proto, NODE_OP_TYPE, formula[i].op);
-        if (i == 0)
-            PLAIT_TRY(put_attrs(s, &proto, node));
-        put_message(s->out, GRAPH_NODE, &proto);
-    }
-    return PLAIT_OK;
-}
-
-static plait_status put_operator(scope *s, const plait_node *node, const char *const *outputs) {
-    const plait_op *op = host->node_op(node);
-    if (op->domain)
-        return PLAIT_FAIL("%s.%s is not a standard operator", op->domain, op->name);
-    s->all->opset = PLAIT_MAX(s->all->opset, opset_of(node));
-    const formula_node *formula = formula_for(node);
-    if (formula)
-        return put_formula(s, node, formula, outputs[0]);
-    message proto = {s->out->arena};
-    for (int32_t i = 0; i < host->node_input_count(node) - host->node_capture_count(node); i++) {
-        const char *input = use(s, host->node_input(node, i));
-        if (!input)
-            return PLAIT_FAILED;
-        put_string(&proto, NODE_INPUT, input);
-    }
-    for (int32_t i = 0; i < host->node_output_count(node); i++)
-        put_string(&proto, NODE_OUTPUT, outputs[i]);
-    const char *name = take_name(s->all, &s->all->node_names, host->node_name(node));
-    if (!name)
-        return PLAIT_FAILED;
-    put_string(&proto, NODE_NAME, name);
-    put_string(&proto, NODE_OP_TYPE, standard_op_name(node));
-    PLAIT_TRY(put_attrs(s, &proto, node));
-    put_message(s->out, GRAPH_NODE, &proto);
-    return PLAIT_OK;
 }
 
 static plait_status put_nodes(scope *s) {

@@ -103,6 +103,18 @@ def test_the_opset_is_the_oldest_that_holds_the_graph(node: str, opset: int) -> 
     assert onnx.load_from_string(content).opset_import[0].version == opset
 
 
+def test_strings_narrow_numbers_and_lists_are_written_as_onnx_holds_them() -> None:
+    Path("graph.txt").write_text("""graph (s: optional f32[?,?]) {
+        return s, words = string[2] {"a", "bc"},
+            four = i4[3] {-8, 7, -1}, two = u2[5] {0, 1, 2, 3, 1}
+    }""")
+    command("opt", "graph.txt", "--passes=", "--output=out.onnx")
+    graph = onnx.load("out.onnx").graph
+    held = [onnx.numpy_helper.to_array(tensor).tolist() for tensor in graph.initializer]
+    assert held == [["a", "bc"], [-8, 7, -1], [0, 1, 2, 3, 1]]
+    assert len(graph.input[0].type.optional_type.elem_type.tensor_type.shape.dim) == 2
+
+
 def test_weights_go_beside_a_model_that_would_be_too_large() -> None:
     content = model("(float[500] x) => (float[500] y) { y = Add(x, w) }", w=normal(500))
     assert_round_trip(content, {"x": normal(500)}, "--set", "onnx.largest_file_mb=0")

@@ -1,4 +1,4 @@
-foreach name : ['interval', 'npy', 'save', 'training', 'weights']
+foreach name : ['difference', 'interval', 'npy', 'save', 'training', 'weights']
   program = executable('tools_' + name, 'test_' + name + '.c', dependencies: [support, tools])
   test(name, program, suite: 'tools', env: test_env, depends: plugins)
 endforeach

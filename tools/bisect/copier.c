@@ -19,14 +19,22 @@ plait_value *plait_copy_of(plait_copier *c, const plait_value *value) {
     return *image;
 }
 
+/* Symbols are one model's own. */
+static plait_type without_symbols(plait_type type) {
+    type.n_contents = -1;
+    for (int32_t axis = 0; axis < type.rank; axis++)
+        type.dims[axis] =
+            plait_dim_is_number(type.dims[axis]) ? type.dims[axis] : PLAIT_DIM_UNKNOWN;
+    return type;
+}
+
 static plait_graph *copy_nested(const plait_copier *outer, plait_graph *from) {
     plait_copier c;
     if (plait_copier_start(&c, outer->arena, host->graph_create(outer->graph), from) != PLAIT_OK)
         return NULL;
     for (int32_t i = 0; i < host->graph_input_count(from); i++) {
         const plait_value *input = host->graph_input(from, i);
-        plait_type type = PLAIT_UNKNOWN_TYPE; /* its symbols are another model's */
-        type.dtype = host->value_type(input)->dtype;
+        plait_type type = without_symbols(*host->value_type(input));
         c.images[host->value_index(input)] =
             host->graph_add_input(c.graph, host->value_name(input), &type);
     }

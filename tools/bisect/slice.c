@@ -141,7 +141,8 @@ static bool becomes_input(const plait_slicer *s, const plait_value *leaf) {
 /* Sizes that were open stay so, since passes treat them differently. */
 static plait_type input_type(const plait_slicer *s, plait_graph *graph, const plait_value *leaf) {
     const plait_type *known = host->value_type(leaf);
-    plait_type type = plait_type_of(facts_of(s, leaf)->tensor);
+    plait_type type =
+        known->kind == PLAIT_TENSOR ? plait_type_of(facts_of(s, leaf)->tensor) : *known;
     for (int32_t axis = 0; axis < type.rank; axis++) {
         plait_dim dim = known->rank < 0 ? PLAIT_DIM_UNKNOWN : known->dims[axis];
         const char *given = plait_model_dim_name(s->model, dim);
@@ -249,6 +250,9 @@ static plait_status list_inputs(recipe *r) {
         const char *name = lasting_name(r->arena, r->leaves.at[i]);
         if (!name)
             return PLAIT_FAILED;
+        if (host->value_producer(r->leaves.at[i], NULL) &&
+            !plait_is_computable(known->tensor->dtype))
+            return PLAIT_DECLINED;
         if (known->is_variable)
             PLAIT_TRY(plait_add_word(r->arena, &wrt, name));
         if (!becomes_input(r->slicer, r->leaves.at[i]))

@@ -32,7 +32,7 @@ typedef struct plait_slice {
     int32_t n_nodes;
 } plait_slice;
 
-/* Declines a cut that has no output. */
+/* Declines a cut that has no output, or goes through a value that a .npz file cannot hold. */
 plait_status plait_slice_make(plait_arena *arena, const plait_slicer *slicer, plait_cut cut,
                               plait_slice *slice);
 

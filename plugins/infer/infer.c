@@ -3,7 +3,7 @@
  * its inputs must be. A backward node also takes types from its forward node. Types only ever grow
  * more exact, so the sweeps reach a fixed point. */
 #include "plugins/infer/links.h"
-#include "sdk/base/graph.h"
+#include "sdk/op/gradient.h"
 
 typedef struct inference {
     plait_arena *arena;
@@ -32,8 +32,7 @@ static plait_status sweep_forwards(inference *inf, plait_graph *graph) {
 static plait_status demand(inference *inf, const plait_node *node, int32_t index,
                            const plait_type *type) {
     if (note(inf, host->value_refine(host->node_input(node, index), type)) == PLAIT_FAILED)
-        return PLAIT_FAIL_IN("%s node '%s', input %d", host->node_op(node)->name,
-                             host->node_name(node), index + 1);
+        return PLAIT_FAIL_IN("%s, input %d", plait_node_text(node).text, index + 1);
     return PLAIT_OK;
 }
 

@@ -75,6 +75,21 @@ static plait_status modulo_gradient(plait_node *node, plait_value *const *output
     return PLAIT_OK;
 }
 
+/* The expression would give the same, in time that grows with the square of the inputs. */
+static plait_status sum_gradient(plait_node *node, plait_value *const *output_grads,
+                                 const bool *wanted, plait_value **input_grads) {
+    plait_builder b = plait_builder_backward(node);
+    plait_value *dy = output_grads[0];
+    int32_t count = host->node_input_count(node);
+    if (plait_is_op(node, "Mean")) {
+        dy = widened(b, dy);
+        dy = MAKE(Div, dy, number_like(b, dy, count));
+    }
+    for (int32_t i = 0; i < count; i++)
+        input_grads[i] = plait_sum_to(b, dy, host->node_input(node, i));
+    return PLAIT_OK;
+}
+
 /* Inputs that tie share it evenly. For two, that is what the expression gives. */
 static plait_status extreme_gradient(plait_node *node, plait_value *const *output_grads,
                                      const bool *wanted, plait_value **input_grads) {
@@ -215,8 +230,8 @@ const plait_op arithmetic_ops[] = {
          .gradient = modulo_gradient),
     FOLD("Min", 1, PLAIT_VARIADIC, minimum, .expand = in_pairs, .gradient = extreme_gradient),
     FOLD("Max", 1, PLAIT_VARIADIC, maximum, .expand = in_pairs, .gradient = extreme_gradient),
-    FOLD("Sum", 1, PLAIT_VARIADIC, add, .expand = in_pairs),
-    FOLD("Mean", 1, PLAIT_VARIADIC, mean, .expand = in_pairs),
+    FOLD("Sum", 1, PLAIT_VARIADIC, add, .expand = in_pairs, .gradient = sum_gradient),
+    FOLD("Mean", 1, PLAIT_VARIADIC, mean, .expand = in_pairs, .gradient = sum_gradient),
     PLAIT_OP("Neg", 1, 1, .shape = sum_shape, .reverse = reverse_type, .expr = negate),
     UNARY("Abs", absolute),
     UNARY("Sign", sign, .gradient = no_gradient),

@@ -27,7 +27,7 @@ static plait_status request_shape(const plait_shape *call) {
     return PLAIT_OK;
 }
 
-static plait_status request_expand(plait_node *node, plait_value **results) {
+static plait_status request_run(const plait_run *run) {
     return PLAIT_FAIL("gradients need the pass 'grad': add it to the pipeline's 'passes', or use "
                       "the pipeline 'train'");
 }
@@ -78,7 +78,7 @@ static plait_status input_gradient_shape(const plait_shape *call) {
 
 const plait_op backward_ops[] = {
     PLAIT_OP_WITH_OUTPUTS("Gradient", 2, PLAIT_VARIADIC, PLAIT_VARIADIC, .domain = "plait",
-                          .shape = request_shape, .expand = request_expand),
+                          .shape = request_shape, .run = request_run),
     PLAIT_OP("SumTo", 2, 2, .domain = "plait", .flags = PLAIT_OP_ANY_STRIDES, .size_inputs = 2,
              .shape = sum_to_shape, .reverse = reverse_dtype, .run = sum_to_run,
              .gradient = sum_to_gradient),

@@ -3,12 +3,11 @@
 #include "sdk/op/nested.h"
 #include "sdk/op/plain.h"
 
-/* An operator that is defined only in terms of others is those others. While a request for
- * gradients is open, it waits, and so does an operator whose own gradient is better than its
- * expansion's. An optimiser stays whole, for the pass that keeps its gradient sparse. */
+/* An operator that is defined only in terms of others is those others. One with a gradient rule of
+ * its own waits until that has been used. */
 plait_status expansion(simplifier *s, plait_node *node) {
     const plait_op *op = host->node_op(node);
-    bool waits = s->awaits_gradients && (op->gradient || plait_is_op(node, "plait.Gradient"));
+    bool waits = s->awaits_gradients && op->gradient;
     waits |= host->node_phase(node) == PLAIT_UPDATE;
     if (!op->expand || plait_has_plain_form(op) || waits || !may_rewrite(s, node))
         return PLAIT_DECLINED;

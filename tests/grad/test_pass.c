@@ -23,6 +23,24 @@ static void a_value_that_does_not_matter_gets_zeros(void **state) {
     expect_close(got[3], got[2], 0);
 }
 
+static void the_other_passes_leave_a_request_open(void **state) {
+    const char *graph = "graph (x: f32[2]) { w = parameter f32[] {1}  m = Mul(x, w)  y = Neg(m)"
+                        "  dx, dw = " ASK "(y, x, w) backward 0  return dx, dw }";
+    tensors got =
+        run(parsed("pipeline.passes=simplify fuser_cpu grad", graph), INPUTS("f32[2] {2, 3}"));
+    expect_close(got[0], tensor("f32[2] {-1}"), 0);
+    expect_close(got[1], tensor("f32[] {-5}"), 0);
+}
+
+static void simplify_keeps_phases_apart_and_forward_ids(void **state) {
+    expect_rewrite("pipeline.passes=simplify",
+                   "graph (x: f32[2], g: f32[2]) { a = Exp(x)"
+                   "  b = Exp(x) backward 1  c = Exp(x) backward 1"
+                   "  d = Div(g, f32[] {2}) backward 1  return a, b, c, d }",
+                   "graph (x: f32[2], g: f32[2]) { a = Exp(x)  b = Exp(x) backward 1"
+                   "  d = Mul(g, f32[] {0.5}) backward 1  return a, b, c = b, d }");
+}
+
 static void an_input_may_be_the_result(void **state) {
     const char *graph = "graph (x: f32[2]) { dx = " ASK "(x, x) backward 0  return dx }";
     expect_close(run(parsed("train", graph), NULL)[0], tensor("f32[2] {1}"), 0);
@@ -239,6 +257,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(only_the_gradients_asked_for_are_computed),
         TEST(a_value_that_does_not_matter_gets_zeros),
+        TEST(the_other_passes_leave_a_request_open),
+        TEST(simplify_keeps_phases_apart_and_forward_ids),
         TEST(an_input_may_be_the_result),
         TEST(a_broadcast_may_come_and_go_between_runs),
         TEST(a_gradient_has_a_gradient),

@@ -61,7 +61,7 @@ def take_turns(timers: Sequence[Timer], effort: Effort) -> NDArray[np.float64]:
     """Each timer's result in each round. Another goes first each time."""
     times = np.empty((len(timers), effort.rounds))
     for round_ in range(effort.rounds):
-        for turn in np.roll(np.arange(len(timers)), round_):
+        for turn in np.roll(np.arange(len(timers)), round_).tolist():
             times[turn, round_] = timers[turn](effort.seconds)
             time.sleep(SETTLE_SECONDS)
     return times

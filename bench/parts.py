@@ -1,7 +1,7 @@
 """Single parts of Plait, each timed with and without, side by side."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from bench.contestant import Engine
 class Variant:
     label: str
     words: tuple[object, ...]  # for `plait bench`
-    settings: Mapping[str, str]
+    settings: dict[str, str]
 
 
 Comparisons = Iterator[tuple[str, list[Variant]]]

@@ -40,6 +40,7 @@ static const char *largest(int64_t *numbers, int32_t count) {
             nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
         code = MPI_Test(&request, &done, MPI_STATUS_IGNORE);
     }
+    /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): MPI_Test has ended the request */
     return message_for(code);
 }
 

@@ -42,6 +42,8 @@ static plait_status find_places(const plait_tensor *indices, const sparse_tensor
 
 static plait_status read_sparse(reader *r, const tensor_proto *proto, sparse_tensor *s) {
     PLAIT_TRY(read_tensor(r, proto, &s->values, &s->values_mode));
+    if (!plait_is_computable(proto->dtype))
+        return PLAIT_FAIL("a tensor of %s cannot be sparse", plait_dtype_name(proto->dtype));
     PLAIT_TRY(plait_check_sizes(proto->dtype, proto->dense_dims.count, proto->dense_dims.at));
     s->dense = plait_tensor_make(proto->dtype, proto->dense_dims.count, proto->dense_dims.at, NULL);
     if (s->values.rank != 1)

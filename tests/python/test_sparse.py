@@ -59,7 +59,7 @@ def test_other_operators_get_it_dense(shape: tuple[int, ...]) -> None:
 
 def test_a_constant_node_may_be_sparse() -> None:
     proto = onnx.load_from_string(model(PRODUCT))
-    weight = sparse(np.float32([2]), [7], [6, 5])
+    weight = sparse(np.array([2], np.float32), [7], [6, 5])
     proto.graph.node.insert(0, helper.make_node("Constant", [], ["w"], sparse_value=weight))
     assert_like_oracle(proto.SerializeToString(), {"x": normal(2, 6)})
 

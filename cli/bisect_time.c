@@ -23,13 +23,19 @@ static void show_progress(const plait_omission *omission) {
     print_omission(stderr, omission);
 }
 
+static const plait_omission *culprit_of(const plait_cost_search *search) {
+    return search->omissions.count > 0 && search->omissions.at->is_blamed ? search->omissions.at
+                                                                          : NULL;
+}
+
 static void print_costs(const plait_cost_search *search) {
-    const plait_omission *culprit = search->culprit;
-    if (culprit)
+    for (int32_t i = 0; i < search->omissions.count && search->omissions.at[i].is_blamed; i++) {
+        const plait_omission *culprit = &search->omissions.at[i];
         printf("The %s %s makes the model take %.1f%% longer.\n",
                plait_role_name(culprit->left_out.role), printable(culprit->left_out.name).text,
                100 * (culprit->slowing.ratio - 1));
-    else
+    }
+    if (!culprit_of(search))
         puts("Nothing to blame: no pass or provider surely costs 2% or more.");
     printf("\n%-26s time with it, over time without\n", "");
     for (int32_t i = 0; i < search->omissions.count; i++)
@@ -38,8 +44,9 @@ static void print_costs(const plait_cost_search *search) {
 
 static json_t *omission_json(const plait_omission *omission) {
     const plait_suspect *who = &omission->left_out;
-    return plait_json_merge(json_pack("{so ss si}", "pass", plait_json_text(who->name), "role",
-                                      plait_role_name(who->role), "position", who->index + 1),
+    return plait_json_merge(json_pack("{so ss si sb}", "pass", plait_json_text(who->name), "role",
+                                      plait_role_name(who->role), "position", who->index + 1,
+                                      "blamed", omission->is_blamed),
                             omission->refusal
                                 ? json_pack("{so}", "error", plait_json_text(omission->refusal))
                                 : plait_interval_json(omission->slowing));
@@ -49,8 +56,8 @@ static json_t *costs_json(const plait_cost_search *search) {
     json_t *all = json_array();
     for (int32_t i = 0; i < search->omissions.count; i++)
         all = plait_json_append(all, omission_json(&search->omissions.at[i]));
-    return plait_json_merge(search->culprit ? omission_json(search->culprit)
-                                            : json_pack("{sn}", "pass"),
+    return plait_json_merge(culprit_of(search) ? omission_json(culprit_of(search))
+                                               : json_pack("{sn}", "pass"),
                             json_pack("{so}", "omissions", all));
 }
 

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from support import ROOT, command, command_json, refusal
+from support import ROOT, assert_close, command, command_json, refusal
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -40,9 +40,7 @@ def test_text_that_is_written_runs_as_the_model_did() -> None:
     command("opt", DEMO, "--output", "fused.txt")
     command("run", DEMO, "--output", "want.npz")
     command("run", "fused.txt", "--output", "got.npz")
-    np.testing.assert_allclose(
-        *(np.load(f)["probabilities"] for f in ("got.npz", "want.npz")), 1e-5
-    )
+    assert_close(np.load("got.npz")["probabilities"], np.load("want.npz")["probabilities"])
     assert command("opt", DEMO, "--full").stdout == Path("fused.txt").read_text()
 
 

@@ -55,6 +55,8 @@ static plait_status race(const plait_cost_search *s, plait_omission *omissions, 
 
 static int costliest_first(const void *a, const void *b) {
     const plait_omission *x = a, *y = b;
+    if (x->is_blamed != y->is_blamed)
+        return y->is_blamed - x->is_blamed;
     double first = x->refusal ? 0 : x->slowing.ratio, second = y->refusal ? 0 : y->slowing.ratio;
     return (first < second) - (first > second);
 }
@@ -84,8 +86,8 @@ plait_status plait_find_cost(plait_cost_search *search) {
     if (count == 0)
         return PLAIT_OK;
     PLAIT_TRY(race(search, best, count, search->seconds / 2));
+    for (int32_t i = 0; i < count; i++)
+        best[i].is_blamed = !best[i].refusal && strcmp(plait_verdict(best[i].slowing), "b") == 0;
     qsort(best, count, sizeof *best, costliest_first);
-    if (!best->refusal && strcmp(plait_verdict(best->slowing), "b") == 0)
-        search->culprit = best;
     return PLAIT_OK;
 }

@@ -11,6 +11,7 @@ typedef struct plait_omission {
     plait_config config;
     const char *refusal;    /* why it cannot be left out, or NULL */
     plait_interval slowing; /* the time with it, over that without */
+    bool is_blamed;         /* a second race has confirmed that it costs time */
 } plait_omission;
 
 typedef struct plait_cost_search {
@@ -21,8 +22,7 @@ typedef struct plait_cost_search {
     void (*progress)(const plait_omission *omission); /* may be NULL */
 
     /* Found. */
-    PLAIT_ARRAY(plait_omission) omissions; /* the costliest first */
-    const plait_omission *culprit;         /* NULL unless a second race has confirmed it */
+    PLAIT_ARRAY(plait_omission) omissions; /* those that are blamed first, and then the costliest */
 } plait_cost_search;
 
 plait_status plait_find_cost(plait_cost_search *search);

@@ -69,7 +69,8 @@ static plait_status find_image(compiler *c, const plait_node *first_layer) {
 
 static conv_link *start_link(compiler *c, const plait_node *node, conv_kind kind) {
     conv_link *link = &c->chain->links[c->chain->n_links++];
-    *link = (conv_link){node, kind, .bias = CONV_NO_INPUT, .forward_input = CONV_NO_INPUT};
+    *link = (conv_link){node, kind};
+    link->bias = link->scale = link->mean = link->variance = link->forward_input = CONV_NO_INPUT;
     c->current = host->node_output(node, 0);
     return link;
 }
@@ -84,6 +85,11 @@ static plait_status add_link(compiler *c, plait_node *node, conv_kind kind) {
     conv_tail *before = chain->n_links ? &chain->links[chain->n_links - 1].tail : &chain->head;
     PLAIT_TRY(close_tail(c, before, host->node_input(node, 0)));
     conv_link *link = start_link(c, node, kind);
+    if (kind == CONV_NORM) {
+        PLAIT_TRY(find_input(c, node, 1, &link->scale));
+        PLAIT_TRY(find_input(c, node, 3, &link->mean));
+        PLAIT_TRY(find_input(c, node, 4, &link->variance));
+    }
     return conv_is_pool(kind) ? PLAIT_OK : find_input(c, node, 2, &link->bias);
 }
 
@@ -126,10 +132,13 @@ static void declare_layouts(const compiler *c) {
     in->flags |= PLAIT_PORT_STRIDED;
     in->order = plait_channels_last(plait_input_type(chain->links[0].node, 0)->rank);
 
-    /* A bias is read as a plain vector, even if a tail, which takes any strides, reads it too. */
-    for (int32_t i = 0; i < chain->n_links; i++)
-        if (chain->links[i].bias != CONV_NO_INPUT)
-            c->claim->inputs[chain->links[i].bias]->flags &= ~PLAIT_PORT_STRIDED;
+    /* These are read as plain vectors, even if a tail, which takes any strides, reads them too. */
+    for (const conv_link *link = chain->links; link < chain->links + chain->n_links; link++) {
+        const int32_t vectors[] = {link->bias, link->scale, link->mean, link->variance};
+        for (int32_t i = 0; i < PLAIT_COUNT(vectors); i++)
+            if (vectors[i] != CONV_NO_INPUT)
+                c->claim->inputs[vectors[i]]->flags &= ~PLAIT_PORT_STRIDED;
+    }
 
     plait_port *out = c->claim->outputs[0];
     out->flags |= PLAIT_PORT_STRIDED | PLAIT_PORT_SPACED;
@@ -159,7 +168,7 @@ static plait_status compile(compiler *c) {
         conv_suits_winograd(c->claim->plugin, first->node))
         first->kind = CONV_WINOGRAD;
     for (int32_t i = 0; i < chain->n_links; i++)
-        if (!conv_is_pool(chain->links[i].kind))
+        if (conv_has_weights(chain->links[i].kind))
             PLAIT_TRY(pack_link(c, &chain->links[i]));
     declare_layouts(c);
     return PLAIT_OK;

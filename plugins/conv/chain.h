@@ -15,7 +15,8 @@ typedef struct {
     const float *weights; /* NULL unless they are constant */
     /* Inputs of the kernel's node, or CONV_NO_INPUT. */
     int32_t bias;
-    int32_t forward_input; /* of a gradient, whose result has its shape */
+    int32_t scale, mean, variance; /* of a norm */
+    int32_t forward_input;         /* of a gradient, whose result has its shape */
     conv_tail tail;
 } conv_link;
 

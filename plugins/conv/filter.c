@@ -15,10 +15,11 @@
 enum { DY, X, W };
 
 enum {
-    THIN_CHANNELS = 8,       /* with fewer, a tap would leave most of a panel empty */
-    CHUNK_PIXELS = 128,      /* enough to hide the store of each tile of sums */
-    CHUNK_TILES = 32,        /* the same, and their transform */
-    BLOCK_FLOATS = 48 << 10, /* packed inputs stay in the second-level cache */
+    THIN_CHANNELS = 8,          /* with fewer, a tap would leave most of a panel empty */
+    CHUNK_PIXELS = 128,         /* enough to hide the store of each tile of sums */
+    CHUNK_TILES = 32,           /* the same, and their transform */
+    BLOCK_FLOATS = 48 << 10,    /* packed inputs stay in the second-level cache */
+    DEPTHWISE_FLOATS = 8 << 10, /* in a chunk, which is how far ahead operands are fetched */
     LINE_FLOATS = 16,
     POINTER_FLOATS = sizeof(uintptr_t) / sizeof(float),
     SUM_FLOATS = 16 << 10, /* in a task that adds up pieces */
@@ -93,6 +94,10 @@ static filter_plan plan_for(const conv_layer *layer, int64_t batch, filter_metho
         plan.positions = winograd_tile_count(layer, batch);
         plan.points = WINOGRAD_POINTS;
         plan.depth = CHUNK_TILES;
+    } else if (method == FILTER_DEPTHWISE) {
+        plan.depth = plait_ceil_div(DEPTHWISE_FLOATS, layer->channels);
+        plan.depth = PLAIT_MIN(plait_round_up(plan.depth, FILTER_NEIGHBOURS), CHUNK_PIXELS);
+        return plan;
     }
     int64_t narrowest = method == FILTER_PATCHES ? plan.columns : LINE_FLOATS;
     int64_t room = BLOCK_FLOATS / (narrowest * plan.points);
@@ -173,7 +178,8 @@ static void choose_plan(prepared *p, const kernel *k, const conv_layer *layer, i
 static void lay_out_operands(filter_plan *plan, const cut *c, int64_t lanes) {
     int64_t panel = plait_panel_columns();
     int64_t piece = PLAIT_MAX(plait_ceil_div(plan->positions, c->pieces), 1);
-    plan->depth = plait_even_part(piece, plan->depth, 1);
+    plan->depth = plait_even_part(piece, plan->depth,
+                                  plan->method == FILTER_DEPTHWISE ? FILTER_NEIGHBOURS : 1);
     plan->gradients.point_stride = plait_round_up(plan->depth * lanes, LINE_FLOATS) + LINE_FLOATS;
     plan->gradients.vector_stride =
         plan->gradients.point_stride * (plan->method == FILTER_WINOGRAD ? plan->points : 1);

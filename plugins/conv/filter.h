@@ -15,6 +15,9 @@ typedef enum {
     FILTER_DEPTHWISE /* no product, and nothing is packed */
 } filter_method;
 
+/* The pixels that a depthwise part takes at once. */
+enum { FILTER_NEIGHBOURS = 8 };
+
 typedef struct {
     conv_layer layer;
     filter_method method;

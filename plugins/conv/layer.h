@@ -1,6 +1,6 @@
-/* A layer is one sliding window over channels-last pixels: a convolution, a pool or a copy. This is
- * all that the kernels in simd/ know. They see no graph and no thread, and compute the box of
- * results that they are asked for.
+/* A layer is one sliding window over channels-last pixels: a convolution, a pool, a norm or a copy.
+ * This is all that the kernels in simd/ know. They see no graph and no thread, and compute the box
+ * of results that they are asked for.
  *
  * A 1-D layer is one row high. All strides count floats. */
 #ifndef CONV_LAYER_H
@@ -14,6 +14,7 @@ typedef enum {
     CONV_DENSE,     /* a convolution in any number of groups */
     CONV_WINOGRAD,  /* the same for 3x3, with one group, no stride and no dilation */
     CONV_DEPTHWISE, /* one group for each channel */
+    CONV_NORM,      /* a batch norm by given statistics, which are not all constant */
     CONV_MAX,
     CONV_AVERAGE
 } conv_kind;
@@ -27,7 +28,8 @@ typedef struct {
     bool is_transposed;
     bool counts_padding; /* in an average */
     const float *weights;
-    bool clamps; /* its results, last of all */
+    float epsilon; /* of a norm */
+    bool clamps;   /* its results, last of all */
     float low, high;
     float gate_low, gate_high; /* see conv_part; either may be NaN, for none */
 } conv_layer;
@@ -63,6 +65,7 @@ typedef struct {
     float *out;
     int64_t out_stride;
     const float *bias;
+    const float *scale, *mean, *variance; /* of a norm, from the box's first channel too */
     const float *addend, *gate;
     int64_t addend_stride, gate_stride;
     void *scratch;
@@ -78,6 +81,12 @@ static inline conv_span conv_share(int64_t whole, int64_t index, int64_t count) 
     int64_t spare = whole % count;
     return (conv_span){index * each + PLAIT_MIN(index, spare),
                        (index + 1) * each + PLAIT_MIN(index + 1, spare)};
+}
+
+/* An axis along which each output reads the input in its own place. */
+static inline plait_window_axis conv_same_axis(int64_t length) {
+    return (plait_window_axis){
+        .stride = 1, .dilation = 1, .kernel = 1, .input = length, .output = length};
 }
 
 /* The input under the first tap of an output, which may lie in the padding. */
@@ -131,9 +140,10 @@ typedef void conv_kernel(const conv_part *part);
 PLAIT_SIMD_DECLARE(conv_kernel, conv_copy);
 PLAIT_SIMD_DECLARE(conv_kernel, conv_dense);
 PLAIT_SIMD_DECLARE(conv_kernel, conv_depthwise);
-PLAIT_SIMD_DECLARE(conv_kernel, conv_fold);   /* pools, and any depthwise layer, but more slowly */
-PLAIT_SIMD_DECLARE(conv_kernel, conv_phases); /* a transposed dense layer */
-PLAIT_SIMD_DECLARE(conv_kernel, conv_spread); /* any other transposed one */
+PLAIT_SIMD_DECLARE(conv_kernel, conv_fold); /* pools, and any depthwise layer, but more slowly */
+PLAIT_SIMD_DECLARE(conv_kernel, conv_normalise); /* its scratch has room for one pixel */
+PLAIT_SIMD_DECLARE(conv_kernel, conv_phases);    /* a transposed dense layer */
+PLAIT_SIMD_DECLARE(conv_kernel, conv_spread);    /* any other transposed one */
 
 /* A dense layer's scratch: a pointer for each tap of each pixel, and zeros for the padding. */
 static inline int64_t conv_dense_scratch_bytes(const conv_layer *layer, int64_t pixels) {
@@ -147,5 +157,18 @@ static inline int64_t conv_phase_pixels(const conv_layer *layer, int64_t rows, i
     return PLAIT_MIN(rows / layer->y.stride + images, rows) *
            plait_ceil_div(columns, layer->x.stride);
 }
+
+/* The most windows of a transposed layer that meet so many results in a row. */
+static inline int64_t conv_windows_over(const plait_window_axis *axis, int64_t results) {
+    return PLAIT_MIN(plait_ceil_div(results - 1 + conv_extent(axis), axis->stride), axis->input);
+}
+
+/* A tap that feeds some results of a transposed channelwise layer: see simd/spread.c. */
+typedef struct {
+    const float *line;  /* of the input */
+    const float *other; /* the tap's weights, or the notes on that line */
+    int64_t window;     /* in the line, for the first of the results */
+    int32_t tap;
+} conv_source;
 
 #endif

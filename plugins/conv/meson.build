@@ -4,5 +4,6 @@ sources = files(
 )
 simd_sources = files(
   'simd/dense.c', 'simd/depthwise.c', 'simd/filter.c', 'simd/fold.c', 'simd/layout.c',
-  'simd/norm.c', 'simd/operands.c', 'simd/transposed.c', 'simd/winograd.c',
+  'simd/norm.c', 'simd/operands.c', 'simd/phases.c', 'simd/spread.c',
+  'simd/winograd.c',
 )

@@ -81,13 +81,28 @@ static bool recognise_pool(const conv_settings *settings, const plait_node *node
     return settings->pools || decline(node, "the option `pools` is off");
 }
 
+/* One whose vectors are all constant is better folded into a layer, or left to a fuser. */
+static bool recognise_norm(const plait_node *node, conv_kind *kind) {
+    bool is_constant = true;
+    for (int32_t i = 1; i < host->node_input_count(node); i++) {
+        if (plait_input_type(node, i)->dtype != PLAIT_F32)
+            return false;
+        is_constant &= plait_is_constant(host->node_input(node, i));
+    }
+    *kind = CONV_NORM;
+    return !is_constant && !plait_attr_int(node, "training_mode");
+}
+
 bool conv_recognise(const conv_settings *settings, const plait_node *node, conv_kind *kind) {
     bool convolves = plait_is_op(node, "Conv") || plait_is_op(node, "plait.ConvInputGradient");
-    if (!convolves && !is_max_pool(node) && !is_average_pool(node))
+    bool normalises = plait_is_op(node, "BatchNormalization");
+    if (!convolves && !normalises && !is_max_pool(node) && !is_average_pool(node))
         return false;
     if (!conv_is_image(plait_input_type(node, 0)) || host->node_output_count(node) != 1 ||
         plait_output_type(node, 0)->rank < 0)
         return decline(node, "it needs one result, and dense float32 of rank 3 or 4 on the CPU");
+    if (normalises)
+        return recognise_norm(node, kind);
     return convolves ? recognise_convolution(settings, node, kind)
                      : recognise_pool(settings, node, kind);
 }
@@ -150,6 +165,11 @@ conv_layer conv_layer_of(const plait_node *node, conv_kind kind, const plait_ten
     plait_window window;
     if (plait_is_op(node, "ReduceMean")) {
         window = (plait_window){2, {whole_axis(input->dims[2]), whole_axis(input->dims[3])}};
+    } else if (kind == CONV_NORM) {
+        window = (plait_window){
+            input->rank - 2,
+            {conv_same_axis(input->dims[2]), conv_same_axis(input->dims[input->rank - 1])}};
+        layer.epsilon = (float)plait_attr_float(node, "epsilon");
     } else if (conv_is_pool(kind)) {
         window = plait_window_of(node, input, NULL);
     } else {

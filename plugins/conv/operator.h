@@ -12,8 +12,8 @@ typedef struct {
 /* Whether it is a float32 tensor on the CPU, with one or two axes after its channels. */
 bool conv_is_image(const plait_type *type);
 
-/* Whether the node is a layer in every run: a convolution, a pool, or the gradient of either's
- * input, which has the same kind. That is never CONV_WINOGRAD. */
+/* Whether the node is a layer in every run: a batch norm, a convolution, a pool, or the gradient of
+ * either's input, which has the same kind. That is never CONV_WINOGRAD. */
 bool conv_recognise(const conv_settings *settings, const plait_node *node, conv_kind *kind);
 
 /* Whether it is plait.ChannelMoments or plait.BatchNormalizationGradient, for norm.c. */
@@ -36,7 +36,7 @@ bool conv_suits_winograd(const conv_settings *settings, const plait_node *node);
 int64_t conv_hint(const plait_node *node, plait_dim dim, int64_t otherwise);
 
 /* The layer, without its weights, for a node whose input has these sizes. For a gradient, both are
- * those of the forward node. `weights` is NULL for a pool. */
+ * those of the forward node. `weights` is NULL if it has none. */
 conv_layer conv_layer_of(const plait_node *node, conv_kind kind, const plait_tensor *input,
                          const plait_type *weights);
 /* The layer that takes the gradient of that one's result to the gradient of its input. */
@@ -44,6 +44,10 @@ conv_layer conv_reversed(const conv_layer *forward);
 
 static inline bool conv_is_pool(conv_kind kind) {
     return kind == CONV_MAX || kind == CONV_AVERAGE;
+}
+
+static inline bool conv_has_weights(conv_kind kind) {
+    return kind == CONV_DENSE || kind == CONV_WINOGRAD || kind == CONV_DEPTHWISE;
 }
 
 /* Whether each channel of the result depends on the same channel of the input alone. */

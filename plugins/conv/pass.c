@@ -124,7 +124,7 @@ static bool has_rows_to_share(const plait_node *node) {
 
 /* A dense layer may feed a channelwise one, and that a pointwise convolution. */
 static bool follows(const grouping *g, conv_kind before, const plait_node *node, conv_kind kind) {
-    if (conv_is_gradient(node))
+    if (conv_is_gradient(node) || kind == CONV_NORM)
         return false;
     if (conv_is_channelwise(kind))
         return before == CONV_DENSE && has_small_window(node, kind);
@@ -209,7 +209,7 @@ static bool normalises_by_batch(const plait_node *node) {
            conv_is_image(plait_input_type(node, 0));
 }
 
-/* The moments then run here, and the rest is left to a fuser. */
+/* It becomes its moments, a norm by those, and some arithmetic on the running statistics. */
 static plait_status expand_batch_norms(plait_graph *graph) {
     plait_status status = PLAIT_UNCHANGED;
     PLAIT_EACH_NODE (node, graph) {

@@ -23,6 +23,8 @@ static conv_kernel *kernel_for(const conv_layer *layer) {
         return PLAIT_SIMD_CHOOSE(conv_dense);
     case CONV_DEPTHWISE:
         return PLAIT_SIMD_CHOOSE(conv_depthwise);
+    case CONV_NORM:
+        return PLAIT_SIMD_CHOOSE(conv_normalise);
     case CONV_MAX:
     case CONV_AVERAGE:
         return PLAIT_SIMD_CHOOSE(conv_fold);
@@ -31,17 +33,12 @@ static conv_kernel *kernel_for(const conv_layer *layer) {
     }
 }
 
-static void add_stage(const plait_prepare *call, conv_layer layer, int32_t bias,
+static void add_stage(const plait_prepare *call, conv_layer layer, const conv_link *link,
                       const conv_tail *tail, int32_t rank) {
     conv_plan *plan = call->prepared;
     conv_stage *stage = &plan->stages[plan->n_stages++];
-    *stage = (conv_stage){.layer = layer, .kernel = kernel_for(&layer), .bias = bias};
+    *stage = (conv_stage){.layer = layer, .kernel = kernel_for(&layer), .link = link};
     stage->tail = conv_bind_tail(tail, call->inputs, rank, plan->batch, &stage->layer);
-}
-
-static plait_window_axis copied_axis(int64_t length) {
-    return (plait_window_axis){
-        .stride = 1, .dilation = 1, .kernel = 1, .input = length, .output = length};
 }
 
 /* Whether the layer would gain from rows that hold their own padding: see simd/dense.c. */
@@ -64,8 +61,8 @@ static conv_layer copy_before(conv_layer *layer, bool may_pad) {
     conv_layer copy = {.kind = CONV_COPY,
                        .in_channels = layer->in_channels,
                        .channels = layer->in_channels,
-                       .y = copied_axis(layer->y.input),
-                       .x = copied_axis(layer->x.input)};
+                       .y = conv_same_axis(layer->y.input),
+                       .x = conv_same_axis(layer->x.input)};
     if (may_pad && wants_padded_rows(layer)) {
         copy.x.pad_before = layer->x.pad_before;
         copy.x.output += layer->x.pad_before + layer->x.pad_after;
@@ -77,7 +74,8 @@ static conv_layer copy_before(conv_layer *layer, bool may_pad) {
 
 static plait_status find_layer(const plait_prepare *call, const conv_link *link,
                                const plait_tensor *input, conv_layer *layer) {
-    const plait_type *weights = conv_is_pool(link->kind) ? NULL : plait_input_type(link->node, 1);
+    const plait_type *weights =
+        conv_has_weights(link->kind) ? plait_input_type(link->node, 1) : NULL;
     if (link->forward_input == CONV_NO_INPUT) {
         *layer = conv_layer_of(link->node, link->kind, input, weights);
     } else {
@@ -98,9 +96,9 @@ static plait_status add_stages(const plait_prepare *call) {
         conv_layer layer;
         PLAIT_TRY(find_layer(call, link, &sizes, &layer));
         if (i == 0 && (chain->head.exists || needs_copy(&layer, &plan->input)))
-            add_stage(call, copy_before(&layer, !chain->head.exists), CONV_NO_INPUT, &chain->head,
+            add_stage(call, copy_before(&layer, !chain->head.exists), NULL, &chain->head,
                       sizes.rank);
-        add_stage(call, layer, link->bias, &link->tail, plait_output_type(link->node, 0)->rank);
+        add_stage(call, layer, link, &link->tail, plait_output_type(link->node, 0)->rank);
         sizes.dims[1] = layer.channels;
         sizes.dims[2] = layer.y.output;
         sizes.dims[sizes.rank - 1] = layer.x.output;
@@ -133,10 +131,15 @@ static int64_t kernel_scratch_bytes(const conv_plan *plan, const conv_layer *lay
         int64_t tiles = plait_ceil_div(winograd_tile_count(layer, plan->batch), plan->cut.pieces);
         return winograd_scratch_for(layer, tiles).floats * (int64_t)sizeof(float);
     }
-    if (layer->kind != CONV_DENSE)
-        return layer->is_transposed ? pixel_bytes : 0;
     if (!layer->is_transposed)
-        return conv_dense_scratch_bytes(layer, rows * columns);
+        return layer->kind == CONV_DENSE  ? conv_dense_scratch_bytes(layer, rows * columns)
+               : layer->kind == CONV_NORM ? pixel_bytes
+                                          : 0;
+    if (layer->kind != CONV_DENSE) {
+        int64_t notes = conv_is_pool(layer->kind) ? conv_windows_over(&layer->x, columns) : 0;
+        return conv_windows_over(&layer->y, 1) *
+               (notes * pixel_bytes + layer->x.kernel * (int64_t)sizeof(conv_source));
+    }
     int64_t pixels = conv_phase_pixels(layer, rows, columns);
     return pixels * pixel_bytes + conv_dense_scratch_bytes(layer, pixels);
 }

@@ -14,7 +14,7 @@ enum { CONV_MOST_STAGES = CONV_MOST_LINKS + 1 };
 typedef struct {
     conv_layer layer;
     conv_kernel *kernel;
-    int32_t bias;
+    const conv_link *link; /* NULL for a copy */
     conv_bound_tail tail;
     bool takes_range;  /* it computes only the task's channels, since later stages mix none */
     conv_image ring;   /* its strides and rows; unused in the last stage */

@@ -39,12 +39,17 @@ static conv_part part_of(const task *t, int32_t index, conv_span rows) {
         .in = t->images[index],
         .pooled = t->pooled,
         .box = box,
-        .bias = input_data(t, stage->bias, channel),
         .addend = input_data(t, stage->tail.addend, pixel * stage->tail.addend_stride + channel),
         .addend_stride = stage->tail.addend_stride,
         .gate = input_data(t, stage->tail.gate, pixel * stage->tail.gate_stride + channel),
         .gate_stride = stage->tail.gate_stride,
         .scratch = t->scratch};
+    if (stage->link) {
+        part.bias = input_data(t, stage->link->bias, channel);
+        part.scale = input_data(t, stage->link->scale, channel);
+        part.mean = input_data(t, stage->link->mean, channel);
+        part.variance = input_data(t, stage->link->variance, channel);
+    }
     if (index == t->plan->n_stages - 1) {
         part.out_stride = t->plan->out_stride;
         part.out = (float *)t->run->outputs[0]->data + pixel * part.out_stride + channel;

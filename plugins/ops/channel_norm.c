@@ -211,17 +211,29 @@ static plait_status give_running(plait_builder b, plait_value **results, int32_t
                 MAKE(Add, old, MAKE(Mul, of_batch, number_like(b, old, 1 - kept))));
 }
 
+/* It is a norm by fixed statistics, once those of the batch are known. */
+static plait_status training_expand(plait_builder b, plait_value **results) {
+    plait_value *inputs[VARIANCE + 1];
+    for (int32_t i = X; i <= BIAS; i++)
+        inputs[i] = host->node_input(b.origin, i);
+    find_moments(b.origin, &inputs[MEAN], &inputs[VARIANCE]);
+    PLAIT_TRY(give_running(b, results, MEAN, inputs[MEAN]));
+    PLAIT_TRY(give_running(b, results, VARIANCE, inputs[VARIANCE]));
+    const plait_attr *attrs = PLAIT_ATTRS(*plait_attr_of(b.origin, "epsilon"));
+    return give(b, results, 0,
+                plait_build(b, "BatchNormalization", attrs, inputs, PLAIT_COUNT(inputs)));
+}
+
 static plait_status batch_expand(plait_node *node, plait_value **results) {
     if (!knows_inputs(node))
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
-    plait_value *mean, *variance, *x = widened(b, host->node_input(node, X));
-    find_moments(node, &mean, &variance);
-    PLAIT_TRY(give_running(b, results, MEAN, mean));
-    PLAIT_TRY(give_running(b, results, VARIANCE, variance));
-    plait_value *factor = inverse_deviation(b, cast_to(b, variance, dtype_of(x)));
+    if (plait_attr_int(node, "training_mode"))
+        return training_expand(b, results);
+    plait_value *x = widened(b, host->node_input(node, X));
+    plait_value *factor = inverse_deviation(b, norm_operand(b, VARIANCE, x, 0));
     factor = across(b, MAKE(Mul, factor, norm_operand(b, SCALE, x, 0)), x);
-    plait_value *y = MAKE(Mul, MAKE(Sub, x, across(b, cast_to(b, mean, dtype_of(x)), x)), factor);
+    plait_value *y = MAKE(Mul, MAKE(Sub, x, norm_operand(b, MEAN, x, rank_of(x) - 2)), factor);
     return give(b, results, 0, MAKE(Add, y, norm_operand(b, BIAS, x, rank_of(x) - 2)));
 }
 

@@ -174,7 +174,19 @@ static void batch_norms_take_their_moments_once_and_bear_a_large_mean(void **sta
             plait_model *model = differentiated(TRAINED, graph);
             assert_int_equal(steps_of(model, "ChannelMoments"), trains);
             assert_int_equal(steps_of(model, "BatchNormalizationGradient"), 1);
+            assert_int_equal(steps_of(model, "BatchNormalization"), 2);
         }
+}
+
+static void a_norm_by_computed_statistics_takes_its_tail(void **state) {
+    const char *graph = "graph (x: f32[2,43,5,11], s: f32[43], m: f32[43]) { v = Exp(m)"
+                        "  n = BatchNormalization(x, s, s, m, v)  a = Add(n, x)  y = Relu(a)"
+                        "  return y }";
+    tensors plain = INPUTS("f32[2,43,5,11]", "f32[43]", "f32[43]");
+    expect_conv_like_reference(graph, plain);
+    expect_conv_like_reference(
+        graph, (const plait_tensor *[]){channels_last(plain[0], 2), plain[1], plain[2]});
+    assert_int_equal(steps_of(parsed(CONV, graph), "BatchNormalization"), 1);
 }
 
 static void running_statistics_are_the_plain_kernel_s(void **state) {
@@ -199,6 +211,7 @@ int main(void) {
         TEST(shared_weights_and_inputs_are_added_to_in_place),
         TEST(a_parameter_is_packed_again_only_when_it_is_written),
         TEST(batch_norms_take_their_moments_once_and_bear_a_large_mean),
+        TEST(a_norm_by_computed_statistics_takes_its_tail),
         TEST(running_statistics_are_the_plain_kernel_s),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

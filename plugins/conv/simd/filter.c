@@ -7,7 +7,67 @@
 #include "plugins/conv/simd/points.h"
 #include "sdk/matmul/tile.h"
 
-enum { TILE_FLOATS = PLAIT_TILE_ROWS * PLAIT_TILE_COLUMNS };
+enum {
+    TILE_FLOATS = PLAIT_TILE_ROWS * PLAIT_TILE_COLUMNS,
+    LINE_FLOATS = PLAIT_CACHE_LINE / sizeof(float)
+};
+
+/* ---- Fetching. While one chunk is summed, the next one's operands are asked for. */
+
+typedef struct {
+    plait_ahead dy, x; /* here a step is the bytes for each call of fetch */
+} fetcher;
+
+/* Past the last of the result's gradient, and of the input, that positions before `end` read. */
+static void find_reach(const filter_part *part, int64_t end, uintptr_t *dy, uintptr_t *x) {
+    const conv_layer *layer = &part->plan->layer;
+    int64_t pixel = end - 1, width = layer->x.output;
+    if (part->plan->method == FILTER_WINOGRAD) {
+        winograd_patch p = winograd_patch_of(layer, (conv_span){end - 1, end});
+        pixel = p.pixel - p.x + p.rows * width - 1;
+    }
+    int64_t row = conv_origin(&layer->y, pixel / width % layer->y.output) + conv_extent(&layer->y);
+    int64_t column = conv_origin(&layer->x, pixel % width) + conv_extent(&layer->x);
+    *dy = (uintptr_t)part->dy + (pixel + 1) * part->dy_stride * sizeof(float);
+    *x =
+        (uintptr_t)part->x.data + (pixel / width / layer->y.output * part->x.image_stride +
+                                   (row - 1) * part->x.row_stride + column * part->x.pixel_stride) *
+                                      sizeof(float);
+}
+
+static uintptr_t pace(uintptr_t from, uintptr_t to, int64_t calls, bool is_all_read) {
+    enum { MOST_BYTES = 64 * PLAIT_CACHE_LINE };
+    if (!is_all_read || to < from || to - from > (uintptr_t)calls * MOST_BYTES)
+        return 0;
+    return (to - from + calls - 1) / calls;
+}
+
+/* Only for operands that the part reads from end to end. */
+static fetcher fetcher_for(const filter_part *part, conv_span chunk, int64_t calls) {
+    const filter_plan *plan = part->plan;
+    bool has_outputs = conv_length(part->outputs) == part->dy_stride;
+    bool has_inputs = conv_length(part->columns) == plan->columns &&
+                      part->x.pixel_stride == plan->layer.in_channels &&
+                      (has_outputs || plan->layer.groups == 1);
+    fetcher f;
+    uintptr_t dy, x;
+    find_reach(part, chunk.end, &f.dy.at, &f.x.at);
+    find_reach(part, PLAIT_MIN(chunk.end + plan->depth, part->positions.end), &dy, &x);
+    f.dy.step = pace(f.dy.at, dy, calls, has_outputs);
+    f.x.step = pace(f.x.at, x, calls, has_inputs);
+    return f;
+}
+
+VEC_INLINE void fetch_step(plait_ahead *ahead) {
+    uintptr_t line = (ahead->at + PLAIT_CACHE_LINE - 1) & -(uintptr_t)PLAIT_CACHE_LINE;
+    for (ahead->at += ahead->step; line < ahead->at; line += PLAIT_CACHE_LINE)
+        __builtin_prefetch((const void *)line, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+VEC_INLINE void fetch(fetcher *f) {
+    fetch_step(&f->dy);
+    fetch_step(&f->x);
+}
 
 /* ---- Storing */
 
@@ -78,7 +138,8 @@ typedef struct {
     const filter_plan *plan;
     int64_t depth;
     int64_t taps, row_stride; /* in dw, from one column and one row to the next */
-    bool adds;
+    bool adds, fetches;
+    fetcher fetcher;
     float *sums; /* a tile for each point */
     const float *gradients[PLAIT_TILE_ROWS], *inputs;
     float *dw;
@@ -104,42 +165,45 @@ VEC_INLINE void accumulate(plait_sums *tile, int rows, int vectors, const produc
 }
 
 /* With one point, its sums are the results. */
-VEC_INLINE void multiply_tile(int rows, int vectors, int lanes, const product *p, int64_t point) {
-    const filter_plan *plan = p->plan;
-    int64_t first = plan->method == FILTER_WINOGRAD ? point * plan->gradients.point_stride : 0;
+VEC_INLINE void multiply_final(int rows, int vectors, int lanes, const product *p) {
+    VEC_UNROLL
+    for (int r = 0; r < rows; r++)
+        for (int c = 0; c < vectors * VEC_LANES; c += LINE_FLOATS)
+            __builtin_prefetch(p->dw + r * p->row_stride + c, 1);
     plait_sums tile = {0};
-    accumulate(&tile, rows, vectors, p, first, p->inputs + point * plan->inputs.point_stride);
-    bool is_final = plan->points == 1;
-    if (is_final && p->adds)
+    accumulate(&tile, rows, vectors, p, 0, p->inputs);
+    if (p->adds)
         plait_tile_add(&tile, rows, vectors, lanes, p->dw, p->row_stride);
-    plait_tile_store(&tile, rows, vectors, lanes, is_final ? p->dw : p->sums + point * TILE_FLOATS,
-                     is_final ? p->row_stride : PLAIT_TILE_COLUMNS);
+    plait_tile_store(&tile, rows, vectors, lanes, p->dw, p->row_stride);
 }
 
-static __attribute__((noinline)) void multiply_whole_tile(const product *p, int64_t point) {
-    multiply_tile(PLAIT_TILE_ROWS, PLAIT_TILE_VECTORS, VEC_LANES, p, point);
-}
-
-static __attribute__((noinline)) void multiply_edge_tile(const product *p, int64_t point, int rows,
-                                                         int columns) {
-    int vectors = (columns + VEC_LANES - 1) / VEC_LANES;
-    int lanes = p->plan->points == 1 ? columns - (vectors - 1) * VEC_LANES : VEC_LANES;
-    PLAIT_TILE_DISPATCH(multiply_tile, rows, vectors, lanes, p, point);
-}
-
-/* The place of the results is fetched meanwhile, a few lines for each point. */
-static void multiply_points(const product *p, int rows, int columns) {
-    enum { LINE_FLOATS = PLAIT_CACHE_LINE / sizeof(float) };
-    int64_t points = p->plan->points, floats = columns * p->taps;
-    for (int64_t point = 0, fetched = 0; point < points; point++) {
-        for (; fetched * points < floats * (point + 1); fetched += LINE_FLOATS)
+/* The place of the results is fetched meanwhile, a line of each row for each point. */
+VEC_INLINE void multiply_points(int rows, int vectors, product *p) {
+    const filter_plan *plan = p->plan;
+    int64_t step = plan->method == FILTER_WINOGRAD ? plan->gradients.point_stride : 0;
+    for (int64_t point = 0; point < plan->points; point++) {
+        if (point * LINE_FLOATS <= vectors * VEC_LANES * p->taps) {
+            VEC_UNROLL
             for (int r = 0; r < rows; r++)
-                __builtin_prefetch(p->dw + r * p->row_stride + fetched, 1);
-        if (rows == PLAIT_TILE_ROWS && columns == PLAIT_TILE_COLUMNS)
-            multiply_whole_tile(p, point);
-        else
-            multiply_edge_tile(p, point, rows, columns);
+                __builtin_prefetch(p->dw + r * p->row_stride + point * LINE_FLOATS, 1);
+        }
+        if (p->fetches)
+            fetch(&p->fetcher);
+        plait_sums tile = {0};
+        accumulate(&tile, rows, vectors, p, point * step,
+                   p->inputs + point * plan->inputs.point_stride);
+        plait_tile_store(&tile, rows, vectors, VEC_LANES, p->sums + point * TILE_FLOATS,
+                         PLAIT_TILE_COLUMNS);
     }
+}
+
+static __attribute__((noinline)) void multiply_final_tile(const product *p, int rows, int columns) {
+    int vectors = (columns + VEC_LANES - 1) / VEC_LANES;
+    PLAIT_TILE_DISPATCH(multiply_final, rows, vectors, columns - (vectors - 1) * VEC_LANES, p);
+}
+
+static __attribute__((noinline)) void multiply_point_tiles(product *p, int rows, int columns) {
+    PLAIT_TILE_DISPATCH(multiply_points, rows, (columns + VEC_LANES - 1) / VEC_LANES, p);
 }
 
 static __attribute__((noinline)) void store_tile(const product *p, int rows, int columns) {
@@ -165,9 +229,13 @@ static void multiply_block(const filter_part *part, product *p, conv_span output
         for (int64_t c = columns.first; c < columns.end; c += PLAIT_TILE_COLUMNS) {
             int width = (int)PLAIT_MIN(PLAIT_TILE_COLUMNS, columns.end - c);
             p->dw = part->dw + (outputs.first + o) * p->row_stride + c * p->taps;
-            multiply_points(p, (int)rows, width);
-            if (plan->points > 1)
+            if (plan->points > 1) {
+                multiply_point_tiles(p, (int)rows, width);
                 store_tile(p, (int)rows, width);
+            } else {
+                fetch(&p->fetcher);
+                multiply_final_tile(p, (int)rows, width);
+            }
             p->inputs += plan->inputs.panel_stride;
         }
     }
@@ -180,6 +248,11 @@ static void multiply_chunk(const filter_part *part, conv_span chunk) {
                  .taps = plan->method == FILTER_PATCHES ? 1 : filter_taps(plan),
                  .adds = part->adds_dw || chunk.first > part->positions.first,
                  .sums = part->scratch + plan->sums_at};
+    p.fetcher =
+        fetcher_for(part, chunk,
+                    plan->points * plait_ceil_div(conv_length(part->outputs), PLAIT_TILE_ROWS) *
+                        plait_ceil_div(conv_length(part->columns), PLAIT_TILE_COLUMNS));
+    p.fetches = p.fetcher.dy.step || p.fetcher.x.step;
     p.row_stride = plan->columns * p.taps;
     int64_t group_outputs = plan->layer.channels / plan->layer.groups;
     for (conv_span o = part->outputs; o.first < part->outputs.end; o.first = o.end) {
@@ -196,7 +269,7 @@ static void multiply_chunk(const filter_part *part, conv_span chunk) {
 
 /* ---- Depthwise. The sums go by vectors of channels, taps and lanes. */
 
-enum { NEIGHBOURS = 8 };
+enum { NEIGHBOURS = FILTER_NEIGHBOURS };
 
 VEC_INLINE void add_neighbours(const filter_part *part, const float *const *table, int64_t pixel,
                                int count, int64_t channel, int lanes) {
@@ -221,21 +294,28 @@ VEC_INLINE void add_neighbours(const filter_part *part, const float *const *tabl
     }
 }
 
-VEC_INLINE void add_pixels(const filter_part *part, conv_span chunk, int64_t pixel, int count) {
+VEC_INLINE void add_pixels(const filter_part *part, conv_span chunk, int64_t pixel, int count,
+                           fetcher *f) {
     const float *const *table = filter_table(part) + pixel - chunk.first;
     int64_t c = part->outputs.first;
-    for (; c + VEC_LANES <= part->outputs.end; c += VEC_LANES)
+    for (; c + VEC_LANES <= part->outputs.end; c += VEC_LANES) {
+        if (count == NEIGHBOURS)
+            fetch(f);
         add_neighbours(part, table, pixel, count, c, VEC_LANES);
+    }
     if (c < part->outputs.end)
         add_neighbours(part, table, pixel, count, c, (int)(part->outputs.end - c));
 }
 
 static void add_chunk(filter_part part, conv_span chunk) {
+    fetcher f = fetcher_for(
+        &part, chunk,
+        PLAIT_MAX(conv_length(chunk) / NEIGHBOURS * (conv_length(part.outputs) / VEC_LANES), 1));
     int64_t pixel = chunk.first;
     for (; pixel + NEIGHBOURS <= chunk.end; pixel += NEIGHBOURS)
-        add_pixels(&part, chunk, pixel, NEIGHBOURS);
+        add_pixels(&part, chunk, pixel, NEIGHBOURS, &f);
     for (; pixel < chunk.end; pixel++)
-        add_pixels(&part, chunk, pixel, 1);
+        add_pixels(&part, chunk, pixel, 1, &f);
 }
 
 void PLAIT_SIMD(conv_filter_gradient)(const filter_part *part) {

@@ -1,5 +1,5 @@
-/* A batch norm's sums and its input's gradient. Pixels go a few at a time through all the channels,
- * so that memory is read in order. */
+/* A batch norm, its sums and its input's gradient. Pixels go a few at a time through all the
+ * channels, so that memory is read in order. */
 #include "plugins/conv/norm.h"
 
 #include <string.h>
@@ -93,4 +93,41 @@ void PLAIT_SIMD(conv_norm_sums)(const norm_part *part) {
 
 void PLAIT_SIMD(conv_norm_gradient)(const norm_part *part) {
     do_part(GRADIENT, *part);
+}
+
+/* ---- The layer */
+
+VEC_INLINE void normalise_vector(const conv_part *part, const outlet *o, const float *from,
+                                 int64_t pixel, int count, int64_t c, int lanes) {
+    vec mean = vec_load_lanes(part->mean + c, lanes), bias = bias_at(o, c, lanes);
+    vec factor = vec_load((const float *)part->scratch + c);
+    int64_t stride = part->in.pixel_stride;
+    for (int i = 0; i < count; i++)
+        finish(o, pixel + i, c, lanes,
+               vec_fma(vec_load_lanes(from + i * stride + c, lanes) - mean, factor, bias));
+}
+
+void PLAIT_SIMD(conv_normalise)(const conv_part *part) {
+    const conv_box *box = &part->box;
+    const conv_image *in = &part->in;
+    int64_t channels = conv_length(box->channels), width = conv_length(box->columns);
+    int64_t height = part->layer->y.output;
+    outlet o = outlet_of(part);
+    for (int64_t c = 0; c < channels; c += VEC_LANES) {
+        int lanes = lanes_of(channels - c);
+        vec deviation = vec_sqrt(vec_load_lanes(part->variance + c, lanes) + part->layer->epsilon);
+        vec_store((float *)part->scratch + c, vec_load_lanes(part->scale + c, lanes) / deviation);
+    }
+    for (int64_t row = box->rows.first, pixel = 0; row < box->rows.end; row++, pixel += width) {
+        const float *from = conv_row(in, row / height, row % height, box->channels.first) +
+                            (box->columns.first - in->first_column) * in->pixel_stride;
+        for (int64_t x = 0; x < width; x += BLOCK, from += BLOCK * in->pixel_stride) {
+            int count = (int)PLAIT_MIN(width - x, BLOCK);
+            int64_t c = 0;
+            for (; c + VEC_LANES <= channels; c += VEC_LANES)
+                normalise_vector(part, &o, from, pixel + x, count, c, VEC_LANES);
+            if (c < channels)
+                normalise_vector(part, &o, from, pixel + x, count, c, (int)(channels - c));
+        }
+    }
 }

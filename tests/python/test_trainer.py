@@ -180,6 +180,22 @@ def test_predictions_follow_a_weight_that_is_packed_through_a_transpose() -> Non
         assert_close(trainer.run(None, {"x": x})[0], x @ trainer.weights["w"].T)
 
 
+def test_weights_that_only_a_branch_reads_are_trained() -> None:
+    text = """(float[N,5] x, bool flag) => (float[N,3] y) {
+        y = If(flag) <
+            then_branch = all () => (float[N,3] a) {
+                p = MatMul(x, w1)  q = Add(p, b1)  t = Tanh(q)  h = Add(t, t)  a = Gemm<transB=1>(h, w2, b2)
+            },
+            else_branch = none () => (float[N,3] b) { p = MatMul(x, w1)  b = Gemm<transB=1>(p, w2) }>
+    }"""
+    trainer, by_hand = plait.Trainer(model(text, 21, **WEIGHTS), SGD), ByHand(SGD)
+    for _ in range(3):
+        loss = trainer.step({"x": X, "flag": True}, LABELS)
+        assert loss == pytest.approx(by_hand.step(X, LABELS), rel=1e-5)
+    trainer.save("out.onnx")
+    assert_weights(initializers("out.onnx"), by_hand.weights)
+
+
 def test_lazy_embeddings_leave_other_rows_alone() -> None:
     content = model("(int64[N] ids) => (float[N,7] y) { y = Gather(t, ids) }", t=WEIGHTS["w1"])
     for lazy, changed in ((True, [1, 3]), (False, [0, 1, 2, 3, 4])):

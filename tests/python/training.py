@@ -23,7 +23,7 @@ def network(rows: int | str = "N") -> bytes:
         p = MatMul(x, w1)  q = Add(p, b1)  t = Tanh(q)  h = Mul(t, gain)
         y = Gemm<transB=1>(h, w2, b2)
     }}"""
-    return model(text, gain=np.float32(2), **WEIGHTS)
+    return model(text, 21, gain=np.float32(2), **WEIGHTS)
 
 
 def cross_entropy(scores: Array, labels: Array) -> tuple[float, Array]:

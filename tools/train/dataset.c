@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "sdk/base/suggest.h"
@@ -137,6 +138,11 @@ void plait_shuffle(int64_t *rows, int64_t count, uint64_t seed) {
     }
 }
 
+static int ascending(const void *a, const void *b) {
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
 plait_status plait_dataset_hold_out(plait_dataset *data, double fraction, uint64_t seed,
                                     plait_dataset *held) {
     int64_t count = llround(fraction * (double)data->count);
@@ -145,6 +151,7 @@ plait_status plait_dataset_hold_out(plait_dataset *data, double fraction, uint64
                           fraction, data->count, count < 1 ? "validate" : "train");
     plait_shuffle(data->rows, data->count, seed);
     data->count -= count;
+    qsort(data->rows, data->count, sizeof *data->rows, ascending);
     *held = *data;
     held->rows += data->count;
     held->count = count;

@@ -21,7 +21,7 @@ plait_status plait_dataset_read(plait_dataset *data, plait_arena *arena, const c
 /* Refuses a target that does not go with the model's output, in any row, and sets `terms`. The
  * model runs on the first `batch_rows` examples. */
 plait_status plait_dataset_check(plait_dataset *data, plait_trainer *trainer, int64_t batch_rows);
-/* Moves that fraction of the examples, chosen by the seed, to `held`. */
+/* Moves that fraction of the examples, chosen by the seed, to `held`. The rest keep their order. */
 plait_status plait_dataset_hold_out(plait_dataset *data, double fraction, uint64_t seed,
                                     plait_dataset *held);
 /* Of all its arrays, as they lie. */

@@ -71,7 +71,8 @@ plait_node *plait_build_gradients(plait_graph *graph, plait_value *y, const plai
     if (!inputs)
         return NULL;
     inputs[0] = y;
-    memcpy(inputs + 1, by->at, by->count * sizeof *inputs);
+    for (int32_t i = 0; i < by->count; i++)
+        inputs[1 + i] = by->at[i];
     plait_builder b = {.graph = graph, .phase = PLAIT_BACKWARD};
     return plait_build_node(b, "plait.Gradient", NULL, inputs, by->count + 1, by->count);
 }

@@ -54,6 +54,8 @@ static plait_status fit_classes(plait_loss *loss) {
 }
 
 static plait_status fit_target(plait_loss *loss) {
+    if (!plait_is_computable(loss->target.dtype))
+        return PLAIT_FAIL("a target holds numbers");
     if (loss->kind == PLAIT_CROSS_ENTROPY)
         return fit_classes(loss);
     return alike_but_for_unit_axes(loss->scores, loss->target)

@@ -81,17 +81,14 @@ static bool is_embedding(const plait_value *weight) {
 }
 
 static plait_status find_weights(draft *d) {
+    plait_leaves leaves = {0};
     plait_map by_name = {0};
-    PLAIT_EACH_NODE (node, d->graph)
-        for (int32_t i = 0; i < host->node_input_count(node); i++) {
-            plait_value *input = host->node_input(node, i);
-            if (input && host->value_role(input) == PLAIT_PARAMETER)
-                PLAIT_TRY(plait_map_value(&d->arena, &by_name, input));
-        }
-    for (int32_t i = 0; i < d->trainer->weights.count; i++) {
-        const char *name = d->trainer->weights.at[i].name;
-        PLAIT_TRY(PLAIT_PUSH(&d->arena, d->weights, plait_value_named(&by_name, name)));
-    }
+    PLAIT_TRY(plait_find_leaves(&d->arena, d->graph, &leaves));
+    for (int32_t i = 0; i < leaves.count; i++)
+        PLAIT_TRY(plait_map_value(&d->arena, &by_name, leaves.at[i].value));
+    for (int32_t i = 0; i < d->trainer->weights.count; i++)
+        PLAIT_TRY(PLAIT_PUSH(&d->arena, d->weights,
+                             plait_value_named(&by_name, d->trainer->weights.at[i].name)));
     d->gradients = PLAIT_NEW(&d->arena, plait_value *, d->weights.count);
     d->is_lazy = PLAIT_NEW(&d->arena, bool, d->weights.count);
     for (int32_t i = 0; d->is_lazy && i < d->weights.count; i++)

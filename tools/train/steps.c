@@ -244,9 +244,13 @@ static plait_status run_pieces(cutting *cut, plait_program which, double factor,
     if (!program)
         return PLAIT_FAILED;
     double sums[2] = {0};
+    double term_factor = factor / (double)PLAIT_MAX(score->count, 1);
     for (int64_t round = 0; round < cut->rounds; round++) {
-        PLAIT_TRY(
-            run_round(cut, program, round, factor / (double)PLAIT_MAX(score->count, 1), sums));
+        plait_status status = run_round(cut, program, round, term_factor, sums);
+        /* The gradients of a part of a batch are of no use. */
+        if (status != PLAIT_OK && round > 0 && which == PLAIT_PROGRAM_BACKWARD)
+            trainer->passes = 0;
+        PLAIT_TRY(status);
         trainer->passes += which == PLAIT_PROGRAM_BACKWARD;
     }
     PLAIT_TRY(plait_trainer_sum(trainer, sums, PLAIT_COUNT(sums)));

@@ -108,7 +108,8 @@ static plait_status choose(choice *c, plait_arena *arena, plait_graph *graph,
     for (int32_t i = 0; i < c->leaves.count; i++) {
         const plait_leaf *leaf = &c->leaves.at[i];
         int32_t index = host->value_index(leaf->value);
-        c->is_trained[index] &= c->matters[index] && !c->is_frozen[index];
+        bool is_nested = !plait_is_used(leaf->value);
+        c->is_trained[index] &= (c->matters[index] || is_nested) && !c->is_frozen[index];
         if (c->is_trained[index] && leaf->kind == PLAIT_LEAF_INPUT)
             return PLAIT_FAIL("'%s' is an input, which cannot be trained",
                               host->value_name(leaf->value));
@@ -234,6 +235,8 @@ static plait_status load(plait_trainer *trainer, const plait_source *source,
 
 static plait_trainer *create(const plait_source *source, const plait_config *config,
                              const plait_training *how) {
+    plait_training defaults = plait_training_defaults(PLAIT_ADAMW);
+    how = how ? how : &defaults;
     plait_trainer *trainer =
         check_settings(how) == PLAIT_OK ? host->allocate(sizeof *trainer) : NULL;
     if (!trainer)

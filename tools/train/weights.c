@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "sdk/op/nested.h"
+
 plait_status plait_map_value(plait_arena *arena, plait_map *map, plait_value *value) {
     const char *name = host->value_name(value);
     void **slot = plait_map_slot(arena, map, name, strlen(name));
@@ -242,7 +244,7 @@ static void demote_literals(plait_graph *graph, plait_leaves *leaves) {
             leaves->at[i].kind = PLAIT_LEAF_TABLE;
 }
 
-plait_status plait_find_leaves(plait_arena *arena, plait_graph *graph, plait_leaves *leaves) {
+static plait_status list_leaves(plait_arena *arena, plait_graph *graph, plait_leaves *leaves) {
     facts *table = PLAIT_NEW(arena, facts, host->graph_value_limit(graph));
     if (!table)
         return PLAIT_FAILED;
@@ -258,6 +260,36 @@ plait_status plait_find_leaves(plait_arena *arena, plait_graph *graph, plait_lea
         hand_parts_back(table, node);
     PLAIT_EACH_NODE (node, graph)
         PLAIT_TRY(list_constants(arena, table, node, leaves));
-    demote_literals(graph, leaves);
     return PLAIT_OK;
+}
+
+/* The weights that nested graphs read, as values of the model's own graph. */
+static plait_status list_nested(plait_arena *arena, plait_graph *root, plait_graph *graph,
+                                plait_map *listed, plait_leaves *leaves) {
+    plait_leaves inner = {0};
+    if (graph != root)
+        PLAIT_TRY(list_leaves(arena, graph, &inner));
+    for (int32_t i = 0; i < inner.count; i++) {
+        plait_leaf leaf = inner.at[i];
+        if (leaf.kind == PLAIT_LEAF_INPUT ||
+            plait_value_named(listed, host->value_name(leaf.value)))
+            continue;
+        if (!(leaf.value = host->graph_share_weight(root, leaf.value)))
+            return PLAIT_FAILED;
+        PLAIT_TRY(plait_map_value(arena, listed, leaf.value));
+        PLAIT_TRY(PLAIT_PUSH(arena, *leaves, leaf));
+    }
+    PLAIT_EACH_NODE (node, graph)
+        PLAIT_EACH_GRAPH (nested, node)
+            PLAIT_TRY(list_nested(arena, root, nested, listed, leaves));
+    return PLAIT_OK;
+}
+
+plait_status plait_find_leaves(plait_arena *arena, plait_graph *graph, plait_leaves *leaves) {
+    PLAIT_TRY(list_leaves(arena, graph, leaves));
+    demote_literals(graph, leaves);
+    plait_map listed = {0};
+    for (int32_t i = 0; i < leaves->count; i++)
+        PLAIT_TRY(plait_map_value(arena, &listed, leaves->at[i].value));
+    return list_nested(arena, graph, graph, &listed, leaves);
 }

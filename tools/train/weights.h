@@ -28,7 +28,8 @@ typedef struct plait_leaf {
 
 typedef PLAIT_ARRAY(plait_leaf) plait_leaves;
 
-/* The inputs, and then the constants in the order of their first use. */
+/* The inputs, and then the constants in the order of their first use. One that only a nested graph
+ * reads comes last, and is added to this graph, where it has no use. */
 plait_status plait_find_leaves(plait_arena *arena, plait_graph *graph, plait_leaves *leaves);
 
 /* Whether it is a constant whose elements are all the same number. */

@@ -58,7 +58,8 @@ static inline plait_training plait_training_defaults(int32_t optimizer) {
     return how;
 }
 
-/* `config` may be NULL. Its default pipeline is "train", and its `edit` runs first. */
+/* `config` and `how` may be NULL, for the defaults and AdamW. The config's default pipeline is
+ * "train", and its `edit` runs first. */
 PLAIT_API plait_trainer *plait_trainer_load(const char *path, const plait_config *config,
                                             const plait_training *how);
 PLAIT_API plait_trainer *plait_trainer_load_bytes(const void *bytes, size_t length,

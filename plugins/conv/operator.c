@@ -12,7 +12,7 @@ enum {
 
 bool conv_is_image(const plait_type *type) {
     return type->kind == PLAIT_TENSOR && type->dtype == PLAIT_F32 && type->storage <= PLAIT_DENSE &&
-           type->device <= PLAIT_CPU && (type->rank == 3 || type->rank == 4);
+           (type->rank == 3 || type->rank == 4);
 }
 
 static bool all_ones(plait_ints list) {
@@ -99,7 +99,7 @@ bool conv_recognise(const conv_settings *settings, const plait_node *node, conv_
     if (!convolves && !normalises && !is_max_pool(node) && !is_average_pool(node))
         return false;
     if (!conv_is_image(plait_input_type(node, 0)) || host->node_output_count(node) != 1 ||
-        plait_output_type(node, 0)->rank < 0)
+        plait_output_type(node, 0)->rank < 0 || plait_output_type(node, 0)->device > PLAIT_CPU)
         return decline(node, "it needs one result, and dense float32 of rank 3 or 4 on the CPU");
     if (normalises)
         return recognise_norm(node, kind);

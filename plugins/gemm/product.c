@@ -5,7 +5,7 @@
 static bool is_dense_f32(const plait_value *value) {
     const plait_type *type = host->value_type(value);
     return type->kind == PLAIT_TENSOR && type->dtype == PLAIT_F32 && type->rank >= 0 &&
-           type->storage <= PLAIT_DENSE && type->device <= PLAIT_CPU;
+           type->storage <= PLAIT_DENSE;
 }
 
 bool product_of(const plait_node *node, product *found) {
@@ -21,7 +21,7 @@ bool product_of(const plait_node *node, product *found) {
                  .alpha = is_gemm ? (float)plait_attr_float(node, "alpha") : 1,
                  .beta = is_gemm ? (float)plait_attr_float(node, "beta") : 1};
     if (!is_dense_f32(p.a) || !is_dense_f32(p.b) || !is_dense_f32(p.result) ||
-        (p.c && !is_dense_f32(p.c)))
+        (p.c && !is_dense_f32(p.c)) || host->value_type(p.result)->device > PLAIT_CPU)
         return false;
     /* A matrix times a vector is that vector, as a row, times the transposed matrix. */
     if (host->value_type(p.b)->rank == 1) {

@@ -15,6 +15,14 @@ static void a_node_without_a_kernel_runs_on_the_cpu_between_two_copies(void **st
         "host(copy) cublas(MatMul) host(copy) ops(CumSum) host(copy) cublas(MatMul) host(copy)");
 }
 
+static void such_a_node_keeps_its_tuned_kernel(void **state) {
+    const char *graph = "graph (x: f32[1,2,4,4]) { a = MatMul(x, x)"
+                        "  y = Conv(a, f32[2,2,1,1] random)  return y }";
+    const plait_report *ran = report(parsed("gpu; cublas.cudnn = false", graph), NULL);
+    assert_string_equal(ran->steps[1]->provider, "cublas");
+    assert_string_equal(ran->steps[3]->provider, "conv");
+}
+
 static void shape_arithmetic_stays_on_the_cpu_and_needs_no_copy(void **state) {
     expect_plan("graph (x: f32[N,4]) { w = f32[4,4] random  a = MatMul(x, w)  s = Shape(a)"
                 "  n = Gather(s, i64[1] {0})  m = Mul(n, i64[1] {2})"
@@ -103,6 +111,7 @@ static void the_passes_may_come_in_any_order(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_node_without_a_kernel_runs_on_the_cpu_between_two_copies),
+        TEST(such_a_node_keeps_its_tuned_kernel),
         TEST(shape_arithmetic_stays_on_the_cpu_and_needs_no_copy),
         TEST(light_work_between_two_cpu_nodes_makes_no_round_trip),
         TEST(the_slices_of_an_input_share_one_copy),

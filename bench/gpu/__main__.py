@@ -90,7 +90,7 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         session = Session(Path(scratch), args.seconds)
-        for test in sorted(HERE.glob("tests/gpu/*")) if "tests" in args.parts else ():
+        for test in sorted(HERE.glob("tests/*/*")) if "tests" in args.parts else ():
             session.run(test.name, test)
         if "bandwidth" in args.parts:
             session.run("bandwidth", HERE / "bench/gpu/bandwidth", args.floats)

@@ -44,6 +44,10 @@ def needed_libraries(program: Path) -> dict[str, Path]:
     return {name: Path(path) for name, path in re.findall(r"(\S+) => (/\S+)", listing)}
 
 
+def links_a_standin(program: Path) -> bool:
+    return any(name.startswith(("libcuda", "libnvrtc")) for name in needed_libraries(program))
+
+
 def copy(files: Iterable[Path], base: Path, target: Path) -> None:
     for file in files:
         (target / file.relative_to(base)).parent.mkdir(parents=True, exist_ok=True)
@@ -52,8 +56,8 @@ def copy(files: Iterable[Path], base: Path, target: Path) -> None:
 
 def add_programs(build: Path, target: Path) -> None:
     files = [file for pattern in BUILT for file in build.glob(pattern)]
-    tests = [file for file in build.glob("tests/gpu/gpu_*") if file.is_file()]
-    files += [test for test in tests if "libcuda.so.1" not in needed_libraries(test)]
+    tests = [file for file in build.glob("tests/*gpu/*gpu_*") if file.is_file()]
+    files += [test for test in tests if not links_a_standin(test)]
     copy(files, build, target)
     (target / "kernel/plait").symlink_to("..")
     (target / "lib").mkdir()

@@ -6,6 +6,7 @@ project(
 )
 
 cc = meson.get_compiler('c')
+fs = import('fs')
 
 # Contraction is off so that a result never depends on which multiply-adds the compiler chose to
 # join. Kernels that want one ask for it by name.
@@ -35,8 +36,7 @@ include_dir = install_root / get_option('includedir')
 # libplait finds its plugins and pipelines in the folder plait/ beside itself.
 home_dir = lib_dir / 'plait'
 
-install_subdir('abi/plait', install_dir: include_dir)
-
+subdir('install')
 subdir('sdk')
 subdir('kernel')
 subdir('plugins')

@@ -85,7 +85,7 @@ typedef struct command {
     bool loads_itself;
 } command;
 
-extern const command ab_command, tune_command;
+extern const command ab_command, tune_command, config_command, new_plugin_command;
 extern const command run_command, bench_command, plan_command, plugins_command;
 extern const command bisect_command, opt_command;
 extern const command grad_command, train_command;

@@ -6,14 +6,15 @@
 #include "cli/job.h"
 #include "cli/print.h"
 
-static const command *const commands[] = {
-    &run_command,   &bench_command, &plan_command,   &opt_command,  &grad_command,
-    &train_command, &ab_command,    &bisect_command, &tune_command, &plugins_command};
+static const command *const commands[] = {&run_command,     &bench_command,      &plan_command,
+                                          &opt_command,     &grad_command,       &train_command,
+                                          &ab_command,      &bisect_command,     &tune_command,
+                                          &plugins_command, &new_plugin_command, &config_command};
 
 static void print_usage(FILE *to) {
     fputs("Usage: plait COMMAND [OPTION...]\nCompiles and runs ONNX models.\n\n", to);
     for (int32_t i = 0; i < PLAIT_COUNT(commands); i++)
-        fprintf(to, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(to, "  %-13s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nExamples:\n"
           "  plait run model.onnx --input inputs.npz --output outputs.npz\n"
           "  plait bench model.onnx --shape x=1x3x224x224 --profile\n"

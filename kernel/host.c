@@ -156,86 +156,39 @@ static const void *graph_map_file(plait_graph *graph, const char *path, size_t *
     return start;
 }
 
-static const plait_host table = {
-    .size = sizeof table,
-    .abi_major = PLAIT_ABI_MAJOR,
-    .abi_minor = PLAIT_ABI_MINOR,
-    .fail = error_set,
-    .last_error = plait_last_error,
-    .allocate = memory_allocate,
-    .free = plait_free,
-    .parallel_for = threads_for,
-    .thread_count = threads_count,
-    .option = options_get,
-    .extension = extension,
-    .warn = warn,
-    .explain = explain,
-    .find_op = find_op,
-    .find_extension = find_extension,
-    .graph_first = graph_first,
-    .graph_last = graph_last,
-    .node_next = node_next,
-    .node_prev = node_prev,
-    .graph_input_count = graph_input_count,
-    .graph_input = graph_input,
-    .graph_output_count = graph_output_count,
-    .graph_output = graph_output,
-    .graph_output_name = graph_output_name,
-    .graph_output_updates = graph_output_updates,
-    .graph_node_limit = graph_node_limit,
-    .graph_value_limit = graph_value_limit,
-    .node_graph = node_graph,
-    .node_op = node_op,
-    .node_name = node_name,
-    .node_index = node_index,
-    .node_id = node_id,
-    .node_phase = node_phase,
-    .node_forward_id = node_forward_id,
-    .node_input_count = node_input_count,
-    .node_capture_count = node_capture_count,
-    .node_output_count = node_output_count,
-    .node_input = node_input,
-    .node_output = node_output,
-    .node_attrs = node_attrs,
-    .node_body = node_body,
-    .value_type = value_type,
-    .value_name = value_name,
-    .value_index = value_index,
-    .value_role = value_role,
-    .value_producer = value_producer,
-    .value_use_count = value_use_count,
-    .value_user = value_user,
-    .value_is_output = value_is_output,
-    .value_constant = value_constant,
-    .value_pack = value_pack,
-    .dim_apply = dim_apply,
-    .dim_symbol = dim_symbol,
-    .dim_hint = dim_hint,
-    .dim_pin = dim_pin,
-    .may_rewrite = may_rewrite,
-    .graph_status = graph_status,
-    .graph_allocate = graph_allocate,
-    .graph_map_file = graph_map_file,
-    .graph_create = graph_create,
-    .graph_add_input = graph_add_input,
-    .graph_add_output = graph_add_output,
-    .graph_remove_output = graph_remove_output,
-    .graph_add_update = graph_add_update,
-    .graph_add_constant = graph_add_constant,
-    .graph_share_weight = graph_share_weight,
-    .node_create = node_create,
-    .node_set_input = node_set_input,
-    .node_remove = node_remove,
-    .node_move_last = node_move_last,
-    .node_infer = node_infer,
-    .value_replace = value_replace,
-    .value_refine = value_refine,
-    .value_set_name = value_set_name,
-    .value_make_parameter = value_make_parameter,
-    .group_create = group_create,
-    .group_inline = group_inline,
-    .value_discard = value_discard,
-};
+// clang-format off
+#define ENTRIES(X) \
+    X(extension) X(warn) X(explain) X(find_op) X(find_extension) X(graph_first) X(graph_last) \
+    X(node_next) X(node_prev) X(graph_input_count) X(graph_input) X(graph_output_count) \
+    X(graph_output) X(graph_output_name) X(graph_output_updates) X(graph_node_limit) \
+    X(graph_value_limit) X(node_graph) X(node_op) X(node_name) X(node_index) X(node_id) \
+    X(node_phase) X(node_forward_id) X(node_input_count) X(node_capture_count) \
+    X(node_output_count) X(node_input) X(node_output) X(node_attrs) X(node_body) X(value_type) \
+    X(value_name) X(value_index) X(value_role) X(value_producer) X(value_use_count) \
+    X(value_user) X(value_is_output) X(value_constant) X(value_pack) X(dim_apply) X(dim_symbol) \
+    X(dim_hint) X(dim_pin) X(may_rewrite) X(graph_status) X(graph_allocate) X(graph_map_file) \
+    X(graph_create) X(graph_add_input) X(graph_add_output) X(graph_remove_output) \
+    X(graph_add_update) X(graph_add_constant) X(graph_share_weight) X(node_create) \
+    X(node_set_input) X(node_remove) X(node_move_last) X(node_infer) X(value_replace) \
+    X(value_refine) X(value_set_name) X(value_make_parameter) X(group_create) X(group_inline) \
+    X(value_discard)
+#define RENAMED_ENTRIES(X) \
+    X(fail, error_set) X(last_error, plait_last_error) X(allocate, memory_allocate) \
+    X(free, plait_free) X(parallel_for, threads_for) X(thread_count, threads_count) \
+    X(option, options_get)
+// clang-format on
+#define ENTRY(name) .name = (name),
+#define RENAMED_ENTRY(name, function) .name = (function),
+#define WORD(name, ...) #name " "
+
+static const plait_host table = {.size = sizeof table,
+                                 .abi_major = PLAIT_ABI_MAJOR,
+                                 .abi_minor = PLAIT_ABI_MINOR,
+                                 ENTRIES(ENTRY) RENAMED_ENTRIES(RENAMED_ENTRY)};
+
+bool host_offers(const char *name) {
+    return plait_has_word(ENTRIES(WORD) RENAMED_ENTRIES(WORD), name) || extension(name);
+}
 
 /* The host uses the SDK's helpers as a plugin does, through the table. */
 __attribute__((constructor)) static void introduce(void) {

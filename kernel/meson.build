@@ -19,6 +19,7 @@ libplait_library = shared_library(
     'pipeline/pipeline.c', 'pipeline/plugins.c', 'pipeline/settings.c',
     'text/lexer.c', 'text/literals.c', 'text/parse.c', 'text/print.c',
   ),
+  soversion: 1,
   c_args: '-DPLAIT_VERSION="@0@"'.format(meson.project_version()),
   link_args: '-Wl,--exclude-libs,ALL,-z,nodelete',
   include_directories: public,

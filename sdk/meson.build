@@ -13,23 +13,26 @@ subdir('fuse')
 subdir('cache')
 
 xxhash = dependency('libxxhash').partial_dependency(compile_args: true)
-sdk_library = static_library(
-  'plait-sdk', sdk_sources,
-  include_directories: [abi, root],
-  dependencies: [libm, xxhash],
-  pic: true,
-)
-sdk_libraries = [sdk_library]
-foreach isa, flags : sdk_simd_sources.length() > 0 ? simd_flags : {}
-  sdk_libraries += static_library(
+sdk_variants = []
+foreach isa, flags : simd_flags
+  sdk_variants += static_library(
     'plait-sdk-' + isa, sdk_simd_sources,
     include_directories: [abi, root],
     c_args: flags,
     pic: true,
   )
 endforeach
+sdk_library = static_library(
+  'plait-sdk', sdk_sources,
+  include_directories: [abi, root],
+  dependencies: [libm, xxhash],
+  link_whole: sdk_variants,
+  pic: true,
+  install: true,
+  install_dir: lib_dir,
+)
 sdk = declare_dependency(
-  link_with: sdk_libraries,
+  link_with: sdk_library,
   include_directories: [abi, root],
   dependencies: [libm, threads],
 )

@@ -1,13 +1,6 @@
 tools_need = [sdk, libplait, dependency('jansson'), dependency('libzip'), dependency('openmp')]
 tools_need += declare_dependency(include_directories: 'include')
 
-page = import('fs').read('lab/page.html')
-page_text = configure_file(
-  input: 'lab/page_text.c.in',
-  output: 'page_text.c',
-  configuration: {'PAGE': page.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')},
-)
-
 train_sources = files(
   'train/course.c', 'train/dataset.c', 'train/files.c', 'train/fresh.c', 'train/gradients.c',
   'train/loss.c', 'train/modes.c', 'train/programs.c', 'train/rows.c', 'train/steps.c',
@@ -20,7 +13,7 @@ tools_libraries = [
     'feeds.c', 'json.c', 'npy.c', 'peak.c', 'plan.c', 'profile.c', 'results.c', 'tensor_file.c',
     'timing.c',
     'lab/facts.c', 'lab/interval.c', 'lab/moves.c', 'lab/page.c', 'lab/race.c', 'lab/recipe.c',
-    'lab/search.c', 'lab/side.c', page_text,
+    'lab/search.c', 'lab/side.c', carried_texts,
     train_sources,
     'child.c', 'difference.c', 'file.c', 'lineup.c', 'pass_log.c', 'save.c', 'text.c',
     'bisect/bisect.c', 'bisect/copier.c', 'bisect/cost.c', 'bisect/shrink.c', 'bisect/slice.c',
@@ -44,6 +37,7 @@ tools = declare_dependency(link_with: tools_libraries, dependencies: tools_need)
 libplait_train = declare_dependency(
   link_with: shared_library(
     'plait-train',
+    soversion: 1,
     objects: tools_libraries[0].extract_objects(train_sources),
     dependencies: tools,
     install: true,

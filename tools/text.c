@@ -25,6 +25,13 @@ bool plait_ends_with(const char *text, const char *suffix) {
     return text && length >= strlen(suffix) && strcmp(text + length - strlen(suffix), suffix) == 0;
 }
 
+char *plait_replace(plait_arena *arena, const char *text, const char *old, const char *with) {
+    const char *done = "";
+    for (const char *found; done && (found = strstr(text, old)); text = found + strlen(old))
+        done = plait_format(arena, "%s%.*s%s", done, (int)(found - text), text, with);
+    return done ? plait_format(arena, "%s%s", done, text) : NULL;
+}
+
 plait_status plait_add_word(plait_arena *arena, plait_words *words, const char *word) {
     PLAIT_TRY(word ? PLAIT_PUSH(arena, *words, word) : PLAIT_FAILED);
     PLAIT_TRY(PLAIT_PUSH(arena, *words, NULL));

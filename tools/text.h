@@ -11,6 +11,9 @@ char *plait_format(plait_arena *arena, const char *format, ...)
 /* False for NULL. */
 bool plait_ends_with(const char *text, const char *suffix);
 
+/* With `with` in place of each `old`, which is not empty. */
+char *plait_replace(plait_arena *arena, const char *text, const char *old, const char *with);
+
 /* Zero is an empty one. Once it holds a word, `at` ends with a NULL that is not counted. */
 typedef PLAIT_ARRAY(const char *) plait_words;
 

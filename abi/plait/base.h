@@ -2,7 +2,8 @@
  *
  * Three rules hold throughout.
  *   - A struct that crosses starts with `size`, which its writer sets to sizeof the struct, and
- *     only ever grows at the end. A field past `size` reads as zero.
+ *     only ever grows at the end. A field past `size` reads as zero. Both sides assign
+ *     plait_type and plait_tensor whole, so those two grow only into `reserved`, which is zero.
  *   - A "table" is an array of such structs that ends with one whose `size` is 0. It is walked by
  *     `size`, never by sizeof.
  *   - Enumerations cross as int32_t, and their values never change. */

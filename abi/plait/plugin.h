@@ -32,6 +32,7 @@ typedef struct plait_pass_call {
     const plait_options *options; /* of this use of the pass */
     plait_graph *graph;
     plait_plan *plan; /* for run_on_plan: see ext/plan.h */
+    const char *name; /* the plugin's own, for the groups that it makes */
 } plait_pass_call;
 
 /* A pass has either function, or both. Each is called for the model's graph and for each nested
@@ -75,9 +76,9 @@ typedef struct plait_plugin {
      * running, so that what follows can be timed. Any thread. */
     void (*settle)(void *state);
 
-    /* What it cannot do without, with one space between: fields of plait_host that are newer than
-     * version 1.0, and ids of the host's extensions. A host that lacks one refuses the plugin, and
-     * names it. For anything else that is newer, the plugin asks PLAIT_HAS first. */
+    /* What it cannot do without, with one space between: fields of plait_host, and ids of the
+     * host's extensions. A host that lacks one refuses the plugin, and names it. For anything else
+     * that is newer, the plugin asks PLAIT_HAS first. */
     const char *needs;
 } plait_plugin;
 

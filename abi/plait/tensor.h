@@ -95,6 +95,7 @@ typedef struct plait_type {
     /* Of a list: what is known of all the tensors in it. */
     plait_dtype item_dtype;
     int32_t item_rank; /* -1 if unknown */
+    uint64_t reserved[2];
 } plait_type;
 
 /* Element (i, j, ...) lies i * strides[0] + j * strides[1] + ... elements from `data`. A stride may
@@ -107,6 +108,7 @@ typedef struct plait_tensor {
     void *data; /* aligned for its dtype */
     int64_t dims[PLAIT_MAX_RANK];
     int64_t strides[PLAIT_MAX_RANK];
+    uint64_t reserved[3];
 } plait_tensor;
 
 /* A plain value: it has no `size` and never grows. It and its items are on the CPU, row-major, and

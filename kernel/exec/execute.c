@@ -84,8 +84,10 @@ static plait_status run_batches(runner *r, const task_batch *batches, int32_t co
 }
 
 static plait_status run_whole(live_step *s) {
-    if (!s->step->kernel->run)
+    if (!s->step->kernel->run && s->step->kernel->task)
         return PLAIT_OK;
+    if (!s->step->kernel->run)
+        return PLAIT_FAIL("%s has neither `run` nor `task`", s->step->provider->path);
     if (s->step->kernel->run(&s->run) == PLAIT_FAILED)
         return step_failed(s);
     s->is_started = s->step->claim.flags & PLAIT_KERNEL_ASYNC;

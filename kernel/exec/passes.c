@@ -6,7 +6,8 @@
 
 static plait_status call_pass(const pass_use *pass, plait_graph *graph, plait_plan *plan) {
     const plait_pass *offered = pass->plugin->offers->pass;
-    plait_pass_call call = {sizeof call, pass->plugin->state, pass->options, graph, plan};
+    plait_pass_call call = {sizeof call, pass->plugin->state, pass->options, graph,
+                            plan,        pass->plugin->name};
     graph->family->module->passes_run++;
     graph->family->module->speaker = pass->name;
     plait_status status = plan ? offered->run_on_plan(&call) : offered->run_on_graph(&call);

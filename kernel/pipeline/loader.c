@@ -100,11 +100,19 @@ void *copy_sized(plait_arena *arena, const void *theirs, size_t bytes) {
     return copy;
 }
 
+/* The loader's own message starts with the file that is at fault, which may be another. */
+static void explain_refusal(const char *path, const char *message) {
+    size_t length = strlen(path);
+    bool names_it = strncmp(message, path, length) == 0 && message[length] == ':';
+    plait_set_error("%s is not a shared object that can be loaded:%s%s", path, names_it ? "" : " ",
+                    names_it ? message + length + 1 : message);
+}
+
 static const plait_plugin *enter(const char *path) {
     static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (!library) {
-        plait_set_error("%s", dlerror());
+        explain_refusal(path, dlerror());
         return NULL;
     }
     plait_plugin_entry_fn entry = (plait_plugin_entry_fn)dlsym(library, PLAIT_PLUGIN_ENTRY);
@@ -114,6 +122,7 @@ static const plait_plugin *enter(const char *path) {
         return NULL;
     }
     pthread_mutex_lock(&one_at_a_time);
+    error_set("its entry point gave nothing");
     const plait_plugin *offered = entry(host);
     pthread_mutex_unlock(&one_at_a_time);
     if (!offered)
@@ -121,19 +130,58 @@ static const plait_plugin *enter(const char *path) {
     return offered;
 }
 
+static plait_status check_version(const plait_plugin *plugin) {
+    if (plugin->abi_major != PLAIT_ABI_MAJOR)
+        return PLAIT_FAIL(
+            "it is built for version %d of the plugin ABI, and this host has version %d",
+            plugin->abi_major, PLAIT_ABI_MAJOR);
+    const char *needs = plugin->needs;
+    for (plait_text need; needs && plait_next_word(&needs, &need);)
+        if (!host_offers(need.text))
+            return PLAIT_FAIL(
+                "it needs %s, which this host lacks: it is built for version %d.%d of "
+                "the plugin ABI, and this host has %d.%d",
+                need.text, plugin->abi_major, plugin->abi_minor, PLAIT_ABI_MAJOR, PLAIT_ABI_MINOR);
+    return PLAIT_OK;
+}
+
+static plait_status check_tables(const plait_plugin *plugin) {
+    PLAIT_EACH_ROW (plait_option, option, plugin->options) {
+        if (!option->key)
+            return PLAIT_FAIL("one of its options has no key");
+        if (option->kind < PLAIT_OPTION_BOOL || option->kind > PLAIT_OPTION_PLUGINS)
+            return PLAIT_FAIL("its option '%s' is of kind %d, which this host lacks", option->key,
+                              option->kind);
+    }
+    for (const plait_op *const *table = plugin->op_tables; table && *table; table++)
+        PLAIT_EACH_ROW (plait_op, op, *table)
+            if (!op->name)
+                return PLAIT_FAIL("one of its operators has no name");
+    return PLAIT_OK;
+}
+
+static plait_status check_and_copy_parts(plait_arena *arena, plait_plugin *plugin) {
+    PLAIT_TRY(check_version(plugin));
+    if ((plugin->pass && !(plugin->pass = copy_sized(arena, plugin->pass, sizeof(plait_pass)))) ||
+        (plugin->provider &&
+         !(plugin->provider = copy_sized(arena, plugin->provider, sizeof(plait_provider)))))
+        return PLAIT_FAILED;
+    if (plugin->pass && !plugin->pass->run_on_graph && !plugin->pass->run_on_plan)
+        return PLAIT_FAIL("its pass has no function to run, or the pass's `size` is not set");
+    if (plugin->provider && !plugin->provider->accept)
+        return PLAIT_FAIL("its provider has no `accept`, or the provider's `size` is not set");
+    return check_tables(plugin);
+}
+
 const plait_plugin *open_plugin(plait_arena *arena, const char *path) {
     const plait_plugin *offered = enter(path);
-    if (offered && offered->abi_major != PLAIT_ABI_MAJOR) {
-        plait_set_error(
-            "%s is built for version %d of the plugin ABI, and this host has version %d", path,
-            offered->abi_major, PLAIT_ABI_MAJOR);
+    if (offered && offered->size == 0) {
+        plait_set_error("%s: its `size` is not set", path);
         return NULL;
     }
     plait_plugin *copy = offered ? copy_sized(arena, offered, sizeof *copy) : NULL;
-    if (!copy || (copy->pass && !(copy->pass = copy_sized(arena, copy->pass, sizeof(plait_pass)))))
-        return NULL;
-    if (copy->provider &&
-        !(copy->provider = copy_sized(arena, copy->provider, sizeof(plait_provider))))
-        return NULL;
-    return copy;
+    if (!copy || check_and_copy_parts(arena, copy) == PLAIT_OK)
+        return copy;
+    plait_prefix_error("%s", path);
+    return NULL;
 }

@@ -21,4 +21,9 @@ const plait_plugin *open_plugin(plait_arena *arena, const char *path);
 /* A copy of a plugin's struct, cut or zero-extended to `bytes`. */
 void *copy_sized(plait_arena *arena, const void *theirs, size_t bytes);
 
+/* ---- host.c */
+
+/* Whether the host's table has a field of that name, or the host an extension with that id. */
+bool host_offers(const char *name);
+
 #endif

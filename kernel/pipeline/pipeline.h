@@ -12,7 +12,7 @@
 #define MAIN_SECTION "pipeline"
 
 typedef struct {
-    const char *name;
+    const char *name, *path;
     const plait_plugin *offers;
     const plait_device *device; /* may be NULL */
     void *state;

@@ -23,6 +23,17 @@ const plait_op *pipeline_find_op(const pipeline *p, const char *domain, const ch
     return plait_map_get(&p->ops, key.text, strlen(key.text));
 }
 
+static const char *first_to_define(const pipeline *p, const plait_op *wanted) {
+    plait_text key = op_key(wanted->domain, wanted->name);
+    for (int32_t i = 0; i < p->plugins.count; i++)
+        for (const plait_op *const *table = p->plugins.at[i]->offers->op_tables; table && *table;
+             table++)
+            PLAIT_EACH_ROW (plait_op, op, *table)
+                if (op != wanted && strcmp(op_key(op->domain, op->name).text, key.text) == 0)
+                    return p->plugins.at[i]->path;
+    return "the host";
+}
+
 static plait_status add_op(pipeline *p, const plait_op *offered) {
     plait_op *op = copy_sized(&p->arena, offered, sizeof *op);
     plait_text key = op_key(offered->domain, offered->name);
@@ -30,7 +41,8 @@ static plait_status add_op(pipeline *p, const plait_op *offered) {
     if (!slot)
         return PLAIT_FAILED;
     if (*slot || strcmp(op->name, group_op.name) == 0)
-        return PLAIT_FAIL("the operator %s is defined twice", op->name);
+        return PLAIT_FAIL("the operator %s is defined twice: here, and by %s", op->name,
+                          first_to_define(p, offered));
     if (op->domain && !*op->domain)
         op->domain = NULL;
     *slot = op;
@@ -51,6 +63,9 @@ static plait_status add_device(pipeline *p, plugin *owner) {
         return PLAIT_OK;
     if (!(owner->device = copy_sized(&p->arena, offered, sizeof(plait_device))))
         return PLAIT_FAILED;
+    const plait_device *device = owner->device;
+    if (!device->attach || !device->allocate || !device->free || !device->copy)
+        return PLAIT_FAIL("%s: its device lacks attach, allocate, free or copy", owner->path);
     PLAIT_TRY(PLAIT_PUSH(&p->arena, p->devices, owner));
     owner->device->attach(owner->state, PLAIT_CPU + p->devices.count);
     return PLAIT_OK;
@@ -58,13 +73,14 @@ static plait_status add_device(pipeline *p, plugin *owner) {
 
 static plait_status start(pipeline *p, plugin *used, const char *where) {
     if (add_ops(p, used->offers->op_tables) != PLAIT_OK)
-        return PLAIT_FAIL_IN("%s: %s", where, used->name);
+        return PLAIT_FAIL_IN("%s: %s", where, used->path);
     PLAIT_TRY(options_check_keys(p, used));
     const plait_options *options = options_resolve(p, used, used->name);
     if (!options)
         return PLAIT_FAILED;
+    error_set("it gave no reason");
     if (used->offers->start && used->offers->start(options, &used->state) == PLAIT_FAILED)
-        return PLAIT_FAIL_IN("%s: %s did not start", where, used->name);
+        return PLAIT_FAIL_IN("%s: %s did not start", where, used->path);
     used->started = true;
     return add_device(p, used);
 }
@@ -75,7 +91,8 @@ plugin *pipeline_use(pipeline *p, const char *name, const char *where) {
         return used;
     const char *path = find_plugin(&p->arena, &p->folders, name);
     used = path ? PLAIT_NEW(&p->arena, plugin, 1) : NULL;
-    bool opened = used && (used->name = plait_arena_string(&p->arena, name)) &&
+    bool opened = used && (used->path = path) &&
+                  (used->name = plait_arena_string(&p->arena, name)) &&
                   (used->offers = open_plugin(&p->arena, path)) &&
                   PLAIT_PUSH(&p->arena, p->plugins, used) == PLAIT_OK;
     if (!opened) {

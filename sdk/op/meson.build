@@ -1,1 +1,1 @@
-sdk_sources += files('evaluate.c', 'expr.c', 'gradient.c', 'margins.c', 'nested.c', 'plain.c', 'prims.c', 'shape.c', 'wide.c', 'window.c')
+sdk_sources += files('evaluate.c', 'expr.c', 'gradient.c', 'margins.c', 'nested.c', 'plain.c', 'prims.c', 'shape.c', 'splice.c', 'wide.c', 'window.c')

@@ -5,6 +5,7 @@ The package and the command are those of the build tree in build/.
 
 import itertools
 import json
+import shutil
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
@@ -72,6 +73,14 @@ def assert_like_oracle(
 def providers(session: plait.InferenceSession, feeds: Mapping[str, Array]) -> list[str]:
     """The plugin that runs each step."""
     return [step["provider"] for step in session.plan(feeds)["steps"]]
+
+
+def install(folder: Path) -> Path:
+    """An installation that is no longer where it was installed."""
+    words = ["meson", "install", "-C", str(BUILD), "--no-rebuild", "--quiet", "--destdir"]
+    subprocess.run([*words, folder / "staged"], check=True)
+    (program,) = (folder / "staged").rglob("bin/plait")
+    return Path(shutil.move(program.parent.parent, folder / "moved"))
 
 
 def command(

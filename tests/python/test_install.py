@@ -1,6 +1,5 @@
 """Plait as its users get it: by pip, or by meson and then moved somewhere else."""
 
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +8,7 @@ from textwrap import dedent
 import numpy as np
 import pytest
 
-from support import BUILD, ROOT, assert_close, command, command_json, model, normal, refusal
+from support import ROOT, assert_close, command, command_json, install, model, normal, refusal
 
 GATE = model("(float[1000] x) => (float[1000] y) { s = Sigmoid(x)  y = Mul(x, s) }")
 X = normal(1000)
@@ -23,11 +22,7 @@ def _files(folder: Path) -> None:
 
 @pytest.fixture
 def prefix(folder: Path) -> Path:
-    """An installation that is no longer where it was installed."""
-    install = ["meson", "install", "-C", str(BUILD), "--no-rebuild", "--quiet", "--destdir"]
-    subprocess.run([*install, folder / "staged"], check=True)
-    (program,) = (folder / "staged").rglob("bin/plait")
-    return Path(shutil.move(program.parent.parent, folder / "moved"))
+    return install(folder)
 
 
 def assert_gate_runs(program: Path, provider: str, *flags: str) -> None:
@@ -47,17 +42,6 @@ def plugin_paths(program: Path) -> list[Path]:
 def test_a_moved_installation_runs_fused_kernels_with_no_compiler(prefix: Path) -> None:
     assert_gate_runs(prefix / "bin/plait", "fuser_cpu")
     assert all(path.is_relative_to(prefix) for path in plugin_paths(prefix / "bin/plait"))
-
-
-def test_the_installed_headers_are_enough_to_embed_plait(prefix: Path) -> None:
-    Path("embed.c").write_text("""
-        #include <plait/plait.h>
-        int main(void) { return plait_model_input_count(plait_model_load("gate.onnx", 0)) != 1; }
-    """)
-    (library,) = prefix.rglob("libplait.so")
-    flags = [f"-I{prefix}/include", f"-L{library.parent}", f"-Wl,-rpath,{library.parent}"]
-    subprocess.run(["cc", "embed.c", *flags, "-lplait", "-o", "embed"], check=True)
-    assert subprocess.run(["./embed"], check=False).returncode == 0
 
 
 def test_the_finetuning_example_builds_on_an_installation_and_learns(prefix: Path) -> None:
@@ -89,6 +73,13 @@ def test_pip_brings_the_package_the_command_and_the_headers(folder: Path) -> Non
     (package,) = venv.glob("lib/*/site-packages/plait")
     for name in ("py.typed", "include/plait/plait.h", "include/plait/ext/plan.h"):
         assert (package / name).is_file()
+
+    command("new-plugin", "fuser", "mine", program=venv / "bin/plait")
+    subprocess.run(["make", "-s", "-C", "mine", f"PLAIT={venv}/bin/plait"], check=True)
+    assert_gate_runs(venv / "bin/plait", "mine", "--pipeline", "mine/mine.ini")
+    flags = command_json("config", "--embed", program=venv / "bin/plait")["flags"]
+    subprocess.run(["cc", ROOT / "examples/embed.c", *flags, "-o", "embed"], check=True)
+    assert len(command("gate.onnx", program=folder / "embed").stdout.split()) == len(X)
 
     script = dedent("""
         import numpy, plait

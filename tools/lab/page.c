@@ -5,7 +5,7 @@
 #include "tools/file.h"
 #include "tools/profile.h"
 
-extern const char plait_page_text[];
+extern const char text_of_page_html[];
 
 static const char MARK[] = "@DATA@";
 
@@ -20,10 +20,10 @@ static plait_status write_json(plait_new_file *file, const char *json) {
 }
 
 static plait_status write_page(plait_new_file *file, const char *path, const char *json) {
-    const char *mark = strstr(plait_page_text, MARK);
+    const char *mark = strstr(text_of_page_html, MARK);
     const char *rest = mark + strlen(MARK);
     PLAIT_TRY(plait_file_start(file, path));
-    PLAIT_TRY(plait_file_write(file, plait_page_text, mark - plait_page_text));
+    PLAIT_TRY(plait_file_write(file, text_of_page_html, mark - text_of_page_html));
     PLAIT_TRY(write_json(file, json));
     return plait_file_write(file, rest, strlen(rest));
 }

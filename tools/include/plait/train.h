@@ -7,6 +7,7 @@
 #define PLAIT_TRAIN_H
 
 #include <plait/plait.h>
+#include <string.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -48,7 +49,9 @@ typedef struct plait_training {
 
 /* PyTorch's, with cross-entropy as the loss. */
 static inline plait_training plait_training_defaults(int32_t optimizer) {
-    plait_training how = {sizeof(plait_training)};
+    plait_training how;
+    memset(&how, 0, sizeof how);
+    how.size = sizeof how;
     how.optimizer = optimizer;
     how.learning_rate = 1e-3;
     how.weight_decay = optimizer == PLAIT_ADAMW ? 1e-2 : 0;

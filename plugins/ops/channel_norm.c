@@ -1,6 +1,7 @@
 /* Normalisations with a scale and a bias for each channel. Those of an instance and of a group are
  * differentiated through their expansions. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "plugins/ops/shared/compose.h"
 #include "plugins/ops/shared/lines.h"
@@ -114,6 +115,30 @@ static plait_status moments_shape(const plait_shape *call) {
     return PLAIT_OK;
 }
 
+/* The view in which each channel's elements are a line. */
+static plait_tensor channel_lines(const plait_tensor *tensor) {
+    return with_axes_last(tensor, ~2U);
+}
+
+static int64_t channel_length(const plait_tensor *x) {
+    return x->dims[0] * plait_tensor_span(x, 2, x->rank);
+}
+
+static void moments_line(const void *job, int64_t channel, plait_wide *values) {
+    const plait_run *run = job;
+    normalisation n = {.x = channel_lines(run->inputs[X]),
+                       .length = channel_length(run->inputs[X])};
+    plait_wide_read(values, &n.x, channel * n.length, n.length);
+    moments m = centred_moments(&n, channel, values);
+    store_statistic(run, 0, channel, m.mean);
+    store_statistic(run, 1, channel, m.variance);
+}
+
+static plait_status moments_run(const plait_run *run) {
+    int64_t length = channel_length(run->inputs[X]);
+    return for_each_line(run->inputs[X]->dims[1], length, length + 1, moments_line, run);
+}
+
 static plait_value *over_batch(plait_builder b, const char *reduction, plait_value *x) {
     return PLAIT_BUILD(b, reduction, PLAIT_ATTRS(PLAIT_INT("keepdims", 0)), x,
                        axes_but_channels(b, rank_of(x)));
@@ -173,7 +198,7 @@ static plait_status batch_run(const plait_run *run) {
     normalisation n = by_channel(run);
     plait_tensor *views[] = {&n.x, &n.scale, &n.bias, &n.y};
     for (int32_t i = 0; i < PLAIT_COUNT(views); i++)
-        *views[i] = with_axes_last(views[i], ~2U);
+        *views[i] = channel_lines(views[i]);
     n.moments_of = batch_moments;
     return normalise(run, &n, n.x.dims[0]);
 }
@@ -278,6 +303,41 @@ static plait_status batch_gradient_shape(const plait_shape *call) {
     return PLAIT_OK;
 }
 
+static double of_channel(const plait_run *run, int32_t input, int64_t channel) {
+    return plait_load_double(run->inputs[input]->dtype, run->inputs[input]->data, channel);
+}
+
+static void batch_gradient_line(const void *job, int64_t channel, plait_wide *dy) {
+    const plait_run *run = job;
+    int64_t length = channel_length(run->outputs[X]);
+    plait_tensor views[] = {channel_lines(run->inputs[GRADIENT_DY]),
+                            channel_lines(run->inputs[GRADIENT_X]), channel_lines(run->outputs[X])};
+    plait_wide *x = dy + length;
+    plait_wide_read(dy, &views[0], channel * length, length);
+    plait_wide_read(x, &views[1], channel * length, length);
+    double mean = of_channel(run, MEAN, channel), dscale = 0, dbias = 0;
+    double inverse =
+        1 / sqrt(of_channel(run, VARIANCE, channel) + plait_attr_float(run->node, "epsilon"));
+    for (int64_t i = 0; i < length; i++) {
+        x[i].f = (x[i].f - mean) * inverse;
+        dscale += dy[i].f * x[i].f;
+        dbias += dy[i].f;
+    }
+    store_statistic(run, SCALE, channel, dscale);
+    store_statistic(run, BIAS, channel, dbias);
+    bool trains = plait_attr_int(run->node, "training_mode");
+    double factor = inverse * of_channel(run, GRADIENT_SCALE, channel);
+    for (int64_t i = 0; i < length; i++)
+        dy[i].f = (dy[i].f - (trains ? (dbias + x[i].f * dscale) / (double)length : 0)) * factor;
+    plait_wide_write(&views[2], channel * length, dy, length);
+}
+
+static plait_status batch_gradient_run(const plait_run *run) {
+    int64_t length = channel_length(run->outputs[X]);
+    return for_each_line(run->outputs[X]->dims[1], length, 2 * length + 1, batch_gradient_line,
+                         run);
+}
+
 static plait_status batch_gradient_expand(plait_node *node, plait_value **results) {
     if (!knows_inputs(node))
         return PLAIT_DECLINED;
@@ -315,9 +375,10 @@ const plait_op channel_norm_ops[] = {
         .upgrade = batch_upgrade, .shape = batch_shape, .reverse = reverse_type, .run = batch_run,
         .expand = batch_expand, .gradient = batch_gradient),
     PLAIT_OP_WITH_OUTPUTS("ChannelMoments", 1, 1, 2, .domain = "plait", .shape = moments_shape,
-                          .expand = moments_expand),
+                          .run = moments_run, .expand = moments_expand),
     PLAIT_OP_WITH_OUTPUTS("BatchNormalizationGradient", 5, 5, 3, .domain = "plait",
                           .attrs = PLAIT_ATTRS(EPSILON, PLAIT_INT("training_mode", 0)),
-                          .shape = batch_gradient_shape, .expand = batch_gradient_expand),
+                          .shape = batch_gradient_shape, .run = batch_gradient_run,
+                          .expand = batch_gradient_expand),
     {0},
 };

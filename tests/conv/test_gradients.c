@@ -171,7 +171,9 @@ static void batch_norms_take_their_moments_once_and_bear_a_large_mean(void **sta
                 "  return y }",
                 shapes[i], trains);
             expect_gradients_like_reference(TRAINED, graph, NULL, 10 * TOLERANCE);
-            plait_model *model = differentiated(TRAINED, graph);
+            expect_gradients_like_reference("pipeline.passes=infer grad fuser_cpu", graph, NULL,
+                                            10 * TOLERANCE);
+            plait_model *model = differentiated("train", graph);
             assert_int_equal(steps_of(model, "ChannelMoments"), trains);
             assert_int_equal(steps_of(model, "BatchNormalizationGradient"), 1);
             assert_int_equal(steps_of(model, "BatchNormalization"), 2);

@@ -4,7 +4,7 @@
  * have the same taps, of windows that follow each other, so those are listed once. */
 #include "plugins/conv/simd/lanes.h"
 
-enum { VECTORS = 4 };
+enum { VECTORS = 4, LINE_FLOATS = 16 };
 
 typedef struct {
     const conv_part *part;
@@ -40,12 +40,14 @@ VEC_INLINE vec find_winner(const conv_part *part, const float *corner, conv_span
     const conv_layer *layer = part->layer;
     int64_t row_step = layer->y.dilation * part->pooled.row_stride;
     int64_t step = layer->x.dilation * part->pooled.pixel_stride;
+    int64_t ahead = layer->y.stride * part->pooled.row_stride;
     ivec first = (ivec){0} + (int32_t)(down.first * layer->x.kernel + across.first);
     vec best = vec_splat(-__builtin_inff()), winner = (vec)first;
     for (int64_t ky = 0; ky < conv_length(down); ky++, first += (int32_t)layer->x.kernel) {
         ivec tap = first;
         for (int64_t kx = 0; kx < conv_length(across); kx++, tap += 1) {
             vec x = vec_load_lanes(corner + ky * row_step + kx * step, lanes);
+            __builtin_prefetch(corner + ahead + ky * row_step + kx * step);
             winner = vec_select((x > best) | vec_is_nan(x), (vec)tap, winner);
             best = vec_max(x, best);
         }
@@ -121,11 +123,24 @@ static void list_sources(gathering *g, int64_t n, int64_t y, int64_t x, conv_spa
     }
 }
 
+/* Phases skip through memory, which no prefetcher follows. So the next row is asked for. */
+VEC_INLINE void fetch_below(const gathering *g, int vectors, int64_t pixel, int64_t channel) {
+    const outlet *o = &g->outlet;
+    pixel += conv_length(g->part->box.columns);
+    VEC_UNROLL
+    for (int c = 0; c < vectors * VEC_LANES; c += LINE_FLOATS) {
+        __builtin_prefetch(o->out + pixel * o->out_stride + channel + c, 1, 2);
+        if (o->gate)
+            __builtin_prefetch(o->gate + pixel * o->gate_stride + channel + c, 0, 2);
+    }
+}
+
 /* For the result that is `step` strides after the one whose sources were listed. */
 VEC_INLINE void gather_vectors(conv_kind kind, int vectors, int lanes, const gathering *g,
                                int64_t step, int64_t pixel, int64_t channel) {
     const conv_layer *layer = g->part->layer;
     int64_t taps = layer->y.kernel * layer->x.kernel;
+    fetch_below(g, vectors, pixel, channel);
     vec sums[VECTORS] = {0};
     for (const conv_source *s = g->sources; s < g->sources + g->n_sources; s++) {
         int64_t window = s->window + step;

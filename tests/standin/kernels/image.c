@@ -19,7 +19,7 @@ PLAIT_EMBED(dialect_text, "tests/standin/kernels/dialect.cuh");
 
 /* The sanitizers need no library in this form: see dialect.cuh. */
 static const char flags[] =
-    "-xc++ -std=c++17 -O1 -w -pipe -shared -fPIC -nodefaultlibs -fvisibility=hidden "
+    "-xc++ -std=c++17 -Og -w -pipe -shared -fPIC -nodefaultlibs -fvisibility=hidden "
     "-fno-exceptions -fno-asynchronous-unwind-tables -fno-strict-aliasing -ffp-contract=off "
     "-fno-math-errno -fsanitize=kernel-address --param=asan-stack=0 --param=asan-globals=0 "
     "--param=asan-instrumentation-with-call-threshold=0 "

@@ -101,7 +101,6 @@ subdir('simd')
 if has_cuda
   subdir('standin')
   subdir('gpu')
-  subdir('fuser_gpu')
 endif
 if not get_option('kernels_only')
   subdir('tools')

@@ -17,6 +17,7 @@ typedef struct {
 } method;
 
 extern const method as_loops;  /* fused.c: groups, and lone pointwise nodes and reductions */
+extern const method as_mask;   /* mask.c: dropout's */
 extern const method as_moves;  /* moves.c: copies and fills */
 extern const method as_sum_to; /* sum_to.c */
 
@@ -34,6 +35,7 @@ struct kernel {
     bool may_add; /* it costs code, so only a backward pass, which sums gradients, has it */
     PLAIT_ARRAY(program) programs;
     plait_fused fused; /* for as_loops, which has a program for each loop */
+    double ratio;      /* for as_mask */
     const char *source;
 };
 

@@ -23,6 +23,11 @@ void domain_set_tensor(domain *d, int32_t k, const plait_tensor *tensor) {
     memcpy(d->strides[k], spread.strides, sizeof spread.strides);
 }
 
+plait_status check_grid(int64_t blocks) {
+    return blocks <= INT32_MAX ? PLAIT_OK
+                               : PLAIT_FAIL("it has more elements than a GPU's grid can cover");
+}
+
 static bool has_whole_words(const mapping *m, const operand *o, int32_t lanes) {
     for (int axis = 1; axis < m->n_axes; axis++)
         if (o->strides[axis] % lanes != 0)
@@ -34,8 +39,7 @@ plait_status launch_prepare(const program *p, domain *d, launch *l) {
     d->lanes = p->text.lanes;
     d->n_operands = p->text.n_operands;
     map_domain(d, &l->m, l->operands);
-    if (l->m.row_blocks.size * l->m.parts > INT32_MAX)
-        return PLAIT_FAIL("it has more elements than a GPU's grid can cover");
+    PLAIT_TRY(check_grid(l->m.row_blocks.size * l->m.parts));
     for (int32_t k = 0; k < d->n_operands; k++)
         l->word_bytes[k] =
             has_whole_words(&l->m, &l->operands[k], d->lanes) ? d->lanes * d->element_bytes[k] : 0;

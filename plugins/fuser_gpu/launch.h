@@ -36,6 +36,9 @@ size_t launch_scratch_bytes(const program *p, const launch *l);
 /* In the scope of PLAIT_ON_GPU. */
 plait_status launch_run(const program *p, launch *l, void *scratch, CUstream stream);
 
+/* Fails if they are too many for one launch. */
+plait_status check_grid(int64_t blocks);
+
 /* Makes a tensor, which broadcasts to the domain, its operand number k. */
 void domain_set_tensor(domain *d, int32_t k, const plait_tensor *tensor);
 

@@ -17,7 +17,7 @@ typedef struct {
 } prepared_moves;
 
 static bool takes(const plait_fusion_rules *rules, const plait_node *node) {
-    return plait_dtype_bytes(plait_output_type(node, 0)->dtype) &&
+    return plait_is_computable(plait_output_type(node, 0)->dtype) &&
            (plait_is_op(node, "ConstantOfShape") || plait_is_op(node, "Pad") ||
             plait_is_op(node, "Tile") || plait_is_op(node, "plait.SliceGradient"));
 }

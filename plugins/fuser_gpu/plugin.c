@@ -55,7 +55,7 @@ static plait_status fuse_graph(const plait_pass_call *call) {
 
 /* The host works out shape arithmetic while it sizes the graph, and needs the results itself. */
 static const method *method_for(const fuser *f, const plait_node *node) {
-    static const method *const methods[] = {&as_loops, &as_moves, &as_sum_to};
+    static const method *const methods[] = {&as_loops, &as_mask, &as_moves, &as_sum_to};
     const plait_type *type = plait_output_type(node, 0);
     if (!type || (type->n_contents >= 0 && !host->node_body(node)))
         return NULL;

@@ -1,12 +1,12 @@
 /* Dropout. It expands to a view, or in training mode to a random mask and pointwise nodes: so it is
  * fused with its neighbours, and its gradient reads the same mask. */
-#include <math.h>
 #include <string.h>
 
 #include "plugins/ops/shared/compose.h"
 #include "plugins/ops/shared/lines.h"
 #include "plugins/ops/shared/rules.h"
 #include "plugins/ops/shared/upgrade.h"
+#include "sdk/op/random.h"
 
 enum { DATA, RATIO, TRAINING_MODE };
 
@@ -78,33 +78,24 @@ static plait_status mask_shape(const plait_shape *call) {
     return read_shape(call, 0, call->outputs[0]);
 }
 
-/* SplitMix64's number at a position of its sequence. */
-static uint64_t random_bits(uint64_t seed, uint64_t position) {
-    uint64_t z = seed + position * UINT64_C(0x9e3779b97f4a7c15);
-    z = (z ^ z >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    z = (z ^ z >> 27) * UINT64_C(0x94d049bb133111eb);
-    return z ^ z >> 31;
-}
-
-enum { TILE = 1024, DRAWS_PER_WORD = 4 };
+enum { TILE = 1024 };
 
 typedef struct {
     bool *mask;
     int64_t count;
-    uint64_t seed;
-    uint16_t least_kept;
+    plait_mask_draws draws;
 } masking;
 
 static void mask_tile(const void *job, int64_t tile, plait_wide *scratch) {
     const masking m = *(const masking *)job;
-    uint64_t words[TILE / DRAWS_PER_WORD];
+    uint64_t words[TILE / PLAIT_DRAWS_PER_NUMBER];
     uint16_t draws[TILE];
     bool keeps[TILE];
     for (int64_t i = 0; i < PLAIT_COUNT(words); i++)
-        words[i] = random_bits(m.seed, tile * PLAIT_COUNT(words) + i);
+        words[i] = plait_random_bits(m.draws.seed, tile * PLAIT_COUNT(words) + i);
     memcpy(draws, words, sizeof draws);
     for (int64_t i = 0; i < TILE; i++)
-        keeps[i] = draws[i] >= m.least_kept;
+        keeps[i] = draws[i] >= m.draws.least_kept;
     memcpy(m.mask + tile * TILE, keeps, PLAIT_MIN(TILE, m.count - tile * TILE));
 }
 
@@ -112,11 +103,10 @@ static plait_status mask_run(const plait_run *run) {
     double ratio = plait_load_double(run->inputs[RATIO]->dtype, run->inputs[RATIO]->data, 0);
     if (!(ratio >= 0 && ratio < 1))
         return PLAIT_FAIL("the ratio is %g, but must be at least 0 and less than 1", ratio);
-    /* The seeds of two nodes may be a few steps of one sequence apart, so they are mixed first. */
-    uint64_t seed = random_bits(random_bits(run->seed, 0), plait_attr_int(run->node, "seed"));
-    masking m = {run->outputs[0]->data, plait_tensor_count(run->outputs[0]), seed,
-                 (uint16_t)fmin(round(ratio * 0x1p16), UINT16_MAX)};
-    return for_each_line(plait_ceil_div(m.count, TILE), TILE / DRAWS_PER_WORD, 0, mask_tile, &m);
+    masking m = {run->outputs[0]->data, plait_tensor_count(run->outputs[0]),
+                 plait_mask_draws_of(run->seed, plait_attr_int(run->node, "seed"), ratio)};
+    return for_each_line(plait_ceil_div(m.count, TILE), TILE / PLAIT_DRAWS_PER_NUMBER, 0, mask_tile,
+                         &m);
 }
 
 #define SEED PLAIT_ATTRS(PLAIT_OMITTABLE(INT, "seed"))

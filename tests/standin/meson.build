@@ -45,5 +45,6 @@ endforeach
 
 standin_env = test_env + {
   'LD_LIBRARY_PATH': meson.current_build_dir(),
+  'STANDIN_SOURCES': meson.current_build_dir() / 'sources',
   'STANDIN_CACHE': meson.current_build_dir() / 'cache',
 }

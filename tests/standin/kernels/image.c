@@ -47,7 +47,7 @@ static bool write_file(const char *path, const char *text) {
 void image_publish(const char *image) {
     const char *folder = plait_folder_named("STANDIN_SOURCES");
     char *path;
-    if (!folder ||
+    if (!folder || !plait_disk_open(folder) ||
         asprintf(&path, "%s/%016" PRIx64 ".cu", folder, plait_hash(image, strlen(image), 0)) < 0)
         return;
     if (!write_file(path, image))

@@ -5,8 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "tests/fuser_gpu/fused.h"
+#include "tests/gpu/fused.h"
 #include "tests/standin/kernels/image.h"
+#include "tests/standin/standin.h"
 
 static const char difference[] = "graph (x: f32[N,M], z: f32[K]) { y = Sub(x, z)  return y }";
 static char folder[] = "/tmp/plait-test-XXXXXX";
@@ -88,6 +89,33 @@ static void a_cache_that_others_can_write_is_not_used(void **state) {
     rmdir(folder);
 }
 
+static plait_tensor on_device(plait_model *model, const char *text, size_t bytes) {
+    plait_tensor copy = *tensor(text);
+    CUdeviceptr address;
+    assert_int_equal(cuMemAlloc(&address, bytes), 0);
+    memcpy(standin_memory(address, bytes), copy.data, plait_tensor_bytes(&copy));
+    memcpy(&copy.data, &address, sizeof address);
+    copy.device = plait_model_device(model, "cuda");
+    return copy;
+}
+
+/* A small allocation and a large one lie far apart, and x has a row in each. */
+static void offsets_past_32_bits_get_a_kernel_of_their_own(void **state) {
+    plait_model *model = parsed(FUSED, "graph (x: f32[2,4], z: f32[4]) { d = Sub(x, z)"
+                                       "  y = ReduceSum(d, i64[1] {0})  return d, y }");
+    CUcontext context;
+    assert_int_equal(cuDevicePrimaryCtxRetain(&context, 0) ?: cuCtxPushCurrent(context), 0);
+    plait_tensor x = on_device(model, "f32[2,4] {1}", 32);
+    plait_tensor z = on_device(model, "f32[4] {1, 2, 3, 4}", 40 << 20);
+    x.strides[0] = (float *)z.data - (float *)x.data;
+    assert_true(x.strides[0] > UINT32_MAX || -x.strides[0] > UINT32_MAX);
+    tensors got = run(model, (const plait_tensor *[]){&x, &z});
+    expect_close(got[0], tensor("f32[2,4] {0, -1, -2, -3, 0, 0, 0, 0}"), 0);
+    expect_close(got[1], tensor("f32[1,4] {0, -1, -2, -3}"), 0);
+    assert_int_equal(cuMemFree((uintptr_t)x.data) ?: cuMemFree((uintptr_t)z.data), 0);
+    assert_int_equal(cuCtxPopCurrent(&context), 0);
+}
+
 static void a_step_shows_its_source_which_holds_nothing_of_the_model(void **state) {
     plait_model *model = parsed(FUSED, "graph (secret: f32[777]) { y = Sub(secret, f32[] {555})"
                                        "  return y }");
@@ -100,6 +128,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_new_size_or_layout_compiles_nothing),
         TEST(groups_that_differ_in_sizes_and_constants_share_a_module),
+        TEST(offsets_past_32_bits_get_a_kernel_of_their_own),
         TEST(a_step_shows_its_source_which_holds_nothing_of_the_model),
         TEST(the_disk_serves_a_later_model_and_a_damaged_entry_is_rebuilt),
         TEST(a_cache_that_others_can_write_is_not_used),

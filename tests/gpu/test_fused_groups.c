@@ -1,5 +1,5 @@
 /* Pointwise groups on the GPU: views, layouts, requests, and the limits of a kernel. */
-#include "tests/fuser_gpu/fused.h"
+#include "tests/gpu/fused.h"
 
 static void an_lstm_cell_is_one_launch(void **state) {
     const char *graph = "graph (p: f32[B,148], q: f32[B,148], c: f32[B,37]) { s = Add(p, q)"
@@ -114,52 +114,34 @@ static void constants_that_do_not_fit_the_argument_stand_in_the_text(void **stat
     expect_like_reference(settings, graph, INPUTS("f64[3] {-1e9, 1, 1e9}"), 0);
 }
 
-static plait_tensor on_device(plait_model *model, const char *text, size_t bytes) {
-    plait_tensor copy = *tensor(text);
-    CUdeviceptr address;
-    assert_int_equal(cuMemAlloc(&address, bytes), 0);
-    memcpy(standin_memory(address, bytes), copy.data, plait_tensor_bytes(&copy));
-    memcpy(&copy.data, &address, sizeof address);
-    copy.device = plait_model_device(model, "cuda");
-    return copy;
-}
-
-/* A small allocation and a large one lie far apart, and x has a row in each. */
-static void offsets_past_32_bits_get_a_kernel_of_their_own(void **state) {
-    plait_model *model = parsed(FUSED, "graph (x: f32[2,4], z: f32[4]) { d = Sub(x, z)"
-                                       "  y = ReduceSum(d, i64[1] {0})  return d, y }");
-    CUcontext context;
-    assert_int_equal(cuDevicePrimaryCtxRetain(&context, 0) ?: cuCtxPushCurrent(context), 0);
-    plait_tensor x = on_device(model, "f32[2,4] {1}", 32);
-    plait_tensor z = on_device(model, "f32[4] {1, 2, 3, 4}", 40 << 20);
-    x.strides[0] = (float *)z.data - (float *)x.data;
-    assert_true(x.strides[0] > UINT32_MAX || -x.strides[0] > UINT32_MAX);
-    tensors got = run(model, (const plait_tensor *[]){&x, &z});
-    expect_close(got[0], tensor("f32[2,4] {0, -1, -2, -3, 0, 0, 0, 0}"), 0);
-    expect_close(got[1], tensor("f32[1,4] {0, -1, -2, -3}"), 0);
-    assert_int_equal(cuMemFree((uintptr_t)x.data) ?: cuMemFree((uintptr_t)z.data), 0);
-    assert_int_equal(cuCtxPopCurrent(&context), 0);
-}
-
 /* ---- Training */
 
 static void each_output_is_written_added_or_skipped(void **state) {
-    const char *dtypes[] = {"f32", "f16"};
-    const char *results[] = {"a, b, c", "b, c, a", "c, a, b"};
-    const int sizes[][2] = {{45, 70}, {2, 20001}};
-    for (int32_t i = 0; i < 12; i++) {
-        const char *type = formatted("%s[%d,%d]", dtypes[i / 6], sizes[i % 2][0], sizes[i % 2][1]);
+    const char *cases[][2] = {{"f32", "a, b, c"}, {"f32", "b, c, a"}, {"f16", "c, a, b"}};
+    const char *sizes[] = {"[45,72]", "[2,20001]"};
+    for (int32_t i = 0; i < 2 * PLAIT_COUNT(cases); i++) {
         const char *group = formatted("group<provider=\"fuser_gpu\", body=graph (p) { b = Neg(p)"
                                       "  a = ReduceMax(b, i64[1] {1})  c = Sub(a, p)  return %s }>",
-                                      results[i / 2 % 3]);
+                                      cases[i / 2][1]);
         const char *graph =
-            formatted("graph (x: %1$s, z: %1$s) { s, u, v = %2$s(z)"
-                      "  t, w, skipped = %2$s(x) backward 0  y = Add(s, t)  return y, w }",
-                      type, group);
+            formatted("graph (x: %1$s%2$s, z: %1$s%2$s) { s, u, v = %3$s(z) backward 0"
+                      "  t, w, skipped = %3$s(x) backward 0"
+                      "  y = Add(s, t) backward 0  return y, w }",
+                      cases[i / 2][0], sizes[i % 2], group);
         const char *settings = FUSED "; memory.reorder=false; pipeline.passes=memory";
         assert_null(strstr(kernels_of(parsed(settings, graph), NULL), "Add"));
         expect_like_reference(settings, graph, NULL, 0);
     }
+}
+
+static void dropout_draws_the_mask_that_the_cpu_does(void **state) {
+    const char *graph = "graph (x: f32[N]) { s = Shape(x)"
+                        "  m = \"plait\".DropoutMask(s, f64[] {0.3})  return m }";
+    plait_model *on_gpu = parsed(FUSED, graph), *on_cpu = parsed("", graph);
+    const char *types[] = {"f32[3]", "f32[5001]", "f32[5001]", "f32[5001]"};
+    for (int32_t i = 0; i < PLAIT_COUNT(types); i++)
+        expect_close(run(on_gpu, INPUTS(types[i]))[0], run(on_cpu, INPUTS(types[i]))[0], 0);
+    assert_string_equal(kernels_of(on_gpu, INPUTS("f32[3]")), "fuser_gpu(DropoutMask)");
 }
 
 static void an_optimiser_is_one_pass_over_its_parameters(void **state) {
@@ -168,12 +150,12 @@ static void an_optimiser_is_one_pass_over_its_parameters(void **state) {
                         "  v, n = \"plait\".SGD<momentum=1.0>(w, g, lr, _, m) update"
                         "  return update w = v, update m = n }";
     plait_model *model = parsed(FUSED, graph);
-    assert_int_equal(launches_of(graph, INPUTS("f32[3000] {1}")), 1);
     run(model, INPUTS("f32[3000] {1}"));
     run(model, INPUTS("f32[3000] {1}"));
     plait_tensor *w = tensor("f32[3000]");
     assert_int_equal(plait_model_read(model, "w", w), PLAIT_OK);
     expect_close(w, tensor("f32[3000] {-2.5}"), 0);
+    assert_int_equal(launches_of(graph, INPUTS("f32[3000] {1}")), 1);
 }
 
 int main(void) {
@@ -190,8 +172,8 @@ int main(void) {
         TEST(a_node_with_too_many_inputs_for_one_kernel_is_cut),
         TEST(results_that_are_too_many_for_one_kernel_are_shared_out),
         TEST(constants_that_do_not_fit_the_argument_stand_in_the_text),
-        TEST(offsets_past_32_bits_get_a_kernel_of_their_own),
         TEST(each_output_is_written_added_or_skipped),
+        TEST(dropout_draws_the_mask_that_the_cpu_does),
         TEST(an_optimiser_is_one_pass_over_its_parameters),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

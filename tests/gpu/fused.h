@@ -3,10 +3,7 @@
 #ifndef PLAIT_TESTS_FUSED_ON_GPU_H
 #define PLAIT_TESTS_FUSED_ON_GPU_H
 
-#include <string.h>
-
-#include "tests/standin/standin.h"
-#include "tests/support/support.h"
+#include "tests/gpu/gpu.h"
 
 #define ON_GPU "pipeline.load=cuda optim; pipeline.kernels=views fuser_gpu ops; "
 #define FUSED ON_GPU "pipeline.passes=fuser_gpu memory"
@@ -41,9 +38,9 @@ static inline void expect_fusion(const char *graph, tensors inputs, const char *
 
 static inline int64_t launches_of(const char *graph, tensors inputs) {
     plait_model *model = parsed(FUSED, graph);
-    int64_t before = standin_calls("cuLaunchKernel");
+    int64_t before = calls_of("cuLaunchKernel");
     run(model, inputs);
-    return standin_calls("cuLaunchKernel") - before;
+    return calls_of("cuLaunchKernel") - before;
 }
 
 #endif

@@ -1,5 +1,5 @@
 /* The operators that are copies and fills on the GPU. */
-#include "tests/fuser_gpu/fused.h"
+#include "tests/gpu/fused.h"
 
 static void pads_of_every_mode_grow_and_cut(void **state) {
     const char *modes[] = {"constant", "edge", "reflect", "wrap"};

@@ -1,5 +1,5 @@
 /* The primitives in CUDA C, with every length of tail. */
-#include "tests/fuser_gpu/fused.h"
+#include "tests/gpu/fused.h"
 #include "tests/support/primitives.h"
 
 static void every_length_of_tail_is_right_for_every_width(void **state) {

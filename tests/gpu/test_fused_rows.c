@@ -78,11 +78,13 @@ static void columns_are_summed_whether_many_or_tall(void **state) {
 }
 
 static void smaller_teams_take_rows_and_columns_that_are_very_many(void **state) {
-    const char *graphs[] = {"graph (x: f32[2100,516]) { y = ReduceSum(x, i64[1] {1})  return y }",
-                            "graph (x: f32[5,270000]) { y = ReduceSum(x, i64[1] {0})  return y }"};
-    for (int32_t i = 0; i < PLAIT_COUNT(graphs); i++)
-        expect_close(run(parsed(FUSED, graphs[i]), NULL)[0], run(parsed("", graphs[i]), NULL)[0],
-                     2e-5);
+    const char *types[] = {"f32[5,270000]", "f32[2100,516]"};
+    for (int axis = 0; axis < 2; axis++) {
+        const char *graph =
+            formatted("graph (x: f32[M,N]) { y = ReduceSum(x, i64[1] {%d})  return y }", axis);
+        tensors inputs = INPUTS(types[axis]);
+        expect_close(run(parsed(FUSED, graph), inputs)[0], run(parsed("", graph), inputs)[0], 2e-5);
+    }
 }
 
 static void every_kind_of_dtype_folds_in_every_way(void **state) {

@@ -125,8 +125,6 @@ static uint64_t cache_key(const compilation *c, const char *source) {
 static plait_status load(const plait_gpu *gpu, const char *source, CUmodule *module) {
     PLAIT_SCOPED_ARENA(arena);
     compilation c = {0};
-    if (plait_library_open(&library) != PLAIT_OK)
-        return PLAIT_FAIL_IN("NVRTC, the CUDA toolkit's compiler, cannot be opened");
     PLAIT_TRY(choose_options(&c, gpu->architecture));
     uint64_t key = cache_key(&c, source);
     const char *folder = plait_disk_folder(&arena, "cubins");
@@ -175,6 +173,10 @@ plait_status plait_gpu_compile(plait_gpu_code *code, const char *source, const c
 }
 
 plait_gpu_code *plait_gpu_code_create(const plait_gpu *gpu) {
+    if (plait_library_open(&library) != PLAIT_OK) {
+        plait_prefix_error("NVRTC, the CUDA toolkit's compiler, cannot be opened");
+        return NULL;
+    }
     plait_arena arena = {0};
     plait_gpu_code *code = PLAIT_NEW(&arena, plait_gpu_code, 1);
     if (code)

@@ -8,7 +8,7 @@
 /* The modules that a plugin has loaded for one model. */
 typedef struct plait_gpu_code plait_gpu_code;
 
-/* NULL on failure. It may outlive the plugin `cuda`. */
+/* NULL on failure, as without NVRTC. It may outlive the plugin `cuda`. */
 plait_gpu_code *plait_gpu_code_create(const plait_gpu *gpu);
 /* Takes NULL too. */
 void plait_gpu_code_free(plait_gpu_code *code);

@@ -7,7 +7,7 @@ import ctypes.util
 import os
 import re
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -51,7 +51,11 @@ def compiled(source: Path, architecture: int) -> tuple[str, str]:
 
 def plan(model: Path, sources: Path, *words: str) -> list[str]:
     """The providers of its steps."""
-    standin = {"LD_LIBRARY_PATH": str(STANDIN), "STANDIN_SOURCES": str(sources)}
+    standin = {
+        "LD_LIBRARY_PATH": str(STANDIN),
+        "STANDIN_SOURCES": str(sources),
+        "STANDIN_IDLE": "1",
+    }
     steps = command_json("plan", model, "--pipeline", "gpu", *words, env=os.environ | standin)
     return [step["provider"] for step in steps["steps"]]
 
@@ -77,8 +81,8 @@ def all_sources(tmp_path_factory: pytest.TempPathFactory) -> list[Path]:
 def test_every_kernel_compiles_without_a_warning_or_a_spill(
     all_sources: list[Path], architecture: int
 ) -> None:
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = pool.map(lambda source: compiled(source, architecture), all_sources)
+    with ProcessPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        results = pool.map(compiled, all_sources, [architecture] * len(all_sources))
         for source, (log, _) in zip(all_sources, results, strict=True):
             assert "warning" not in log, f"{source}: {log}"
             assert set(re.findall(r"(\d+) bytes spill", log)) == {"0"}, f"{source}: {log}"
@@ -100,7 +104,8 @@ def with_standins(*libraries: str) -> dict[str, str]:
     """An environment with a cache of its own, in which the other libraries are the real ones."""
     for file in (file for name in libraries for file in STANDIN.glob(f"{name}.so.*[0-9]")):
         Path(file.name).symlink_to(file)
-    return os.environ | {"LD_LIBRARY_PATH": str(Path.cwd()), "XDG_CACHE_HOME": str(Path.cwd())}
+    here = str(Path.cwd())
+    return os.environ | {"LD_LIBRARY_PATH": here, "XDG_CACHE_HOME": here, "STANDIN_IDLE": "1"}
 
 
 def test_the_plugin_drives_the_real_nvrtc_and_keeps_its_cubin(folder: Path) -> None:

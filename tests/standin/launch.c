@@ -1,5 +1,5 @@
 /* The stand-in's modules and launches. It runs the images of the stand-in for NVRTC. A real cubin
- * loads, so that a model can be planned with it, but cannot be launched. */
+ * loads, but can be launched only while the stand-in is idle. */
 #include <elf.h>
 #include <stdlib.h>
 #include <string.h>
@@ -181,6 +181,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                               "neither `extra` nor dynamic shared memory is imitated");
     launch l = {function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}};
     STANDIN_TRY(check_limits(&l));
+    if (standin_is_idle())
+        return CUDA_SUCCESS;
     STANDIN_TRY(build(function));
     size_t bytes = function->kernel->argument_bytes;
     memcpy(l.argument, parameters[0], bytes);

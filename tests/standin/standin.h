@@ -55,6 +55,9 @@ bool standin_is_device_address(CUdeviceptr address);
  * times, and must resolve device addresses each time. If it fails, so does every later call. */
 typedef CUresult (*standin_work)(const void *arguments);
 CUresult standin_enqueue(CUstream stream, standin_work work, const void *arguments, size_t bytes);
+/* Whether the variable STANDIN_IDLE is set. Work is then checked and dropped, so that a large model
+ * can be planned in no time. */
+bool standin_is_idle(void);
 /* Does all the work that any stream holds. */
 CUresult standin_drain(void);
 

@@ -162,25 +162,20 @@ static plait_status clip_shape(const plait_shape *call) {
     return number_pointwise_shape(call);
 }
 
-/* As PyTorch's clamp, an input that lies on a bound gets the gradient. As its ReLU6, which is
- * exported as a Clip from 0 to 6, it does not; the output is then enough to tell. */
+/* An input that lies on a bound gets none, so the output is enough to tell. */
 static plait_status clip_gradient(plait_node *node, plait_value *const *output_grads,
                                   const bool *wanted, plait_value **input_grads) {
     plait_builder b = plait_builder_backward(node);
     plait_value *x = host->node_input(node, 0), *low = host->node_input(node, 1);
-    plait_value *high = host->node_input(node, 2), *dy = output_grads[0];
-    plait_value *zero = number_like(b, dy, 0);
-    if (is_number(low, 0) && is_number(high, 6)) {
-        input_grads[0] = plait_sum_to(b, between(b, host->node_output(node, 0), 0, 6, dy), x);
-        return PLAIT_OK;
-    }
+    plait_value *high = host->node_input(node, 2), *y = host->node_output(node, 0);
+    plait_value *dy = output_grads[0], *zero = number_like(b, dy, 0);
     if (high) {
-        plait_value *above = MAKE(Less, high, low ? MAKE(Max, x, low) : x);
+        plait_value *above = MAKE(LessOrEqual, high, y);
         input_grads[2] = plait_sum_to(b, MAKE(Where, above, dy, zero), high);
         dy = MAKE(Where, above, zero, dy);
     }
     if (low) {
-        plait_value *below = MAKE(Less, x, low);
+        plait_value *below = MAKE(LessOrEqual, y, low);
         input_grads[1] = plait_sum_to(b, MAKE(Where, below, dy, zero), low);
         dy = MAKE(Where, below, zero, dy);
     }

@@ -122,7 +122,7 @@ static void kinks_and_ties_go_as_in_pytorch(void **state) {
     expect_slopes("y = Mish(x)", "0", "0.6");
     expect_slopes("y = HardSigmoid<alpha=0.25>(x)", "-2, 2, 0", "0, 0, 0.25");
     expect_slopes("y = HardSwish(x)", "-3, 3", "0, 1");
-    expect_slopes("y = Clip(x, f32[] {-1}, f32[] {1})", "-2, -1, 1, 2", "0, 1, 1, 0");
+    expect_slopes("y = Clip(x, f32[] {-1}, f32[] {1})", "-2, -1, 0, 1, 2", "0, 0, 1, 0, 0");
     expect_slopes("y = Clip(x, f32[] {0}, f32[] {6})", "0, 3, 6", "0, 1, 0");
     expect_slopes("y = Max(x, f32[] {1})", "0, 1, 2", "0, 0.5, 1");
     expect_slopes("y = ReduceMax(x)", "3, 1, 3", "0.5, 0, 0.5");

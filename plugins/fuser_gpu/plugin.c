@@ -129,7 +129,7 @@ static plait_status compile(plait_claim *claim) {
         return PLAIT_FAILED;
     *k = (kernel){arena, claim->plugin, method_for(claim->plugin, claim->node)};
     k->may_add = host->node_phase(claim->node) == PLAIT_BACKWARD;
-    plait_status status = k->how->compile(k, claim);
+    plait_status status = k->how ? k->how->compile(k, claim) : PLAIT_DECLINED;
     if (status == PLAIT_OK)
         status = join_sources(k);
     if (status == PLAIT_OK)

@@ -14,9 +14,9 @@ typedef struct plait_mask_draws {
 #ifdef __CUDACC__
 __device__
 #endif
-/* SplitMix64's number at a position of its sequence. */
-static inline unsigned long long plait_random_bits(unsigned long long seed,
-                                                   unsigned long long position) {
+    /* SplitMix64's number at a position of its sequence. */
+    static inline unsigned long long
+    plait_random_bits(unsigned long long seed, unsigned long long position) {
     unsigned long long z = seed + position * 0x9e3779b97f4a7c15ULL;
     z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9ULL;
     z = (z ^ z >> 27) * 0x94d049bb133111ebULL;

@@ -175,7 +175,9 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void **parameters, void **extra) {
     STANDIN_CALL;
-    STANDIN_TRY(check_loaded(function ? function->module : NULL));
+    if (!function)
+        return standin_refuse(CUDA_ERROR_INVALID_HANDLE, "a launch of no function");
+    STANDIN_TRY(check_loaded(function->module));
     if (shared_bytes || extra || !parameters)
         return standin_refuse(CUDA_ERROR_NOT_SUPPORTED,
                               "neither `extra` nor dynamic shared memory is imitated");

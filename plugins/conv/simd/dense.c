@@ -66,8 +66,8 @@ VEC_INLINE void gate_tile(plait_sums *tile, int rows, int vectors, int lanes, co
     }
 }
 
-VEC_INLINE void multiply_tile(int rows, int vectors, int lanes, const product *p, const panel *at,
-                              int64_t pixel, plait_ahead *ahead) {
+VEC_INLINE void multiply_tile(int rows, int vectors, int lanes, bool gates, const product *p,
+                              const panel *at, int64_t pixel, plait_ahead *ahead) {
     const outlet *o = &p->outlet;
     float *out = o->out + pixel * o->out_stride + at->channel;
     const float *addend = o->addend ? o->addend + pixel * o->addend_stride + at->channel : NULL;
@@ -77,7 +77,7 @@ VEC_INLINE void multiply_tile(int rows, int vectors, int lanes, const product *p
         if (addend)
             __builtin_prefetch(addend + r * o->addend_stride);
     }
-    for (int r = 0; o->gate && r < rows; r++)
+    for (int r = 0; gates && r < rows; r++)
         __builtin_prefetch(o->gate + (pixel + r) * o->gate_stride + at->channel);
     plait_sums tile = {0};
     if (o->bias)
@@ -99,7 +99,7 @@ VEC_INLINE void multiply_tile(int rows, int vectors, int lanes, const product *p
     }
     if (addend)
         plait_tile_add(&tile, rows, vectors, lanes, addend, o->addend_stride);
-    if (o->gate)
+    if (gates)
         gate_tile(&tile, rows, vectors, lanes, o, o->gate + pixel * o->gate_stride + at->channel);
     if (p->clamps)
         plait_tile_clamp(&tile, rows, vectors, o->low, o->high);
@@ -109,7 +109,12 @@ VEC_INLINE void multiply_tile(int rows, int vectors, int lanes, const product *p
 /* Most of all work is done here, so it has the registers to itself. */
 static __attribute__((noinline)) void multiply_whole_tile(const product *p, const panel *at,
                                                           int64_t pixel, plait_ahead *ahead) {
-    multiply_tile(PLAIT_TILE_ROWS, PLAIT_TILE_VECTORS, VEC_LANES, p, at, pixel, ahead);
+    multiply_tile(PLAIT_TILE_ROWS, PLAIT_TILE_VECTORS, VEC_LANES, false, p, at, pixel, ahead);
+}
+
+static __attribute__((noinline)) void multiply_gated_tile(const product *p, const panel *at,
+                                                          int64_t pixel, plait_ahead *ahead) {
+    multiply_tile(PLAIT_TILE_ROWS, PLAIT_TILE_VECTORS, VEC_LANES, true, p, at, pixel, ahead);
 }
 
 static __attribute__((noinline)) void multiply_edge_tile(const product *p, const panel *at,
@@ -117,7 +122,7 @@ static __attribute__((noinline)) void multiply_edge_tile(const product *p, const
                                                          plait_ahead *ahead) {
     int vectors = (columns + VEC_LANES - 1) / VEC_LANES;
     int lanes = columns - (vectors - 1) * VEC_LANES;
-    PLAIT_TILE_DISPATCH(multiply_tile, rows, vectors, lanes, p, at, pixel, ahead);
+    PLAIT_TILE_DISPATCH(multiply_tile, rows, vectors, lanes, p->outlet.gate, p, at, pixel, ahead);
 }
 
 VEC_INLINE int panel_columns(const product *p, const panel *at) {
@@ -145,7 +150,7 @@ static void multiply_block(const product *p, const panel *first, const panel *en
         for (panel at = *first; at.channel < end->channel; next_panel(p, &at)) {
             int columns = panel_columns(p, &at);
             if (rows == PLAIT_TILE_ROWS && columns == PLAIT_TILE_COLUMNS)
-                multiply_whole_tile(p, &at, pixel, &ahead);
+                (p->outlet.gate ? multiply_gated_tile : multiply_whole_tile)(p, &at, pixel, &ahead);
             else
                 multiply_edge_tile(p, &at, pixel, (int)rows, columns, &ahead);
         }

@@ -58,7 +58,7 @@ VEC_INLINE void add_line(shape s, const block *b, vec *sums, const float *line, 
 static __attribute__((noinline)) void finish_partly(outlet o, int64_t spacing, block b,
                                                     int64_t channel, int lanes, const vec *sums) {
     for (int64_t out = 0; out < b.count; out++)
-        finish(&o, b.pixel + out * spacing, channel, lanes, sums[out]);
+        finish_with(false, &o, b.pixel + out * spacing, channel, lanes, sums[out]);
 }
 
 VEC_INLINE void sum_vector(shape s, const row *r, const block *b, int64_t channel, int lanes,
@@ -78,7 +78,8 @@ VEC_INLINE void filter_vector(shape s, const row *r, const block *b, int64_t cha
     VEC_UNROLL
     for (int out = 0; out < s.width; out++)
         if (!s.at_edge || out < b->count)
-            finish(&r->outlet, b->pixel + out * r->spacing, channel, VEC_LANES, sums[out]);
+            finish_with(false, &r->outlet, b->pixel + out * r->spacing, channel, VEC_LANES,
+                        sums[out]);
 }
 
 VEC_INLINE void filter_block(shape s, const row *r, const block *b) {
@@ -94,6 +95,25 @@ VEC_INLINE void filter_block(shape s, const row *r, const block *b) {
         vec sums[WIDE_BLOCK] = {0};
         sum_vector(edge, r, b, channel, lanes, sums);
         finish_partly(r->outlet, r->spacing, *b, channel, lanes, sums);
+    }
+}
+
+/* A gate comes after its block, so that the loops above keep their registers in inference. */
+static __attribute__((noinline)) void gate_block(const conv_part *part, int64_t pixel,
+                                                 int64_t count) {
+    outlet o = outlet_of(part);
+    int64_t channels = conv_length(part->box.channels);
+    for (; count > 0; count--, pixel += part->layer->x.dilation) {
+        float *out = o.out + pixel * o.out_stride;
+        const float *gate = o.gate + pixel * o.gate_stride;
+        int64_t c = 0;
+        for (; c + VEC_LANES <= channels; c += VEC_LANES)
+            vec_store(out + c, gated(&o, vec_load(out + c), vec_load(gate + c)));
+        int lanes = (int)(channels - c);
+        if (lanes > 0)
+            vec_store_part(out + c,
+                           gated(&o, vec_load_part(out + c, lanes), vec_load_part(gate + c, lanes)),
+                           lanes);
     }
 }
 
@@ -131,6 +151,8 @@ VEC_INLINE void filter_neighbours(int taps, int stride, const conv_part *part, c
             filter_block((shape){taps, stride, NARROW_BLOCK}, r, &b);
         else
             filter_block((shape){taps, stride, WIDE_BLOCK}, r, &b);
+        if (part->gate)
+            gate_block(part, pixel, b.count);
         left -= b.count;
         x += b.count * r->spacing;
         pixel += b.count * r->spacing;

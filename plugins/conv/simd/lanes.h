@@ -43,14 +43,19 @@ VEC_INLINE vec gated(const outlet *o, vec x, vec gate) {
     return (vec)((ivec)x & ~((gate <= o->gate_low) | (gate >= o->gate_high)));
 }
 
-/* Adds the addend, gates, clamps, and stores. A NaN stays. */
-VEC_INLINE void finish(const outlet *o, int64_t pixel, int64_t channel, int lanes, vec x) {
+/* Adds the addend, gates if it is told to, clamps, and stores. A NaN stays. */
+VEC_INLINE void finish_with(bool gates, const outlet *o, int64_t pixel, int64_t channel, int lanes,
+                            vec x) {
     if (o->addend)
         x += vec_load_lanes(o->addend + pixel * o->addend_stride + channel, lanes);
-    if (o->gate)
+    if (gates)
         x = gated(o, x, vec_load_lanes(o->gate + pixel * o->gate_stride + channel, lanes));
     x = vec_lesser(vec_splat(o->high), vec_greater(vec_splat(o->low), x));
     vec_store_lanes(o->out + pixel * o->out_stride + channel, x, lanes);
+}
+
+VEC_INLINE void finish(const outlet *o, int64_t pixel, int64_t channel, int lanes, vec x) {
+    finish_with(o->gate, o, pixel, channel, lanes, x);
 }
 
 #endif

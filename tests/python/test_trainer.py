@@ -184,9 +184,12 @@ def test_weights_that_only_a_branch_reads_are_trained() -> None:
     text = """(float[N,5] x, bool flag) => (float[N,3] y) {
         y = If(flag) <
             then_branch = all () => (float[N,3] a) {
-                p = MatMul(x, w1)  q = Add(p, b1)  t = Tanh(q)  h = Add(t, t)  a = Gemm<transB=1>(h, w2, b2)
+                p = MatMul(x, w1)  q = Add(p, b1)  t = Tanh(q)  h = Add(t, t)
+                a = Gemm<transB=1>(h, w2, b2)
             },
-            else_branch = none () => (float[N,3] b) { p = MatMul(x, w1)  b = Gemm<transB=1>(p, w2) }>
+            else_branch = none () => (float[N,3] b) {
+                p = MatMul(x, w1)  b = Gemm<transB=1>(p, w2)
+            }>
     }"""
     trainer, by_hand = plait.Trainer(model(text, 21, **WEIGHTS), SGD), ByHand(SGD)
     for _ in range(3):

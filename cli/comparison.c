@@ -7,6 +7,8 @@
 
 enum { MOST_STEPS_SHOWN = 12 };
 
+#define NOISY 1.2 /* an interval's high over its low */
+
 static plait_status gather(const void *args, plait_model *model,
                            const plait_tensor *const **inputs) {
     job work = {.model = model};
@@ -32,7 +34,9 @@ static void print_results(const plait_race *race, int32_t index) {
 
 static void print_verdict(const plait_side *side, int32_t index) {
     const char *verdict = plait_verdict(side->speedup);
-    if (strcmp(verdict, "same") == 0)
+    if (strcmp(verdict, "same") == 0 && side->speedup.high > NOISY * side->speedup.low)
+        printf("It is too noisy to tell A from %c", 'A' + index);
+    else if (strcmp(verdict, "same") == 0)
         printf("A and %c are the same, as far as can be told", 'A' + index);
     else
         printf("%c is %s", 'A' + index, *verdict == 'b' ? "faster" : "slower");

@@ -6,6 +6,7 @@
 #include "cli/print.h"
 #include "tools/feeds.h"
 #include "tools/file.h"
+#include "tools/open.h"
 #include "tools/text.h"
 #include "tools/timing.h"
 #include "tools/train/gradients.h"
@@ -40,20 +41,9 @@ const char *pipeline_name(const arguments *args) {
     return name && *name ? name : "pipeline";
 }
 
-/* A file whose name ends in .txt holds a graph as text. */
-static plait_model *load_model(const arguments *args, const plait_config *config) {
-    if (!plait_ends_with(args->model, ".txt"))
-        return plait_model_load(args->model, config);
-    const char *text = plait_read_file(args->arena, args->model, &(size_t){0});
-    plait_model *model = text ? plait_model_parse(text, config) : NULL;
-    if (!model)
-        plait_prefix_error("%s", args->model);
-    return model;
-}
-
 plait_status job_load(job *work, const arguments *args, const plait_config *config) {
     double start = plait_seconds();
-    *work = (job){.model = load_model(args, config)};
+    *work = (job){.model = plait_open_model(args->model, config)};
     work->load_seconds = plait_seconds() - start;
     return work->model ? PLAIT_OK : PLAIT_FAILED;
 }

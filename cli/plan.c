@@ -43,6 +43,17 @@ static bool observe(void *user, const plait_event *event) {
 
 /* ---- The steps, and the graph */
 
+static plait_text remarks(const plait_step_report *step) {
+    plait_text text = {""};
+    if (step->n_outputs > 1)
+        plait_text_add(&text, " and %d more", step->n_outputs - 1);
+    if (step->n_skipped > 0)
+        plait_text_add(&text, "  (skips %d)", step->n_skipped);
+    if (step->overlaps)
+        plait_text_add(&text, "  (overlaps)");
+    return text;
+}
+
 static void print_plan(const plait_report *report) {
     int width = (int)strlen("result");
     for (int32_t i = 0; i < report->n_steps; i++) {
@@ -55,7 +66,7 @@ static void print_plan(const plait_report *report) {
         printf("%4d  %7d  %-8s  %-10s  %-*s  %s %s %s%s\n", i, step->segment,
                plait_phase_name(step->phase), step->provider, width,
                layout_text(&step->output).text, plait_step_ops(step).text, step->adds ? "+>" : "->",
-               printable(step->result).text, step->overlaps ? "  (overlaps)" : "");
+               printable(step->result).text, remarks(step).text);
     }
     printf("\n%d step%s, in an arena of %s\n", report->n_steps, report->n_steps == 1 ? "" : "s",
            bytes_text((double)report->arena_bytes).text);

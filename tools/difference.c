@@ -35,10 +35,11 @@ static extent extent_of(const plait_tensor *tensor) {
     return all;
 }
 
-/* The first output is the model's own, and the gradients follow it. */
+/* The model's own output counts too, since all gradients may be zero on paper, as a softmax's are.
+ */
 static double least_norm(const plait_named_tensors *wanted) {
     double squares = 0;
-    for (int32_t i = 1; i < wanted->count; i++)
+    for (int32_t i = 0; i < wanted->count; i++)
         squares = fmax(squares, extent_of(&wanted->at[i].tensor).squares);
     return sqrt(squares) * GRADIENT_FLOOR;
 }

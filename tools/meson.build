@@ -10,7 +10,7 @@ train_sources = files(
 tools_libraries = [
   static_library(
     'plait-tools',
-    'feeds.c', 'json.c', 'npy.c', 'peak.c', 'plan.c', 'profile.c', 'results.c', 'tensor_file.c',
+    'feeds.c', 'json.c', 'npy.c', 'open.c', 'peak.c', 'plan.c', 'profile.c', 'results.c', 'tensor_file.c',
     'timing.c',
     'lab/facts.c', 'lab/interval.c', 'lab/moves.c', 'lab/page.c', 'lab/race.c', 'lab/recipe.c',
     'lab/search.c', 'lab/side.c', carried_texts,

@@ -36,7 +36,8 @@ json_t *plait_step_json(const plait_step_report *step) {
                                plait_json_integers(output->strides, output->rank));
     json_t *cost =
         json_pack("{sI sI}", "flops", (json_int_t)step->flops, "bytes", (json_int_t)step->bytes);
-    json_t *how = json_pack("{sb sb sb}", "overlaps", step->overlaps, "adds", step->adds,
+    json_t *how = json_pack("{si si sb sb sb}", "outputs", step->n_outputs, "skipped",
+                            step->n_skipped, "overlaps", step->overlaps, "adds", step->adds,
                             "on_device", output->device > PLAIT_CPU);
     return plait_json_merge(plait_json_merge(what, result), plait_json_merge(cost, how));
 }

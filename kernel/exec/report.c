@@ -107,8 +107,11 @@ static const plait_step_report *put_job(layout *out, const runner *r, const job 
                                 .seconds = j->seconds,
                                 .start = j->start,
                                 .overlaps = j->overlaps};
-    for (int32_t i = 0; !is_copy && i < node->n_outputs; i++)
+    report.n_outputs = is_copy ? 1 : node->n_outputs;
+    for (int32_t i = 0; !is_copy && i < node->n_outputs; i++) {
         report.adds |= s->requests[i] == PLAIT_ADD;
+        report.n_skipped += s->requests[i] == PLAIT_SKIP;
+    }
     const char *source =
         is_copy || !s->step->kernel->source ? NULL : s->step->kernel->source(s->run.kernel);
     report.source = source ? put_text(out, source) : NULL;

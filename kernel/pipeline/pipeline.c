@@ -40,8 +40,10 @@ static plait_status check_sections(pipeline *p) {
         plait_suggestion_offer(&suggestion, SECTION);
         for (int32_t k = 0; k < plugins.count; k++)
             plait_suggestion_offer(&suggestion, plugins.at[k]);
+        plait_text close = plait_suggestion_text(&suggestion);
         return PLAIT_FAIL("%s: the section [%s] belongs to no plugin%s", line->where, line->section,
-                          plait_suggestion_text(&suggestion).text);
+                          *close.text ? close.text
+                                      : "; one of your own is found through plugin_path");
     }
     return PLAIT_OK;
 }

@@ -153,6 +153,6 @@ plait_status plait_group_by_property(plait_graph *graph, const plait_property *p
         .size = sizeof g.selection, .plugin = state, .nodes = g.members, .contains = contains};
     memcpy(&g.property, property, PLAIT_MIN(property->size, sizeof g.property));
     if (!g.property.starts)
-        return PLAIT_FAIL("the property of %s does not say where a subgraph starts", provider);
+        return PLAIT_FAIL("the property of %s has no `starts`, or its `size` is not set", provider);
     return group_all(&g);
 }

@@ -1210,7 +1210,7 @@
         <var-decl name='end' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='plait_step_report' size-in-bits='2432' is-struct='yes' visibility='default' id='c923331f'>
+    <class-decl name='plait_step_report' size-in-bits='2496' is-struct='yes' visibility='default' id='c923331f'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='8f92235e' visibility='default'/>
       </data-member>
@@ -1255,6 +1255,12 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='2368'>
         <var-decl name='source' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='2432'>
+        <var-decl name='n_outputs' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='2464'>
+        <var-decl name='n_skipped' type-id='3ff5601b' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='plait_tensor' size-in-bits='1664' is-struct='yes' visibility='default' id='452ca53f'>

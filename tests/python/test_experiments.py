@@ -111,6 +111,15 @@ def test_ab_takes_several_models_and_inputs_and_gradients() -> None:
     assert found["comparisons"][0]["sides"][0]["kernels"] > 3
 
 
+def test_gradients_that_are_only_rounding_agree_and_a_graph_may_be_text() -> None:
+    graph = "graph (x: f32[9,64]) { w = f32[64,8] random  m = MatMul(x, w)  y = Softmax(m)"
+    Path("g.txt").write_text(graph + " return y }")
+    assert not command_json("ab", "g.txt", "reference", "train", "--wrt", "w", *QUICK)[
+        "results_differ"
+    ]
+    assert command_json("bisect", "g.txt", "--wrt", "w")["pass"] is None
+
+
 def test_tune_drops_what_is_slow_and_keeps_the_results() -> None:
     words = ["tune", *MODEL, "--pipeline", slow(), "--threads", 1, "--seconds", 4, "-o", "best.ini"]
     found = command_json(*words)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "tools/bisect/copier.h"
+#include "tools/open.h"
 
 /* What is known of a value of the whole model. */
 typedef struct {
@@ -88,7 +89,7 @@ plait_slicer *plait_slicer_create(const plait_subject *subject, const plait_conf
     plait_config config = *reference;
     config.edit = expose_all;
     config.edit_arg = s;
-    if ((s->model = plait_model_load(subject->path, &config)) &&
+    if ((s->model = plait_open_model(subject->path, &config)) &&
         plait_results_compute(&s->values, s->model, subject->inputs) == PLAIT_OK &&
         survey(s, variables) == PLAIT_OK)
         return s;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "tools/child.h"
+#include "tools/open.h"
 #include "tools/timing.h"
 #include "tools/train/gradients.h"
 
@@ -27,7 +28,7 @@ plait_model *plait_subject_load(const plait_subject *subject, plait_config confi
     config.compile_later = true;
     config.edit = subject->wrt ? add_gradients : NULL;
     config.edit_arg = (void *)subject->wrt;
-    return subject->path ? plait_model_load(subject->path, &config)
+    return subject->path ? plait_open_model(subject->path, &config)
                          : plait_model_build(subject->build, subject->build_arg, &config);
 }
 

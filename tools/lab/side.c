@@ -7,6 +7,7 @@
 #include "sdk/base/graph.h"
 #include "sdk/cache/disk.h"
 #include "tools/lab/facts.h"
+#include "tools/open.h"
 #include "tools/profile.h"
 #include "tools/timing.h"
 
@@ -63,7 +64,7 @@ static plait_status load(server *s, greeting *hello) {
     config.on_event = on_event;
     config.user = s;
     double start = plait_seconds();
-    if (!(s->model = plait_model_load(s->work->model, &config)))
+    if (!(s->model = plait_open_model(s->work->model, &config)))
         return PLAIT_FAILED;
     double load_seconds = plait_seconds() - start;
     double first_seconds;

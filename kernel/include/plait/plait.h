@@ -163,6 +163,7 @@ typedef struct plait_step_report {
     bool overlaps;      /* there is no barrier between it and the step before */
     bool adds;          /* it adds into an output */
     const char *source; /* the code that its provider generated, or NULL */
+    int32_t n_outputs, n_skipped;
 } plait_step_report;
 
 typedef struct plait_report {

@@ -23,8 +23,8 @@ MOST_BYTES = 50_000_000
 
 # They keep their places, by which they find each other.
 BUILT = (
-    "kernel/libplait.so",
-    "tools/**/libplait*.so",
+    "kernel/libplait.so.[0-9]",
+    "tools/libplait-train.so.[0-9]",
     "plugins/*.so",
     "conf/*.ini",
     "cli/plait",

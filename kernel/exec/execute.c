@@ -178,7 +178,8 @@ static plait_status run_jobs(runner *r, const live_stage *g, job *first, int32_t
     if (runner_is_cancelled(r))
         return PLAIT_FAIL("the run was cancelled");
     for (int32_t i = 0; i < count && r->plan->graph->n_updates > 0; i++)
-        r->is_updating |= r->plan->steps.at[first[i].step].node->phase == PLAIT_UPDATE;
+        if (r->plan->steps.at[first[i].step].node->phase == PLAIT_UPDATE)
+            PLAIT_TRY(runner_begin_updates(r));
     return job_is_tasks(r, first) ? run_region(r, g, first, count)
            : count > 1            ? replay(r, first, count)
                                   : run_alone(r, first);

@@ -103,7 +103,8 @@ static plait_status copy_output(runner *r, int32_t index) {
     plait_tensor from =
         output->allocated ? laid_out(r, index, output->allocated, PLAIT_CPU) : *computed(r, index);
     PLAIT_TRY(find_buffer(r, index));
-    r->is_updating |= is_update(r, index);
+    if (is_update(r, index))
+        PLAIT_TRY(runner_begin_updates(r));
     plait_tensor to = laid_out(r, index, output->data, output->device);
     return device_copy(r->plan->pipeline, r->streams, &to, &from);
 }

@@ -13,6 +13,15 @@ bool runner_is_cancelled(const runner *r) {
     return r->call->cancelled && !r->is_updating && r->call->cancelled(r->call->user);
 }
 
+/* A device tells of a fault, such as a bad index, only when it is waited for. */
+plait_status runner_begin_updates(runner *r) {
+    for (int32_t device = PLAIT_CPU + 1;
+         !r->is_updating && device < device_limit(r->plan->pipeline); device++)
+        PLAIT_TRY(device_finish(r->plan->pipeline, r->streams, device));
+    r->is_updating = true;
+    return PLAIT_OK;
+}
+
 /* ---- What a running kernel can ask for */
 
 static bool cancelled(const plait_run *run) {

@@ -119,6 +119,8 @@ void runner_destroy(runner *r);
 plait_status runner_run(runner *r, const plait_call *call);
 void runner_mark_changed(runner *r, live_slot *s);
 bool runner_is_cancelled(const runner *r);
+/* Before anything that may write a parameter. */
+plait_status runner_begin_updates(runner *r);
 
 /* ---- outputs.c, in the order of a run */
 

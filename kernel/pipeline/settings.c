@@ -7,7 +7,10 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "kernel/base/error.h"
 
 enum { LONGEST_LINE = 1 << 16, MOST_LINES = 10000 };
 
@@ -27,14 +30,16 @@ typedef struct {
 char *arena_format(plait_arena *arena, const char *format, ...) {
     va_list args;
     va_start(args, format);
-    size_t bytes = (size_t)vsnprintf(NULL, 0, format, args) + 1;
+    char *text;
+    int length = vasprintf(&text, format, args);
     va_end(args);
-    char *text = PLAIT_NEW(arena, char, bytes);
-    va_start(args, format);
-    if (text)
-        vsnprintf(text, bytes, format, args);
-    va_end(args);
-    return text;
+    if (length < 0) {
+        error_set("out of memory");
+        return NULL;
+    }
+    char *kept = plait_arena_string(arena, text);
+    free(text);
+    return kept;
 }
 
 static char *trimmed(plait_arena *arena, const char *start, const char *end) {

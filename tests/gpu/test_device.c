@@ -139,6 +139,17 @@ static void a_bad_index_fails_one_run_and_no_other(void **state) {
     }
 }
 
+static void a_bad_index_updates_no_parameter(void **state) {
+    plait_model *model = parsed(UNFUSED, "graph (i: i64[2]) { w = parameter f32[2,2] {1, 2, 3, 4}"
+                                         "  g = Gather(w, i)  return update w = g }");
+    plait_tensor *w = tensor("f32[2,2] {0}");
+    assert_null(plait_model_report(model, INPUTS("i64[2] {1, 2}")));
+    plait_call call = {sizeof call, INPUTS("i64[2] {1, 2}")};
+    assert_int_equal(plait_model_run(model, &call), PLAIT_FAILED);
+    assert_int_equal(plait_model_read(model, "w", w), PLAIT_OK);
+    expect_close(w, tensor("f32[2,2] {1, 2, 3, 4}"), 0);
+}
+
 static void concat_takes_strided_and_empty_parts(void **state) {
     expect_on_gpu(
         "graph (a: f32[3,2], b: f32[4,3], c: f32[3,0]) { t = Transpose(b)  m = MatMul(t, b)"
@@ -244,6 +255,7 @@ int main(void) {
         TEST(a_caller_may_bring_buffers_on_the_device),
         TEST(gathers_and_their_gradients_agree),
         TEST(a_bad_index_fails_one_run_and_no_other),
+        TEST(a_bad_index_updates_no_parameter),
         TEST(concat_takes_strided_and_empty_parts),
         TEST(a_segment_is_captured_once_for_each_size_and_then_replayed),
         TEST(threads_that_never_met_cuda_get_the_same_bits),

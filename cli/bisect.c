@@ -73,19 +73,6 @@ static plait_status reproducing_command(const arguments *args, const plait_bisec
     return add_flag(arena, words, "--tolerance", plait_format(arena, "%g", b->tolerance));
 }
 
-static void print_for_shell(const plait_words *words) {
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:";
-    for (int32_t i = 0; i < words->count; i++) {
-        const char *word = words->at[i], *quote = word[strspn(word, plain)] ? "'" : "";
-        printf("%s%s", i ? " " : "", quote);
-        for (; *word; word++)
-            fputs(*word == '\'' ? "'\\''" : printable((char[]){*word, '\0'}).text, stdout);
-        fputs(quote, stdout);
-    }
-    putchar('\n');
-}
-
 /* ---- For people */
 
 static void print_outcome(const plait_outcome *outcome) {

@@ -6,10 +6,10 @@
 #include "cli/job.h"
 #include "cli/print.h"
 
-static const command *const commands[] = {&run_command,     &bench_command,      &plan_command,
-                                          &opt_command,     &grad_command,       &train_command,
-                                          &ab_command,      &bisect_command,     &tune_command,
-                                          &plugins_command, &new_plugin_command, &config_command};
+static const command *const commands[] = {
+    &run_command,        &bench_command,        &plan_command,   &opt_command,  &grad_command,
+    &train_command,      &ab_command,           &bisect_command, &tune_command, &plugins_command,
+    &new_plugin_command, &check_plugin_command, &config_command};
 
 static void print_usage(FILE *to) {
     fputs("Usage: plait COMMAND [OPTION...]\nCompiles and runs ONNX models.\n\n", to);

@@ -1,6 +1,7 @@
 #include "cli/print.h"
 
 #include <ctype.h>
+#include <string.h>
 
 #include "sdk/base/tensor.h"
 
@@ -52,4 +53,17 @@ plait_status print_json(json_t *document) {
     puts(text);
     free(text);
     return PLAIT_OK;
+}
+
+void print_for_shell(const plait_words *words) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:";
+    for (int32_t i = 0; i < words->count; i++) {
+        const char *word = words->at[i], *quote = word[strspn(word, plain)] ? "'" : "";
+        printf("%s%s", i ? " " : "", quote);
+        for (; *word; word++)
+            fputs(*word == '\'' ? "'\\''" : printable((char[]){*word, '\0'}).text, stdout);
+        fputs(quote, stdout);
+    }
+    putchar('\n');
 }

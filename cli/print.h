@@ -4,6 +4,7 @@
 
 #include "sdk/base/plugin.h"
 #include "tools/json.h"
+#include "tools/text.h"
 
 /* Takes a terminal back to the start of an empty line. */
 #define CLEAR_LINE "\r\033[K"
@@ -17,6 +18,8 @@ plait_text layout_text(const plait_tensor *tensor);
 
 /* To the standard error, as "plait: KIND MESSAGE". */
 void print_message(const char *kind, const char *message);
+/* As one line, quoted so that it can be pasted. */
+void print_for_shell(const plait_words *words);
 /* Takes the document over. NULL is a failure for want of memory. */
 plait_status print_json(json_t *document);
 

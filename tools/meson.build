@@ -18,6 +18,8 @@ tools_libraries = [
     'child.c', 'difference.c', 'file.c', 'lineup.c', 'pass_log.c', 'save.c', 'text.c',
     'bisect/bisect.c', 'bisect/copier.c', 'bisect/cost.c', 'bisect/shrink.c', 'bisect/slice.c',
     'bisect/trial.c',
+    'check/case.c', 'check/check.c', 'check/judge.c', 'check/patterns.c', 'check/sample.c',
+    'check/sketch.c', 'check/smaller.c', 'check/subject.c', 'check/watch.c',
     'see/diff.c', 'see/dot.c', 'see/trace.c', 'see/why.c',
     dependencies: tools_need,
     pic: true,

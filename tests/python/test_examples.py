@@ -165,6 +165,14 @@ def test_each_example_exports_one_symbol(built: Path, name: str) -> None:
     assert listed.split() == ["plait_plugin_entry"]
 
 
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_each_example_passes_check_plugin(built: Path, name: str) -> None:
+    program = built.parent / "moved/bin/plait"
+    report = command_json("check-plugin", built / f"{name}.so", "--cases", 100, program=program)
+    assert report["findings"] == []
+    assert report["cases"] >= 20
+
+
 def test_new_plugin_writes_a_start_that_works_under_its_own_name(prefix: Path) -> None:
     program = prefix / "bin/plait"
     for kind in ("fuser", "pass", "kernel", "operator", "property", "device"):

@@ -155,6 +155,12 @@ static plait_window_axis whole_axis(int64_t length) {
         .stride = 1, .dilation = 1, .kernel = length, .input = length, .output = 1};
 }
 
+/* These have one result for each channel, even of an image with no pixels. */
+static bool pools_whole_images(const plait_node *node) {
+    return plait_is_op(node, "ReduceMean") || plait_is_op(node, "GlobalAveragePool") ||
+           plait_is_op(node, "GlobalMaxPool");
+}
+
 conv_layer conv_layer_of(const plait_node *node, conv_kind kind, const plait_tensor *input,
                          const plait_type *weights) {
     conv_layer layer = {.kind = kind,
@@ -163,8 +169,10 @@ conv_layer conv_layer_of(const plait_node *node, conv_kind kind, const plait_ten
                         .groups = 1,
                         .counts_padding = plait_attr_int(node, "count_include_pad")};
     plait_window window;
-    if (plait_is_op(node, "ReduceMean")) {
-        window = (plait_window){2, {whole_axis(input->dims[2]), whole_axis(input->dims[3])}};
+    if (pools_whole_images(node)) {
+        window =
+            (plait_window){input->rank - 2,
+                           {whole_axis(input->dims[2]), whole_axis(input->dims[input->rank - 1])}};
     } else if (kind == CONV_NORM) {
         window = (plait_window){
             input->rank - 2,

@@ -135,6 +135,8 @@ static void whole_images_are_pooled(void **state) {
     expect_layer("2,150,7,7", "", "GlobalAveragePool(x)");
     expect_layer("1,70,33,21", "", "GlobalMaxPool(x)");
     expect_layer("3,9,50", "", "GlobalAveragePool(x)");
+    expect_layer("2,9,0,3", "", "GlobalAveragePool(x)");
+    expect_layer("2,9,3,0", "", "GlobalMaxPool(x)");
     expect_layer("2,70,5,6", "", "ReduceMean(x, i64[2] {-1, -2})");
     expect_layer("2,70,5,6", "", "ReduceMean<keepdims=0>(x, i64[2] {2, 3})");
 }

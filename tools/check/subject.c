@@ -125,13 +125,19 @@ static plait_status add_new(plait_arena *arena, plait_words *list, const char *w
     return PLAIT_OK;
 }
 
+/* Its options may name their operators. */
+static plait_status load_after_ops(plait_arena *arena, plait_lineup *lineup, const char *name) {
+    PLAIT_TRY(add_new(arena, &lineup->lists[PLAIT_LOAD], "ops"));
+    return add_new(arena, &lineup->lists[PLAIT_LOAD], name);
+}
+
 /* `infer` supplies what a pass may need, and `memory` makes the add requests and the writes in
  * place. A plugin's operators meet `fuser_cpu`, which compiles their expressions. */
 static plait_status line_up(plait_arena *arena, plait_subject *s) {
     const plait_offers *o = &s->offers;
     plait_words *passes = &s->lineup.lists[PLAIT_PASSES];
     bool is_fused = o->operators && !o->graph_pass;
-    PLAIT_TRY(add_new(arena, &s->lineup.lists[PLAIT_LOAD], s->name));
+    PLAIT_TRY(load_after_ops(arena, &s->lineup, s->name));
     PLAIT_TRY(add_new(arena, passes, "infer grad"));
     PLAIT_TRY(add_new(arena, passes, o->graph_pass && !o->plan_pass ? s->name : ""));
     PLAIT_TRY(add_new(arena, passes, o->property ? "partition" : ""));
@@ -190,7 +196,9 @@ plait_status plait_meet_subject(plait_arena *arena, const char *path, const plai
     s->reference = plain;
     PLAIT_TRY(plait_apply_lineup(arena, &lineup, &s->reference));
     meeting m = {s->name, plait_format(arena, "%s%s.so", folder, s->name), plain};
-    PLAIT_TRY(add_new(arena, &lineup.lists[PLAIT_LOAD], m.path ? s->name : NULL));
+    if (!m.path)
+        return PLAIT_FAILED;
+    PLAIT_TRY(load_after_ops(arena, &lineup, s->name));
     PLAIT_TRY(plait_apply_lineup(arena, &lineup, &m.loading));
     PLAIT_TRY(ask_child(arena, &m, seconds, s));
 

@@ -68,7 +68,8 @@ static bool find_family(const plait_node *node, family_key *key, int64_t *step) 
         return false;
     *key = (family_key){.weight = host->node_input(node, 1),
                         .bias = host->node_input(node, 2),
-                        .op = host->node_op(node), .phase = host->node_phase(node)};
+                        .op = host->node_op(node),
+                        .phase = host->node_phase(node)};
     const plait_node *squeeze = plait_made_by(host->node_input(node, 0), "Squeeze");
     if (!squeeze || plait_constant_ints(host->node_input(squeeze, 1), &key->axis, 1) != 1)
         return false;

@@ -27,8 +27,8 @@
     X(transpose_chain, "Transpose")                                                                \
     X(gather_as_slice, "Gather")                                                                   \
     X(empty_piece, "Concat")                                                                       \
-    X(stack_as_rows, "Concat") \
-    X(stacked_terms, "Add") \
+    X(stack_as_rows, "Concat")                                                                     \
+    X(stacked_terms, "Add")                                                                        \
     X(neutral_operand, "Add Sub Mul Div Pow And Or Xor")                                           \
     X(zero_before_softmax, "Add")                                                                  \
     X(exact_reciprocal, "Div")                                                                     \

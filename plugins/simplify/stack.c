@@ -80,10 +80,12 @@ plait_status stacked_terms(simplifier *s, plait_node *node) {
             rows[i] = host->node_input(terms.at[i], k);
         inputs[k] = plait_build(b, "Concat", PLAIT_ATTRS(PLAIT_INT("axis", 0)), rows, terms.count);
     }
-    plait_value *total = plait_build(b, host->node_op(first)->name, host->node_attrs(first), inputs, 2);
+    plait_value *total =
+        plait_build(b, host->node_op(first)->name, host->node_attrs(first), inputs, 2);
     const plait_node *reshape = plait_made_by(host->node_input(node, 1), "Reshape");
     if (reshape)
-        total = PLAIT_BUILD(b, "Reshape", host->node_attrs(reshape), total, host->node_input(reshape, 1));
+        total = PLAIT_BUILD(b, "Reshape", host->node_attrs(reshape), total,
+                            host->node_input(reshape, 1));
     return finish(s, node, &total);
 }
 
@@ -116,7 +118,8 @@ plait_status stack_as_rows(simplifier *s, plait_node *node) {
             !(rows[i] = before_unsqueezing(host->node_input(node, i))))
             return PLAIT_DECLINED;
     reshape_target target;
-    if (!find_target(&PLAIT_UNKNOWN_TYPE, plait_output_type(node, 0), &target) || !may_rewrite(s, node))
+    if (!find_target(&PLAIT_UNKNOWN_TYPE, plait_output_type(node, 0), &target) ||
+        !may_rewrite(s, node))
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     plait_value *joined = plait_build(b, "Concat", host->node_attrs(node), rows, count);

@@ -18,7 +18,8 @@ static plait_status shape(const plait_shape *call) {
 /* The pass puts its operator after the first output, and the provider runs that. */
 static plait_status append(const plait_pass_call *call) {
     plait_value *output = host->graph_output(call->graph, 0);
-    plait_node_spec spec = {sizeof spec, "test", "Twice", .inputs = &output, .n_inputs = 1, .n_outputs = 1};
+    plait_node_spec spec = {sizeof spec,       "test",        "Twice",
+                            .inputs = &output, .n_inputs = 1, .n_outputs = 1};
     plait_node *node = host->node_create(call->graph, &spec);
     return node ? host->value_replace(output, host->node_output(node, 0)) : PLAIT_FAILED;
 }
@@ -34,7 +35,8 @@ static plait_status run(const plait_run *call) {
 }
 
 static plait_status start(const plait_options *options, void **state) {
-    return strcmp(host->option(options, "starts"), "true") == 0 ? PLAIT_OK : host->fail("no licence");
+    return strcmp(host->option(options, "starts"), "true") == 0 ? PLAIT_OK
+                                                                : host->fail("no licence");
 }
 
 static plait_op ops[] = {{sizeof(plait_op), 0, "test", "Twice", 1, 1, 1, 1, .shape = shape}, {0}};
@@ -46,8 +48,9 @@ static plait_provider provider = {sizeof provider, .accept = accept, .run = run}
 plait_status function_of_nobody(void);
 
 const plait_plugin *plait_plugin_entry(const plait_host *table) {
-    static plait_plugin plugin = {sizeof plugin,      PLAIT_ABI_MAJOR,     PLAIT_ABI_MINOR, .options = options,
-                                  .start = start,     .op_tables = tables, .pass = &pass,   .provider = &provider};
+    static plait_plugin plugin = {sizeof plugin,      PLAIT_ABI_MAJOR,      PLAIT_ABI_MINOR,
+                                  .options = options, .start = start,       .op_tables = tables,
+                                  .pass = &pass,      .provider = &provider};
     host = table;
     FAULT;
     return &plugin;

@@ -26,7 +26,8 @@ static void send_signatures(int socket, const plait_plugin *plugin, bool are_own
             if (op->domain && *op->domain)
                 plait_text_add(&row.name, "\"%s\".", op->domain);
             plait_text_add(&row.name, "%s", op->name);
-            if (!(op->flags & PLAIT_OP_IMPURE))
+            bool is_request = strcmp(row.name.text, "\"plait\".Gradient") == 0;
+            if (!is_request && !(op->flags & PLAIT_OP_IMPURE))
                 plait_send(socket, &row, sizeof row);
         }
 }

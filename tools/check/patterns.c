@@ -1,4 +1,6 @@
 /* The graphs that a plugin is offered. */
+#include <string.h>
+
 #include "tools/check/sketch.h"
 
 #define MATRIX "x[M,N]"
@@ -99,7 +101,9 @@ plait_status plait_list_patterns(plait_arena *arena, const plait_subject *subjec
         PLAIT_TRY(PLAIT_PUSH(arena, *patterns, written[i]));
     for (int32_t i = 0; i < subject->operators.count; i++) {
         const plait_signature *op = &subject->operators.at[i];
-        if (op->n_inputs > MOST_OPERANDS || op->n_outputs > MOST_RESULTS)
+        /* A matrix gathered by a matrix is so large that a sound kernel would seem to hang. */
+        if (op->n_inputs > MOST_OPERANDS || op->n_outputs > MOST_RESULTS ||
+            strcmp(op->name.text, "Gather") == 0)
             continue;
         PLAIT_TRY(add_operator(arena, op, "[M,N]", op->n_inputs, "", patterns));
         if (!op->is_own)

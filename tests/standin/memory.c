@@ -154,6 +154,8 @@ static CUresult do_transfer(const void *arguments) {
         STANDIN_TRY(check_device(t->from, t->bytes, CUDA_ERROR_ILLEGAL_ADDRESS));
     void *to = t->to ? standin_memory(t->to, t->bytes) : t->cpu;
     const void *from = t->from ? standin_memory(t->from, t->bytes) : t->cpu;
+    if (!to)
+        return CUDA_ERROR_INVALID_VALUE;
     if (from)
         memcpy(to, from, t->bytes);
     else

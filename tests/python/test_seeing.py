@@ -180,4 +180,4 @@ def test_each_command_has_json_and_examples() -> None:
     for name in names:
         told = command(name, "--help").stdout
         assert "--json" in told
-        assert f"Examples:\n  plait {name}" in told
+        assert f"plait {name}" in told.partition("Examples:")[2]

@@ -1,3 +1,10 @@
+without_onednn = '/^.mkldnn.$/,/^$/d; /^(passes|kernels)/s/ (mkldnn|partition.dnn)//g'
+
 foreach name : ['gpu.ini', 'pipeline.ini', 'reference.ini', 'train.ini']
-  configure_file(input: name, output: name, copy: true, install_dir: home_dir / 'conf')
+  if get_option('kernels_only')
+    command = ['sed', '-E', without_onednn, '@INPUT@']
+    configure_file(input: name, output: name, command: command, capture: true)
+  else
+    configure_file(input: name, output: name, copy: true, install_dir: home_dir / 'conf')
+  endif
 endforeach

@@ -44,8 +44,14 @@ plait_status plait_file_to_replace(const char *path, char target[PATH_MAX]) {
                                                              : PLAIT_FAIL("the path is too long");
 }
 
+/* libzip does not free the text of a source's error with the source. */
 static plait_status outcome(const plait_new_file *file, bool worked) {
-    return worked ? PLAIT_OK : PLAIT_FAIL("%s", zip_error_strerror(zip_source_error(file->source)));
+    if (worked)
+        return PLAIT_OK;
+    zip_error_t *error = zip_source_error(file->source);
+    plait_set_error("%s", zip_error_strerror(error));
+    zip_error_fini(error);
+    return PLAIT_FAILED;
 }
 
 plait_status plait_file_start(plait_new_file *file, const char *path) {

@@ -10,8 +10,6 @@
 #include "tools/lab/page.h"
 #include "tools/text.h"
 
-#define DEFAULT_SECONDS 10.0
-
 enum { FLAG_SET_A = FLAG_OWN, FLAG_SET_B, FLAG_MODEL, FLAG_NEXT, FLAG_FAIL_IF_SLOWER };
 
 /* A model with one set of inputs: the --input and --shape flags from these places on. */
@@ -57,7 +55,6 @@ static error_t parse(int key, char *text, struct argp_state *state) {
     case_start start = {text, args->inputs.count, args->shapes.count};
     switch (key) {
     case ARGP_KEY_INIT:
-        args->seconds = DEFAULT_SECONDS;
         return stored(PLAIT_PUSH(args->arena, flags->starts, (case_start){0}));
     case FLAG_SET_A:
     case FLAG_SET_B:
@@ -242,6 +239,7 @@ const command ab_command = {
     .operands = "MODEL [MODEL.onnx...] [A] [B] [C...]",
     .options = flags,
     .parse = parse,
+    .seconds = 10,
     .own_bytes = sizeof(own_flags),
     .loads_itself = true,
     .run = ab,

@@ -10,7 +10,6 @@
 #include "cli/command.h"
 #include "tools/text.h"
 
-#define DEFAULT_SECONDS 2.0
 enum { MOST_THREADS = 1024, FLAG_GROUPS = 3 };
 
 static const struct argp_option input_flags[] = {
@@ -200,7 +199,7 @@ plait_status parse_arguments(arguments *args, int argc, char **argv) {
                                                                 : NULL,
                               .doc = help,
                               .children = groups};
-    args->seconds = DEFAULT_SECONDS;
+    args->seconds = chosen->seconds;
     argv[0] = plait_arena_string(args->arena, name.text);
     argp_err_exit_status = STATUS_WRONG_USAGE;
     args->own = plait_arena_allocate(args->arena, 1, chosen->own_bytes);

@@ -202,6 +202,7 @@ const command bench_command = {
                 "  plait bench model.onnx --input inputs.npz --profile",
     .options = flags,
     .parse = parse,
+    .seconds = 2,
     .own_bytes = sizeof(own_flags),
     .loads_itself = true,
     .run = bench,

@@ -9,8 +9,6 @@
 #include "cli/job.h"
 #include "cli/print.h"
 
-#define DEFAULT_SECONDS 30.0
-
 enum { FLAG_TIME = FLAG_OWN, FLAG_TIMEOUT };
 
 typedef struct {
@@ -22,9 +20,6 @@ static error_t parse(int key, char *text, struct argp_state *state) {
     arguments *args = state->input;
     own_flags *own = args->own;
     switch (key) {
-    case ARGP_KEY_INIT:
-        args->seconds = DEFAULT_SECONDS;
-        return 0;
     case FLAG_TIME:
         own->time = true;
         return 0;
@@ -232,6 +227,7 @@ const command bisect_command = {
             {"seconds", FLAG_SECONDS, "S", 0, "The budget for --time (default: 30)"},
             {0}},
     .parse = parse,
+    .seconds = 30,
     .own_bytes = sizeof(own_flags),
     .run = bisect,
     .loads_itself = true,

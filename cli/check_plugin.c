@@ -7,7 +7,6 @@
 #include "cli/print.h"
 #include "tools/check/check.h"
 
-#define DEFAULT_SECONDS 60.0
 #define DEFAULT_TIMEOUT 30.0
 enum { DEFAULT_CASES = 2000, DEFAULT_SIZE = 5, LARGEST_SIZE = 1 << 24 };
 enum { FLAG_SEED = FLAG_OWN, FLAG_CASES, FLAG_TIMEOUT, FLAG_GRAPH, FLAG_SIZES, FLAG_WITH };
@@ -46,7 +45,6 @@ static error_t parse(int key, char *text, struct argp_state *state) {
     own_flags *own = args->own;
     switch (key) {
     case ARGP_KEY_INIT:
-        args->seconds = DEFAULT_SECONDS;
         *own = (own_flags){.cases = DEFAULT_CASES, .timeout = DEFAULT_TIMEOUT};
         for (int32_t i = 0; i < PLAIT_LETTERS; i++)
             own->test.sizes[i] = DEFAULT_SIZE;
@@ -267,6 +265,7 @@ const command check_plugin_command = {
              "Its conditions: nan, strided, threads, callers, no-pass, declining, differences"},
             {0}},
     .parse = parse,
+    .seconds = 60,
     .own_bytes = sizeof(own_flags),
     .run = check_plugin,
 };

@@ -79,6 +79,7 @@ typedef struct command {
     /* An argp parser, whose input is the `arguments`, for its own flags and further operands. */
     argp_parser_t parse;
     size_t own_bytes;
+    double seconds; /* the default of --seconds, if it takes that */
     /* It has one of these two. It takes a MODEL if it has the first, or loads one itself. */
     plait_status (*run_on_model)(const arguments *args, job *work);
     plait_status (*run)(const arguments *args);

@@ -7,7 +7,6 @@
 #include "tools/timing.h"
 
 #define SECONDS_BETWEEN_GAUGES 0.1
-#define CLEAR_LINE "\r\033[K"
 
 static const char *plural(int64_t count) {
     return count == 1 ? "" : "s";

@@ -8,12 +8,8 @@
 #include "tools/lab/page.h"
 #include "tools/lab/search.h"
 
-#define DEFAULT_SECONDS 60.0
-
 static error_t parse(int key, char *text, struct argp_state *state) {
     arguments *args = state->input;
-    if (key == ARGP_KEY_INIT)
-        args->seconds = DEFAULT_SECONDS;
     if (key == ARGP_KEY_END && args->model && !args->output)
         argp_error(state, "--output is needed, as in --output best.ini");
     return ARGP_ERR_UNKNOWN;
@@ -120,6 +116,7 @@ const command tune_command = {
         "  plait tune model.onnx --pipeline mine.ini --seconds 300 -o best.ini --report tune.html",
     .options = flags,
     .parse = parse,
+    .seconds = 60,
     .loads_itself = true,
     .run = tune,
 };

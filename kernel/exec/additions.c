@@ -38,17 +38,17 @@ static bool lies_in_arena(const plait_plan *plan, const slot *root, int32_t adde
            stage_of(plan, root->producer) == stage_of(plan, adder);
 }
 
-/* How many views lie between the slot and its root, or NONE if something else reads one. */
-static int32_t private_views(const plait_plan *plan, int32_t index) {
-    for (int32_t count = 0; has_one_use(plan->slots.at[index].value); count++) {
+/* Whether nothing else reads the slot, its root, or any view between the two. */
+static bool is_private(const plait_plan *plan, int32_t index) {
+    while (has_one_use(plan->slots.at[index].value)) {
         const step *producer = &plan->steps.at[plan->slots.at[index].producer];
         if (!step_is_view(producer))
-            return count;
+            return true;
         if (producer->node->n_outputs > 1)
-            break;
+            return false;
         index = producer->inputs[0].slot;
     }
-    return NONE;
+    return false;
 }
 
 static bool can_add(const plait_plan *plan, int32_t k) {
@@ -58,7 +58,7 @@ static bool can_add(const plait_plan *plan, int32_t k) {
     const slot *term_root = slot_root(plan, term);
     if (!lies_in_arena(plan, sum_root, k) || !lies_in_arena(plan, term_root, k) ||
         sum_root->producer == term_root->producer || sum_root->device != term_root->device ||
-        plan->slots.at[s->outputs[0]].part.whole != NONE || private_views(plan, term) == NONE)
+        plan->slots.at[s->outputs[0]].part.whole != NONE || !is_private(plan, term))
         return false;
     const step *producer = &plan->steps.at[term_root->producer];
     return producer->claim.outputs[term_root->value->position]->flags & PLAIT_PORT_CAN_ADD &&

@@ -19,14 +19,10 @@ typedef struct {
     double largest, squares;
 } extent;
 
-static bool is_rounded(plait_dtype dtype) {
-    return plait_is_float(dtype) || (plait_is_narrow(dtype) && !plait_is_narrow_integer(dtype));
-}
-
 /* Of its finite elements. */
 static extent extent_of(const plait_tensor *tensor) {
     extent all = {0};
-    for (int64_t i = 0, count = is_rounded(tensor->dtype) ? plait_tensor_count(tensor) : 0;
+    for (int64_t i = 0, count = plait_is_fractional(tensor->dtype) ? plait_tensor_count(tensor) : 0;
          i < count; i++) {
         double size = fabs(plait_load_double(tensor->dtype, tensor->data, i));
         if (isfinite(size))
@@ -48,7 +44,7 @@ static double distance(const plait_tensor *a, const plait_tensor *b, int64_t i) 
     if (a->dtype == PLAIT_STRING)
         return strcmp(((char **)a->data)[i], ((char **)b->data)[i]) == 0 ? 0 : INFINITY;
     double x = plait_load_double(a->dtype, a->data, i), y = plait_load_double(b->dtype, b->data, i);
-    if (!is_rounded(a->dtype)) /* large integers that differ may be the same double */
+    if (!plait_is_fractional(a->dtype)) /* large integers that differ may be the same double */
         return plait_load_int(a->dtype, a->data, i) == plait_load_int(b->dtype, b->data, i)
                    ? 0
                    : fmax(fabs(x - y), 1);

@@ -1,24 +1,8 @@
 #include "tools/text.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-char *plait_format(plait_arena *arena, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    char *text;
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    if (length < 0) {
-        plait_set_error("%m");
-        return NULL;
-    }
-    char *kept = plait_arena_string(arena, text);
-    free(text);
-    return kept;
-}
 
 bool plait_ends_with(const char *text, const char *suffix) {
     size_t length = text ? strlen(text) : 0;

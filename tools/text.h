@@ -6,8 +6,6 @@
 
 #include "sdk/base/arena.h"
 
-char *plait_format(plait_arena *arena, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
 /* False for NULL. */
 bool plait_ends_with(const char *text, const char *suffix);
 

@@ -16,7 +16,7 @@ static bool is_file(const char *path) {
 /* What a relative path in this line starts from: "", or a folder with its slash. */
 static const char *folder_of(plait_arena *arena, const setting *line) {
     const char *slash = line && line->file ? strrchr(line->file, '/') : NULL;
-    return slash ? arena_format(arena, "%.*s", (int)(slash + 1 - line->file), line->file) : "";
+    return slash ? plait_format(arena, "%.*s", (int)(slash + 1 - line->file), line->file) : "";
 }
 
 static plait_status refuse_name(plait_arena *arena, const char *folder, const char *name) {
@@ -34,12 +34,12 @@ static plait_status refuse_name(plait_arena *arena, const char *folder, const ch
 static plait_status locate(plait_arena *arena, const char *base, const char *name,
                            const char **path) {
     const char *folder = installed_folder(arena, "conf");
-    if (!base || !folder || !(*path = arena_format(arena, "%s/%s.ini", folder, name)))
+    if (!base || !folder || !(*path = plait_format(arena, "%s/%s.ini", folder, name)))
         return PLAIT_FAILED;
     bool bare = !strpbrk(name, "/.");
     if (bare && is_file(*path))
         return PLAIT_OK;
-    if (!(*path = arena_format(arena, "%s%s", *name == '/' ? "" : base, name)))
+    if (!(*path = plait_format(arena, "%s%s", *name == '/' ? "" : base, name)))
         return PLAIT_FAILED;
     return !bare || is_file(*path) ? PLAIT_OK : refuse_name(arena, folder, name);
 }
@@ -101,7 +101,7 @@ plait_status pipeline_read(pipeline *p, const plait_config *config) {
 static const char *own_folders(pipeline *p) {
     const char *list = "";
     for (int32_t i = 0; list && i < p->n_own_folders; i++)
-        list = arena_format(&p->arena, "%s%s%s", list, i ? ":" : "", p->folders.at[i]);
+        list = plait_format(&p->arena, "%s%s%s", list, i ? ":" : "", p->folders.at[i]);
     return list;
 }
 

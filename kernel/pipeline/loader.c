@@ -27,13 +27,13 @@ char *installed_folder(plait_arena *arena, const char *name) {
         return NULL;
     }
     int length = (int)(strrchr(library_path, '/') - library_path);
-    return arena_format(arena, "%.*s/plait/%s", length, library_path, name);
+    return plait_format(arena, "%.*s/plait/%s", length, library_path, name);
 }
 
 plait_status add_folders(plait_arena *arena, names *folders, const char *list, const char *base) {
     while (list && *(list += strspn(list, ":"))) {
         int length = (int)strcspn(list, ":");
-        char *folder = arena_format(arena, "%s%.*s", *list == '/' ? "" : base, length, list);
+        char *folder = plait_format(arena, "%s%.*s", *list == '/' ? "" : base, length, list);
         if (!folder)
             return PLAIT_FAILED;
         PLAIT_TRY(PLAIT_PUSH(arena, *folders, folder));
@@ -47,7 +47,7 @@ static plait_status add_stem(plait_arena *arena, names *found, const char *file,
     int length = (int)strlen(file) - (int)strlen(suffix);
     if (length <= 0 || strcmp(file + length, suffix) != 0)
         return PLAIT_OK;
-    const char *stem = arena_format(arena, "%.*s", length, file);
+    const char *stem = plait_format(arena, "%.*s", length, file);
     for (int32_t i = 0; stem && i < found->count; i++)
         if (strcmp(found->at[i], stem) == 0)
             return PLAIT_OK;
@@ -76,7 +76,7 @@ plait_status list_files(plait_arena *arena, const names *folders, const char *su
 
 const char *find_plugin(plait_arena *arena, const names *folders, const char *name) {
     for (int32_t i = 0; i < folders->count && !strchr(name, '/'); i++) {
-        const char *path = arena_format(arena, "%s/%s.so", folders->at[i], name);
+        const char *path = plait_format(arena, "%s/%s.so", folders->at[i], name);
         if (!path || access(path, F_OK) == 0)
             return path;
     }

@@ -78,7 +78,7 @@ static plait_status add_provider(pipeline *p, const char *name, const char *wher
 
 static plait_status add_pass(pipeline *p, const char *word, const char *where) {
     pass_use pass = {.name = plait_arena_string(&p->arena, word)};
-    const char *name = arena_format(&p->arena, "%.*s", (int)strcspn(word, "."), word);
+    const char *name = plait_format(&p->arena, "%.*s", (int)strcspn(word, "."), word);
     if (!pass.name || !name || !(pass.plugin = pipeline_use(p, name, where)))
         return PLAIT_FAILED;
     if (!pass.plugin->offers->pass)

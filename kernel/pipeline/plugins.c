@@ -79,7 +79,9 @@ static plait_status start(pipeline *p, plugin *used, const char *where) {
     if (!options)
         return PLAIT_FAILED;
     error_set("it gave no reason");
-    if (used->offers->start && used->offers->start(options, &used->state) == PLAIT_FAILED)
+    if (!used->offers->start)
+        used->state = (void *)options;
+    else if (used->offers->start(options, &used->state) == PLAIT_FAILED)
         return PLAIT_FAIL_IN("%s: %s did not start", where, used->path);
     used->started = true;
     return add_device(p, used);

@@ -5,7 +5,6 @@
 
 #include <ini.h>
 #include <pthread.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,27 +26,12 @@ typedef struct {
     plait_status status;
 } reading;
 
-char *arena_format(plait_arena *arena, const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    char *text;
-    int length = vasprintf(&text, format, args);
-    va_end(args);
-    if (length < 0) {
-        error_set("out of memory");
-        return NULL;
-    }
-    char *kept = plait_arena_string(arena, text);
-    free(text);
-    return kept;
-}
-
 static char *trimmed(plait_arena *arena, const char *start, const char *end) {
     while (start < end && strchr(BLANKS, *start))
         start++;
     while (start < end && strchr(BLANKS, end[-1]))
         end--;
-    return arena_format(arena, "%.*s", (int)(end - start), start);
+    return plait_format(arena, "%.*s", (int)(end - start), start);
 }
 
 char *tidy_words(plait_arena *arena, const char *list) {
@@ -72,7 +56,7 @@ setting *settings_find(const settings *all, const char *section, const char *key
 }
 
 static plait_status add_line(reading *r, const char *section, const char *key, const char *value) {
-    setting line = {section, key, value, arena_format(r->arena, "%s:%d", r->path, r->line),
+    setting line = {section, key, value, plait_format(r->arena, "%s:%d", r->path, r->line),
                     r->path};
     return section && value && line.where ? PLAIT_PUSH(r->arena, *r->all, line) : PLAIT_FAILED;
 }
@@ -120,7 +104,7 @@ static plait_status add_key(reading *r, const char *key, const char *value) {
         return PLAIT_FAIL("'%s' stands before any section; put [pipeline] above it", key);
     setting *last = &r->all->at[r->all->count - 1];
     if (r->continues && last->key) {
-        last->value = arena_format(r->arena, "%s%s%s", last->value, *last->value ? " " : "", value);
+        last->value = plait_format(r->arena, "%s%s%s", last->value, *last->value ? " " : "", value);
         return last->value ? PLAIT_OK : PLAIT_FAILED;
     }
     const setting *earlier = settings_find(r->all, last->section, key);
@@ -175,7 +159,7 @@ plait_status settings_override(plait_arena *arena, settings *all, const char *te
         return PLAIT_FAIL("setting '%s': expected SECTION.KEY=VALUE", text);
     setting given = {trimmed(arena, text, dot), trimmed(arena, dot + 1, equals),
                      trimmed(arena, equals + 1, equals + strlen(equals)),
-                     arena_format(arena, "setting '%s'", text), NULL};
+                     plait_format(arena, "setting '%s'", text), NULL};
     if (!given.section || !given.key || !given.value || !given.where)
         return PLAIT_FAILED;
     return settings_put(arena, all, given);

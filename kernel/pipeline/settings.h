@@ -23,7 +23,4 @@ setting *settings_find(const settings *all, const char *section, const char *key
 /* A list as people type it, with commas or any blanks, as words with one space between. */
 char *tidy_words(plait_arena *arena, const char *list);
 
-char *arena_format(plait_arena *arena, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
-
 #endif

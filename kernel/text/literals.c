@@ -77,7 +77,7 @@ plait_type parse_type(lexer *l, plait_graph *graph) {
 static void fill_randomly(const plait_tensor *tensor, uint64_t seed) {
     for (int64_t i = 0; i < plait_tensor_count(tensor); i++) {
         uint64_t bits = plait_hash(&i, sizeof i, seed);
-        if (is_fractional(tensor->dtype))
+        if (plait_is_fractional(tensor->dtype))
             plait_store_double(tensor->dtype, tensor->data, i, (double)(bits >> 11) * 0x1p-52 - 1);
         else
             plait_store_int(tensor->dtype, tensor->data, i, (int64_t)(bits & 1));
@@ -93,7 +93,7 @@ static void parse_elements(lexer *l, const plait_tensor *tensor) {
             lexer_expected(l, "no more elements");
         else if (tensor->dtype == PLAIT_STRING)
             ((const char **)tensor->data)[count] = lexer_name(l);
-        else if (is_fractional(tensor->dtype))
+        else if (plait_is_fractional(tensor->dtype))
             plait_store_double(tensor->dtype, tensor->data, count, parse_float(l));
         else
             plait_store_int(tensor->dtype, tensor->data, count, parse_integer(l));

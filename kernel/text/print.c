@@ -108,7 +108,7 @@ static void print_tensor(const printer *p, const plait_tensor *tensor) {
         fputs(i ? ", " : "", p->out);
         if (tensor->dtype == PLAIT_STRING)
             print_string(p->out, ((const char *const *)tensor->data)[i]);
-        else if (is_fractional(tensor->dtype))
+        else if (plait_is_fractional(tensor->dtype))
             fputs(float_text(tensor->dtype, plait_load_double(tensor->dtype, tensor->data, i)).text,
                   p->out);
         else
@@ -124,7 +124,7 @@ static void print_tensor(const printer *p, const plait_tensor *tensor) {
 static plait_status print_new_label(printer *p, const plait_value *value) {
     const char *label = p->flags & PLAIT_PRINT_NUMBERED ? "" : value->name;
     while (label && (!*label || plait_map_get(&p->taken, label, strlen(label))))
-        label = arena_format(p->arena, "v%d", p->next_number++);
+        label = plait_format(p->arena, "v%d", p->next_number++);
     void **slot = label ? plait_map_slot(p->arena, &p->taken, label, strlen(label)) : NULL;
     if (!slot)
         return PLAIT_FAILED;

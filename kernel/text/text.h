@@ -16,8 +16,4 @@ locale_t text_locale(void);
 /* Fills an empty graph. An error names the line. */
 plait_status graph_parse(plait_graph *graph, const char *text);
 
-static inline bool is_fractional(plait_dtype dtype) {
-    return plait_is_float(dtype) || (plait_is_narrow(dtype) && !plait_is_narrow_integer(dtype));
-}
-
 #endif

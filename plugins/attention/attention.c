@@ -75,19 +75,6 @@ static const plait_option options[] = {
     {0},
 };
 
-static plait_status start(const plait_options *given, void **state) {
-    settings *chosen = host->allocate(sizeof *chosen);
-    if (!chosen)
-        return PLAIT_FAILED;
-    chosen->skips_masked = plait_option_bool(given, "skip_masked");
-    *state = chosen;
-    return PLAIT_OK;
-}
-
-static void stop(void *state) {
-    host->free(state);
-}
-
 static const plait_pass pass = {.size = sizeof pass, .run_on_graph = find_attention};
 
 static const plait_provider provider = {
@@ -103,5 +90,4 @@ static const plait_provider provider = {
 static const plait_op *const tables[] = {attend_ops, NULL};
 
 PLAIT_PLUGIN(.summary = "Attention as one kernel that never holds the whole score matrix",
-             .options = options, .start = start, .stop = stop, .op_tables = tables, .pass = &pass,
-             .provider = &provider)
+             .options = options, .op_tables = tables, .pass = &pass, .provider = &provider)

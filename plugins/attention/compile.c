@@ -102,7 +102,7 @@ plait_status attention_compile(plait_claim *claim) {
     if (!k)
         return PLAIT_FAILED;
     k->arena = arena;
-    k->skips_masked = ((const settings *)claim->plugin)->skips_masked;
+    k->skips_masked = plait_option_bool(claim->plugin, "skip_masked");
     plait_status status = compile_body(k, host->node_body(claim->node));
     if (status != PLAIT_OK) {
         attention_release(k);

@@ -8,11 +8,6 @@
 
 enum { MOST_OPERANDS = 8, MOST_BLOCK_ROWS = 96, NONE = -1 };
 
-/* The plugin's state. */
-typedef struct settings {
-    bool skips_masked;
-} settings;
-
 /* A stretch, compiled. Each operand has the node's input that it is, or NONE for the start, and a
  * value of the shape that it is broadcast to. */
 typedef struct stage {

@@ -25,20 +25,6 @@ static const plait_option options[] = {
     {0},
 };
 
-static plait_status start(const plait_options *given, void **state) {
-    conv_settings *settings = *state = host->allocate(sizeof *settings);
-    if (!settings)
-        return PLAIT_FAILED;
-    *settings = (conv_settings){.depthwise = plait_option_bool(given, "depthwise"),
-                                .pools = plait_option_bool(given, "pools"),
-                                .winograd = plait_option_bool(given, "winograd")};
-    return PLAIT_OK;
-}
-
-static void stop(void *state) {
-    host->free(state);
-}
-
 static const plait_provider *provider_for(plait_claim *claim) {
     static const plait_provider *const all[] = {&conv_filter_gradients, &conv_norms, &conv_chains};
     if (host->node_body(claim->node) &&
@@ -91,4 +77,4 @@ static const plait_provider provider = {.size = sizeof provider,
                                         .release = release};
 
 PLAIT_PLUGIN(.summary = "Convolutions, pools and their gradients in float32, channels-last",
-             .options = options, .start = start, .stop = stop, .pass = &pass, .provider = &provider)
+             .options = options, .pass = &pass, .provider = &provider)

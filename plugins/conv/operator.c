@@ -26,7 +26,7 @@ bool conv_is_gradient(const plait_node *node) {
     return host->node_op(node)->domain;
 }
 
-bool conv_kind_of(const conv_settings *settings, const plait_node *node, const plait_type *weights,
+bool conv_kind_of(const plait_options *options, const plait_node *node, const plait_type *weights,
                   conv_kind *kind) {
     if (!conv_is_image(weights) || !plait_type_is_fixed(weights) ||
         plait_dim_product(NULL, weights, 0, weights->rank) == 0)
@@ -34,7 +34,7 @@ bool conv_kind_of(const conv_settings *settings, const plait_node *node, const p
     int64_t groups = plait_attr_int(node, "group");
     bool depthwise = groups > 1 && groups == weights->dims[0] && weights->dims[1] == 1;
     *kind = depthwise ? CONV_DEPTHWISE : CONV_DENSE;
-    return !depthwise || settings->depthwise;
+    return !depthwise || plait_option_bool(options, "depthwise");
 }
 
 static bool decline(const plait_node *node, const char *reason) {
@@ -42,12 +42,12 @@ static bool decline(const plait_node *node, const char *reason) {
     return false;
 }
 
-static bool recognise_convolution(const conv_settings *settings, const plait_node *node,
+static bool recognise_convolution(const plait_options *options, const plait_node *node,
                                   conv_kind *kind) {
     int32_t role = host->value_role(host->node_input(node, 1));
     if (role != PLAIT_CONSTANT && role != PLAIT_PARAMETER)
         return decline(node, "its weights are computed, so they cannot be packed ahead");
-    if (!conv_kind_of(settings, node, plait_input_type(node, 1), kind))
+    if (!conv_kind_of(options, node, plait_input_type(node, 1), kind))
         return decline(node, "its weights are empty, or it is depthwise and that option is off");
     bool has_phases = conv_is_gradient(node) && *kind == CONV_DENSE &&
                       !all_ones(plait_attr_ints(node, "strides"));
@@ -73,12 +73,12 @@ static bool is_average_pool(const plait_node *node) {
            plait_is_op(node, "plait.AveragePoolGradient") || averages_images(node);
 }
 
-static bool recognise_pool(const conv_settings *settings, const plait_node *node, conv_kind *kind) {
+static bool recognise_pool(const plait_options *options, const plait_node *node, conv_kind *kind) {
     plait_dim channels = plait_input_type(node, 0)->dims[1];
     if (plait_dim_is_number(channels) && channels < FEWEST_POOLED_CHANNELS)
         return decline(node, "it has too few channels to fill a vector");
     *kind = is_max_pool(node) ? CONV_MAX : CONV_AVERAGE;
-    return settings->pools || decline(node, "the option `pools` is off");
+    return plait_option_bool(options, "pools") || decline(node, "the option `pools` is off");
 }
 
 /* One whose vectors are all constant is better folded into a layer, or left to a fuser. */
@@ -93,7 +93,7 @@ static bool recognise_norm(const plait_node *node, conv_kind *kind) {
     return !is_constant && !plait_attr_int(node, "training_mode");
 }
 
-bool conv_recognise(const conv_settings *settings, const plait_node *node, conv_kind *kind) {
+bool conv_recognise(const plait_options *options, const plait_node *node, conv_kind *kind) {
     bool convolves = plait_is_op(node, "Conv") || plait_is_op(node, "plait.ConvInputGradient");
     bool normalises = plait_is_op(node, "BatchNormalization");
     if (!convolves && !normalises && !is_max_pool(node) && !is_average_pool(node))
@@ -103,8 +103,8 @@ bool conv_recognise(const conv_settings *settings, const plait_node *node, conv_
         return decline(node, "it needs one result, and dense float32 of rank 3 or 4 on the CPU");
     if (normalises)
         return recognise_norm(node, kind);
-    return convolves ? recognise_convolution(settings, node, kind)
-                     : recognise_pool(settings, node, kind);
+    return convolves ? recognise_convolution(options, node, kind)
+                     : recognise_pool(options, node, kind);
 }
 
 bool conv_is_norm(const plait_node *node) {
@@ -138,16 +138,16 @@ static bool winograd_wins(const plait_node *node) {
            1.2 * winograd_cycles(winograd_tile_count(&layer, batch), inputs, outputs) < direct;
 }
 
-bool conv_fits_winograd(const conv_settings *settings, const plait_node *node,
+bool conv_fits_winograd(const plait_options *options, const plait_node *node,
                         const plait_type *weights) {
-    return settings->winograd && weights->rank == 4 && weights->dims[2] == 3 &&
+    return plait_option_bool(options, "winograd") && weights->rank == 4 && weights->dims[2] == 3 &&
            weights->dims[3] == 3 && plait_attr_int(node, "group") == 1 &&
            all_ones(plait_attr_ints(node, "strides")) &&
            all_ones(plait_attr_ints(node, "dilations"));
 }
 
-bool conv_suits_winograd(const conv_settings *settings, const plait_node *node) {
-    return conv_fits_winograd(settings, node, plait_input_type(node, 1)) && winograd_wins(node);
+bool conv_suits_winograd(const plait_options *options, const plait_node *node) {
+    return conv_fits_winograd(options, node, plait_input_type(node, 1)) && winograd_wins(node);
 }
 
 static plait_window_axis whole_axis(int64_t length) {

@@ -4,17 +4,12 @@
 
 #include "plugins/conv/layer.h"
 
-/* The options that hold for the provider as well as the pass. */
-typedef struct {
-    bool depthwise, pools, winograd;
-} conv_settings;
-
 /* Whether it is a float32 tensor on the CPU, with one or two axes after its channels. */
 bool conv_is_image(const plait_type *type);
 
 /* Whether the node is a layer in every run: a batch norm, a convolution, a pool, or the gradient of
  * either's input, which has the same kind. That is never CONV_WINOGRAD. */
-bool conv_recognise(const conv_settings *settings, const plait_node *node, conv_kind *kind);
+bool conv_recognise(const plait_options *options, const plait_node *node, conv_kind *kind);
 
 /* Whether it is plait.ChannelMoments or plait.BatchNormalizationGradient, for norm.c. */
 bool conv_is_norm(const plait_node *node);
@@ -23,14 +18,14 @@ bool conv_is_norm(const plait_node *node);
 bool conv_is_gradient(const plait_node *node);
 /* The kind of a convolution, or of one of its gradients, with these weights. False if they are not
  * for this plugin. */
-bool conv_kind_of(const conv_settings *settings, const plait_node *node, const plait_type *weights,
+bool conv_kind_of(const plait_options *options, const plait_node *node, const plait_type *weights,
                   conv_kind *kind);
 
 /* Whether Winograd's method is allowed and applies to a dense convolution with these weights. */
-bool conv_fits_winograd(const conv_settings *settings, const plait_node *node,
+bool conv_fits_winograd(const plait_options *options, const plait_node *node,
                         const plait_type *weights);
 /* Whether a dense convolution would be faster as CONV_WINOGRAD, going by its first sizes. */
-bool conv_suits_winograd(const conv_settings *settings, const plait_node *node);
+bool conv_suits_winograd(const plait_options *options, const plait_node *node);
 
 /* A size in the first run, or `otherwise` if only the data can tell. */
 int64_t conv_hint(const plait_node *node, plait_dim dim, int64_t otherwise);

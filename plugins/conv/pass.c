@@ -16,7 +16,7 @@ enum {
 };
 
 typedef struct {
-    const conv_settings *settings;
+    const plait_options *options;
     bool heads, tails, chains;
     plait_cuts *cuts;
     /* The group in the making, which is also the open set of the cuts. */
@@ -137,7 +137,7 @@ static void add_links(grouping *g, conv_kind kind) {
             return;
         plait_node *node = host->value_user(g->result, 0, NULL);
         conv_kind next;
-        if (host->node_input(node, 0) != g->result || !conv_recognise(g->settings, node, &next) ||
+        if (host->node_input(node, 0) != g->result || !conv_recognise(g->options, node, &next) ||
             !follows(g, kind, node, next) || !add(g, node))
             return;
         add_tail(g);
@@ -191,7 +191,7 @@ static plait_status group_from(grouping *g, plait_node *node, conv_kind kind) {
     bool is_forward = !conv_is_gradient(node);
     if (!is_forward)
         add_conditions(g);
-    if (is_forward && (kind != CONV_DENSE || !conv_suits_winograd(g->settings, node)))
+    if (is_forward && (kind != CONV_DENSE || !conv_suits_winograd(g->options, node)))
         add_links(g, kind);
     if (is_forward && g->heads && kind == CONV_DENSE && is_pointwise_convolution(node))
         add_head(g, node);
@@ -239,7 +239,7 @@ plait_status conv_group_chains(const plait_pass_call *call) {
     plait_status status = expand_batch_norms(call->graph);
     PLAIT_TRY(status);
     PLAIT_SCOPED_ARENA(arena);
-    grouping g = {.settings = call->plugin,
+    grouping g = {.options = call->plugin,
                   .heads = plait_option_bool(call->options, "heads"),
                   .tails = plait_option_bool(call->options, "tails"),
                   .chains = plait_option_bool(call->options, "chains"),
@@ -252,9 +252,9 @@ plait_status conv_group_chains(const plait_pass_call *call) {
         conv_kind kind;
         if (!plait_cuts_is_free(g.cuts, node))
             continue;
-        plait_status made = conv_recognise(g.settings, node, &kind) ? group_from(&g, node, kind)
-                            : conv_is_norm(node)                    ? group_alone(node)
-                                                                    : PLAIT_UNCHANGED;
+        plait_status made = conv_recognise(g.options, node, &kind) ? group_from(&g, node, kind)
+                            : conv_is_norm(node)                   ? group_alone(node)
+                                                                   : PLAIT_UNCHANGED;
         PLAIT_TRY(made);
         status = PLAIT_MIN(status, made);
     }

@@ -47,8 +47,8 @@ plait_status compile_group(plait_claim *claim) {
     kernel->arena = arena;
     const plait_attr *compiler = plait_attr_of(claim->node, "compiler");
     bool is_named = compiler && compiler->kind == PLAIT_ATTR_STRING;
-    plait_status status =
-        compile_loops(kernel, claim->node, is_named ? compiler->data : claim->plugin);
+    plait_status status = compile_loops(
+        kernel, claim->node, is_named ? compiler->data : host->option(claim->plugin, "compiler"));
     if (status != PLAIT_OK) {
         release_group(kernel);
         return status;

@@ -19,11 +19,6 @@ static const plait_option options[] = {
     {0},
 };
 
-static plait_status start(const plait_options *chosen, void **state) {
-    *state = (void *)host->option(chosen, "compiler");
-    return PLAIT_OK;
-}
-
 static void settle(void *state) {
     code_settle();
 }
@@ -32,11 +27,12 @@ static void settle(void *state) {
 static plait_status fuse_graph(const plait_pass_call *call) {
     const char *compiler = host->option(call->options, "compiler");
     const plait_attr *attrs = PLAIT_ATTRS(PLAIT_STRING("compiler", compiler));
-    plait_fusion fusion = {.rules = &cpu_rules,
-                           .provider = "fuser_cpu",
-                           .attrs = strcmp(compiler, call->plugin) != 0 ? attrs : NULL,
-                           .max_nodes = plait_option_int(call->options, "max_nodes"),
-                           .fuses_rows = plait_option_bool(call->options, "rows")};
+    plait_fusion fusion = {
+        .rules = &cpu_rules,
+        .provider = "fuser_cpu",
+        .attrs = strcmp(compiler, host->option(call->plugin, "compiler")) != 0 ? attrs : NULL,
+        .max_nodes = plait_option_int(call->options, "max_nodes"),
+        .fuses_rows = plait_option_bool(call->options, "rows")};
     return plait_fuse_graph(&fusion, call->graph);
 }
 
@@ -54,5 +50,4 @@ static const plait_provider provider = {
 };
 
 PLAIT_PLUGIN(.summary = "Fuses pointwise operators and reductions into compiled loops",
-             .options = options, .start = start, .pass = &pass, .provider = &provider,
-             .settle = settle)
+             .options = options, .pass = &pass, .provider = &provider, .settle = settle)

@@ -68,7 +68,7 @@ static plait_status add_chain(kernel *k, const plait_claim *claim, const product
     PLAIT_TRY(plait_epilogue_compile(&k->arena, tail.at, tail.count, &result, 1, &c->tail));
     c->tail_is_simple = plait_epilogue_is_simple(&c->tail, head->result, &c->simple);
     PLAIT_TRY(find_ports(c, claim->node));
-    if (((const settings *)claim->plugin)->packs_weights)
+    if (plait_option_bool(claim->plugin, "pack_weights"))
         c->stored = weight_to_pack(head, host->node_input(claim->node, c->ports[B]));
     return PLAIT_OK;
 }

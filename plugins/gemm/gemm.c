@@ -12,19 +12,6 @@ static const plait_option options[] = {
     {0},
 };
 
-static plait_status start(const plait_options *given, void **state) {
-    settings *chosen = host->allocate(sizeof *chosen);
-    if (!chosen)
-        return PLAIT_FAILED;
-    chosen->packs_weights = plait_option_bool(given, "pack_weights");
-    *state = chosen;
-    return PLAIT_OK;
-}
-
-static void stop(void *state) {
-    host->free(state);
-}
-
 static const plait_provider provider = {
     .size = sizeof provider,
     .accept = gemm_accept,
@@ -35,5 +22,4 @@ static const plait_provider provider = {
 };
 
 PLAIT_PLUGIN(.summary = "Matrix products with packed weights, and their pointwise tails",
-             .options = options, .start = start, .stop = stop, .pass = &gemm_pass,
-             .provider = &provider)
+             .options = options, .pass = &gemm_pass, .provider = &provider)

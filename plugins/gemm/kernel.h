@@ -56,11 +56,6 @@ typedef struct schedule {
     size_t sums_offset, panels_offset, worker_bytes; /* in a worker's scratch */
 } schedule;
 
-/* The plugin's state. */
-typedef struct settings {
-    bool packs_weights;
-} settings;
-
 plait_status gemm_accept(plait_claim *claim);
 plait_status gemm_compile(plait_claim *claim);
 plait_status gemm_prepare(plait_prepare *call);

@@ -18,7 +18,7 @@ static plait_status test_shape(const plait_shape *call, uint32_t set) {
 }
 
 static plait_status comparison_shape(const plait_shape *call) {
-    return test_shape(call, PLAIT_ANY_SET);
+    return test_shape(call, PLAIT_COMPUTABLE_SET);
 }
 
 static plait_status float_test_shape(const plait_shape *call) {
@@ -98,7 +98,7 @@ static plait_status shift(const plait_node *node, plait_expr *expr) {
 
 static plait_status where_shape(const plait_shape *call) {
     PLAIT_TRY(plait_need_dtype(call, 0, PLAIT_BOOL_SET));
-    PLAIT_TRY(plait_share_dtype(call, 1, 3, PLAIT_ANY_SET));
+    PLAIT_TRY(plait_share_dtype(call, 1, 3, PLAIT_COMPUTABLE_SET));
     PLAIT_TRY(plait_broadcast_inputs(call));
     compute_contents(call);
     return PLAIT_OK;
@@ -119,7 +119,7 @@ static plait_status where(const plait_node *node, plait_expr *expr) {
 /* ---- Casts */
 
 static plait_status cast_shape(const plait_shape *call) {
-    PLAIT_TRY(keep_shape(call, PLAIT_ANY_SET));
+    PLAIT_TRY(keep_shape(call, PLAIT_COMPUTABLE_SET));
     PLAIT_TRY(need_dtype_attr(call->node, "to", &call->outputs[0]->dtype));
     compute_contents(call);
     return PLAIT_OK;
@@ -140,7 +140,7 @@ static plait_status cast_like_upgrade(plait_graph *graph, const plait_node_spec 
 }
 
 static plait_status cast_like_shape(const plait_shape *call) {
-    PLAIT_TRY(keep_shape(call, PLAIT_ANY_SET));
+    PLAIT_TRY(keep_shape(call, PLAIT_COMPUTABLE_SET));
     call->outputs[0]->dtype = call->inputs[1]->dtype;
     return PLAIT_OK;
 }
@@ -154,7 +154,7 @@ static plait_status cast_like_expand(plait_node *node, plait_value **results) {
 static plait_status bit_cast_shape(const plait_shape *call) {
     plait_dtype from = call->inputs[0]->dtype;
     plait_dtype *to = &call->outputs[0]->dtype;
-    PLAIT_TRY(keep_shape(call, PLAIT_ANY_SET));
+    PLAIT_TRY(keep_shape(call, PLAIT_COMPUTABLE_SET));
     PLAIT_TRY(need_dtype_attr(call->node, "to", to));
     if (from &&
         (plait_dtype_bytes(from) != plait_dtype_bytes(*to) || (*to == PLAIT_BOOL && from != *to)))

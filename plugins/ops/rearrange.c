@@ -18,7 +18,7 @@ static plait_status blocks_shape(const plait_shape *call) {
         return PLAIT_FAIL("blocksize is %" PRId64 ", which is out of range", block);
     PLAIT_TRY(need_choice(call->node, "mode", BLOCK_ORDERS));
     PLAIT_TRY(plait_need_rank(call, 0, 4, 4));
-    PLAIT_TRY(keep_shape(call, PLAIT_ANY_SET));
+    PLAIT_TRY(keep_shape(call, PLAIT_COMPUTABLE_SET));
     learn_rank(out, 4);
     for (int32_t axis = 1; axis < 4; axis++) {
         int64_t factor = axis == 1 ? block * block : block;
@@ -64,7 +64,7 @@ static plait_status triangle_shape(const plait_shape *call) {
     PLAIT_TRY(plait_need_rank(call, 0, 2, PLAIT_MAX_RANK));
     PLAIT_TRY(plait_need_dtype(call, 1, PLAIT_INDEX_SET));
     PLAIT_TRY(plait_need_scalar(call, 1));
-    return keep_shape(call, PLAIT_ANY_SET);
+    return keep_shape(call, PLAIT_COMPUTABLE_SET);
 }
 
 static plait_status triangle_run(const plait_run *run) {

@@ -55,7 +55,7 @@ static plait_status reduce_shape(const plait_shape *call) {
 }
 
 static plait_status extreme_shape(const plait_shape *call) {
-    return reduced_shape(call, PLAIT_ANY_SET);
+    return reduced_shape(call, PLAIT_COMPUTABLE_SET);
 }
 
 /* The product of some sizes is how exporters merge axes. */

@@ -51,7 +51,7 @@ static plait_status upsample_upgrade(plait_graph *graph, const plait_node_spec *
 }
 
 static plait_status upsample_shape(const plait_shape *call) {
-    PLAIT_TRY(plait_share_dtype(call, X, X + 1, PLAIT_ANY_SET));
+    PLAIT_TRY(plait_share_dtype(call, X, X + 1, PLAIT_COMPUTABLE_SET));
     return plait_set_rank(call->outputs[0], call->inputs[X]->rank);
 }
 
@@ -149,7 +149,7 @@ static plait_status check_resize(const plait_shape *call) {
     for (int32_t index = ROI; index <= SIZES; index++)
         PLAIT_TRY(plait_need_rank(call, index, 1, 1));
     bool copies = choice_of(call->node, "mode", MODES) == NEAREST;
-    return keep_shape(call, copies ? PLAIT_ANY_SET : PLAIT_NUMBER_SET);
+    return keep_shape(call, copies ? PLAIT_COMPUTABLE_SET : PLAIT_NUMBER_SET);
 }
 
 static plait_status resize_shape(const plait_shape *call) {

@@ -136,7 +136,7 @@ static plait_status non_zero_shape(const plait_shape *call) {
     PLAIT_TRY(plait_set_rank(out, 2));
     if (call->inputs[0]->rank >= 0)
         out->dims[0] = call->inputs[0]->rank;
-    return plait_need_dtype(call, 0, PLAIT_ANY_SET);
+    return plait_need_dtype(call, 0, PLAIT_COMPUTABLE_SET);
 }
 
 static plait_status non_zero_run(const plait_run *run) {
@@ -158,7 +158,7 @@ static plait_status non_zero_run(const plait_run *run) {
 
 static plait_status compress_shape(const plait_shape *call) {
     int32_t axis;
-    PLAIT_TRY(keep_shape(call, PLAIT_ANY_SET));
+    PLAIT_TRY(keep_shape(call, PLAIT_COMPUTABLE_SET));
     PLAIT_TRY(plait_need_dtype(call, 1, PLAIT_BOOL_SET));
     PLAIT_TRY(plait_need_rank(call, 1, 1, 1));
     if (!plait_attr_of(call->node, "axis"))

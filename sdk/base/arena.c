@@ -1,5 +1,7 @@
 #include "sdk/base/arena.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { ALIGNMENT = 16, FIRST_BLOCK = 2048, LARGEST_BLOCK = 1 << 20 };
@@ -44,6 +46,20 @@ void *plait_arena_copy(plait_arena *arena, const void *items, size_t count, size
 
 char *plait_arena_string(plait_arena *arena, const char *text) {
     return plait_arena_copy(arena, text, strlen(text) + 1, 1);
+}
+
+char *plait_format(plait_arena *arena, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    size_t bytes = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+    char *text = plait_arena_allocate(arena, bytes, 1);
+    if (!text)
+        return NULL;
+    va_start(arguments, format);
+    vsnprintf(text, bytes, format, arguments);
+    va_end(arguments);
+    return text;
 }
 
 void plait_arena_free(plait_arena *arena) {

@@ -13,6 +13,8 @@ typedef struct plait_arena {
 void *plait_arena_allocate(plait_arena *arena, size_t count, size_t item_bytes);
 void *plait_arena_copy(plait_arena *arena, const void *items, size_t count, size_t item_bytes);
 char *plait_arena_string(plait_arena *arena, const char *text);
+char *plait_format(plait_arena *arena, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 /* Leaves it empty, and fit for use again. */
 void plait_arena_free(plait_arena *arena);
 

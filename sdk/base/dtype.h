@@ -56,6 +56,11 @@ static inline bool plait_is_narrow_integer(plait_dtype dtype) {
     return dtype == PLAIT_U4 || dtype == PLAIT_I4 || dtype == PLAIT_U2 || dtype == PLAIT_I2;
 }
 
+/* A float of any width, narrow ones too. */
+static inline bool plait_is_fractional(plait_dtype dtype) {
+    return plait_is_float(dtype) || (plait_is_narrow(dtype) && !plait_is_narrow_integer(dtype));
+}
+
 static inline bool plait_is_pointer(plait_dtype dtype) {
     return dtype == PLAIT_STRING || dtype == PLAIT_LIST;
 }

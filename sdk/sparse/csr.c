@@ -31,8 +31,8 @@ static plait_status read_dims(const plait_shape *call, plait_type *matrix) {
 plait_status plait_csr_type(const plait_shape *call, plait_type *matrix) {
     for (int32_t array = 0; array < PLAIT_CSR_SHAPE; array++) {
         PLAIT_TRY(plait_need_rank(call, array, 1, 1));
-        PLAIT_TRY(plait_need_dtype(call, array,
-                                   array == PLAIT_CSR_DATA ? PLAIT_ANY_SET : PLAIT_INDEX_SET));
+        PLAIT_TRY(plait_need_dtype(
+            call, array, array == PLAIT_CSR_DATA ? PLAIT_COMPUTABLE_SET : PLAIT_INDEX_SET));
     }
     if (plait_dim_differs(length_of(call, PLAIT_CSR_DATA), length_of(call, PLAIT_CSR_INDICES)))
         return plait_conflict(call, PLAIT_CSR_DATA, PLAIT_CSR_INDICES,

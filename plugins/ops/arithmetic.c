@@ -1,8 +1,8 @@
 /* Pointwise arithmetic on floats and integers. */
-#include "plugins/ops/shared/contents.h"
 #include "plugins/ops/shared/gradients.h"
-#include "plugins/ops/shared/rules.h"
-#include "plugins/ops/shared/upgrade.h"
+#include "sdk/op/contents.h"
+#include "sdk/op/rules.h"
+#include "sdk/op/upgrade.h"
 
 PRIMITIVE(add, ADD)
 PRIMITIVE(subtract, SUB)

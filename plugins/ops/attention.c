@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "plugins/ops/shared/compose.h"
-#include "plugins/ops/shared/rules.h"
+#include "sdk/op/compose.h"
+#include "sdk/op/rules.h"
 
 /* An operand is [batch, heads, sequence, size], or [batch, sequence, heads * size]. */
 static const int64_t swap_heads[] = {0, 2, 1, 3};

@@ -3,7 +3,7 @@
  */
 #include "plugins/ops/shared/fold.h"
 #include "plugins/ops/shared/gradients.h"
-#include "plugins/ops/shared/rules.h"
+#include "sdk/op/rules.h"
 
 /* ---- Gradient(y, x...) gives the gradient of the sum of y with respect to each x. */
 

@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "plugins/ops/shared/compose.h"
 #include "plugins/ops/shared/lines.h"
 #include "plugins/ops/shared/normalise.h"
-#include "plugins/ops/shared/rules.h"
-#include "plugins/ops/shared/upgrade.h"
 #include "plugins/ops/shared/windows.h"
+#include "sdk/op/compose.h"
+#include "sdk/op/rules.h"
+#include "sdk/op/upgrade.h"
 
 /* ---- InstanceNormalization and GroupNormalization */
 

@@ -1,7 +1,7 @@
 /* Control flow. */
 #include "plugins/ops/shared/gradients.h"
-#include "plugins/ops/shared/rules.h"
 #include "sdk/op/nested.h"
+#include "sdk/op/rules.h"
 
 static plait_graph *branch(const plait_node *node, bool condition) {
     return plait_attr_graph(node, condition ? "then_branch" : "else_branch");

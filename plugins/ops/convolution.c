@@ -2,11 +2,11 @@
  * the weight's axes, so each is the gradient of the other's input. */
 #include <inttypes.h>
 
-#include "plugins/ops/shared/compose.h"
 #include "plugins/ops/shared/fold.h"
 #include "plugins/ops/shared/lines.h"
-#include "plugins/ops/shared/rules.h"
 #include "plugins/ops/shared/windows.h"
+#include "sdk/op/compose.h"
+#include "sdk/op/rules.h"
 #include "sdk/op/window.h"
 
 enum { X, W, BIAS };

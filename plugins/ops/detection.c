@@ -6,8 +6,8 @@
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/indices.h"
 #include "plugins/ops/shared/lines.h"
-#include "plugins/ops/shared/rules.h"
-#include "plugins/ops/shared/upgrade.h"
+#include "sdk/op/rules.h"
+#include "sdk/op/upgrade.h"
 
 static double number_at(const plait_tensor *tensor, int64_t index) {
     return plait_load_double(tensor->dtype, tensor->data, index);

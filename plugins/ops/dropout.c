@@ -2,11 +2,11 @@
  * fused with its neighbours, and its gradient reads the same mask. */
 #include <string.h>
 
-#include "plugins/ops/shared/compose.h"
 #include "plugins/ops/shared/lines.h"
-#include "plugins/ops/shared/rules.h"
-#include "plugins/ops/shared/upgrade.h"
+#include "sdk/op/compose.h"
 #include "sdk/op/random.h"
+#include "sdk/op/rules.h"
+#include "sdk/op/upgrade.h"
 
 enum { DATA, RATIO, TRAINING_MODE };
 

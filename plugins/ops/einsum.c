@@ -1,8 +1,8 @@
 /* Einsum, as matrix products of its operands from left to right. */
 #include <string.h>
 
-#include "plugins/ops/shared/compose.h"
-#include "plugins/ops/shared/rules.h"
+#include "sdk/op/compose.h"
+#include "sdk/op/rules.h"
 
 /* Each axis has a label: its letter, or under "..." a small number that ends at LAST_OF_ELLIPSIS.
  * Rising order is then the order of an implicit result. */

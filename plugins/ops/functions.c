@@ -1,5 +1,5 @@
 /* The functions of one float that are each a primitive. */
-#include "plugins/ops/shared/rules.h"
+#include "sdk/op/rules.h"
 
 // clang-format off
 #define FUNCTIONS(X) \

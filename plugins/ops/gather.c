@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "plugins/ops/shared/contents.h"
 #include "plugins/ops/shared/indices.h"
 #include "plugins/ops/shared/lines.h"
-#include "plugins/ops/shared/rules.h"
+#include "sdk/op/contents.h"
+#include "sdk/op/rules.h"
 
 /* The output is a list of blocks, each a copy of a block of the data. */
 typedef struct {

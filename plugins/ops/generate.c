@@ -4,10 +4,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "plugins/ops/shared/contents.h"
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
-#include "plugins/ops/shared/rules.h"
+#include "sdk/op/contents.h"
+#include "sdk/op/rules.h"
 
 /* ---- Shape and Size */
 

@@ -5,8 +5,8 @@
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
 #include "plugins/ops/shared/resample.h"
-#include "plugins/ops/shared/rules.h"
-#include "plugins/ops/shared/upgrade.h"
+#include "sdk/op/rules.h"
+#include "sdk/op/upgrade.h"
 
 enum { X, GRID, DY };
 

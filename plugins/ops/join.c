@@ -2,11 +2,11 @@
  * layout serves. */
 #include <inttypes.h>
 
-#include "plugins/ops/shared/contents.h"
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
-#include "plugins/ops/shared/rules.h"
-#include "plugins/ops/shared/upgrade.h"
+#include "sdk/op/contents.h"
+#include "sdk/op/rules.h"
+#include "sdk/op/upgrade.h"
 
 /* ---- Concat */
 

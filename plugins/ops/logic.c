@@ -1,9 +1,9 @@
 /* Comparisons, logic, bits, selection and casts. */
 #include <math.h>
 
-#include "plugins/ops/shared/contents.h"
 #include "plugins/ops/shared/gradients.h"
-#include "plugins/ops/shared/rules.h"
+#include "sdk/op/contents.h"
+#include "sdk/op/rules.h"
 
 #define DIRECTIONS "LEFT RIGHT"
 

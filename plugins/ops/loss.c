@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "plugins/ops/shared/gradients.h"
-#include "plugins/ops/shared/rules.h"
+#include "sdk/op/rules.h"
 
 enum { SCORES, LABELS, WEIGHTS };
 

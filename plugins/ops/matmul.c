@@ -2,10 +2,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "plugins/ops/shared/compose.h"
 #include "plugins/ops/shared/lines.h"
-#include "plugins/ops/shared/rules.h"
-#include "plugins/ops/shared/upgrade.h"
+#include "sdk/op/compose.h"
+#include "sdk/op/rules.h"
+#include "sdk/op/upgrade.h"
 
 enum { ROWS = 32, COLUMNS = 128 };
 

@@ -4,7 +4,7 @@
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
 #include "plugins/ops/shared/normalise.h"
-#include "plugins/ops/shared/rules.h"
+#include "sdk/op/rules.h"
 
 /* ---- LayerNormalization and RMSNormalization */
 

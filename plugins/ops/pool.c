@@ -5,8 +5,8 @@
 
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
-#include "plugins/ops/shared/rules.h"
 #include "plugins/ops/shared/windows.h"
+#include "sdk/op/rules.h"
 #include "sdk/op/window.h"
 
 /* A gradient operator's inputs. */

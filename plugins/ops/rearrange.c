@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "plugins/ops/shared/gradients.h"
-#include "plugins/ops/shared/rules.h"
+#include "sdk/op/rules.h"
 
 /* ---- DepthToSpace and SpaceToDepth */
 

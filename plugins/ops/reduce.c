@@ -1,9 +1,9 @@
 /* Reductions and global pools. Five fold with one primitive, and the others expand into those. */
-#include "plugins/ops/shared/contents.h"
 #include "plugins/ops/shared/fold.h"
 #include "plugins/ops/shared/gradients.h"
-#include "plugins/ops/shared/rules.h"
-#include "plugins/ops/shared/upgrade.h"
+#include "sdk/op/contents.h"
+#include "sdk/op/rules.h"
+#include "sdk/op/upgrade.h"
 
 UPGRADE(reduce_upgrade, 18) {
     draft_move_ints(d, "axes", 1);

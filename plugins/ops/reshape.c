@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "plugins/ops/shared/contents.h"
 #include "plugins/ops/shared/gradients.h"
-#include "plugins/ops/shared/rules.h"
-#include "plugins/ops/shared/upgrade.h"
+#include "sdk/op/contents.h"
+#include "sdk/op/rules.h"
+#include "sdk/op/upgrade.h"
 
 static plait_status keep_elements(const plait_shape *call) {
     const plait_type *in = call->inputs[0];

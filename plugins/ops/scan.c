@@ -2,7 +2,7 @@
 #include "plugins/ops/shared/fold.h"
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
-#include "plugins/ops/shared/rules.h"
+#include "sdk/op/rules.h"
 
 static plait_status scan_shape(const plait_shape *call) {
     PLAIT_TRY(plait_need_dtype(call, 1, PLAIT_INDEX_SET));

@@ -4,7 +4,7 @@
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/indices.h"
 #include "plugins/ops/shared/lines.h"
-#include "plugins/ops/shared/rules.h"
+#include "sdk/op/rules.h"
 
 enum { DATA, INDICES, UPDATES };
 

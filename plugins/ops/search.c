@@ -3,8 +3,8 @@
 
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
-#include "plugins/ops/shared/rules.h"
-#include "plugins/ops/shared/upgrade.h"
+#include "sdk/op/rules.h"
+#include "sdk/op/upgrade.h"
 
 /* ---- ArgMax and ArgMin */
 

@@ -2,11 +2,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "plugins/ops/shared/contents.h"
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
-#include "plugins/ops/shared/rules.h"
-#include "plugins/ops/shared/upgrade.h"
+#include "sdk/op/contents.h"
+#include "sdk/op/rules.h"
+#include "sdk/op/upgrade.h"
 
 /* ---- Slice */
 

@@ -4,8 +4,8 @@
 
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
-#include "plugins/ops/shared/rules.h"
-#include "plugins/ops/shared/upgrade.h"
+#include "sdk/op/rules.h"
+#include "sdk/op/upgrade.h"
 
 static plait_status line_shape(const plait_shape *call) {
     int32_t axis;

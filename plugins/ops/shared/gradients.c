@@ -1,6 +1,6 @@
 #include "plugins/ops/shared/gradients.h"
 
-#include "plugins/ops/shared/rules.h"
+#include "sdk/op/rules.h"
 
 plait_status no_gradient(plait_node *node, plait_value *const *output_grads, const bool *wanted,
                          plait_value **input_grads) {

@@ -2,7 +2,7 @@
 #ifndef PLAIT_OPS_GRADIENTS_H
 #define PLAIT_OPS_GRADIENTS_H
 
-#include "plugins/ops/shared/compose.h"
+#include "sdk/op/compose.h"
 
 /* Defines the rule of an operator that is differentiable in input 0 alone. The block that follows
  * returns that gradient, from the builder `b`, input 0 `x`, output 0 `y` and its gradient `dy`. */

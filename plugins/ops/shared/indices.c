@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "plugins/ops/shared/rules.h"
+#include "sdk/op/rules.h"
 
 plait_status check_indices(const plait_tensor *indices, const int64_t *sizes, int64_t n_sizes) {
     int64_t count = plait_tensor_count(indices);

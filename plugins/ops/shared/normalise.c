@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "plugins/ops/shared/compose.h"
 #include "plugins/ops/shared/lines.h"
+#include "sdk/op/compose.h"
 
 double mean_square(const plait_wide *values, int64_t length, double centre) {
     double sum = 0;

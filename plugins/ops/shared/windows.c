@@ -1,6 +1,6 @@
 #include "plugins/ops/shared/windows.h"
 
-#include "plugins/ops/shared/rules.h"
+#include "sdk/op/rules.h"
 
 plait_status window_gradient_shape(const plait_shape *call,
                                    plait_status (*forward)(const plait_shape *call),

@@ -1,6 +1,6 @@
-#include "plugins/ops/shared/compose.h"
+#include "sdk/op/compose.h"
 
-#include "plugins/ops/shared/rules.h"
+#include "sdk/op/rules.h"
 
 plait_dtype dtype_of(const plait_value *value) {
     return value ? host->value_type(value)->dtype : PLAIT_DTYPE_UNKNOWN;

@@ -1,9 +1,9 @@
-#include "plugins/ops/shared/contents.h"
+#include "sdk/op/contents.h"
 
 #include <string.h>
 
-#include "plugins/ops/shared/rules.h"
 #include "sdk/op/plain.h"
+#include "sdk/op/rules.h"
 
 enum { MOST_OPERANDS = PLAIT_MAX_CONTENTS };
 

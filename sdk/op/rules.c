@@ -1,9 +1,9 @@
-#include "plugins/ops/shared/rules.h"
+#include "sdk/op/rules.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "plugins/ops/shared/contents.h"
+#include "sdk/op/contents.h"
 #include "sdk/op/window.h"
 
 bool never_negative(plait_graph *graph, plait_dim dim) {

@@ -1,4 +1,4 @@
-#include "plugins/ops/shared/upgrade.h"
+#include "sdk/op/upgrade.h"
 
 #include <string.h>
 

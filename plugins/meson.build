@@ -3,6 +3,7 @@
 plugin_names = [
   'attention',
   'bulk',
+  'contrib',
   'conv',
   'fuser_cpu',
   'gemm',

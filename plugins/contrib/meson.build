@@ -1,0 +1,4 @@
+sources = files(
+  'gelu.c',
+  'plugin.c',
+)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/job.h"
+#include "cli/operators.h"
 #include "cli/print.h"
 
 /* A plugin built against older headers may end before this one's last fields. */
@@ -178,20 +179,20 @@ static void collect_plugin(void *user, const char *name, const char *path,
 
 /* ---- The whole */
 
-enum { FLAG_MARKDOWN = FLAG_OWN };
+enum { FLAG_MARKDOWN = FLAG_OWN, FLAG_OPERATORS };
 
 static error_t parse(int key, char *text, struct argp_state *state) {
-    if (key != FLAG_MARKDOWN)
+    if (key != FLAG_MARKDOWN && key != FLAG_OPERATORS)
         return ARGP_ERR_UNKNOWN;
-    *(bool *)((arguments *)state->input)->own = true;
+    *(int *)((arguments *)state->input)->own = key;
     return 0;
 }
 
 static plait_status list_plugins(const arguments *args) {
     plait_config config = config_from(args);
-    const bool *markdown = args->own;
-    if (*markdown)
-        return print_reference(&config);
+    const int *page = args->own;
+    if (*page)
+        return *page == FLAG_MARKDOWN ? print_reference(&config) : print_operator_page(&config);
     if (!args->json)
         return plait_list_plugins(&config, print_plugin, NULL);
     json_t *list = json_array();
@@ -208,8 +209,10 @@ const command plugins_command = {
                 "  plait plugins --pipeline mine.ini --json",
     .options =
         (const struct argp_option[]){
-            {"markdown", FLAG_MARKDOWN, NULL, 0, "Print the options as a page of Markdown"}, {0}},
+            {"markdown", FLAG_MARKDOWN, NULL, 0, "Print the options as a page of Markdown"},
+            {"operators", FLAG_OPERATORS, NULL, 0, "Print the operators as a page of Markdown"},
+            {0}},
     .parse = parse,
-    .own_bytes = sizeof(bool),
+    .own_bytes = sizeof(int),
     .run = list_plugins,
 };

@@ -29,9 +29,8 @@ DTYPES = {1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13, 16}
 
 
 def documented_operators() -> set[str]:
-    page = (ROOT / "docs" / "operators.md").read_text()
-    table = page[page.index("| family") : page.index("## Limits")]
-    return set(re.findall(r"`(\w+)`", table))
+    page = (ROOT / "docs" / "operator-table.md").read_text()
+    return set(re.findall(r"^\| `(\w+)`", page, re.MULTILINE))
 
 
 def is_within(graph: onnx.GraphProto, operators: set[str]) -> bool:

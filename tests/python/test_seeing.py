@@ -174,6 +174,13 @@ def test_the_reference_of_options_is_current() -> None:
         assert section in sections
 
 
+def test_the_table_of_operators_is_current() -> None:
+    """To make it so: build/cli/plait plugins --operators > docs/operator-table.md"""
+    page = (ROOT / "docs" / "operator-table.md").read_text()
+    assert "| `Softmax` | 1 | 1 | `axis` |" in page
+    assert command("plugins", "--operators").stdout == page
+
+
 def test_each_command_has_json_and_examples() -> None:
     names = re.findall(r"^  ([a-z-]+)  +[A-Z]", command("--help").stdout, re.MULTILINE)
     assert {"opt", "bisect", "plan", "plugins"} <= set(names)

@@ -1,5 +1,5 @@
-/* What the files of the extension plait._core share. It keeps to Python's stable ABI and knows
- * nothing of NumPy: arrays come and go through the buffer protocol. */
+/* What the files of the extension plait._core share. It keeps to Python's stable ABI and leaves
+ * NumPy to plait/_arrays.py: arrays come and go through the buffer protocol. */
 #ifndef PLAIT_PYTHON_CORE_H
 #define PLAIT_PYTHON_CORE_H
 
@@ -28,32 +28,38 @@ void free_instance(PyObject *self);
 void append(PyObject **list, PyObject *item);
 /* A list that ends with NULL, of texts that belong to the tuple of bytes. */
 const char **texts_of(plait_arena *arena, PyObject *tuple);
+/* Calls a function of plait/_arrays.py. It takes over the tuple of arguments, which may be NULL. */
+PyObject *call_arrays(const char *function, PyObject *arguments);
 
-/* ---- buffers.c */
+/* The dtype of a tensor, or of the tensors in a sequence or an optional. */
+static inline plait_dtype element_dtype(const plait_type *type) {
+    return type->dtype == PLAIT_LIST ? type->item_dtype : type->dtype;
+}
+
+/* ---- inputs.c. Each fails with an exception set. */
 
 /* A call's inputs, read where they lie. Zero holds none. */
 typedef struct borrowed_inputs {
     plait_arena arena;
     const plait_tensor **tensors;
-    Py_buffer *buffers;
-    int32_t count;
-    Py_buffer extra;
-    plait_tensor extra_tensor;
+    struct held_buffer *held;
 } borrowed_inputs;
 
-/* `values` is a list in the model's order. Fails with an exception set. */
+/* `values` is a list in the model's order. */
 bool borrow_inputs(borrowed_inputs *inputs, plait_model *model, PyObject *values);
 /* One more array, such as a target. Python's own numbers take the `declared` dtype, unless that is
- * 0. NULL on failure, with an exception set. */
-const plait_tensor *borrow_extra(borrowed_inputs *inputs, PyObject *value, const char *name,
-                                 plait_dtype declared);
+ * 0. */
+const plait_tensor *borrow_tensor(borrowed_inputs *inputs, PyObject *value, const char *name,
+                                  plait_dtype declared);
 void return_inputs(borrowed_inputs *inputs);
 
 #define BORROWED_INPUTS(name) __attribute__((cleanup(return_inputs))) borrowed_inputs name = {0}
 
+/* ---- outputs.c */
+
 bool make_memory_type(void);
-/* (shape, dtype, memory), where memory is a buffer that has taken over the tensor's data. */
-PyObject *adopt_output(plait_tensor *tensor);
+/* An array, a list or None, by the `kind` of its type. It takes over the tensor's data. */
+PyObject *adopt_output(plait_tensor *tensor, int32_t kind);
 
 /* ---- events.c */
 

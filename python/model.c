@@ -1,4 +1,4 @@
-/* plait._core.Model: a plait_model, with inputs and outputs by position. Names, defaults and NumPy
+/* plait._core.Model: a plait_model, with inputs and outputs by position. Names and defaults
  * are the business of plait/_session.py. */
 #include "python/core.h"
 
@@ -82,8 +82,8 @@ static PyObject *describe_value(plait_model *model, const char *name, const plai
     PyObject *shape = PyList_New(0);
     for (int32_t axis = 0; shape && axis < type->rank; axis++)
         append(&shape, describe_size(model, type->dims[axis]));
-    return Py_BuildValue("NisN", python_text(name), type->kind, plait_dtype_name(type->dtype),
-                         shape);
+    return Py_BuildValue("NisN", python_text(name), type->kind,
+                         plait_dtype_name(element_dtype(type)), shape);
 }
 
 static PyObject *describe_inputs(model_object *self, PyObject *unused) {
@@ -132,11 +132,13 @@ static plait_tensor **blank_outputs(plait_arena *arena, const char *wanted, Py_s
     return outputs;
 }
 
-static PyObject *adopt_outputs(plait_tensor *const *outputs, Py_ssize_t count) {
+static PyObject *adopt_outputs(plait_model *model, plait_tensor *const *outputs, Py_ssize_t count) {
     PyObject *list = PyErr_Occurred() ? NULL : PyList_New(0);
-    for (Py_ssize_t i = 0; i < count; i++) {
+    for (int32_t i = 0; i < count; i++) {
         if (list)
-            append(&list, outputs[i] ? adopt_output(outputs[i]) : Py_NewRef(Py_None));
+            append(&list, outputs[i]
+                              ? adopt_output(outputs[i], plait_model_output_type(model, i)->kind)
+                              : Py_NewRef(Py_None));
         if (outputs[i])
             plait_free(outputs[i]->data);
     }
@@ -168,7 +170,7 @@ static PyObject *run(model_object *self, PyObject *args) {
 
     if (status != PLAIT_OK)
         return raise_failure();
-    return after_warnings(&self->warnings, adopt_outputs(outputs, count));
+    return after_warnings(&self->warnings, adopt_outputs(self->model, outputs, count));
 }
 
 static PyObject *plan_as_json(model_object *self, PyObject *values) {

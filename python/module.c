@@ -37,6 +37,16 @@ const char **texts_of(plait_arena *arena, PyObject *tuple) {
     return texts;
 }
 
+PyObject *call_arrays(const char *function, PyObject *arguments) {
+    PyObject *arrays = arguments ? PyImport_ImportModule("plait._arrays") : NULL;
+    PyObject *callable = arrays ? PyObject_GetAttrString(arrays, function) : NULL;
+    PyObject *result = callable ? PyObject_CallObject(callable, arguments) : NULL;
+    Py_XDECREF(callable);
+    Py_XDECREF(arrays);
+    Py_XDECREF(arguments);
+    return result;
+}
+
 static bool fill_module(PyObject *module) {
     error_type = PyErr_NewExceptionWithDoc(
         "plait.Error", "Plait refused a model, a pipeline or an input.", PyExc_RuntimeError, NULL);

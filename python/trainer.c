@@ -35,7 +35,7 @@ static bool borrow_batch(model_object *self, PyObject *values, PyObject *target,
     if (!borrow_inputs(inputs, self->model, values))
         return false;
     *batch = (plait_batch){sizeof *batch, inputs->tensors};
-    return target == Py_None || (batch->target = borrow_extra(inputs, target, "target", 0));
+    return target == Py_None || (batch->target = borrow_tensor(inputs, target, "target", 0));
 }
 
 /* learn(inputs, target, factor) is a backward pass, or for a factor of None a whole step. */
@@ -122,7 +122,7 @@ static PyObject *read_array(model_object *self, PyObject *args) {
                                       : plait_model_read(self->model, name, &copy);
     PyEval_RestoreThread(state);
 
-    PyObject *result = status == PLAIT_OK ? adopt_output(&copy) : raise_failure();
+    PyObject *result = status == PLAIT_OK ? adopt_output(&copy, PLAIT_TENSOR) : raise_failure();
     plait_free(copy.data);
     return result;
 }
@@ -135,8 +135,8 @@ static PyObject *write_array(model_object *self, PyObject *args) {
     if (!PyArg_ParseTuple(args, "ipO", &index, &is_gradient, &value) ||
         !(name = weight_name(self, index)))
         return NULL;
-    const plait_tensor *from = borrow_extra(&borrowed, value, name,
-                                            plait_trainer_weight_shape(self->trainer, index).dtype);
+    const plait_tensor *from = borrow_tensor(
+        &borrowed, value, name, plait_trainer_weight_shape(self->trainer, index).dtype);
     if (!from)
         return NULL;
 

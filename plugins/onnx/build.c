@@ -63,6 +63,11 @@ static plait_status add_constant_node(scope *s, const node_proto *node) {
         tensor = plait_tensor_make(PLAIT_I64, 1, &(int64_t){attr->ints.count}, attr->ints.at);
     else if (attr->kind == PLAIT_ATTR_FLOATS)
         tensor = plait_tensor_make(PLAIT_F32, 1, &(int64_t){attr->floats.count}, attr->floats.at);
+    else if (attr->kind == PLAIT_ATTR_STRING)
+        tensor = plait_tensor_make(PLAIT_STRING, 0, NULL, &attr->s);
+    else if (attr->kind == PLAIT_ATTR_STRINGS)
+        tensor =
+            plait_tensor_make(PLAIT_STRING, 1, &(int64_t){attr->strings.count}, attr->strings.at);
     else
         return PLAIT_FAIL("the Constant '%s': '%s' is not supported", name, attr->name);
     return remember(s, name, host->graph_add_constant(s->graph, name, &tensor, PLAIT_DATA_COPY));

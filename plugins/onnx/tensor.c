@@ -1,24 +1,21 @@
 /* Finds a tensor's data: in the file, in a file beside it, or spelt out number by number. */
 #include <inttypes.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "plugins/onnx/fields.h"
 #include "plugins/onnx/reader.h"
 #include "sdk/base/tensor.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "ONNX's raw data is used where it lies");
 
 plait_status check_dtype(plait_dtype dtype) {
-    static const char *const lacking[] = {[0] = "undefined",   [8] = "string",
-                                          [14] = "complex64",  [15] = "complex128",
-                                          [17] = "float8e4m3", [18] = "float8e4m3fnuz",
-                                          [19] = "float8e5m2", [20] = "float8e5m2fnuz",
-                                          [21] = "uint4",      [22] = "int4",
-                                          [23] = "float4e2m1", [24] = "float8e8m0",
-                                          [25] = "uint2",      [26] = "int2"};
-    if (plait_is_computable(dtype))
+    static const char *const lacking[] = {
+        [0] = "undefined", [14] = "complex64", [15] = "complex128"};
+    if (dtype != PLAIT_LIST && plait_dtype_bytes(dtype))
         return PLAIT_OK;
     if (dtype >= 0 && dtype < PLAIT_COUNT(lacking))
         return PLAIT_FAIL("the dtype %s is not supported", lacking[dtype]);
@@ -152,8 +149,8 @@ static plait_status store_numbers(void *context, const field *f) {
                                            : PLAIT_OK;
 }
 
-static plait_status decode_typed(reader *r, const tensor_proto *proto, plait_tensor *tensor) {
-    int64_t count = plait_tensor_count(tensor);
+static plait_status decode_typed(reader *r, const tensor_proto *proto, int64_t count,
+                                 plait_tensor *tensor) {
     typed_data data = typed_data_for(tensor->dtype);
     /* A number takes at least a byte, so a file cannot ask for much more memory than its size. */
     data.capacity = PLAIT_MIN(count, (int64_t)proto->message.length);
@@ -168,10 +165,39 @@ static plait_status decode_typed(reader *r, const tensor_proto *proto, plait_ten
     return PLAIT_OK;
 }
 
-/* ---- All three */
+/* ---- Strings */
 
-static plait_status borrow_raw(reader *r, const tensor_proto *proto, plait_tensor *tensor) {
-    size_t bytes = plait_tensor_bytes(tensor);
+typedef struct string_data {
+    plait_arena *arena;
+    string_list strings;
+} string_data;
+
+static plait_status store_string(void *context, const field *f) {
+    string_data *data = context;
+    if (f->number != TENSOR_STRING_DATA)
+        return PLAIT_OK;
+    char *text = PLAIT_NEW(data->arena, char, f->bytes.length + 1);
+    if (!text)
+        return PLAIT_FAILED;
+    if (f->bytes.length && strlen(memcpy(text, f->bytes.at, f->bytes.length)) != f->bytes.length)
+        return PLAIT_FAIL("string %d holds a NUL character", data->strings.count);
+    return PLAIT_PUSH(data->arena, data->strings, text);
+}
+
+static plait_status decode_strings(reader *r, const tensor_proto *proto, plait_tensor *tensor) {
+    string_data data = {r->arena};
+    PLAIT_TRY(visit_fields(proto->message, store_string, &data));
+    if (data.strings.count != plait_tensor_count(tensor))
+        return PLAIT_FAIL("it holds %d strings, but %s takes %" PRId64, data.strings.count,
+                          plait_tensor_text(tensor).text, plait_tensor_count(tensor));
+    tensor->data = data.strings.at;
+    return PLAIT_OK;
+}
+
+/* ---- Raw data, and what all forms share */
+
+static plait_status borrow_raw(reader *r, const tensor_proto *proto, size_t bytes,
+                               plait_tensor *tensor) {
     span data = proto->raw;
     if (proto->is_external && find_external(r, proto, bytes, &data) != PLAIT_OK)
         return PLAIT_FAIL_IN("external data '%s'", proto->location);
@@ -179,6 +205,24 @@ static plait_status borrow_raw(reader *r, const tensor_proto *proto, plait_tenso
         return PLAIT_FAIL("it holds %zu bytes, but %s takes %zu", data.length,
                           plait_tensor_text(tensor).text, bytes);
     tensor->data = (void *)data.at;
+    return PLAIT_OK;
+}
+
+/* Gives each element a byte. They come as one stream of bits, from each byte's lowest, in which one
+ * begins every `spacing` bits. */
+static plait_status unpack(reader *r, int32_t spacing, plait_tensor *tensor, int32_t *data_mode) {
+    const uint8_t *packed = tensor->data;
+    int64_t count = plait_tensor_count(tensor);
+    int32_t bits = plait_dtype_bits(tensor->dtype);
+    uint8_t *elements = tensor->data = PLAIT_NEW(r->arena, uint8_t, count);
+    if (!elements)
+        return PLAIT_FAILED;
+    for (size_t i = 0, first = 0; i < (size_t)count; i++, first += spacing) {
+        unsigned pair = packed[first / CHAR_BIT] | packed[(first + bits - 1) / CHAR_BIT]
+                                                       << CHAR_BIT;
+        elements[i] = pair >> first % CHAR_BIT & ((1U << bits) - 1);
+    }
+    *data_mode = PLAIT_DATA_COPY;
     return PLAIT_OK;
 }
 
@@ -205,8 +249,20 @@ plait_status read_tensor(reader *r, const tensor_proto *proto, plait_tensor *ten
     PLAIT_TRY(check_dtype(proto->dtype));
     PLAIT_TRY(plait_check_sizes(proto->dtype, proto->dims.count, proto->dims.at));
     *tensor = plait_tensor_make(proto->dtype, proto->dims.count, proto->dims.at, NULL);
+    *data_mode = PLAIT_DATA_COPY;
+    if (tensor->dtype == PLAIT_STRING)
+        return decode_strings(r, proto, tensor);
+
+    /* A typed field packs only what divides a byte. */
     bool is_raw = proto->is_external || proto->raw.length > 0;
-    *data_mode = is_raw ? PLAIT_DATA_BORROW : PLAIT_DATA_COPY;
-    PLAIT_TRY(is_raw ? borrow_raw(r, proto, tensor) : decode_typed(r, proto, tensor));
+    int32_t bits = plait_dtype_bits(tensor->dtype);
+    int32_t spacing = !is_raw && bits < CHAR_BIT && CHAR_BIT % bits ? CHAR_BIT : bits;
+    int64_t bytes = plait_ceil_div(plait_tensor_count(tensor) * spacing, CHAR_BIT);
+    if (is_raw)
+        *data_mode = PLAIT_DATA_BORROW;
+    PLAIT_TRY(is_raw ? borrow_raw(r, proto, bytes, tensor)
+                     : decode_typed(r, proto, bytes / plait_dtype_bytes(tensor->dtype), tensor));
+    if (bits < CHAR_BIT)
+        return unpack(r, spacing, tensor, data_mode);
     return tensor->dtype == PLAIT_BOOL ? normalise_bools(r, tensor, data_mode) : PLAIT_OK;
 }

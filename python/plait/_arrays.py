@@ -1,7 +1,8 @@
-"""Between NumPy and the plain buffers that the extension deals in."""
+"""Between NumPy and the plain buffers that the extension deals in. The extension calls these."""
 
-import functools
+import enum
 import importlib
+import itertools
 from typing import Any
 
 import numpy as np
@@ -9,32 +10,107 @@ from numpy.typing import NDArray
 
 from plait._core import Error
 
+# The dtypes that NumPy learns of when ml_dtypes is imported, and how many bits each has.
+_ML_DTYPES = {
+    "bfloat16": 16,
+    "float8_e4m3fn": 8,
+    "float8_e4m3fnuz": 8,
+    "float8_e5m2": 8,
+    "float8_e5m2fnuz": 8,
+    "float8_e8m0fnu": 8,
+    "float6_e2m3fn": 6,
+    "float6_e3m2fn": 6,
+    "float4_e2m1fn": 4,
+    "int4": 4,
+    "uint4": 4,
+    "int2": 2,
+    "uint2": 2,
+}
 
-@functools.cache
-def numpy_dtype(name: str) -> np.dtype[Any]:
-    """The dtype of that name. NumPy learns of bfloat16 only when ml_dtypes is imported."""
-    if name == "bfloat16":
+
+class Kind(enum.IntEnum):
+    """What a value is, numbered as in plait/tensor.h."""
+
+    TENSOR = 0
+    SEQUENCE = 1
+    OPTIONAL = 2
+    OPAQUE = 3
+    OPTIONAL_SEQUENCE = 4
+
+
+def _numpy_dtype(name: str) -> np.dtype[Any]:
+    if name in _ML_DTYPES:
         try:
-            importlib.import_module("ml_dtypes")
-        except ImportError:
-            raise Error("a bfloat16 array needs the ml_dtypes package") from None
-    return np.dtype(name)
+            return np.dtype(getattr(importlib.import_module("ml_dtypes"), name))
+        except (ImportError, AttributeError):
+            raise Error(f"an array of {name} needs the ml_dtypes package, 0.5 or later") from None
+    return np.dtype(object if name == "string" else name)
 
 
-def convert(value: Any, name: str, declared: str) -> tuple[NDArray[Any], str]:
-    """An input that cannot be read where it lies, as an array that can, and its dtype's name.
+def maker(dtype: str) -> tuple[type, np.dtype[Any]]:
+    """What to call to lay an array over a buffer, and the dtype to give it."""
+    return np.ndarray, _numpy_dtype(dtype)
 
-    Python's own numbers and lists take the declared dtype. Whatever has a dtype keeps it, so
-    that a wrong one is refused and never rounded.
-    """
+
+def strings(texts: list[str], shape: tuple[int, ...]) -> NDArray[Any]:
+    return np.array(texts, object).reshape(shape)
+
+
+def _as_array(value: Any, name: str, declared: str) -> NDArray[Any]:
+    """Python's own numbers and lists take the declared dtype. Whatever has a dtype keeps it, so
+    that a wrong one is refused and never rounded."""
     try:
+        if hasattr(value, "dtype") or declared == "?":
+            return np.asarray(value)
+        dtype = _numpy_dtype(declared)
+        if declared == "string":
+            return np.asarray(value, dtype)
         array = np.asarray(value)
-        if not hasattr(value, "dtype") and declared != "?":
-            dtype = numpy_dtype(declared)
-            lossy = array.dtype.kind == "f" and dtype.kind in "biu" and array.size > 0
-            if array.dtype.kind in "biuf" and not lossy:
-                array = np.asarray(value, dtype)
+        is_whole = declared.startswith(("bool", "int", "uint"))
+        lossy = array.dtype.kind == "f" and is_whole and array.size > 0
+        return np.asarray(value, dtype) if array.dtype.kind in "biuf" and not lossy else array
     except (TypeError, ValueError, OverflowError, RuntimeError) as error:
         raise Error(f"input '{name}' cannot be made an array: {error}") from error
+
+
+def _encoded(text: object, name: str) -> bytes:
+    try:
+        encoded = text.encode(errors="surrogateescape") if isinstance(text, str) else text
+    except UnicodeError as error:
+        raise Error(f"input '{name}' is not text: {error}") from error
+    if not isinstance(encoded, bytes):
+        raise Error(f"input '{name}' holds an object of type {type(text).__name__}, not a string")
+    if b"\0" in encoded:
+        raise Error(f"input '{name}' holds a string with a NUL character")
+    return encoded + b"\0"
+
+
+def convert(value: Any, name: str, declared: str) -> tuple[NDArray[Any], str, bytes | None]:
+    """An input that cannot be read where it lies, as an array that can, and its dtype's name.
+
+    Strings come as one text, with an array of the places where they begin in it.
+    """
+    array = _as_array(value, name, declared)
+    dtype = array.dtype.name
+    if array.dtype.kind in "OSUT":
+        texts = [_encoded(text, name) for text in array.ravel().tolist()]
+        starts = np.fromiter(itertools.accumulate(map(len, texts), initial=0), np.int64, len(texts))
+        return starts.reshape(array.shape), "string", b"".join(texts)
     array = np.require(array, array.dtype.newbyteorder("="), "A")
-    return array.view(np.uint16) if array.dtype.name == "bfloat16" else array, array.dtype.name
+    if bits := _ML_DTYPES.get(dtype):
+        array = array.view(f"u{array.itemsize}")
+        if bits < 8:
+            array = np.asarray(array & np.uint8((1 << bits) - 1))
+    return array, dtype, None
+
+
+def items(value: Any, name: str, declared: str, kind: int) -> list[Any]:
+    """What a sequence or an optional holds. Its arrays are row-major."""
+    if kind != Kind.SEQUENCE and value is None:
+        return []
+    if kind == Kind.OPTIONAL_SEQUENCE:
+        return [value]
+    if kind == Kind.SEQUENCE and not isinstance(value, list | tuple):
+        raise Error(f"input '{name}' is a sequence, and takes a list, not {type(value).__name__}")
+    values = value if kind == Kind.SEQUENCE else [value]
+    return [np.asarray(_as_array(item, name, declared), order="C") for item in values]

@@ -7,17 +7,28 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any, Protocol, TypeAlias, TypedDict
 
-import numpy as np
-from numpy.typing import NDArray
-
-from plait._arrays import numpy_dtype
+from plait._arrays import Kind
 from plait._core import Error, Model
 from plait._sparse import sparse_inputs, with_arrays
 
 ModelSource: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
 
-_ONNX_DTYPES = {"float32": "float", "float64": "double", "?": "undefined"}
-_ONNX_KINDS = ("tensor({})", "seq(tensor({}))", "optional(tensor({}))", "opaque")
+_ONNX_DTYPES = {
+    "float32": "float",
+    "float64": "double",
+    "float8_e8m0fnu": "float8e8m0",
+    "float6_e2m3fn": "float6e2m3",
+    "float6_e3m2fn": "float6e3m2",
+    "float4_e2m1fn": "float4e2m1",
+    "?": "undefined",
+}
+_ONNX_KINDS: dict[int, str] = {
+    Kind.TENSOR: "tensor({})",
+    Kind.SEQUENCE: "seq(tensor({}))",
+    Kind.OPTIONAL: "optional(tensor({}))",
+    Kind.OPTIONAL_SEQUENCE: "optional(seq(tensor({})))",
+    Kind.OPAQUE: "opaque",
+}
 
 
 @dataclass(frozen=True)
@@ -117,16 +128,17 @@ class InferenceSession:
         output_names: Sequence[str] | None,
         input_feed: Mapping[str, Any],
         run_options: object = None,
-    ) -> list[NDArray[Any]]:
-        """The named outputs, or all of them for None. `run_options` is accepted and not used."""
+    ) -> list[Any]:
+        """The named outputs, or all of them for None. `run_options` is accepted and not used.
+
+        A tensor is an array, a sequence a list of them, and an optional its value or None.
+        """
         inputs = self._in_order(input_feed)
-        if output_names:
-            indices, wanted = self._choose(output_names)
-            computed = self._model.run(inputs, wanted)
-            results = [computed[index] for index in indices]
-        else:
-            results = self._model.run(inputs, self._all_outputs)
-        return [np.ndarray(shape, numpy_dtype(dtype), data) for shape, dtype, data in results]
+        if not output_names:
+            return self._model.run(inputs, self._all_outputs)
+        indices, wanted = self._choose(output_names)
+        computed = self._model.run(inputs, wanted)
+        return [computed[index] for index in indices]
 
     def plan(self, input_feed: Mapping[str, Any]) -> Plan:
         """Runs once on these inputs, and says which steps executed."""
@@ -147,7 +159,10 @@ class InferenceSession:
         for name in feed:
             if name not in names:
                 raise _unknown("input", name, names)
-        missing = [name for name in names if name not in feed]
+        optional = {value.name for value in self.get_inputs() if value.type.startswith("optional")}
+        missing = [name for name in names if name not in feed and name not in optional]
+        if not missing:
+            return [feed.get(name) for name in names]
         raise Error(f"no value was given for input{'s' * (len(missing) > 1)} {_quoted(missing)}")
 
     def _choose(self, names: Sequence[str]) -> tuple[list[int], bytes]:
@@ -164,7 +179,8 @@ class InferenceSession:
 
 
 def _node_arg(name: str, kind: int, dtype: str, shape: list[int | str | None]) -> NodeArg:
-    return NodeArg(name, _ONNX_KINDS[kind].format(_ONNX_DTYPES.get(dtype, dtype)), shape)
+    onnx_dtype = _ONNX_DTYPES.get(dtype, dtype.replace("_", ""))
+    return NodeArg(name, _ONNX_KINDS[kind].format(onnx_dtype), shape)
 
 
 def load_arguments(

@@ -6,11 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from plait import _core
-from plait._arrays import numpy_dtype
 from plait._session import InferenceSession, ModelSource, c_text, load_arguments
 
 _LOSSES = ["cross-entropy", "mse", "output"]
@@ -61,8 +59,7 @@ class Arrays(Mapping[str, NDArray[Any]]):
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         with self._lock:
-            shape, dtype, data = self._core.read(self._index[name], self._are_gradients)
-        return np.ndarray(shape, numpy_dtype(dtype), data)
+            return self._core.read(self._index[name], self._are_gradients)
 
     def __setitem__(self, name: str, value: ArrayLike) -> None:
         with self._lock:

@@ -1,6 +1,7 @@
 # The package is laid out whole in the build tree, so that PYTHONPATH=build/python imports it.
 package_files = [
-  '__init__.py', '_arrays.py', '_core.pyi', '_session.py', '_sparse.py', '_trainer.py', 'py.typed',
+  '__init__.py', '_arrays.py', '_core.pyi', '_session.py', '_sparse.py', '_trainer.py',
+  'backend.py', 'py.typed',
 ]
 foreach name : package_files
   import('fs').copyfile(name, install: wheel, install_dir: install_root)

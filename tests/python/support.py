@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 import onnx
 import onnxruntime
@@ -23,12 +24,30 @@ BUILD = Path(plait.__file__).parents[2]
 
 Array = NDArray[Any]
 
+# The dtypes of 8 bits or fewer, as ONNX's text spells them.
+NARROW = (
+    *("float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "float8e8m0"),
+    *("float6e2m3", "float6e3m2", "float4e2m1", "int4", "uint4", "int2", "uint2"),
+)
+
 _seeds = itertools.count()
 
 
 def normal(*shape: int, dtype: DTypeLike = np.float32) -> Array:
     """Seeded random numbers, different at each call."""
     return np.asarray(np.random.default_rng(next(_seeds)).normal(size=shape), dtype)
+
+
+def dtype_named(name: str) -> np.dtype[Any]:
+    """From ONNX's spelling, such as "double"."""
+    return onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.DataType.Value(name.upper()))
+
+
+def every_code(name: str) -> Array:
+    """All the elements of a dtype of 16 bits or fewer."""
+    dtype = dtype_named(name)
+    bits = (ml_dtypes.iinfo if "int" in name else ml_dtypes.finfo)(dtype).bits
+    return np.arange(1 << bits, dtype=f"u{dtype.itemsize}").view(dtype)
 
 
 def model(text: str, opset: int = 21, **constants: ArrayLike) -> bytes:
@@ -56,6 +75,10 @@ def assert_close(got: Array, want: Array, tolerance: float = 1e-5) -> None:
         np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance, strict=True)
     else:
         np.testing.assert_array_equal(got, want, strict=True)
+
+
+def assert_same_bits(got: Array, want: Array) -> None:
+    assert (got.dtype, got.shape, got.tobytes()) == (want.dtype, want.shape, want.tobytes())
 
 
 def assert_like_oracle(

@@ -247,7 +247,7 @@ def test_each_form_of_constant(attribute: str, want: Any) -> None:
         ({"dims": [-3], "raw_data": W.tobytes()}, "negative size"),
         ({"dims": [4, 2**62]}, "past the limit"),
         ({"dims": [1] * 11, "float_data": [1]}, "rank 11"),
-        ({"dims": [1], "data_type": TensorProto.STRING}, "string is not supported"),
+        ({"dims": [1], "data_type": TensorProto.STRING}, "holds 0 strings"),
     ],
 )
 def test_a_broken_weight_is_refused(fields: dict[str, Any], words: str) -> None:

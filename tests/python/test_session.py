@@ -201,7 +201,7 @@ def test_numpy_copies_neither_inputs_nor_outputs(session: plait.InferenceSession
         ({"left": normal(3, 6)}, "(Add|Sub)"),
         ({"left": normal(4, 6, dtype=np.complex64)}, "left.*complex64"),
         ({"left": np.zeros((1,) * 11, np.float32)}, "left.*10 axes"),
-        ({"left": "text"}, "left.*real numbers"),
+        ({"left": "text"}, "left.*is string"),
         ({"left": [[1], [2, 3]]}, "left.*cannot be made an array"),
     ],
 )

@@ -29,6 +29,7 @@ static const struct {
     {"Range", "stash_type", 27},
     {"SpaceToDepth", "mode", 28},
     {"MeanVarianceNormalization", "epsilon", 29},
+    {"HammingWindow", NULL, 29},
 };
 
 /* Dtypes that an input has gained. */

@@ -1,8 +1,9 @@
 sources = files(
-  'activation.c', 'arithmetic.c', 'attention.c', 'backward.c', 'channel_norm.c', 'control.c', 'convolution.c',
-  'detection.c', 'dropout.c', 'einsum.c', 'functions.c', 'gather.c', 'generate.c', 'grid_sample.c', 'join.c',
-  'logic.c', 'loss.c', 'matmul.c', 'norm.c', 'plugin.c', 'pool.c', 'rearrange.c', 'reduce.c', 'reshape.c',
-  'resize.c', 'scan.c', 'scatter.c', 'search.c', 'slice.c', 'softmax.c', 'sparse.c',
-  'shared/fold.c', 'shared/gradients.c', 'shared/indices.c', 'shared/lines.c', 'shared/normalise.c',
+  'activation.c', 'arithmetic.c', 'attention.c', 'backward.c', 'channel_norm.c', 'control.c',
+  'convolution.c', 'detection.c', 'dropout.c', 'einsum.c', 'fourier.c', 'functions.c', 'gather.c',
+  'generate.c', 'grid_sample.c', 'join.c', 'logic.c', 'loss.c', 'matmul.c', 'norm.c', 'plugin.c',
+  'pool.c', 'random.c', 'rearrange.c', 'reduce.c', 'reshape.c', 'resize.c', 'scan.c', 'scatter.c',
+  'search.c', 'slice.c', 'softmax.c', 'sparse.c', 'spectrogram.c', 'shared/fft.c', 'shared/fold.c',
+  'shared/gradients.c', 'shared/indices.c', 'shared/lines.c', 'shared/normalise.c',
   'shared/resample.c', 'shared/windows.c',
 )

@@ -159,6 +159,13 @@ static const gradient_case cases[] = {
     {"y = GridSample(x, w)", {"1,1,2,2,3", "1,1,2,1,3"}},
     ALIGNED("mode=\"avg\""), ALIGNED("mode=\"max\", sampling_ratio=2"),
 
+    /* signals */
+    {"y = DFT(x)", {"2,5,1"}}, {"y = DFT<inverse=1>(x, i32[] {4}, i64[] {0})", {"3,2,2"}},
+    {"y = DFT<onesided=1>(x, i64[] {4})", {"6,1"}}, {"y = DFT<onesided=1, inverse=1>(x)", {"2,3,2"}},
+    {"y = DFT<onesided=1, inverse=1>(x, i64[] {5}, i64[] {-3})", {"4,2,2"}},
+    {"y = STFT(x, i64[] {2}, w)", {"2,7,1", "4"}},
+    {"y = STFT<onesided=0>(x, i32[] {1}, _, i32[] {3})", {"1,5,2"}},
+
     /* losses and control */
     LOSSES("NegativeLogLikelihoodLoss"), LOSSES("SoftmaxCrossEntropyLoss"),
     {"a, b = SoftmaxCrossEntropyLoss(x, " INTS(2, 1, 0) ")  y = Mul(a, b)", {"2,3"}},

@@ -6,6 +6,8 @@
 
 /* Their results are not floats, or are flat, or depend on sizes alone. */
 static const char *const not_differentiable =
+    "Bernoulli BlackmanWindow HammingWindow HannWindow MelWeightMatrix Multinomial RandomNormal "
+    "RandomNormalLike RandomUniform RandomUniformLike "
     "And ArgMax ArgMin BitCast BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Ceil "
     "ConstantOfShape Equal EyeLike Floor Greater GreaterOrEqual Hardmax IsInf IsNaN Less "
     "LessOrEqual NonMaxSuppression NonZero Not Or Range Round Shape Sign Size Xor";

@@ -1,0 +1,258 @@
+/* DFT and STFT. A signal's last axis has size 1 if it is real, and 2 if it is complex. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "plugins/ops/shared/fft.h"
+#include "plugins/ops/shared/gradients.h"
+#include "plugins/ops/shared/lines.h"
+#include "plugins/ops/shared/sizes.h"
+#include "sdk/op/upgrade.h"
+
+/* ---- The kernel of both */
+
+typedef struct {
+    plait_tensor input, output; /* each line is the last two axes */
+    bool inverse;
+    const plait_wide *window; /* may be NULL */
+    fft_plan plan;
+} transforming;
+
+/* Cuts the line or pads it with zeros. Half a spectrum, for a real result, gets its other half. */
+static void read_line(const transforming *t, int64_t line, phasor *signal) {
+    int64_t n = t->plan.length, parts = t->input.dims[t->input.rank - 1];
+    int64_t given = t->input.dims[t->input.rank - 2];
+    bool is_half = t->output.dims[t->output.rank - 1] == 1;
+    int64_t count = PLAIT_MIN(given, is_half ? n / 2 + 1 : n);
+    plait_wide *numbers = (plait_wide *)(signal + n);
+    if (count > 0)
+        plait_wide_read(numbers, &t->input, line * given * parts, count * parts);
+    for (int64_t k = 0; k < count; k++) {
+        phasor z = {numbers[k * parts].f, parts == 2 ? numbers[2 * k + 1].f : 0};
+        if (t->window)
+            z *= t->window[k].f;
+        signal[k] = (phasor){z[0], t->inverse ? -z[1] : z[1]};
+    }
+    memset(signal + count, 0, (n - count) * sizeof *signal);
+    for (int64_t k = 1; is_half && 2 * k < n; k++)
+        signal[n - k] = conjugate(signal[k]);
+}
+
+/* The inverse is the conjugate of the conjugate's transform, scaled. */
+static void transform_line(const void *job, int64_t line, plait_wide *scratch) {
+    const transforming *t = job;
+    int64_t n = t->plan.length, parts = t->output.dims[t->output.rank - 1];
+    int64_t count = t->output.dims[t->output.rank - 2];
+    read_line(t, line, (phasor *)scratch);
+    phasor *spectrum = fft_forward(&t->plan, (phasor *)scratch);
+    plait_wide *numbers = (plait_wide *)spectrum;
+    for (int64_t k = 0; t->inverse && k < count; k++)
+        spectrum[k] = conjugate(spectrum[k]) * (1 / (double)n);
+    /* These bins of a real signal are real. Rounding must not decide whether a phase is pi or -pi.
+     */
+    if (t->input.dims[t->input.rank - 1] == 1)
+        spectrum[0][1] = spectrum[n % 2 ? 0 : n / 2][1] = 0;
+    for (int64_t k = 0; parts == 1 && k < count; k++)
+        numbers[k].f = spectrum[k][0];
+    plait_wide_write(&t->output, line * count * parts, numbers, count * parts);
+}
+
+static plait_status transform_lines(transforming *t, int64_t length) {
+    PLAIT_SCOPED_ARENA(arena);
+    PLAIT_TRY(fft_prepare(&arena, length, &t->plan));
+    int64_t scratch = 4 * t->plan.room;
+    return for_each_line(plait_tensor_span(&t->output, 0, t->output.rank - 2), 2 * scratch, scratch,
+                         transform_line, t);
+}
+
+/* Output 0 is complex, with sizes that are yet to be set. */
+static plait_status need_signal(const plait_shape *call, bool must_be_real) {
+    const plait_type *in = call->inputs[0];
+    plait_dim parts = dim_of(in, -1);
+    if (plait_dim_differs(parts, 1) && plait_dim_differs(parts, 2))
+        return PLAIT_FAIL("the last axis of %s must have size 1, or 2 for a complex signal",
+                          plait_type_text(in).text);
+    if (must_be_real && parts == 2)
+        return PLAIT_FAIL("a onesided transform needs a real signal, not %s",
+                          plait_type_text(in).text);
+    return plait_share_dtype(call, 0, 1, PLAIT_FLOAT_SET);
+}
+
+static plait_dim one_side(plait_graph *graph, plait_dim length) {
+    return DIM(ADD, DIM(DIV, length, 2), 1);
+}
+
+/* ---- DFT */
+
+enum { SIGNAL, DFT_LENGTH, AXIS };
+enum { DEFAULT_AXIS = -2 };
+
+UPGRADE(dft_upgrade, 20) {
+    plait_attr axis = draft_take(d, "axis", PLAIT_ATTR_INT);
+    plait_builder b = d->builder;
+    draft_set_input(d, AXIS, MAKE(Squeeze, INTS(axis.size ? axis.i : 1)));
+    return draft_finish(d, results);
+}
+
+static plait_status dft_shape(const plait_shape *call) {
+    plait_graph *graph = call->graph;
+    const plait_type *in = call->inputs[SIGNAL];
+    plait_type *out = call->outputs[0];
+    bool onesided = plait_attr_int(call->node, "onesided");
+    bool to_real = onesided && plait_attr_int(call->node, "inverse");
+    plait_dim length = PLAIT_DIM_UNKNOWN;
+    plait_sizes axes;
+    PLAIT_TRY(plait_need_rank(call, SIGNAL, 2, PLAIT_MAX_RANK));
+    PLAIT_TRY(need_signal(call, onesided && !to_real));
+    PLAIT_TRY(read_size(call, DFT_LENGTH, &length));
+    PLAIT_TRY(plait_need_scalar(call, AXIS));
+    PLAIT_TRY(plait_read_sizes(call, AXIS, &axes));
+    if (in->rank < 0)
+        return PLAIT_OK;
+    PLAIT_TRY(plait_set_rank(out, in->rank));
+    if (axes.known) {
+        int32_t axis;
+        PLAIT_TRY(plait_check_axis(axes.count ? axes.at[0] : DEFAULT_AXIS, in->rank, &axis));
+        if (axis == in->rank - 1)
+            return PLAIT_FAIL("the last axis holds the parts of a number, so has no transform");
+        if (!plait_shape_input(call, DFT_LENGTH))
+            length = to_real ? DIM(MUL, DIM(SUB, in->dims[axis], 1), 2) : in->dims[axis];
+        PLAIT_TRY(need_positive(length, "the transform's length"));
+        plait_copy_shape(out, in);
+        out->dims[axis] = onesided && !to_real ? one_side(graph, length) : length;
+    }
+    out->dims[in->rank - 1] = to_real ? 1 : 2;
+    return PLAIT_OK;
+}
+
+static int64_t scalar_or(const plait_tensor *scalar, int64_t otherwise) {
+    return scalar ? plait_load_int(scalar->dtype, scalar->data, 0) : otherwise;
+}
+
+static plait_status dft_run(const plait_run *run) {
+    const plait_tensor *x = run->inputs[SIGNAL], *y = run->outputs[0];
+    int32_t axis = plait_axis(scalar_or(plait_run_input(run, AXIS), DEFAULT_AXIS), x->rank);
+    uint32_t line = 1U << axis | 1U << (x->rank - 1);
+    transforming t = {with_axes_last(x, line), with_axes_last(y, line),
+                      plait_attr_int(run->node, "inverse")};
+    return transform_lines(
+        &t, scalar_or(plait_run_input(run, DFT_LENGTH), (t.inverse ? y : x)->dims[axis]));
+}
+
+/* How many bins of a whole spectrum each bin of its one side stands for, along the axis of x. */
+static plait_value *multiplicities(plait_builder b, plait_value *x, plait_value *axis,
+                                   plait_value *length) {
+    plait_value *zero = number_like(b, length, 0), *one = number_like(b, length, 1);
+    plait_value *doubled = MAKE(Range, zero, MAKE(Add, length, one), number_like(b, length, 2));
+    plait_value *alone = MAKE(Equal, MAKE(Mod, doubled, length), zero);
+    plait_value *ones = MAKE(Expand, one, MAKE(Shape, plait_shape_of(b, x)));
+    plait_value *shape = MAKE(ScatterElements, ones, MAKE(Reshape, axis, INTS(1)), INTS(-1));
+    return MAKE(Reshape, MAKE(Where, alone, number_like(b, x, 1), number_like(b, x, 2)), shape);
+}
+
+/* The transform in the other direction, scaled, and then cut or padded to the signal's shape. */
+GRADIENT(dft_gradient) {
+    bool inverse = plait_attr_int(b.origin, "inverse");
+    bool to_real = inverse && plait_attr_int(b.origin, "onesided");
+    plait_value *axis = host->node_input(b.origin, AXIS);
+    plait_value *length = host->node_input(b.origin, DFT_LENGTH);
+    axis = axis ? axis : plait_build_scalar(b, PLAIT_I64, DEFAULT_AXIS);
+    length = length ? cast_to(b, length, PLAIT_I64)
+                    : MAKE(Gather, plait_shape_of(b, inverse ? y : x), axis);
+    length = MAKE(Squeeze, length);
+    plait_value *dx = PLAIT_BUILD(
+        b, "DFT", PLAIT_ATTRS(PLAIT_INT("inverse", !inverse), PLAIT_INT("onesided", to_real)),
+        widened(b, dy), length, axis);
+    dx = PLAIT_BUILD(b, inverse ? "Div" : "Mul", NULL, dx, MAKE(CastLike, length, dx));
+    if (to_real)
+        dx = MAKE(Mul, dx, multiplicities(b, dx, axis, length));
+    plait_value *missing = MAKE(Sub, plait_shape_of(b, x), MAKE(Shape, dx));
+    return plait_reshape_like(b, MAKE(Pad, dx, JOIN(MAKE(Sub, missing, missing), missing)), x);
+}
+
+/* ---- STFT */
+
+enum { FRAME_STEP = 1, WINDOW, FRAME_LENGTH };
+
+static plait_status stft_shape(const plait_shape *call) {
+    plait_graph *graph = call->graph;
+    const plait_type *in = call->inputs[SIGNAL], *window = plait_shape_input(call, WINDOW);
+    plait_type *out = call->outputs[0];
+    bool onesided = plait_attr_int(call->node, "onesided");
+    PLAIT_TRY(plait_need_rank(call, SIGNAL, 2, 3));
+    PLAIT_TRY(plait_need_rank(call, WINDOW, 1, 1));
+    /* PyTorch exports a real signal without the last axis. */
+    PLAIT_TRY(in->rank == 3 ? need_signal(call, onesided)
+                            : plait_share_dtype(call, 0, 1, PLAIT_FLOAT_SET));
+    PLAIT_TRY(plait_need_dtype(call, WINDOW, in->dtype ? PLAIT_ONLY(in->dtype) : PLAIT_FLOAT_SET));
+    plait_dim samples = dim_of(in, 1), step = 0, length = window ? dim_of(window, 0) : samples;
+    PLAIT_TRY(read_size(call, FRAME_STEP, &step));
+    PLAIT_TRY(read_size(call, FRAME_LENGTH, &length));
+    PLAIT_TRY(need_positive(step, "frame_step"));
+    PLAIT_TRY(need_positive(length, "the frame's length"));
+    if (window && plait_dim_differs(dim_of(window, 0), length))
+        return PLAIT_FAIL("the window is %s, but frame_length is %" PRId64,
+                          plait_type_text(window).text, length);
+    if (plait_dim_differs(length, samples) && length > samples)
+        return PLAIT_FAIL("a frame of %" PRId64 " is longer than the signal, %s", length,
+                          plait_type_text(in).text);
+    out->rank = 4;
+    out->dims[0] = dim_of(in, 0);
+    out->dims[1] = DIM(ADD, DIM(DIV, DIM(SUB, samples, length), step), 1);
+    out->dims[2] = onesided ? one_side(graph, length) : length;
+    out->dims[3] = 2;
+    return PLAIT_OK;
+}
+
+/* The frames are a view in which they overlap. */
+static plait_status stft_run(const plait_run *run) {
+    PLAIT_SCOPED_ARENA(arena);
+    const plait_tensor *x = run->inputs[SIGNAL], *window = plait_run_input(run, WINDOW);
+    int64_t length =
+        scalar_or(plait_run_input(run, FRAME_LENGTH), window ? window->dims[0] : x->dims[1]);
+    int64_t parts = plait_tensor_span(x, 2, x->rank);
+    int64_t dims[] = {x->dims[0], run->outputs[0]->dims[1], length, parts};
+    transforming t = {plait_tensor_make(x->dtype, 4, dims, x->data), *run->outputs[0]};
+    t.input.strides[0] = x->dims[1] * parts;
+    t.input.strides[1] = PLAIT_MIN(scalar_or(run->inputs[FRAME_STEP], 0), x->dims[1]) * parts;
+    if (window) {
+        plait_wide *weights = PLAIT_NEW(&arena, plait_wide, length);
+        if (!weights)
+            return PLAIT_FAILED;
+        plait_wide_read(weights, window, 0, length);
+        t.window = weights;
+    }
+    return transform_lines(&t, length);
+}
+
+/* It is there for the gradient. */
+static plait_status stft_expand(plait_node *node, plait_value **results) {
+    plait_builder b = plait_builder_at(node);
+    plait_value *x = host->node_input(node, SIGNAL), *window = host->node_input(node, WINDOW);
+    plait_value *length = host->node_input(node, FRAME_LENGTH);
+    if (!knows_inputs(node))
+        return PLAIT_DECLINED;
+    x = with_trailing_axes(b, widened(b, x), 3 - rank_of(x));
+    plait_value *samples = size_along(b, x, 1), *one = plait_build_scalar(b, PLAIT_I64, 1);
+    length = length ? cast_to(b, length, PLAIT_I64) : window ? size_along(b, window, 0) : samples;
+    length = MAKE(Squeeze, length);
+    plait_value *zero = number_like(b, one, 0);
+    plait_value *step = MAKE(Squeeze, cast_to(b, host->node_input(node, FRAME_STEP), PLAIT_I64));
+    plait_value *end = MAKE(Add, MAKE(Sub, MAKE(Squeeze, samples), length), one);
+    plait_value *places = MAKE(Add, with_trailing_axes(b, MAKE(Range, zero, end, step), 1),
+                               MAKE(Range, zero, length, one));
+    plait_value *frames = PLAIT_BUILD(b, "Gather", PLAIT_ATTRS(PLAIT_INT("axis", 1)), x, places);
+    if (window)
+        frames = MAKE(Mul, frames, with_trailing_axes(b, widened(b, window), 1));
+    return give(b, results, 0, PLAIT_BUILD(b, "DFT", host->node_attrs(node), frames));
+}
+
+const plait_op fourier_ops[] = {
+    PLAIT_OP("DFT", 1, 3, .size_inputs = 1 << DFT_LENGTH | 1 << AXIS,
+             .attrs = PLAIT_ATTRS(PLAIT_INT("inverse", 0), PLAIT_INT("onesided", 0)),
+             .upgrade = dft_upgrade, .shape = dft_shape, .reverse = reverse_dtype, .run = dft_run,
+             .gradient = dft_gradient),
+    PLAIT_OP("STFT", 2, 4, .size_inputs = 1 << FRAME_STEP | 1 << FRAME_LENGTH,
+             .attrs = PLAIT_ATTRS(PLAIT_INT("onesided", 1)), .shape = stft_shape,
+             .reverse = reverse_dtype, .run = stft_run, .expand = stft_expand),
+    {0},
+};

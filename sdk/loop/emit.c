@@ -8,6 +8,7 @@
 
 PLAIT_EMBED(vec_text, "sdk/simd/vec.h");
 PLAIT_EMBED(math_text, "sdk/simd/math.h");
+PLAIT_EMBED(trig_text, "sdk/simd/trig.h");
 PLAIT_EMBED(formulas_text, "sdk/loop/formulas.h");
 
 /* GCC takes longer to read the whole of immintrin.h than to compile a kernel several times over. */
@@ -24,7 +25,7 @@ static const char fewer_intrinsics[] = "#if defined(__AVX2__) && !defined(__clan
 
 void plait_emit_headers(FILE *out) {
     fputs(fewer_intrinsics, out);
-    const char *const texts[] = {vec_text, math_text, formulas_text};
+    const char *const texts[] = {vec_text, math_text, trig_text, formulas_text};
     for (int32_t i = 0; i < PLAIT_COUNT(texts); i++) {
         const char *include = strstr(texts[i], "#include \"");
         if (include)

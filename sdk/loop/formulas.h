@@ -3,7 +3,7 @@
 #ifndef PLAIT_SDK_FORMULAS_H
 #define PLAIT_SDK_FORMULAS_H
 
-#include "sdk/simd/math.h"
+#include "sdk/simd/trig.h"
 
 /* Runs the statements for each `count` elements from `i` on, below n. They are compiled apart for
  * the tail, so that elsewhere `count` is a constant. VEC_EACH_UNROLLED is for statements so cheap
@@ -80,6 +80,8 @@ VEC_INLINE void vec_put_mask(void *bools, int64_t i, int count, ivec mask) {
     X(PLAIT_PRIM_SIGMOID, sigmoid)                                                                 \
     X(PLAIT_PRIM_ERF, erf)                                                                         \
     X(PLAIT_PRIM_TANH, tanh)                                                                       \
+    X(PLAIT_PRIM_SIN, sin)                                                                         \
+    X(PLAIT_PRIM_COS, cos)                                                                         \
     X(PLAIT_LOOP_EXP_BELOW_MAX, exp_below_max)                                                     \
     X(PLAIT_LOOP_GELU, gelu)                                                                       \
     X(PLAIT_LOOP_GELU_DIVIDED, gelu_divided)                                                       \

@@ -82,14 +82,14 @@ static double sigmoid(double x) {
     X(__VA_ARGS__, LOG1P, log1p(x))                                                                \
     X(__VA_ARGS__, SIGMOID, sigmoid(x))                                                            \
     X(__VA_ARGS__, ERF, erf(x))                                                                    \
-    X(__VA_ARGS__, TANH, tanh(x))
+    X(__VA_ARGS__, TANH, tanh(x))                                                                  \
+    X(__VA_ARGS__, SIN, sin(x))                                                                    \
+    X(__VA_ARGS__, COS, cos(x))
 
 #define LIBM(function) _Generic(x, float : function##f, double : (function))
 #define LIBM_PRIMS(X, ...)                                                                         \
     X(__VA_ARGS__, REM, LIBM(fmod)(x, Y))                                                          \
     X(__VA_ARGS__, POW, LIBM(pow)(x, Y))                                                           \
-    X(__VA_ARGS__, SIN, LIBM(sin)(x))                                                              \
-    X(__VA_ARGS__, COS, LIBM(cos)(x))                                                              \
     X(__VA_ARGS__, TAN, LIBM(tan)(x))                                                              \
     X(__VA_ARGS__, ASIN, LIBM(asin)(x))                                                            \
     X(__VA_ARGS__, ACOS, LIBM(acos)(x))                                                            \

@@ -11,7 +11,7 @@
 #include <cmocka.h>
 
 #include "sdk/simd/isa.h"
-#include "sdk/simd/math.h"
+#include "sdk/simd/trig.h"
 
 static vec counting_from(float first) {
     vec x;
@@ -141,6 +141,18 @@ static void functions_are_within_their_bounds(void **state) {
     ACCURACY(erf, 5);
     ACCURACY(log, 4);
     ACCURACY(log1p, 4);
+    ACCURACY(sin, 4);
+    ACCURACY(cos, 4);
+}
+
+static void sines_keep_their_digits_beside_a_zero(void **state) {
+    for (int n = 1; n < 20000; n++) {
+        expect_accurate_at(&(accuracy){"sin", vec_sin, sin, 4}, (float)(n * M_PI));
+        expect_accurate_at(&(accuracy){"cos", vec_cos, cos, 4}, (float)((n - 0.5) * M_PI));
+    }
+    vec mixed = vec_splat(2);
+    mixed[1] = 1e30F;
+    assert_true(vec_sin(mixed)[0] == vec_sin(vec_splat(2))[0] && vec_cos(vec_zero())[0] == 1);
 }
 
 static void limits_are_reached_exactly(void **state) {
@@ -160,6 +172,7 @@ int main(void) {
         cmocka_unit_test(a_transpose_swaps_lanes_and_rows),
         cmocka_unit_test(rounding_is_exact),
         cmocka_unit_test(functions_are_within_their_bounds),
+        cmocka_unit_test(sines_keep_their_digits_beside_a_zero),
         cmocka_unit_test(limits_are_reached_exactly),
     };
     if ((int)plait_isa_best() < PLAIT_SIMD(isa))

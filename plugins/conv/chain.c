@@ -77,8 +77,9 @@ static conv_link *start_link(compiler *c, const plait_node *node, conv_kind kind
 
 static plait_status add_link(compiler *c, plait_node *node, conv_kind kind) {
     conv_chain *chain = c->chain;
-    if (chain->n_links == CONV_MOST_LINKS ||
-        (chain->n_links > 0 && conv_is_gradient(chain->links[0].node)))
+    bool is_first = chain->n_links == 0 && c->n_pending == 0;
+    if (chain->n_links == CONV_MOST_LINKS || (conv_is_reversed(node) && !is_first) ||
+        (chain->n_links > 0 && conv_is_reversed(chain->links[0].node)))
         return PLAIT_DECLINED;
     if (chain->n_links == 0)
         PLAIT_TRY(find_image(c, node));
@@ -164,6 +165,7 @@ static plait_status compile(compiler *c) {
     PLAIT_TRY(body ? read_body(c, body) : add_node(c, c->claim->node));
     conv_chain *chain = c->chain;
     conv_link *first = &chain->links[0];
+    chain->allows_winograd = plait_option_bool(c->claim->plugin, "winograd");
     if (chain->n_links == 1 && !chain->head.exists && first->kind == CONV_DENSE &&
         conv_suits_winograd(c->claim->plugin, first->node))
         first->kind = CONV_WINOGRAD;

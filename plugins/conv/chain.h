@@ -1,6 +1,6 @@
 /* A chain is what one kernel of this plugin runs: a few layers, each with its tail, of which each
- * feeds only the next. A lone node, and any gradient, is a chain of one. Nothing here depends on a
- * size. */
+ * feeds only the next. A lone node, and any reversed layer, is a chain of one. Nothing here depends
+ * on a size. */
 #ifndef CONV_CHAIN_H
 #define CONV_CHAIN_H
 
@@ -25,6 +25,7 @@ typedef struct {
     plait_arena arena; /* which holds the chain too */
     int32_t input;     /* of the kernel's node */
     conv_tail head;    /* pointwise nodes between that input and the first layer */
+    bool allows_winograd;
     conv_link links[CONV_MOST_LINKS];
     int32_t n_links;
 } conv_chain;

@@ -12,13 +12,13 @@
 
 static const plait_option options[] = {
     PLAIT_OPTION(BOOL, "winograd", "true",
-                 "Use Winograd's method for 3x3 convolutions where it is faster. It rounds "
-                 "differently, and may spread a NaN or an infinity over its 4x4 tile of results"),
+                 "Use Winograd's method for 3x3 and 1-D convolutions where it is faster. It rounds "
+                 "differently, and may spread a NaN or an infinity over its tile of results"),
     PLAIT_OPTION(BOOL, "depthwise", "true", "Run depthwise convolutions"),
     PLAIT_OPTION(BOOL, "pools", "true", "Run pools, and means over whole images"),
     PLAIT_OPTION(BOOL, "tails", "true", "Take in the pointwise nodes that follow a layer"),
     PLAIT_OPTION(BOOL, "heads", "true",
-                 "Take in the scales, shifts and activations before a 1x1 convolution"),
+                 "Take in the scales, shifts and activations before a 1x1 or a 1-D convolution"),
     PLAIT_OPTION(BOOL, "chains", "true",
                  "Run a depthwise convolution or a pool together with the convolutions around it, "
                  "a few rows at a time"),

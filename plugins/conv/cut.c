@@ -4,6 +4,7 @@
  * the channels each read all the input. Rough costs, in cycles, say which mix is best. */
 #include "plugins/conv/plan.h"
 
+#include "plugins/conv/line.h"
 #include "plugins/conv/winograd.h"
 
 enum {
@@ -48,6 +49,8 @@ static int64_t inputs_for(const conv_layer *layer, const plait_window_axis *axis
 /* Outside a product each input is loaded for fewer sums, and each result costs a few taps more. */
 static double cycles_per_result(const conv_layer *layer) {
     double weights = weights_per_channel(layer) / spread_of(layer);
+    if (layer->is_line)
+        weights = (double)line_products(line_taps(layer)) * (double)layer->in_channels / LINE_TILE;
     return (layer->kind == CONV_DENSE ? weights : 2 * (weights + 4)) * CONV_PRODUCT_CYCLES;
 }
 
@@ -112,7 +115,7 @@ static int64_t longest_step(const conv_plan *plan, extent e, int64_t limit) {
     bool by_columns = e.columns == 0;
     const conv_layer *last = conv_last_layer(plan);
     double phases = last->kind == CONV_DENSE ? PLAIT_MIN(spread_of(last), MOST_PHASES) : 1;
-    int64_t fewest = FEWEST_STEP_PIXELS * (int64_t)phases;
+    int64_t fewest = (last->is_line ? LINE_STEP : FEWEST_STEP_PIXELS) * (int64_t)phases;
     int64_t low = by_columns ? fewest : plait_ceil_div(fewest, e.columns);
     int64_t high = limit;
     while (low < high) {
@@ -138,11 +141,14 @@ static double cut_into_rows(const conv_plan *plan, int64_t pieces, conv_cut *cut
 }
 
 static double cut_into_strips(const conv_plan *plan, int64_t pieces, conv_cut *cut) {
-    int64_t width = conv_last_layer(plan)->x.output;
+    const conv_layer *last = conv_last_layer(plan);
+    int64_t width = last->x.output;
+    int64_t whole_tiles = last->is_line ? LINE_TILE * last->x.dilation * last->x.stride : 1;
     extent e = {.rows = 1, .channels = cut->range_channels};
     int64_t strips = plait_ceil_div(width, longest_step(plan, e, width));
     strips = plait_round_up(strips, plait_ceil_div(pieces, plan->batch));
-    e.columns = cut->strip_columns = plait_ceil_div(width, strips);
+    e.columns = PLAIT_MIN(plait_round_up(plait_ceil_div(width, strips), whole_tiles), width);
+    cut->strip_columns = e.columns;
     cut->pieces = plan->batch * plait_ceil_div(width, e.columns);
     cut->step_rows = 1;
     return cost_of(plan, e).cycles;

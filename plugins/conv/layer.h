@@ -23,9 +23,10 @@ typedef struct {
     conv_kind kind;
     int64_t in_channels, channels, groups;
     plait_window_axis y, x;
-    /* It is the gradient of a pool or of a strided convolution, and reads as a ConvTranspose does:
+    /* It is a strided ConvTranspose, or the gradient of a pool or of a strided convolution:
      * tap k of input i feeds output i * stride + k * dilation - pad_before. */
     bool is_transposed;
+    bool is_line;        /* a dense one that goes by Winograd's method in one dimension: line.h */
     bool counts_padding; /* in an average */
     const float *weights;
     float epsilon; /* of a norm */

@@ -4,6 +4,6 @@ sources = files(
 )
 simd_sources = files(
   'simd/dense.c', 'simd/depthwise.c', 'simd/filter.c', 'simd/fold.c', 'simd/layout.c',
-  'simd/norm.c', 'simd/operands.c', 'simd/phases.c', 'simd/spread.c',
+  'simd/line.c', 'simd/norm.c', 'simd/operands.c', 'simd/phases.c', 'simd/spread.c',
   'simd/winograd.c',
 )

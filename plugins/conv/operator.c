@@ -26,6 +26,10 @@ bool conv_is_gradient(const plait_node *node) {
     return host->node_op(node)->domain;
 }
 
+bool conv_is_reversed(const plait_node *node) {
+    return conv_is_gradient(node) || plait_is_op(node, "ConvTranspose");
+}
+
 bool conv_kind_of(const plait_options *options, const plait_node *node, const plait_type *weights,
                   conv_kind *kind) {
     if (!conv_is_image(weights) || !plait_type_is_fixed(weights) ||
@@ -49,7 +53,7 @@ static bool recognise_convolution(const plait_options *options, const plait_node
         return decline(node, "its weights are computed, so they cannot be packed ahead");
     if (!conv_kind_of(options, node, plait_input_type(node, 1), kind))
         return decline(node, "its weights are empty, or it is depthwise and that option is off");
-    bool has_phases = conv_is_gradient(node) && *kind == CONV_DENSE &&
+    bool has_phases = conv_is_reversed(node) && *kind == CONV_DENSE &&
                       !all_ones(plait_attr_ints(node, "strides"));
     return !has_phases || all_ones(plait_attr_ints(node, "dilations")) ||
            decline(node, "it has both strides and dilations");
@@ -94,7 +98,8 @@ static bool recognise_norm(const plait_node *node, conv_kind *kind) {
 }
 
 bool conv_recognise(const plait_options *options, const plait_node *node, conv_kind *kind) {
-    bool convolves = plait_is_op(node, "Conv") || plait_is_op(node, "plait.ConvInputGradient");
+    bool convolves = plait_is_op(node, "Conv") || plait_is_op(node, "ConvTranspose") ||
+                     plait_is_op(node, "plait.ConvInputGradient");
     bool normalises = plait_is_op(node, "BatchNormalization");
     if (!convolves && !normalises && !is_max_pool(node) && !is_average_pool(node))
         return false;
@@ -133,7 +138,7 @@ static bool winograd_wins(const plait_node *node) {
                         .x.output = conv_hint(node, result[3], TYPICAL_SIDE)};
     double pixels = (double)batch * (double)layer.y.output * (double)layer.x.output;
     double direct = pixels * 9 * (double)weights[0] * (double)weights[1] * CONV_PRODUCT_CYCLES;
-    int64_t inputs = weights[!conv_is_gradient(node)], outputs = weights[conv_is_gradient(node)];
+    int64_t inputs = weights[!conv_is_reversed(node)], outputs = weights[conv_is_reversed(node)];
     return inputs >= FEWEST_WINOGRAD_INPUTS &&
            1.2 * winograd_cycles(winograd_tile_count(&layer, batch), inputs, outputs) < direct;
 }
@@ -159,6 +164,17 @@ static plait_window_axis whole_axis(int64_t length) {
 static bool pools_whole_images(const plait_node *node) {
     return plait_is_op(node, "ReduceMean") || plait_is_op(node, "GlobalAveragePool") ||
            plait_is_op(node, "GlobalMaxPool");
+}
+
+/* A ConvTranspose is the reverse of the convolution that takes its result to its input. */
+static conv_layer transposed(conv_layer own, const plait_type *weights) {
+    conv_layer forward = own;
+    forward.in_channels = weights->dims[1] * own.groups;
+    forward.y.input = own.y.output;
+    forward.y.output = own.y.input;
+    forward.x.input = own.x.output;
+    forward.x.output = own.x.input;
+    return conv_reversed(&forward);
 }
 
 conv_layer conv_layer_of(const plait_node *node, conv_kind kind, const plait_tensor *input,
@@ -188,7 +204,7 @@ conv_layer conv_layer_of(const plait_node *node, conv_kind kind, const plait_ten
     }
     layer.y = window.rank == 2 ? window.axes[0] : whole_axis(1);
     layer.x = window.axes[window.rank - 1];
-    return layer;
+    return plait_is_op(node, "ConvTranspose") ? transposed(layer, weights) : layer;
 }
 
 /* Without a stride it is a convolution like any other, whose padding may be negative. */

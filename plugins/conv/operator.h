@@ -7,8 +7,8 @@
 /* Whether it is a float32 tensor on the CPU, with one or two axes after its channels. */
 bool conv_is_image(const plait_type *type);
 
-/* Whether the node is a layer in every run: a batch norm, a convolution, a pool, or the gradient of
- * either's input, which has the same kind. That is never CONV_WINOGRAD. */
+/* Whether the node is a layer in every run: a batch norm, a convolution, a pool, the gradient of
+ * either's input, which has the same kind, or a ConvTranspose. That is never CONV_WINOGRAD. */
 bool conv_recognise(const plait_options *options, const plait_node *node, conv_kind *kind);
 
 /* Whether it is plait.ChannelMoments or plait.BatchNormalizationGradient, for norm.c. */
@@ -16,6 +16,8 @@ bool conv_is_norm(const plait_node *node);
 
 /* Of a recognised node. */
 bool conv_is_gradient(const plait_node *node);
+/* Whether it runs a window backwards, as a gradient and a ConvTranspose do. */
+bool conv_is_reversed(const plait_node *node);
 /* The kind of a convolution, or of one of its gradients, with these weights. False if they are not
  * for this plugin. */
 bool conv_kind_of(const plait_options *options, const plait_node *node, const plait_type *weights,

@@ -124,7 +124,7 @@ static bool has_rows_to_share(const plait_node *node) {
 
 /* A dense layer may feed a channelwise one, and that a pointwise convolution. */
 static bool follows(const grouping *g, conv_kind before, const plait_node *node, conv_kind kind) {
-    if (conv_is_gradient(node) || kind == CONV_NORM)
+    if (conv_is_reversed(node) || kind == CONV_NORM)
         return false;
     if (conv_is_channelwise(kind))
         return before == CONV_DENSE && has_small_window(node, kind);
@@ -148,6 +148,11 @@ static void add_links(grouping *g, conv_kind kind) {
 }
 
 /* ---- Heads */
+
+/* The strips of a 1-D layer are long, and share only the few inputs where they meet. */
+static bool reads_inputs_once(const plait_node *node) {
+    return plait_input_type(node, 0)->rank == 3 || is_pointwise_convolution(node);
+}
 
 /* Takes the scales, shifts and activations that only this layer reads. */
 static void add_head(grouping *g, const plait_node *layer) {
@@ -188,12 +193,12 @@ static plait_status group_from(grouping *g, plait_node *node, conv_kind kind) {
     g->nodes[0] = node;
     g->count = 1;
     add_tail(g);
-    bool is_forward = !conv_is_gradient(node);
-    if (!is_forward)
+    bool is_forward = !conv_is_reversed(node);
+    if (conv_is_gradient(node))
         add_conditions(g);
     if (is_forward && (kind != CONV_DENSE || !conv_suits_winograd(g->options, node)))
         add_links(g, kind);
-    if (is_forward && g->heads && kind == CONV_DENSE && is_pointwise_convolution(node))
+    if (is_forward && g->heads && kind == CONV_DENSE && reads_inputs_once(node))
         add_head(g, node);
     explain_end(g);
     plait_cuts_close(g->cuts);

@@ -1,6 +1,7 @@
 /* Makes a chain's plan: its stages, the layout of its result, and each worker's scratch. */
 #include "plugins/conv/plan.h"
 
+#include "plugins/conv/line.h"
 #include "plugins/conv/weights.h"
 #include "plugins/conv/winograd.h"
 
@@ -20,7 +21,7 @@ static conv_kernel *kernel_for(const conv_layer *layer) {
     case CONV_COPY:
         return PLAIT_SIMD_CHOOSE(conv_copy);
     case CONV_DENSE:
-        return PLAIT_SIMD_CHOOSE(conv_dense);
+        return layer->is_line ? PLAIT_SIMD_CHOOSE(conv_line) : PLAIT_SIMD_CHOOSE(conv_dense);
     case CONV_DEPTHWISE:
         return PLAIT_SIMD_CHOOSE(conv_depthwise);
     case CONV_NORM:
@@ -45,7 +46,8 @@ static void add_stage(const plait_prepare *call, conv_layer layer, const conv_li
 static bool wants_padded_rows(const conv_layer *layer) {
     const plait_window_axis *x = &layer->x;
     return layer->kind == CONV_DENSE && layer->groups == 1 && x->kernel > 1 && x->dilation == 1 &&
-           !layer->is_transposed && PLAIT_MIN(x->pad_before, x->pad_after) >= 0 &&
+           !layer->is_line && !layer->is_transposed &&
+           PLAIT_MIN(x->pad_before, x->pad_after) >= 0 &&
            PLAIT_MAX(x->pad_before, x->pad_after) < x->kernel;
 }
 
@@ -95,6 +97,7 @@ static plait_status add_stages(const plait_prepare *call) {
         const conv_link *link = &chain->links[i];
         conv_layer layer;
         PLAIT_TRY(find_layer(call, link, &sizes, &layer));
+        layer.is_line = chain->allows_winograd && line_suits(&layer);
         if (i == 0 && (chain->head.exists || needs_copy(&layer, &plan->input)))
             add_stage(call, copy_before(&layer, !chain->head.exists), NULL, &chain->head,
                       sizes.rank);
@@ -131,17 +134,22 @@ static int64_t kernel_scratch_bytes(const conv_plan *plan, const conv_layer *lay
         int64_t tiles = plait_ceil_div(winograd_tile_count(layer, plan->batch), plan->cut.pieces);
         return winograd_scratch_for(layer, tiles).floats * (int64_t)sizeof(float);
     }
+    int64_t line_floats =
+        layer->is_line ? line_scratch_for(layer, plait_ceil_div(columns, layer->x.stride)).floats
+                       : 0;
+    int64_t line_bytes = line_floats * (int64_t)sizeof(float);
     if (!layer->is_transposed)
-        return layer->kind == CONV_DENSE  ? conv_dense_scratch_bytes(layer, rows * columns)
-               : layer->kind == CONV_NORM ? pixel_bytes
-                                          : 0;
+        return layer->is_line              ? line_bytes
+               : layer->kind == CONV_DENSE ? conv_dense_scratch_bytes(layer, rows * columns)
+               : layer->kind == CONV_NORM  ? pixel_bytes
+                                           : 0;
     if (layer->kind != CONV_DENSE) {
         int64_t notes = conv_is_pool(layer->kind) ? conv_windows_over(&layer->x, columns) : 0;
         return conv_windows_over(&layer->y, 1) *
                (notes * pixel_bytes + layer->x.kernel * (int64_t)sizeof(conv_source));
     }
     int64_t pixels = conv_phase_pixels(layer, rows, columns);
-    return pixels * pixel_bytes + conv_dense_scratch_bytes(layer, pixels);
+    return pixels * pixel_bytes + PLAIT_MAX(conv_dense_scratch_bytes(layer, pixels), line_bytes);
 }
 
 static int64_t stage_scratch_bytes(const conv_plan *plan, const conv_stage *stage, int64_t rows,
@@ -196,7 +204,7 @@ plait_status conv_prepare(plait_prepare *call) {
     plan->batch = input->dims[0];
     plan->input = conv_image_of(input);
     plan->adds = call->requests[0] == PLAIT_ADD;
-    if (first->kind == CONV_WINOGRAD || first->forward_input != CONV_NO_INPUT)
+    if (first->kind == CONV_WINOGRAD || conv_is_reversed(first->node))
         PLAIT_TRY(need_pixels(call, chain->input, &plan->input));
     if (first->kind == CONV_MAX && first->forward_input != CONV_NO_INPUT) {
         plan->pooled = conv_image_of(call->inputs[first->forward_input]);

@@ -65,7 +65,7 @@ static conv_packing packing_of(const plait_node *node, conv_kind kind, int64_t l
                       .taps = plait_dim_product(NULL, type, 2, type->rank),
                       .panel_columns = kind == CONV_DEPTHWISE ? lanes : plait_panel_columns(),
                       .taps_together = kind == CONV_WINOGRAD,
-                      .turned = conv_is_gradient(node)};
+                      .turned = conv_is_reversed(node)};
     p.outputs = type->dims[0] / p.groups;
     if (p.turned && kind != CONV_DEPTHWISE)
         reverse(node, &p);

@@ -122,6 +122,17 @@ static void scales_before_a_pointwise_convolution_join_it(void **state) {
     expect_conv_like_reference(graph, NULL);
 }
 
+static void a_vocoder_takes_its_activations_and_residuals_in(void **state) {
+    const char *graph =
+        "graph (x: f32[2,48,170], skip: f32[2,32,340]) {"
+        "  u = ConvTranspose<strides=[2], pads=[1,1]>(x, f32[48,32,4] random, f32[32] random)"
+        "  s = Add(u, skip)  l = Tanh(s)"
+        "  c = Conv<pads=[9,9], dilations=[3]>(l, f32[32,32,7] random)"
+        "  y = Add(c, s)  return y }";
+    expect_steps(parsed(CONV, graph), NULL, "host(copy) conv(ConvTranspose Add) conv(Tanh Conv Add)");
+    expect_conv_like_reference(graph, NULL);
+}
+
 static void a_new_size_packs_and_compiles_nothing(void **state) {
     const char *graph = "graph (x: f32[N,32,H,W]) {"
                         "  a = Conv<pads=[1,1,1,1]>(x, f32[32,32,3,3] random)  r = Tanh(a)"
@@ -154,6 +165,7 @@ int main(void) {
         TEST(a_value_that_is_used_outside_ends_the_tail),
         TEST(a_residual_is_overwritten_only_when_it_is_done_with),
         TEST(scales_before_a_pointwise_convolution_join_it),
+        TEST(a_vocoder_takes_its_activations_and_residuals_in),
         TEST(a_new_size_packs_and_compiles_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

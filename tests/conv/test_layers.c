@@ -115,6 +115,60 @@ static void winograd_spreads_a_nan_only_if_allowed(void **state) {
             assert_false(isnan(y[pixel]));
 }
 
+static void winograd_takes_any_window_in_one_dimension(void **state) {
+    for (int taps = 2; taps <= 13; taps++)
+        expect_conv(formatted("1,33,%d", 150 + taps), 25, formatted("33,%d", taps),
+                    formatted("<pads=[%d,%d], dilations=[%d]>", taps, taps / 2, 1 + taps % 3));
+    expect_conv("1,32,1700", 32, "32,7", "<pads=[36,36], dilations=[12]>");
+    expect_conv("3,70,90", 19, "70,5", "");
+    expect_conv("2,32,1,400", 1, "32,1,7", "<pads=[0,300,0,3]>");
+}
+
+static void in_one_dimension_a_nan_spreads_over_tiles_only_if_allowed(void **state) {
+    const char *graph = "graph (x: f32[1,32,200]) {"
+                        "  y = Conv<pads=[1,1]>(x, f32[32,32,3] random) return y }";
+    plait_tensor *x = tensor("f32[1,32,200]");
+    ((float *)x->data)[41] = NAN;
+    tensors inputs = (const plait_tensor *[]){x, NULL};
+    expect_like_reference(CONV "; conv.winograd=false", graph, inputs, TOLERANCE);
+
+    const float *y = run(parsed(CONV, graph), inputs)[0]->data;
+    for (int i = 0; i < 200; i++)
+        assert_int_equal(isnan(y[i]) != 0, i / 4 == 10);
+}
+
+static void expect_transposed(const char *x, const char *weights, int outputs, const char *attrs) {
+    expect_layer(x, formatted("w = f32[%s] random b = f32[%d] random", weights, outputs),
+                 formatted("ConvTranspose<%s>(x, w, b)", attrs));
+}
+
+static void transposed_convolutions_take_any_window(void **state) {
+    const char *const attrs[] = {"strides=[1,1]",
+                                 "strides=[2,2]",
+                                 "strides=[2,2], pads=[1,1,1,1], output_padding=[1,1]",
+                                 "strides=[5,1], pads=[4,5,0,1]",
+                                 "strides=[3,2], output_shape=[17,12]",
+                                 "strides=[2,3], auto_pad=\"SAME_LOWER\"",
+                                 "dilations=[2,3], pads=[0,7,1,0]"};
+    for (int i = 0; i < PLAIT_COUNT(attrs); i++) {
+        expect_transposed("2,10,5,6", "10,19,3,4", 19, attrs[i]);
+        expect_transposed("1,10,5,6", "10,3,2,2", 6, formatted("group=2, %s", attrs[i]));
+        expect_transposed("2,43,5,6", "43,1,3,3", 43, formatted("group=43, %s", attrs[i]));
+    }
+    expect_transposed("1,32,14,14", "32,48,3,3", 48, "pads=[1,0,1,3]");
+    expect_transposed("1,8,0,3", "8,8,4,4", 8, "strides=[2,2]");
+}
+
+static void transposed_convolutions_take_long_lines(void **state) {
+    expect_transposed("1,64,310", "64,40,8", 40, "strides=[4], pads=[2,2]");
+    expect_transposed("2,64,130", "64,48,7", 48, "strides=[2], pads=[3,0], output_padding=[1]");
+    expect_transposed("1,64,130", "64,48,5", 48, "strides=[3]");
+    expect_transposed("1,32,200", "32,32,5", 32, "pads=[9,1], dilations=[2]");
+    expect_transposed("1,22,500", "22,1,20", 1, "strides=[5]");
+    expect_transposed("1,9,70", "9,9,2", 9, "strides=[3]");
+    expect_transposed("1,35,400", "35,1,3", 35, "group=35, strides=[2], pads=[1,1]");
+}
+
 static void pools_take_any_window(void **state) {
     const char *const windows[] = {"kernel_shape=[2,2], strides=[2,2]",
                                    "kernel_shape=[3,3], strides=[2,2], pads=[1,1,1,1]",
@@ -186,6 +240,10 @@ int main(void) {
         TEST(depthwise_convolutions_take_any_dilation),
         TEST(winograd_takes_any_size),
         TEST(winograd_spreads_a_nan_only_if_allowed),
+        TEST(winograd_takes_any_window_in_one_dimension),
+        TEST(in_one_dimension_a_nan_spreads_over_tiles_only_if_allowed),
+        TEST(transposed_convolutions_take_any_window),
+        TEST(transposed_convolutions_take_long_lines),
         TEST(pools_take_any_window),
         TEST(whole_images_are_pooled),
         TEST(special_values_stay_in_their_windows),

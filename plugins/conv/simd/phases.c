@@ -1,17 +1,18 @@
-/* A transposed dense layer: the gradient of a strided convolution's input.
+/* A transposed dense layer: a strided ConvTranspose, or the gradient of a strided convolution.
  *
  * The results that lie a stride apart are fed by one phase of the taps, as in a small convolution
  * without a stride. So no product is spent on the gaps. */
+#include "plugins/conv/line.h"
 #include "plugins/conv/simd/lanes.h"
 
-/* NULL `sums` are zeros. */
+/* The sums include the bias. NULL stands for the bias alone. */
 VEC_INLINE void finish_pixel(const outlet *o, int64_t pixel, int64_t channels, const float *sums) {
     int64_t c = 0;
     for (; c + VEC_LANES <= channels; c += VEC_LANES)
-        finish(o, pixel, c, VEC_LANES, sums ? vec_load(sums + c) : vec_zero());
+        finish(o, pixel, c, VEC_LANES, sums ? vec_load(sums + c) : bias_at(o, c, VEC_LANES));
     int lanes = (int)(channels - c);
     if (lanes > 0)
-        finish(o, pixel, c, lanes, sums ? vec_load_part(sums + c, lanes) : vec_zero());
+        finish(o, pixel, c, lanes, sums ? vec_load_part(sums + c, lanes) : bias_at(o, c, lanes));
 }
 
 typedef struct {
@@ -40,7 +41,7 @@ static int64_t rows_before(const phase *p, int64_t row, int64_t height) {
     return row / height * p->axis.output + results_before(p, row % height);
 }
 
-/* Takes a phase's results to their places. Without taps they are zeros. */
+/* Takes a phase's results to their places. Without taps there are none. */
 static void place_phase(const conv_part *part, const phase *y, const phase *x, const conv_part *own,
                         bool has_taps) {
     outlet o = outlet_of(part);
@@ -59,6 +60,25 @@ static void place_phase(const conv_part *part, const phase *y, const phase *x, c
     }
 }
 
+static void multiply_phase(const conv_part *own) {
+    if (own->layer->is_line && own->layer->x.kernel > 1)
+        PLAIT_SIMD(conv_line)(own);
+    else
+        PLAIT_SIMD(conv_dense)(own);
+}
+
+/* In one row a phase's results are evenly spaced, so the kernel can finish them in their places. */
+static void multiply_in_place(const conv_part *part, const phase *x, conv_part own) {
+    int64_t skip = x->first + own.box.columns.first * x->stride - part->box.columns.first;
+    own.out = part->out + skip * part->out_stride;
+    own.out_stride = x->stride * part->out_stride;
+    own.addend = part->addend ? part->addend + skip * part->addend_stride : NULL;
+    own.addend_stride = x->stride * part->addend_stride;
+    own.gate = part->gate ? part->gate + skip * part->gate_stride : NULL;
+    own.gate_stride = x->stride * part->gate_stride;
+    multiply_phase(&own);
+}
+
 static void compute_phase(const conv_part *part, const phase *y, const phase *x) {
     const conv_layer *whole = part->layer;
     const conv_box *box = &part->box;
@@ -66,7 +86,6 @@ static void compute_phase(const conv_part *part, const phase *y, const phase *x)
     conv_layer layer = *whole;
     layer.y = y->axis;
     layer.x = x->axis;
-    layer.clamps = false;
     layer.weights += taps_before * whole->in_channels *
                      plait_round_up(whole->channels / whole->groups, VEC_LANES);
     conv_part own = {
@@ -76,13 +95,19 @@ static void compute_phase(const conv_part *part, const phase *y, const phase *x)
                  rows_before(y, box->rows.end, whole->y.output)},
                 {results_before(x, box->columns.first), results_before(x, box->columns.end)},
                 box->channels},
+        .bias = part->bias,
         .out = part->scratch,
         .out_stride = plait_round_up(conv_length(box->channels), VEC_LANES)};
     int64_t pixels = conv_length(own.box.rows) * conv_length(own.box.columns);
     own.scratch = own.out + pixels * own.out_stride;
     bool has_taps = layer.y.kernel > 0 && layer.x.kernel > 0;
+    if (has_taps && pixels > 0 && conv_length(box->rows) == 1) {
+        multiply_in_place(part, x, own);
+        return;
+    }
+    layer.clamps = false;
     if (has_taps && pixels > 0)
-        PLAIT_SIMD(conv_dense)(&own);
+        multiply_phase(&own);
     place_phase(part, y, x, &own, has_taps);
 }
 

@@ -1,4 +1,5 @@
-/* A transposed channelwise layer: the gradient of a pool or of a strided depthwise convolution.
+/* A transposed channelwise layer: a strided depthwise ConvTranspose, or the gradient of a pool or
+ * of a strided depthwise convolution.
  *
  * Each result gathers from the windows that cover it. In a row, results that lie a stride apart
  * have the same taps, of windows that follow each other, so those are listed once. */
@@ -141,7 +142,10 @@ VEC_INLINE void gather_vectors(conv_kind kind, int vectors, int lanes, const gat
     const conv_layer *layer = g->part->layer;
     int64_t taps = layer->y.kernel * layer->x.kernel;
     fetch_below(g, vectors, pixel, channel);
-    vec sums[VECTORS] = {0};
+    vec sums[VECTORS];
+    VEC_UNROLL
+    for (int v = 0; v < vectors; v++)
+        sums[v] = bias_at(&g->outlet, channel + v * VEC_LANES, lanes);
     for (const conv_source *s = g->sources; s < g->sources + g->n_sources; s++) {
         int64_t window = s->window + step;
         if ((uint64_t)window >= (uint64_t)conv_length(g->windows))

@@ -17,6 +17,7 @@ from bench.contestant import Engine
 EXAMPLES = """examples:
   ./dev bench                           the eight headline models, beside ONNX Runtime
   ./dev bench --families --batch 1 8    the other families
+  ./dev bench --hub                     trained voices, Whisper, T5 and DETR, from Hugging Face
   ./dev bench resnet18 --ablate         what each plugin and option is worth
   ./dev bench minilm --try fuser_cpu.compiler=tcc
   ./dev bench --train                   gradients and optimiser steps, beside PyTorch
@@ -37,8 +38,9 @@ def parse_arguments() -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("models", nargs="*", help=f"any of: {', '.join(zoo.HEADLINE + zoo.FAMILIES)}")
-    add("--families", action="store_true", help="all models but the headline eight")
+    add("models", nargs="*", help=f"any of: {', '.join(zoo.ALL)}")
+    add("--families", action="store_true", help="the further architectures")
+    add("--hub", action="store_true", help="the trained models")
     add("--batch", type=int, nargs="+", default=[1], metavar="N")
     add("--folder", type=Path, help="your own models, as NAME/model.onnx and NAME/inputs.npz")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), metavar="N")
@@ -60,15 +62,15 @@ def parse_arguments() -> argparse.Namespace:
         known = sorted(path.parent.name for path in args.folder.glob("*/model.onnx"))
         default = known
     else:
-        known = [*zoo.HEADLINE, *zoo.FAMILIES]
-        default = list(zoo.FAMILIES if args.families else zoo.HEADLINE)
+        known = list(zoo.ALL)
+        default = list(zoo.HUB if args.hub else zoo.FAMILIES if args.families else zoo.HEADLINE)
     if unknown := set(args.models) - set(known):
         parser.error(f"no model {', '.join(sorted(unknown))}; there are: {', '.join(known)}")
     args.models = args.models or default
     if not args.models:
         parser.error(f"{args.folder} holds no NAME/model.onnx")
-    if args.train and args.folder:
-        parser.error("--train needs PyTorch's own modules, so it takes no --folder")
+    if args.train and (args.folder or zoo.HUB.keys() & args.models):
+        parser.error("--train needs PyTorch's own modules, so it takes no --folder or --hub model")
     if min(args.rounds, args.threads, *args.batch) < 1:
         parser.error("--rounds, --threads and --batch are at least 1")
     return args
@@ -77,7 +79,8 @@ def parse_arguments() -> argparse.Namespace:
 def model_folders(args: argparse.Namespace) -> list[Path]:
     if args.folder:
         return [args.folder / name for name in args.models]
-    return [zoo.exported(name, batch) for batch in args.batch for name in args.models]
+    folders = (zoo.exported(name, batch) for batch in args.batch for name in args.models)
+    return list(dict.fromkeys(folders))
 
 
 def our_engine(args: argparse.Namespace) -> Engine:

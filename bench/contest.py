@@ -72,8 +72,15 @@ def _start_ms(engine: Engine, folder: Path) -> float:
         return contestant.start_ms
 
 
+def _answers(engine: Engine, folder: Path) -> Arrays:
+    with started(engine, folder) as contestant:
+        return contestant.answers()
+
+
 def contest(engines: Sequence[Engine], folder: Path, effort: Effort) -> list[Score]:
-    """A machine's speed drifts, so a slowdown is the median of ratios taken within each round."""
+    """A machine's speed drifts, so a slowdown is the median of ratios taken within each round.
+
+    A model that amplifies rounding has a copy in `folder`/compared, whose answers count instead."""
     starts = [[_start_ms(engine, folder) for _ in range(effort.starts - 1)] for engine in engines]
     with ExitStack() as stack:
         field = []
@@ -83,13 +90,18 @@ def contest(engines: Sequence[Engine], folder: Path, effort: Effort) -> list[Sco
             time.sleep(SETTLE_SECONDS)
 
         times = take_turns([contestant.median_ms for contestant in field], effort)
+        compared = folder / "compared"
+        answers = [
+            _answers(engine, compared) if compared.is_dir() else contestant.answers()
+            for engine, contestant in zip(engines, field, strict=True)
+        ]
         return [
             Score(
                 ms=float(np.median(own)),
                 slowdown=float(np.median(own / times[0])),
                 start_ms=statistics.median([contestant.start_ms, *earlier]),
                 peak_mb=contestant.peak_mb(),
-                error=disagreement(field[0].answers(), contestant.answers()),
+                error=disagreement(answers[0], answer),
             )
-            for contestant, own, earlier in zip(field, times, starts, strict=True)
+            for contestant, own, earlier, answer in zip(field, times, starts, answers, strict=True)
         ]

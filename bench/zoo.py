@@ -37,14 +37,29 @@ FAMILIES = (
     "vit_small_opset17",
 )
 
+# Trained models from Hugging Face, each with the module that fetches it.
+HUB = {
+    "piper": "bench.voices",
+    "kokoro": "bench.voices",
+    "whisper_encoder": "bench.trained",
+    "whisper_decoder": "bench.trained",
+    "t5_small_encoder": "bench.trained",
+    "t5_small_decoder": "bench.trained",
+    "detr": "bench.trained",
+}
+
+ALL = (*HEADLINE, *FAMILIES, *HUB)
+
 
 def exported(name: str, batch: int) -> Path:
-    """The folder that holds this model.onnx and its inputs.npz, which are made on first use."""
+    """The folder that holds this model.onnx and its inputs.npz, which are made on first use. A
+    trained model has one set of inputs, whatever the batch."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    folder = cache / "plait-bench" / f"{name}_b{batch}"
+    folder = cache / "plait-bench" / (name if name in HUB else f"{name}_b{batch}")
     if not (folder / "inputs.npz").exists():
-        print(f"Exporting {name} at batch {batch} to {folder}", file=sys.stderr)
+        print(f"Exporting {name} to {folder}", file=sys.stderr)
         # In a process of its own, so that PyTorch's threads and memory are gone before any timing.
-        command = [sys.executable, "-m", "bench.export", name, str(batch), str(folder)]
+        words = [HUB[name], name] if name in HUB else ["bench.export", name, str(batch)]
+        command = [sys.executable, "-m", *words, str(folder)]
         subprocess.run(command, cwd=Path(__file__).parent.parent, check=True)
     return folder

@@ -6,4 +6,5 @@ sources = files(
   'search.c', 'slice.c', 'softmax.c', 'sparse.c', 'spectrogram.c', 'shared/fft.c', 'shared/fold.c',
   'shared/gradients.c', 'shared/indices.c', 'shared/lines.c', 'shared/normalise.c',
   'shared/resample.c', 'shared/windows.c',
+  'integer_matmul.c', 'quantise.c',
 )

@@ -8,6 +8,8 @@
 static const char *const not_differentiable =
     "Bernoulli BlackmanWindow HammingWindow HannWindow MelWeightMatrix Multinomial RandomNormal "
     "RandomNormalLike RandomUniform RandomUniformLike "
+    "DequantizeLinear DequantizePacked DynamicQuantizeLinear MatMulInteger QLinearMatMul "
+    "QuantizeLinear "
     "And ArgMax ArgMin BitCast BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Ceil "
     "ConstantOfShape Equal EyeLike Floor Greater GreaterOrEqual Hardmax IsInf IsNaN Less "
     "LessOrEqual NonMaxSuppression NonZero Not Or Range Round Shape Sign Size Xor";

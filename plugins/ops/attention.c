@@ -4,42 +4,8 @@
 #include <math.h>
 
 #include "sdk/op/compose.h"
+#include "sdk/op/heads.h"
 #include "sdk/op/rules.h"
-
-/* An operand is [batch, heads, sequence, size], or [batch, sequence, heads * size]. */
-static const int64_t swap_heads[] = {0, 2, 1, 3};
-
-static plait_value *split_heads(plait_builder b, plait_value *x, int64_t heads) {
-    plait_value *count = INTS(heads);
-    plait_value *size = MAKE(Div, sizes_between(b, x, 2, 3), count);
-    return reshaped(b, x, JOIN(sizes_between(b, x, 0, 2), count, size));
-}
-
-static plait_value *merge_heads(plait_builder b, plait_value *x) {
-    plait_value *size = MAKE(ReduceProd, sizes_between(b, x, 2, 4));
-    return reshaped(b, x, JOIN(sizes_between(b, x, 0, 2), size));
-}
-
-/* The type with its heads split. */
-static plait_status with_heads(const plait_shape *call, int32_t index, const char *attr,
-                               plait_type *type) {
-    plait_graph *graph = call->graph;
-    const plait_type *in = call->inputs[index];
-    int64_t heads = plait_attr_int(call->node, attr);
-    PLAIT_TRY(plait_need_rank(call, index, 3, 4));
-    *type = *in;
-    learn_rank(type, 4);
-    if (in->rank != 3)
-        return PLAIT_OK;
-    if (heads < 1 || (plait_dim_is_number(in->dims[2]) && in->dims[2] % heads))
-        return PLAIT_FAIL("%s is %" PRId64 ", which does not divide %s", attr, heads,
-                          plait_type_text(in).text);
-    type->rank = 4;
-    type->dims[1] = heads;
-    type->dims[2] = in->dims[1];
-    type->dims[3] = DIM(DIV, in->dims[2], heads);
-    return PLAIT_OK;
-}
 
 /* ---- Attention */
 
@@ -61,16 +27,6 @@ static plait_status check_attention(const plait_shape *call) {
     PLAIT_TRY(plait_need_dtype(call, VALID_KEYS, PLAIT_ONLY(PLAIT_I64)));
     PLAIT_TRY(plait_need_rank(call, VALID_KEYS, 1, 1));
     return plait_share_dtype(call, QUERY, KEY + 1, PLAIT_FLOAT_SET);
-}
-
-static void set_output(const plait_shape *call, int32_t index, const plait_type *like, int32_t axis,
-                       plait_dim size) {
-    if (index >= call->n_outputs)
-        return;
-    call->outputs[index]->dtype = like->dtype;
-    plait_copy_shape(call->outputs[index], like);
-    if (like->rank > 0)
-        call->outputs[index]->dims[axis] = size;
 }
 
 static plait_status attention_shape(const plait_shape *call) {
@@ -100,31 +56,15 @@ static plait_value *sequence(plait_builder b, int32_t index) {
     plait_value *x = host->node_input(b.origin, index);
     if (rank_of(x) == 3) {
         int64_t heads = plait_attr_int(b.origin, index == QUERY ? "q_num_heads" : "kv_num_heads");
-        x = transposed(b, split_heads(b, x, heads), swap_heads, 4);
+        x = swap_heads(b, split_heads(b, x, heads));
     }
     plait_value *past = index == QUERY ? NULL : host->node_input(b.origin, index - KEY + PAST_KEY);
     return past ? PLAIT_BUILD(b, "Concat", PLAIT_ATTRS(PLAIT_INT("axis", 2)), past, x) : x;
 }
 
-/* Repeats each head of x for the query heads that share it. */
-static plait_value *shared_heads(plait_builder b, plait_value *x, plait_value *q) {
-    x = cast_to(b, x, dtype_of(q));
-    if (same_size(x, 1, q, 1))
-        return x;
-    plait_value *heads = sizes_between(b, q, 1, 2);
-    plait_value *ones = INTS(1, 1);
-    plait_value *repeats = JOIN(MAKE(Div, heads, sizes_between(b, x, 1, 2)), ones);
-    plait_value *spread = MAKE(Expand, MAKE(Unsqueeze, x, INTS(2)), repeats);
-    return reshaped(b, spread, JOIN(sizes_between(b, x, 0, 1), heads, sizes_between(b, x, 2, 4)));
-}
-
 static plait_value *scale_of(plait_builder b, plait_value *q) {
-    plait_dim size = q ? host->value_type(q)->dims[3] : 1;
-    if (plait_attr_of(b.origin, "scale"))
-        return number_like(b, q, plait_attr_float(b.origin, "scale"));
-    if (plait_dim_is_number(size))
-        return number_like(b, q, 1 / sqrt((double)size));
-    return MAKE(Reciprocal, MAKE(Sqrt, cast_to(b, sizes_between(b, q, 3, 4), dtype_of(q))));
+    return plait_attr_of(b.origin, "scale") ? number_like(b, q, plait_attr_float(b.origin, "scale"))
+                                            : usual_scale(b, q);
 }
 
 /* Adds to the bias, which may be NULL, -inf wherever a key is not allowed. */
@@ -214,7 +154,7 @@ static plait_status attention_expand(plait_node *node, plait_value **results) {
     PLAIT_TRY(give(b, results, SCORES, stages[shown]));
     y = zero_where(b, empty, y);
     if (plait_input_type(node, QUERY)->rank == 3)
-        y = merge_heads(b, transposed(b, y, swap_heads, 4));
+        y = merge_heads(b, swap_heads(b, y));
     return give(b, results, 0, y);
 }
 

@@ -1,4 +1,12 @@
 sources = files(
+  'attend.c',
+  'attention.c',
+  'cache.c',
+  'fused.c',
   'gelu.c',
+  'group_query.c',
+  'norm.c',
+  'pieces.c',
   'plugin.c',
+  'promoted.c',
 )

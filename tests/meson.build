@@ -61,6 +61,7 @@ test_names = [
   'products/attention',
   'products/gemm',
   'products/gradients',
+  'products/intmul',
   'products/matmul',
   'sparse/csr',
   'sparse/rows',

@@ -1,6 +1,7 @@
 /* The tile routines for float32, compiled once for each instruction set. */
 #include "sdk/loop/formulas.h"
 #include "sdk/loop/routines.h"
+#include "sdk/simd/integers.h"
 
 #define GET(operand) vec_get(operand, i, count)
 #define SINGLE(operand) vec_splat(*(const float *)(operand))
@@ -115,6 +116,32 @@ PLAIT_ROUTINE(to_bf16) {
     VEC_EACH(n, put_halves((uint16_t *)out + i, count, narrow_to_bf16(GET(a)), GET(a)));
 }
 
+/* ---- The integers of quantised models */
+
+PLAIT_ROUTINE(from_i32) {
+    VEC_EACH_UNROLLED(n, vec_put(out, i, count, vec_from_ints((ivec)GET(a))));
+}
+
+#define GET_BYTES(is_signed) vec_from_ints(ivec_load_bytes((const char *)a + i, count, is_signed))
+
+PLAIT_ROUTINE(from_i8) {
+    VEC_EACH_UNROLLED(n, vec_put(out, i, count, GET_BYTES(true)));
+}
+
+PLAIT_ROUTINE(from_u8) {
+    VEC_EACH_UNROLLED(n, vec_put(out, i, count, GET_BYTES(false)));
+}
+
+/* From 2^31 on, a float is a multiple of 256, until it saturates as the greatest int64. */
+VEC_INLINE ivec low_byte(vec x) {
+    vec small = (vec)((ivec)x & (vec_abs(x) < 0x1p31F));
+    return __builtin_convertvector(small, ivec) | (x >= 0x1p63F);
+}
+
+PLAIT_ROUTINE(to_byte) {
+    VEC_EACH_UNROLLED(n, ivec_store_bytes((char *)out + i, low_byte(GET(a)), count));
+}
+
 /* ---- Moving */
 
 /* Element j of line i of `from` becomes element i of line j of `to`. */
@@ -178,6 +205,10 @@ const plait_float_routines PLAIT_SIMD(plait_floats) = {
     .from_bf16 = from_bf16,
     .to_f16 = to_f16,
     .to_bf16 = to_bf16,
+    .from_i32 = from_i32,
+    .from_i8 = from_i8,
+    .from_u8 = from_u8,
+    .to_byte = to_byte,
     .move = move,
 };
 /* clang-format on */

@@ -185,7 +185,11 @@ static plait_routine *find_cast(plait_dtype from, plait_dtype to) {
         return to == PLAIT_F16 ? floats->to_f16 : floats->to_bf16;
     if (plait_is_half(to) && from == PLAIT_F64)
         return to == PLAIT_F16 ? f64_to_f16 : f64_to_bf16;
-    return casts[from][to];
+    if (from == PLAIT_F32 && (to == PLAIT_I8 || to == PLAIT_U8))
+        return floats->to_byte;
+    if (to == PLAIT_F32 && (from == PLAIT_I8 || from == PLAIT_U8))
+        return from == PLAIT_I8 ? floats->from_i8 : floats->from_u8;
+    return from == PLAIT_I32 && to == PLAIT_F32 ? floats->from_i32 : casts[from][to];
 }
 
 /* ---- Routines that need only an element's size */

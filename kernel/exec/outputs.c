@@ -32,7 +32,11 @@ void outputs_begin(runner *r) {
 
 static plait_status allocate(runner *r, int32_t index) {
     live_output *output = &r->outputs[index];
-    output->data = output->allocated = memory_allocate(plait_tensor_bytes(computed(r, index)));
+    size_t bytes = plait_tensor_bytes(computed(r, index));
+    block *turn = &output->turns[r->serial % PLAIT_COUNT(output->turns)];
+    if (r->outer)
+        PLAIT_TRY(block_reserve(r->plan->pipeline, turn, PLAIT_CPU, bytes));
+    output->data = output->allocated = r->outer ? turn->data : memory_allocate(bytes);
     return output->data ? PLAIT_OK : PLAIT_FAILED;
 }
 
@@ -125,7 +129,7 @@ void outputs_end(runner *r, bool succeeded) {
             weight_written_on(r->plan->graph->outputs.at[i].updates->weight, output->device);
         if (output->allocated && succeeded && !is_update(r, i) && r->call->outputs[i])
             *r->call->outputs[i] = laid_out(r, i, output->allocated, PLAIT_CPU);
-        else
+        else if (!r->outer)
             plait_free(output->allocated);
         output->data = output->allocated = NULL;
     }

@@ -46,56 +46,7 @@ static plait_status allocate_output(const plait_run *run, int32_t index, int32_t
     return PLAIT_OK;
 }
 
-static void *keep(const plait_run *run, size_t bytes) {
-    runner *r = ((const live_step *)run)->runner;
-    while (r->outer)
-        r = r->outer;
-    return plait_arena_allocate(&r->kept, 1, bytes);
-}
-
-static void free_results(const nested_runner *nested) {
-    for (int32_t i = 0; nested->results && i < nested->runner->plan->graph->outputs.count; i++) {
-        plait_free(nested->results[i]->data);
-        nested->results[i]->data = NULL;
-    }
-}
-
-static plait_status call_graph(const plait_run *run, const plait_graph *graph,
-                               const plait_tensor *const *inputs, const plait_tensor **results) {
-    const live_step *s = (const live_step *)run;
-    int32_t which = 0;
-    while (which < s->step->nested.count && s->step->nested.at[which].graph != graph)
-        which++;
-    if (which == s->step->nested.count)
-        return PLAIT_FAIL("its kernel called a graph that has no plan");
-    const nested_runner *nested = &s->nested[which];
-    plait_call call = *s->runner->call;
-    call.inputs = inputs;
-    call.outputs = nested->results;
-    free_results(nested);
-    nested->runner->seed = run->seed + nested->runner->serial;
-    PLAIT_TRY(runner_run(nested->runner, &call));
-    for (int32_t i = 0; i < graph->outputs.count; i++)
-        results[i] = nested->results[i];
-    return PLAIT_OK;
-}
-
 /* ---- Making one */
-
-static plait_status init_nested(runner *r, nested_runner *nested, const plait_plan *plan) {
-    int32_t count = plan->graph->outputs.count;
-    plait_tensor **results = PLAIT_NEW(&r->arena, plait_tensor *, count);
-    plait_tensor *tensors = PLAIT_NEW(&r->arena, plait_tensor, count);
-    if (!results || !tensors || !(nested->runner = runner_create(plan, r->threads)))
-        return PLAIT_FAILED;
-    for (int32_t i = 0; i < count; i++) {
-        tensors[i].size = sizeof *tensors;
-        results[i] = &tensors[i];
-    }
-    nested->results = results;
-    nested->runner->outer = r;
-    return PLAIT_OK;
-}
 
 static plait_status init_step(runner *r, live_step *s, const step *planned) {
     const plait_node *node = planned->node;
@@ -128,10 +79,10 @@ static plait_status init_step(runner *r, live_step *s, const step *planned) {
                          .stream = r->streams[planned->claim.device],
                          .cancelled = cancelled,
                          .allocate_output = allocate_output,
-                         .call_graph = call_graph,
-                         .keep = keep};
+                         .call_graph = step_call_graph,
+                         .keep = step_keep};
     for (int32_t i = 0; i < planned->nested.count; i++)
-        PLAIT_TRY(init_nested(r, &s->nested[i], planned->nested.at[i].plan));
+        PLAIT_TRY(nested_init(r, &s->nested[i], planned->nested.at[i].plan));
     return PLAIT_OK;
 }
 
@@ -201,10 +152,8 @@ static void release_step(const pipeline *p, live_step *s) {
     if (s->step->kernel->release_prepared)
         s->step->kernel->release_prepared(s->run.kernel, s->run.prepared);
     block_release(p, &s->own_scratch);
-    for (int32_t i = 0; i < s->step->nested.count; i++) {
-        free_results(&s->nested[i]);
+    for (int32_t i = 0; i < s->step->nested.count; i++)
         runner_destroy(s->nested[i].runner);
-    }
 }
 
 void runner_destroy(runner *r) {
@@ -217,6 +166,9 @@ void runner_destroy(runner *r) {
         release_step(p, &r->steps[k]);
     for (int32_t i = 0; r->slots && i < r->plan->slots.count; i++)
         block_release(p, &r->slots[i].own);
+    for (int32_t i = 0; r->outputs && i < r->plan->graph->outputs.count; i++)
+        for (int32_t turn = 0; turn < PLAIT_COUNT(r->outputs[i].turns); turn++)
+            block_release(p, &r->outputs[i].turns[turn]);
     for (int32_t device = PLAIT_CPU; device < device_limit(p); device++) {
         for (int32_t g = 0; r->stages && g < r->plan->stages.count && r->stages[g].arenas; g++)
             block_release(p, &r->stages[g].arenas[device]);
@@ -302,6 +254,6 @@ plait_status runner_run(runner *r, const plait_call *call) {
     r->start = r->is_timing ? seconds_now() : 0;
     r->is_sized = finish_devices(r, compute(r)) == PLAIT_OK;
     outputs_end(r, r->is_sized);
-    plait_arena_free(&r->kept);
+    kept_end_run(r);
     return r->is_sized ? PLAIT_OK : PLAIT_FAILED;
 }

@@ -24,9 +24,23 @@ typedef struct {
     bool is_part;   /* or instead of either, view_offset into the whole that it is joined to */
 } live_slot;
 
+typedef struct kept_piece kept_piece;
+
+/* What kernels have asked to keep. */
 typedef struct {
+    kept_piece *first, *last;
+    size_t bytes;
+} heap;
+
+typedef struct nested_runner {
     runner *runner;
-    plait_tensor **results;
+    plait_tensor **results; /* of the last call, which may be the inputs of the next */
+    plait_tensor **fresh;   /* room for those of the next */
+
+    /* This run of the outer runner. */
+    int64_t n_calls;
+    size_t sweep_bytes; /* how much may be kept before the next sweep */
+    struct nested_runner *next_called;
 } nested_runner;
 
 typedef struct {
@@ -73,6 +87,7 @@ typedef struct {
     int32_t device; /* of that buffer */
     void *data;     /* that buffer, in this run */
     void *allocated;
+    block turns[2]; /* a nested graph allocates nothing, but writes each of these in turn */
 } live_output;
 
 struct runner {
@@ -89,9 +104,10 @@ struct runner {
 
     /* This run. */
     const plait_call *call;
-    plait_arena kept;
-    int64_t serial;      /* counts runs */
-    int64_t last_change; /* the last run in which any slot changed */
+    heap kept;
+    nested_runner *called; /* a list of those that have been */
+    int64_t serial;        /* counts runs */
+    int64_t last_change;   /* the last run in which any slot changed */
     int64_t last_repack;
     uint64_t seed;
     bool is_sized;  /* the last run ended well, so what it sized still holds */
@@ -121,6 +137,16 @@ void runner_mark_changed(runner *r, live_slot *s);
 bool runner_is_cancelled(const runner *r);
 /* Before anything that may write a parameter. */
 plait_status runner_begin_updates(runner *r);
+
+/* ---- nested.c */
+
+plait_status nested_init(runner *r, nested_runner *nested, const plait_plan *plan);
+/* The callbacks of plait_run. */
+plait_status step_call_graph(const plait_run *run, const plait_graph *graph,
+                             const plait_tensor *const *inputs, const plait_tensor **results);
+void *step_keep(const plait_run *run, size_t bytes);
+/* Takes over what the nested runners have kept. The outermost runner then frees it all. */
+void kept_end_run(runner *r);
 
 /* ---- outputs.c, in the order of a run */
 

@@ -93,13 +93,23 @@ static plait_status copy_contents(plait_graph *to, plait_graph *from) {
     return PLAIT_OK;
 }
 
+/* Of an input of a loop's body, which no shape rule will give a type again. */
+static void forget_symbols(plait_value *input) {
+    for (int32_t axis = 0; axis < input->type.rank; axis++)
+        if (!plait_dim_is_number(input->type.dims[axis]))
+            input->type.dims[axis] = PLAIT_DIM_UNKNOWN;
+    type_name_unknowns(input->graph, &input->type);
+}
+
 void graph_forget_types(plait_graph *graph) {
     for (plait_node *node = graph->first; node; node = node->next) {
         for (int32_t i = 0; i < node->n_outputs; i++)
             node->outputs[i]->type = PLAIT_UNKNOWN_TYPE;
         EACH_NESTED(nested, node) {
-            for (int32_t i = nested->inputs.count - node->n_captures; i < nested->inputs.count; i++)
-                if (!nested->inputs.at[i]->weight)
+            for (int32_t i = 0; i < nested->inputs.count; i++)
+                if (i < nested->inputs.count - node->n_captures)
+                    forget_symbols(nested->inputs.at[i]);
+                else if (!nested->inputs.at[i]->weight)
                     nested->inputs.at[i]->type = PLAIT_UNKNOWN_TYPE;
             graph_forget_types(nested);
         }

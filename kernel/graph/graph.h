@@ -186,6 +186,8 @@ plait_status type_accept(const plait_type *given, plait_type *type);
 void type_name_unknowns(plait_graph *graph, plait_type *type);
 /* Carries the elements of a row-major tensor, if it is small and integral. */
 void type_carry(plait_type *type, const plait_tensor *tensor);
+/* Whether the tensor has the dtype, rank and numbers that the type has. A list must be declared. */
+bool type_admits(const plait_type *type, const plait_tensor *tensor);
 /* For messages: "float32[batch,4]". */
 plait_text type_text(const plait_graph *graph, const plait_type *type);
 plait_status value_refine(plait_value *value, const plait_type *type);

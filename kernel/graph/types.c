@@ -46,6 +46,16 @@ void type_carry(plait_type *type, const plait_tensor *tensor) {
     }
 }
 
+bool type_admits(const plait_type *type, const plait_tensor *tensor) {
+    if ((type->dtype ? type->dtype != tensor->dtype : tensor->dtype == PLAIT_LIST) ||
+        (type->rank >= 0 && type->rank != tensor->rank))
+        return false;
+    for (int32_t axis = 0; axis < type->rank; axis++)
+        if (plait_dim_differs(type->dims[axis], tensor->dims[axis]))
+            return false;
+    return true;
+}
+
 plait_text type_text(const plait_graph *graph, const plait_type *type) {
     plait_text out = {""};
     plait_text_add(&out, "%s[%s", plait_dtype_name(type->dtype), type->rank < 0 ? "..." : "");

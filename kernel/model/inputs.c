@@ -1,5 +1,8 @@
 /* Checking what a caller feeds a model. */
+#include <inttypes.h>
+
 #include "kernel/model/model.h"
+#include "sdk/base/list.h"
 
 plait_status check_memory(const pipeline *p, const plait_tensor *tensor) {
     if (tensor->size < sizeof *tensor)
@@ -14,14 +17,29 @@ plait_status check_memory(const pipeline *p, const plait_tensor *tensor) {
     return PLAIT_OK;
 }
 
-static bool fits(const plait_type *type, const plait_tensor *tensor) {
-    if ((type->dtype && type->dtype != tensor->dtype) ||
-        (type->rank >= 0 && type->rank != tensor->rank))
-        return false;
-    for (int32_t axis = 0; axis < type->rank; axis++)
-        if (plait_dim_differs(type->dims[axis], tensor->dims[axis]))
-            return false;
-    return true;
+/* `list` has passed check_memory. Only the item of an optional sequence is itself a list. */
+static plait_status check_items(const pipeline *p, plait_type type, const plait_tensor *list) {
+    const plait_list *given = list->device <= PLAIT_CPU ? plait_list_of(list) : NULL;
+    if (!given || given->count < 0 || (given->count > 0 && !given->items))
+        return PLAIT_FAIL("it points to no list on the CPU");
+    if (type.kind != PLAIT_SEQUENCE && given->count > 1)
+        return PLAIT_FAIL("it is an optional, but has %" PRId64 " items", given->count);
+    for (int64_t i = 0; i < given->count; i++) {
+        const plait_tensor *item = given->items[i];
+        if (!item)
+            return PLAIT_FAIL("item %" PRId64 " is missing", i);
+        if (check_memory(p, item) != PLAIT_OK)
+            return PLAIT_FAIL_IN("item %" PRId64, i);
+        plait_type wanted = plait_item_type(&type);
+        if (!type_admits(&wanted, item))
+            return PLAIT_FAIL("item %" PRId64 " is %s, but the model takes %s", i,
+                              plait_tensor_text(item).text, plait_type_text(&wanted).text);
+        if (item->device > PLAIT_CPU || !plait_has_order(item, PLAIT_ROW_MAJOR))
+            return PLAIT_FAIL("item %" PRId64 " is not row-major and on the CPU", i);
+        if (item->dtype == PLAIT_LIST)
+            PLAIT_TRY(check_items(p, wanted, item));
+    }
+    return PLAIT_OK;
 }
 
 plait_status check_inputs(const plait_graph *graph, const plait_tensor *const *inputs) {
@@ -31,10 +49,13 @@ plait_status check_inputs(const plait_graph *graph, const plait_tensor *const *i
             return PLAIT_FAIL("input '%s' is missing", input->name);
         if (check_memory(graph->family->module->pipeline, inputs[i]) != PLAIT_OK)
             return PLAIT_FAIL_IN("input '%s'", input->name);
-        if (!fits(&input->type, inputs[i]))
+        if (!type_admits(&input->type, inputs[i]))
             return PLAIT_FAIL("input '%s' is %s, but the model takes %s", input->name,
                               plait_tensor_text(inputs[i]).text,
                               type_text(graph, &input->type).text);
+        if (inputs[i]->dtype == PLAIT_LIST &&
+            check_items(graph->family->module->pipeline, input->type, inputs[i]) != PLAIT_OK)
+            return PLAIT_FAIL_IN("input '%s'", input->name);
     }
     return PLAIT_OK;
 }

@@ -30,7 +30,9 @@ static gradient_sum *sum_of(const differentiation *d, const plait_value *value) 
 }
 
 static bool may_be_float(const plait_value *value) {
-    return !type_of(value)->dtype || plait_is_float(type_of(value)->dtype);
+    const plait_type *type = type_of(value);
+    plait_dtype dtype = type->kind == PLAIT_TENSOR ? type->dtype : type->item_dtype;
+    return !dtype || plait_is_float(dtype);
 }
 
 static plait_status mark_value(differentiation *d, const plait_value *value) {

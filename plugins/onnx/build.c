@@ -115,6 +115,14 @@ static bool is_initializer(const plait_value *value) {
     return plait_is_constant(sparse ? host->node_input(sparse, 0) : value);
 }
 
+/* What a body declares of its inputs' shapes is often stale, so its operator works them out. Only a
+ * Loop's counter and condition take their rank from the body. */
+static value_proto trusted_part(const value_proto *input, const node_proto *holder, int32_t index) {
+    value_proto trusted = *input;
+    trusted.has_shape &= !holder || (strcmp(holder->op, "Loop") == 0 && index < 2);
+    return trusted;
+}
+
 static plait_status add_input(scope *s, const value_proto *proto, bool is_nested) {
     const plait_value *known = value_named(s, proto->name);
     if (known)
@@ -351,8 +359,10 @@ static plait_status add_nodes(scope *s, const graph_proto *graph) {
 static plait_status build_graph(scope *s, const graph_proto *graph, const scope *outer,
                                 const node_proto *holder) {
     PLAIT_TRY(add_initializers(s, graph));
-    for (int32_t i = 0; i < graph->inputs.count; i++)
-        PLAIT_TRY(add_input(s, graph->inputs.at[i], holder != NULL));
+    for (int32_t i = 0; i < graph->inputs.count; i++) {
+        value_proto input = trusted_part(graph->inputs.at[i], holder, i);
+        PLAIT_TRY(add_input(s, &input, holder != NULL));
+    }
     for (int32_t i = 0; holder && i < holder->captures.count; i++) {
         const char *name = holder->captures.at[i];
         PLAIT_TRY(add_capture(s, name, value_named(outer, name)));

@@ -193,6 +193,12 @@ static plait_status container_field(void *context, const field *f) {
     return f->number == ELEM_TYPE ? descend(p, f, type_field, p->message) : PLAIT_OK;
 }
 
+static int32_t kind_around(int32_t item_kind, bool is_optional) {
+    if (item_kind == PLAIT_TENSOR)
+        return is_optional ? PLAIT_OPTIONAL : PLAIT_SEQUENCE;
+    return is_optional && item_kind == PLAIT_SEQUENCE ? PLAIT_OPTIONAL_SEQUENCE : PLAIT_OPAQUE;
+}
+
 static plait_status type_field(void *context, const field *f) {
     enum { TENSOR = 1, SEQUENCE = 4, MAP, OPAQUE = 7, SPARSE_TENSOR, OPTIONAL };
     const parser *p = context;
@@ -205,7 +211,7 @@ static plait_status type_field(void *context, const field *f) {
     case SEQUENCE:
     case OPTIONAL:
         PLAIT_TRY(descend(p, f, container_field, value));
-        value->kind = f->number == SEQUENCE ? PLAIT_SEQUENCE : PLAIT_OPTIONAL;
+        value->kind = kind_around(value->kind, f->number == OPTIONAL);
         return PLAIT_OK;
     case MAP:
     case OPAQUE:
@@ -244,11 +250,24 @@ static int32_t attr_kind(uint64_t attribute_type) {
                                     PLAIT_ATTR_FLOATS,
                                     PLAIT_ATTR_INTS,
                                     PLAIT_ATTR_STRINGS};
+    enum { TYPE_PROTO = 13 };
+    if (attribute_type == TYPE_PROTO)
+        return PLAIT_ATTR_INTS;
     return attribute_type < PLAIT_COUNT(kinds) ? kinds[attribute_type] : 0;
 }
 
+/* A type becomes a list of three integers: its kind, its tensors' dtype, and their rank or -1. */
+static plait_status parse_type_attr(const parser *p, const field *f, int_list *ints) {
+    value_proto type = {0};
+    PLAIT_TRY(descend(p, f, type_field, &type));
+    int64_t parts[] = {type.kind, type.dtype, type.has_shape ? type.dims.count : -1};
+    for (int32_t i = 0; i < PLAIT_COUNT(parts); i++)
+        PLAIT_TRY(PLAIT_PUSH(p->arena, *ints, parts[i]));
+    return PLAIT_OK;
+}
+
 static plait_status attr_field(void *context, const field *f) {
-    enum { NAME = 1, F, I, S, T, G, FLOATS, INTS, STRINGS, TYPE = 20, SPARSE_TENSOR = 22 };
+    enum { NAME = 1, F, I, S, T, G, FLOATS, INTS, STRINGS, TP = 14, TYPE = 20, SPARSE_TENSOR = 22 };
     const parser *p = context;
     attr_proto *attr = p->message;
     switch (f->number) {
@@ -274,6 +293,8 @@ static plait_status attr_field(void *context, const field *f) {
         return push_ints(p, f, &attr->ints);
     case STRINGS:
         return push_string(p, f, &attr->strings);
+    case TP:
+        return parse_type_attr(p, f, &attr->ints);
     case TYPE:
         attr->kind = attr_kind(f->bits);
         return PLAIT_OK;

@@ -1,14 +1,12 @@
-/* Control flow. */
+/* If, and its gradient. */
+#include "plugins/ops/shared/bodies.h"
 #include "plugins/ops/shared/gradients.h"
+#include "plugins/ops/shared/lists.h"
 #include "sdk/op/nested.h"
 #include "sdk/op/rules.h"
 
 static plait_graph *branch(const plait_node *node, bool condition) {
     return plait_attr_graph(node, condition ? "then_branch" : "else_branch");
-}
-
-static const plait_type *result_type(const plait_node *node, bool condition, int32_t index) {
-    return host->value_type(host->graph_output(branch(node, condition), index));
 }
 
 static plait_status check_branch(const plait_shape *call, bool condition) {
@@ -23,27 +21,26 @@ static plait_status check_branch(const plait_shape *call, bool condition) {
 }
 
 /* An output has what the two branches agree on, or what the one has that is known to be taken. */
+static plait_status if_leave(const plait_shape *call, const plait_type *results) {
+    const plait_type *condition = call->inputs[0], *then = results;
+    const plait_type *otherwise = results + call->n_outputs;
+    plait_dim known = condition->n_contents == 1 ? condition->contents[0] : PLAIT_DIM_UNKNOWN;
+    for (int32_t i = 0; i < call->n_outputs; i++) {
+        *call->outputs[i] = known != false ? then[i] : otherwise[i];
+        if (join_types(call->outputs[i], known == true ? &then[i] : &otherwise[i]) != PLAIT_OK)
+            return PLAIT_FAIL_IN("output %d of the branches", i);
+    }
+    return PLAIT_OK;
+}
+
+const nesting if_nesting = {"If", .leave = if_leave};
+
 static plait_status if_shape(const plait_shape *call) {
     PLAIT_TRY(plait_need_dtype(call, 0, PLAIT_BOOL_SET));
     PLAIT_TRY(plait_need_scalar(call, 0));
     PLAIT_TRY(check_branch(call, true));
     PLAIT_TRY(check_branch(call, false));
-    const plait_type *condition = call->inputs[0];
-    plait_dim known = condition->n_contents == 1 ? condition->contents[0] : PLAIT_DIM_UNKNOWN;
-    for (int32_t i = 0; i < call->n_outputs; i++) {
-        const plait_type *a = result_type(call->node, known != false, i);
-        const plait_type *b = result_type(call->node, known == true, i);
-        plait_type *out = call->outputs[i];
-        if (a->dtype && b->dtype && a->dtype != b->dtype)
-            return PLAIT_FAIL("the branches give %s and %s as output %d", plait_type_text(a).text,
-                              plait_type_text(b).text, i);
-        out->dtype = a->dtype ? a->dtype : b->dtype;
-        PLAIT_TRY(plait_set_rank(out, a->rank == b->rank ? a->rank : -1));
-        for (int32_t axis = 0; axis < out->rank; axis++)
-            if (a->dims[axis] == b->dims[axis])
-                out->dims[axis] = a->dims[axis];
-    }
-    return PLAIT_OK;
+    return leave_graphs(call, &if_nesting);
 }
 
 static plait_status if_run(const plait_run *run) {
@@ -56,10 +53,8 @@ static plait_status if_run(const plait_run *run) {
                           plait_tensor_text(run->inputs[0]).text);
     bool condition = plait_load_int(PLAIT_BOOL, run->inputs[0]->data, 0);
     PLAIT_TRY(run->call_graph(run, branch(run->node, condition), run->inputs + 1, results));
-    for (int32_t i = 0; i < run->n_outputs; i++) {
-        PLAIT_TRY(run->allocate_output(run, i, results[i]->rank, results[i]->dims));
-        plait_copy(run->outputs[i], results[i]);
-    }
+    for (int32_t i = 0; i < run->n_outputs; i++)
+        PLAIT_TRY(give_copy(run, i, results[i]));
     return PLAIT_OK;
 }
 

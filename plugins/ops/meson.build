@@ -8,3 +8,7 @@ sources = files(
   'shared/resample.c', 'shared/windows.c',
   'integer_matmul.c', 'quantise.c',
 )
+sources += files(
+  'loop.c', 'loop_scan.c', 'optional.c', 'recurrent.c', 'sequence.c', 'shared/bodies.c',
+  'shared/iterate.c', 'shared/lists.c',
+)

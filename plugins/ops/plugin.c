@@ -92,6 +92,7 @@ static const plait_provider provider = {
 #define FAMILIES(X) \
     X(activation) X(arithmetic) X(attention) X(backward) X(channel_norm) X(control) X(convolution) \
     X(integer_matmul) X(quantise) \
+    X(loop) X(loop_scan) X(optional) X(recurrent) X(sequence) \
     X(detection) X(dropout) X(einsum) X(fourier) X(functions) X(gather) X(generate) X(grid_sample) \
     X(join) X(logic) X(loss) X(matmul) X(norm) X(pool) X(random) X(rearrange) X(reduce) X(reshape) \
     X(resize) X(scan) X(scatter) X(search) X(slice) X(softmax) X(sparse) X(spectrogram)

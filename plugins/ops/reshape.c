@@ -21,8 +21,18 @@ static plait_status keep_elements(const plait_shape *call) {
 /* ---- Identity */
 
 static plait_status identity_shape(const plait_shape *call) {
-    plait_copy_shape(call->outputs[0], call->inputs[0]);
+    const plait_type *in = call->inputs[0];
+    if (in->kind != PLAIT_TENSOR) {
+        *call->outputs[0] = plait_list_type(in->kind, in->item_dtype, in->item_rank);
+        return PLAIT_OK;
+    }
+    plait_copy_shape(call->outputs[0], in);
     return keep_elements(call);
+}
+
+static void identity_reverse(const plait_reverse *call) {
+    if (call->outputs[0]->kind == PLAIT_TENSOR)
+        reverse_type(call);
 }
 
 /* ---- Reshape */
@@ -245,7 +255,7 @@ GRADIENT(expand_gradient) {
              .gradient = reshape_gradient, __VA_ARGS__)
 
 const plait_op reshape_ops[] = {
-    RESHAPING("Identity", 1, 1, .shape = identity_shape, .reverse = reverse_type),
+    RESHAPING("Identity", 1, 1, .shape = identity_shape, .reverse = identity_reverse),
     RESHAPING("Reshape", 2, 2, .size_inputs = 2, .attrs = PLAIT_ATTRS(PLAIT_INT("allowzero", 0)),
               .upgrade = reshape_upgrade, .shape = reshape_shape, .reverse = reverse_dtype),
     RESHAPING("Flatten", 1, 1, .attrs = PLAIT_ATTRS(PLAIT_INT("axis", 1)), .shape = flatten_shape,

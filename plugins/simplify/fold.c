@@ -171,7 +171,8 @@ static plait_status adopt_outputs(simplifier *s, plait_node *node, const folding
  * the run to report, if it ever gets there. A CSR matrix is not written out. */
 plait_status fold(simplifier *s, plait_node *node) {
     if (!reads_only_constants(node) || !plait_has_plain_form(host->node_op(node)) ||
-        is_large_broadcast(node) || plait_output_type(node, 0)->storage == PLAIT_CSR)
+        plait_output_type(node, 0)->kind != PLAIT_TENSOR || is_large_broadcast(node) ||
+        plait_output_type(node, 0)->storage == PLAIT_CSR)
         return PLAIT_DECLINED;
     PLAIT_SCOPED_ARENA(arena);
     folding f = {.run = {.size = sizeof f.run,

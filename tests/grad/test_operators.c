@@ -14,6 +14,12 @@ static const char *const not_differentiable =
     "ConstantOfShape Equal EyeLike Floor Greater GreaterOrEqual Hardmax IsInf IsNaN Less "
     "LessOrEqual NonMaxSuppression NonZero Not Or Range Round Shape Sign Size Xor";
 
+/* A gradient through these is refused. */
+static const char *const without_gradient =
+    "ConcatFromSequence GRU LSTM Loop Optional OptionalGetElement OptionalHasElement RNN Scan "
+    "SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength "
+    "SequenceMap SplitToSequence";
+
 static const char *input_text(const gradient_case *c, int32_t index, const char *dtype) {
     return c->sizes[index] ? formatted("%s[%s]", dtype, c->sizes[index]) : NULL;
 }
@@ -91,7 +97,8 @@ static void note_untested(void *untested, const char *name, const char *path,
         return;
     for (const plait_op *const *table = plugin->op_tables; *table; table++)
         PLAIT_EACH_ROW (plait_op, op, *table)
-            if (!op->domain && !plait_has_word(not_differentiable, op->name) && !has_case(op->name))
+            if (!op->domain && !plait_has_word(not_differentiable, op->name) &&
+                !plait_has_word(without_gradient, op->name) && !has_case(op->name))
                 plait_text_add(untested, " %s", op->name);
     plait_text_add(untested, ".");
 }

@@ -47,6 +47,13 @@ plait_tensor with_axes_last(const plait_tensor *tensor, uint32_t mask) {
     return view;
 }
 
+plait_tensor indexed(const plait_tensor *tensor, int32_t axis, int64_t index) {
+    plait_tensor slice = plait_narrowed(tensor, axis, index, PLAIT_MIN(tensor->dims[axis], 1));
+    plait_tensor view = with_axes_last(&slice, 1U << axis);
+    view.rank--;
+    return view;
+}
+
 plait_tensor per_channel(const plait_tensor *vector, const plait_tensor *like) {
     plait_tensor view = plait_tensor_make(vector->dtype, like->rank, like->dims, vector->data);
     for (int32_t axis = 0; axis < view.rank; axis++)

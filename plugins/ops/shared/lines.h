@@ -16,6 +16,8 @@ plait_status for_each_line(int64_t count, int64_t cost, int64_t scratch_elements
 
 /* The view in which the axes of the mask come after the others. */
 plait_tensor with_axes_last(const plait_tensor *tensor, uint32_t mask);
+/* The view at one index of an axis, without that axis. */
+plait_tensor indexed(const plait_tensor *tensor, int32_t axis, int64_t index);
 /* The view of a vector that repeats it along every axis of `like` but the channels. */
 plait_tensor per_channel(const plait_tensor *vector, const plait_tensor *like);
 /* Sets every element to the one at `element`. */

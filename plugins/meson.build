@@ -17,6 +17,8 @@ plugin_names = [
   'optim',
   'partition',
   'place',
+  'qdq',
+  'quant',
   'recompute',
   'simplify',
   'sparse',

@@ -1,0 +1,1 @@
+sources = files('moves.c', 'products.c', 'qdq.c')

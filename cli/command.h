@@ -88,7 +88,7 @@ typedef struct command {
 
 extern const command ab_command, tune_command, config_command, new_plugin_command;
 extern const command run_command, bench_command, plan_command, plugins_command;
-extern const command bisect_command, opt_command, check_plugin_command;
+extern const command bisect_command, opt_command, check_command, check_plugin_command;
 extern const command grad_command, train_command;
 
 /* Fills in all but `arena` and `command`. Wrong usage and --help end the process. */

@@ -5,8 +5,9 @@
 
 #include "cli/print.h"
 #include "tools/feeds.h"
-#include "tools/file.h"
+#include "tools/inspect.h"
 #include "tools/open.h"
+#include "tools/tensor_file.h"
 #include "tools/text.h"
 #include "tools/timing.h"
 #include "tools/train/gradients.h"
@@ -15,6 +16,26 @@ bool print_warning(void *user, const plait_event *event) {
     if (event->kind == PLAIT_EVENT_WARNING)
         print_message("warning: ", event->name);
     return true;
+}
+
+plait_status override_initializers(arguments *args) {
+    plait_words given = {0};
+    for (int32_t i = 0; i < args->shapes.count; i++)
+        PLAIT_TRY(plait_add_word(args->arena, &given, args->shapes.at[i].name));
+    for (int32_t i = 0; i < args->inputs.count; i++) {
+        const input_file *file = &args->inputs.at[i];
+        if (file->name)
+            PLAIT_TRY(plait_add_word(args->arena, &given, file->name));
+        else if (!plait_ends_with(file->path, ".npy"))
+            PLAIT_TRY(plait_list_npz(args->arena, file->path, &given));
+    }
+    const char *setting = NULL;
+    if (given.count > 0)
+        PLAIT_TRY(plait_override_setting(args->arena, args->model, &given, &setting));
+    if (!setting)
+        return PLAIT_OK;
+    args->settings.at[args->settings.count - 1] = setting;
+    return PLAIT_PUSH(args->arena, args->settings, NULL);
 }
 
 static plait_status add_gradients(void *patterns, plait_graph *graph) {

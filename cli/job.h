@@ -12,6 +12,8 @@ struct job {
 
 /* For plait_config.on_event. */
 bool print_warning(void *user, const plait_event *event);
+/* Adds the setting that makes an input of each initializer that --input or --shape names. */
+plait_status override_initializers(arguments *args);
 /* With --wrt, its `edit` leaves the model its first output, followed by the gradients. */
 plait_config config_from(const arguments *args);
 const char *pipeline_name(const arguments *args);

@@ -7,9 +7,9 @@
 #include "cli/print.h"
 
 static const command *const commands[] = {
-    &run_command,        &bench_command,        &plan_command,   &opt_command,  &grad_command,
-    &train_command,      &ab_command,           &bisect_command, &tune_command, &plugins_command,
-    &new_plugin_command, &check_plugin_command, &config_command};
+    &run_command,     &check_command,      &bench_command,        &plan_command,   &opt_command,
+    &grad_command,    &train_command,      &ab_command,           &bisect_command, &tune_command,
+    &plugins_command, &new_plugin_command, &check_plugin_command, &config_command};
 
 static void print_usage(FILE *to) {
     fputs("Usage: plait COMMAND [OPTION...]\nCompiles and runs ONNX models.\n\n", to);
@@ -27,6 +27,7 @@ static plait_status carry_out(const command *chosen, int argc, char **argv) {
     PLAIT_SCOPED_ARENA(arena);
     arguments args = {.arena = &arena, .command = chosen};
     PLAIT_TRY(parse_arguments(&args, argc, argv));
+    PLAIT_TRY(override_initializers(&args));
     if (chosen->run)
         return chosen->run(&args);
     job work;

@@ -36,11 +36,15 @@ plait_text layout_text(const plait_tensor *tensor) {
     return out;
 }
 
+void print_harmlessly(FILE *to, const char *text) {
+    for (; *text; text++)
+        fputc(*text == '\n' ? '\n' : harmless(*text), to);
+}
+
 void print_message(const char *kind, const char *message) {
     flockfile(stderr);
     fprintf(stderr, "plait: %s", kind);
-    for (; *message; message++)
-        fputc(*message == '\n' ? '\n' : harmless(*message), stderr);
+    print_harmlessly(stderr, message);
     fputc('\n', stderr);
     funlockfile(stderr);
 }

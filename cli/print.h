@@ -16,6 +16,8 @@ plait_text bytes_text(double bytes);
 /* The dtype and sizes, the order of the axes unless it is row-major, and whether on a device. */
 plait_text layout_text(const plait_tensor *tensor);
 
+/* Of any length, and with no control character but the newline. */
+void print_harmlessly(FILE *to, const char *text);
 /* To the standard error, as "plait: KIND MESSAGE". */
 void print_message(const char *kind, const char *message);
 /* As one line, quoted so that it can be pasted. */

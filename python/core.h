@@ -98,6 +98,15 @@ extern PyType_Spec model_spec;
  * that trains has one more argument, for read_training. */
 PyObject *load_model(PyTypeObject *type, PyObject *args, bool trains);
 
+/* (name, kind, dtype, shape). With no model, sizes have no names. */
+PyObject *describe_value(plait_model *model, const char *name, const plait_type *type);
+
+/* ---- file.c */
+
+/* (the fields of ModelMetadata, the metadata's keys and values in turn, overridable values) */
+PyObject *describe_file(model_object *self, PyObject *unused);
+PyObject *file_content(model_object *self, PyObject *unused);
+
 /* ---- trainer.c */
 
 extern PyType_Spec trainer_spec;

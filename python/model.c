@@ -73,12 +73,11 @@ static PyObject *warn(model_object *self, PyObject *unused) {
 static PyObject *describe_size(plait_model *model, plait_dim dim) {
     if (plait_dim_is_number(dim))
         return PyLong_FromLongLong(dim);
-    const char *name = plait_model_dim_name(model, dim);
+    const char *name = model ? plait_model_dim_name(model, dim) : NULL;
     return name ? python_text(name) : Py_NewRef(Py_None);
 }
 
-/* (name, kind, dtype, shape) */
-static PyObject *describe_value(plait_model *model, const char *name, const plait_type *type) {
+PyObject *describe_value(plait_model *model, const char *name, const plait_type *type) {
     PyObject *shape = PyList_New(0);
     for (int32_t axis = 0; shape && axis < type->rank; axis++)
         append(&shape, describe_size(model, type->dims[axis]));
@@ -197,6 +196,8 @@ static PyMethodDef methods[] = {
     {"warn", (PyCFunction)warn, METH_NOARGS},
     {"inputs", (PyCFunction)describe_inputs, METH_NOARGS},
     {"outputs", (PyCFunction)describe_outputs, METH_NOARGS},
+    {"describe", (PyCFunction)describe_file, METH_NOARGS},
+    {"content", (PyCFunction)file_content, METH_NOARGS},
     {"threads", (PyCFunction)count_threads, METH_NOARGS},
     {"counters", (PyCFunction)read_counters, METH_NOARGS},
     {"run", (PyCFunction)run, METH_VARARGS},

@@ -15,7 +15,7 @@ tools_libraries = [
     'lab/facts.c', 'lab/interval.c', 'lab/moves.c', 'lab/page.c', 'lab/race.c', 'lab/recipe.c',
     'lab/search.c', 'lab/side.c', carried_texts,
     train_sources,
-    'child.c', 'difference.c', 'file.c', 'lineup.c', 'pass_log.c', 'save.c', 'text.c',
+    'child.c', 'difference.c', 'file.c', 'inspect.c', 'lineup.c', 'pass_log.c', 'save.c', 'text.c',
     'bisect/bisect.c', 'bisect/copier.c', 'bisect/cost.c', 'bisect/shrink.c', 'bisect/slice.c',
     'bisect/trial.c',
     'check/case.c', 'check/check.c', 'check/judge.c', 'check/patterns.c', 'check/sample.c',

@@ -55,31 +55,42 @@ static plait_status read_member(plait_arena *arena, zip_t *archive, const zip_st
     return status;
 }
 
-static plait_status read_members(plait_arena *arena, zip_t *archive, plait_named_tensors *tensors) {
+/* Either of `tensors` and `names` is NULL. */
+static plait_status read_members(plait_arena *arena, zip_t *archive, plait_named_tensors *tensors,
+                                 plait_words *names) {
     for (zip_int64_t index = 0; index < zip_get_num_entries(archive, 0); index++) {
         zip_stat_t member;
         if (zip_stat_index(archive, index, 0, &member) != 0)
             return PLAIT_FAIL("%s", zip_strerror(archive));
         char *name = plait_arena_string(arena, member.name);
         plait_tensor tensor;
-        if (!name || read_member(arena, archive, &member, &tensor) != PLAIT_OK)
+        if (!name || (tensors && read_member(arena, archive, &member, &tensor) != PLAIT_OK))
             return PLAIT_FAIL_IN("%s", member.name);
-        char *dot = strrchr(name, '.');
-        if (dot && strcmp(dot, SUFFIX) == 0)
-            *dot = '\0';
-        PLAIT_TRY(PLAIT_PUSH(arena, *tensors, (plait_named_tensor){name, tensor}));
+        if (plait_ends_with(name, SUFFIX))
+            name[strlen(name) - strlen(SUFFIX)] = '\0';
+        PLAIT_TRY(tensors ? PLAIT_PUSH(arena, *tensors, (plait_named_tensor){name, tensor})
+                          : plait_add_word(arena, names, name));
     }
     return PLAIT_OK;
 }
 
-plait_status plait_read_npz(plait_arena *arena, const char *path, plait_named_tensors *tensors) {
+static plait_status read_npz(plait_arena *arena, const char *path, plait_named_tensors *tensors,
+                             plait_words *names) {
     zip_t *archive =
         plait_file_length(path, &(size_t){0}) == PLAIT_OK ? open_archive(path, ZIP_RDONLY) : NULL;
     if (!archive)
         return PLAIT_FAIL_IN("%s", path);
-    plait_status status = read_members(arena, archive, tensors);
+    plait_status status = read_members(arena, archive, tensors, names);
     zip_discard(archive);
     return status == PLAIT_OK ? PLAIT_OK : PLAIT_FAIL_IN("%s", path);
+}
+
+plait_status plait_read_npz(plait_arena *arena, const char *path, plait_named_tensors *tensors) {
+    return read_npz(arena, path, tensors, NULL);
+}
+
+plait_status plait_list_npz(plait_arena *arena, const char *path, plait_words *names) {
+    return read_npz(arena, path, NULL, names);
 }
 
 /* ---- Writing */

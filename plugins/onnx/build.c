@@ -9,6 +9,7 @@ typedef struct scope {
     reader *reader;
     plait_graph *graph;
     plait_map values;
+    int32_t first_input; /* the values with a lower index are its initializers */
 } scope;
 
 static plait_status build_graph(scope *s, const graph_proto *graph, const scope *outer,
@@ -16,16 +17,18 @@ static plait_status build_graph(scope *s, const graph_proto *graph, const scope 
 
 /* NULL for the empty name, which leaves an input out. */
 static plait_value *value_named(const scope *s, const char *name) {
-    return name[0] ? plait_map_get(&s->values, name, strlen(name)) : NULL;
+    return name[0] ? get_named(&s->values, name) : NULL;
 }
 
 /* `value` is NULL if making it failed. */
 static plait_status remember(scope *s, const char *name, plait_value *value) {
-    void **slot = value ? plait_map_slot(s->reader->arena, &s->values, name, strlen(name)) : NULL;
-    if (!slot)
-        return PLAIT_FAILED;
-    *slot = value;
-    return PLAIT_OK;
+    return value ? put_named(s->reader->arena, &s->values, name, value) : PLAIT_FAILED;
+}
+
+/* For a check: a value in the place of one that cannot be built. */
+static plait_status stand_in(scope *s, const char *name, const plait_type *type) {
+    s->reader->n_gaps++;
+    return remember(s, name, host->graph_add_input(s->graph, name, type));
 }
 
 /* ---- Constants */
@@ -110,11 +113,6 @@ static plait_status read_type(scope *s, const value_proto *proto, dim_reader rea
     return PLAIT_OK;
 }
 
-static bool is_initializer(const plait_value *value) {
-    const plait_node *sparse = plait_made_by(value, "plait.CSR");
-    return plait_is_constant(sparse ? host->node_input(sparse, 0) : value);
-}
-
 /* What a body declares of its inputs' shapes is often stale, so its operator works them out. Only a
  * Loop's counter and condition take their rank from the body. */
 static value_proto trusted_part(const value_proto *input, const node_proto *holder, int32_t index) {
@@ -126,8 +124,9 @@ static value_proto trusted_part(const value_proto *input, const node_proto *hold
 static plait_status add_input(scope *s, const value_proto *proto, bool is_nested) {
     const plait_value *known = value_named(s, proto->name);
     if (known)
-        return is_initializer(known) ? PLAIT_OK
-                                     : PLAIT_FAIL("two inputs are named '%s'", proto->name);
+        return host->value_index(known) < s->first_input
+                   ? PLAIT_OK
+                   : PLAIT_FAIL("two inputs are named '%s'", proto->name);
     plait_type type;
     if (read_type(s, proto, is_nested ? nested_dim : input_dim, &type) != PLAIT_OK)
         return PLAIT_FAIL_IN("the input '%s'", proto->name);
@@ -175,6 +174,8 @@ static plait_status read_graph_attr(scope *s, const node_proto *node, const grap
 static plait_status read_attr(scope *s, const node_proto *node, const attr_proto *proto,
                               plait_attr *attr) {
     *attr = (plait_attr){.size = sizeof *attr, .kind = proto->kind, .name = proto->name};
+    if (proto->refers_to[0])
+        return PLAIT_FAIL("it refers to a function's attribute, and is in no function");
     switch (proto->kind) {
     case PLAIT_ATTR_INT:
         attr->i = proto->i;
@@ -207,11 +208,6 @@ static plait_status read_attr(scope *s, const node_proto *node, const attr_proto
     }
 }
 
-/* A node without a name goes by that of its first output. */
-static const char *name_of(const node_proto *node) {
-    return node->name[0] || !node->outputs.count ? node->name : node->outputs.at[0];
-}
-
 static plait_status fail_in_node(const node_proto *node) {
     return PLAIT_FAIL_IN("%s node '%s'", node->op, name_of(node));
 }
@@ -222,12 +218,16 @@ static plait_status read_attrs(scope *s, const node_proto *node, plait_node_spec
     plait_attr *attrs = PLAIT_NEW(s->reader->arena, plait_attr, node->attrs.count + 1);
     if (!attrs)
         return PLAIT_FAILED;
-    for (int32_t i = 0; i < node->attrs.count; i++)
-        if (read_attr(s, node, node->attrs.at[i], &attrs[i]) != PLAIT_OK) {
-            plait_prefix_error("attribute '%s'", attrs[i].name);
+    spec->attrs = attrs;
+    for (int32_t i = 0; i < node->attrs.count; i++) {
+        /* Any operator might have this hint about memory, until opset 6. */
+        if (node->opset < 6 && strcmp(node->attrs.at[i]->name, "consumed_inputs") == 0)
+            continue;
+        if (read_attr(s, node, node->attrs.at[i], attrs++) != PLAIT_OK) {
+            plait_prefix_error("attribute '%s'", node->attrs.at[i]->name);
             return fail_in_node(node);
         }
-    spec->attrs = attrs;
+    }
     return PLAIT_OK;
 }
 
@@ -258,11 +258,8 @@ static plait_status read_inputs(scope *s, const node_proto *node, plait_node_spe
 
 static plait_status create_upgraded(scope *s, const plait_op *op, const node_proto *node,
                                     const plait_node_spec *spec, plait_value **results) {
-    const opset_proto *opset =
-        plait_map_get(&s->reader->opsets, node->domain, strlen(node->domain));
-    plait_status status = op->upgrade
-                              ? op->upgrade(s->graph, spec, (int32_t)opset->version, results)
-                              : PLAIT_DECLINED;
+    plait_status status =
+        op->upgrade ? op->upgrade(s->graph, spec, node->opset, results) : PLAIT_DECLINED;
     PLAIT_TRY(host->graph_status(s->graph));
     if (status != PLAIT_DECLINED)
         return status == PLAIT_FAILED ? fail_in_node(node) : PLAIT_OK;
@@ -270,6 +267,12 @@ static plait_status create_upgraded(scope *s, const plait_op *op, const node_pro
     for (int32_t i = 0; created && i < spec->n_outputs; i++)
         results[i] = host->node_output(created, i);
     return created ? PLAIT_OK : PLAIT_FAILED;
+}
+
+static plait_status stand_in_for_outputs(scope *s, const node_proto *node) {
+    for (int32_t i = 0; i < node->outputs.count; i++)
+        PLAIT_TRY(stand_in(s, node->outputs.at[i], NULL));
+    return PLAIT_OK;
 }
 
 static plait_status add_node(scope *s, const node_proto *node) {
@@ -285,7 +288,10 @@ static plait_status add_node(scope *s, const node_proto *node) {
     if (!results)
         return PLAIT_FAILED;
     PLAIT_TRY(read_inputs(s, node, &spec));
+    int64_t n_gaps = s->reader->n_gaps;
     PLAIT_TRY(read_attrs(s, node, &spec));
+    if (s->reader->n_gaps > n_gaps) /* in one of its graphs, which then does not fit it */
+        return stand_in_for_outputs(s, node);
     PLAIT_TRY(create_upgraded(s, op, node, &spec, results));
     for (int32_t i = 0; i < spec.n_outputs; i++) {
         const char *name = node->outputs.at[i];
@@ -306,9 +312,26 @@ static plait_status add_node(scope *s, const node_proto *node) {
 
 static plait_status add_nodes(scope *s, const graph_proto *graph);
 
+static plait_status stand_in_for_weight(scope *s, const tensor_proto *proto) {
+    int_list dims = proto->is_sparse ? proto->dense_dims : proto->dims;
+    if (check_dtype(proto->dtype) != PLAIT_OK ||
+        plait_check_sizes(proto->dtype, dims.count, dims.at) != PLAIT_OK)
+        return stand_in(s, proto->name, NULL);
+    plait_tensor tensor = plait_tensor_make(proto->dtype, dims.count, dims.at, NULL);
+    plait_type type = plait_type_of(&tensor);
+    return stand_in(s, proto->name, &type);
+}
+
 static plait_status add_initializers(scope *s, const graph_proto *graph) {
-    for (int32_t i = 0; i < graph->initializers.count; i++)
-        PLAIT_TRY(add_constant(s, graph->initializers.at[i]->name, graph->initializers.at[i]));
+    for (int32_t i = 0; i < graph->initializers.count; i++) {
+        tensor_proto *proto = graph->initializers.at[i];
+        if (!proto->is_overridden && !proto->is_faulty &&
+            add_constant(s, proto->name, proto) != PLAIT_OK)
+            PLAIT_TRY(blame(s->reader, PLAIT_FAULT_WEIGHT, NULL, proto->name, &proto->is_faulty));
+        if (proto->is_faulty)
+            PLAIT_TRY(stand_in_for_weight(s, proto));
+    }
+    s->first_input = host->graph_value_limit(s->graph);
     return PLAIT_OK;
 }
 
@@ -343,14 +366,46 @@ static plait_status add_branch(scope *s, const node_proto *holder, const graph_p
     return PLAIT_OK;
 }
 
+static plait_status add_or_blame(scope *s, node_proto *node) {
+    if (is_constant_node(node) && add_constant_node(s, node) != PLAIT_OK)
+        return blame(s->reader, PLAIT_FAULT_WEIGHT, NULL,
+                     node->outputs.count ? node->outputs.at[0] : node->name, &node->is_faulty);
+    if (is_constant_node(node))
+        return PLAIT_OK;
+    const graph_proto *branch = taken_branch(s, node);
+    if ((branch ? add_branch(s, node, branch) : add_node(s, node)) != PLAIT_OK)
+        return blame(s->reader, PLAIT_FAULT_NODE, node, name_of(node), &node->is_faulty);
+    return PLAIT_OK;
+}
+
 static plait_status add_nodes(scope *s, const graph_proto *graph) {
-    for (int32_t i = 0; i < graph->nodes.count; i++) {
-        const node_proto *node = graph->nodes.at[i];
-        const graph_proto *branch = taken_branch(s, node);
-        if (branch)
-            PLAIT_TRY(add_branch(s, node, branch));
-        else
-            PLAIT_TRY(is_constant_node(node) ? add_constant_node(s, node) : add_node(s, node));
+    for (int32_t i = 0; i < graph->nodes.count; i++, s->reader->n_nodes_built++) {
+        node_proto *node = graph->nodes.at[i];
+        if (!node->is_faulty)
+            PLAIT_TRY(add_or_blame(s, node));
+        if (node->is_faulty)
+            PLAIT_TRY(stand_in_for_outputs(s, node));
+    }
+    return PLAIT_OK;
+}
+
+static plait_status add_inputs(scope *s, const graph_proto *graph, const node_proto *holder) {
+    for (int32_t i = 0; i < graph->inputs.count; i++) {
+        value_proto *proto = graph->inputs.at[i], input = trusted_part(proto, holder, i);
+        if (!proto->is_faulty && add_input(s, &input, holder != NULL) != PLAIT_OK)
+            PLAIT_TRY(blame(s->reader, PLAIT_FAULT_TYPE, NULL, proto->name, &proto->is_faulty));
+        if (proto->is_faulty)
+            PLAIT_TRY(stand_in(s, proto->name, NULL));
+    }
+    return PLAIT_OK;
+}
+
+static plait_status add_outputs(scope *s, const graph_proto *graph, const node_proto *holder) {
+    for (int32_t i = 0; i < graph->outputs.count; i++) {
+        value_proto *proto = graph->outputs.at[i];
+        if (!proto->is_faulty && add_output(s, proto, holder != NULL) != PLAIT_OK)
+            PLAIT_TRY(blame(s->reader, PLAIT_FAULT_TYPE, NULL, proto->name, &proto->is_faulty));
+        s->reader->n_gaps += proto->is_faulty;
     }
     return PLAIT_OK;
 }
@@ -359,17 +414,13 @@ static plait_status add_nodes(scope *s, const graph_proto *graph) {
 static plait_status build_graph(scope *s, const graph_proto *graph, const scope *outer,
                                 const node_proto *holder) {
     PLAIT_TRY(add_initializers(s, graph));
-    for (int32_t i = 0; i < graph->inputs.count; i++) {
-        value_proto input = trusted_part(graph->inputs.at[i], holder, i);
-        PLAIT_TRY(add_input(s, &input, holder != NULL));
-    }
+    PLAIT_TRY(add_inputs(s, graph, holder));
     for (int32_t i = 0; holder && i < holder->captures.count; i++) {
         const char *name = holder->captures.at[i];
         PLAIT_TRY(add_capture(s, name, value_named(outer, name)));
     }
     PLAIT_TRY(add_nodes(s, graph));
-    for (int32_t i = 0; i < graph->outputs.count; i++)
-        PLAIT_TRY(add_output(s, graph->outputs.at[i], holder != NULL));
+    PLAIT_TRY(add_outputs(s, graph, holder));
     return host->graph_status(s->graph);
 }
 

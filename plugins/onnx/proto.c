@@ -50,6 +50,19 @@ static plait_status push_string(const parser *p, const field *f, string_list *li
     return PLAIT_PUSH(p->arena, *list, string);
 }
 
+/* C's strings would take two such names for one. */
+static plait_status parse_name(const parser *p, const field *f, const char **name) {
+    PLAIT_TRY(parse_string(p, f, name));
+    return strlen(*name) == f->bytes.length ? PLAIT_OK
+                                            : PLAIT_FAIL("the name '%s' goes on past a NUL", *name);
+}
+
+static plait_status push_name(const parser *p, const field *f, string_list *list) {
+    const char *name;
+    PLAIT_TRY(parse_name(p, f, &name));
+    return PLAIT_PUSH(p->arena, *list, name);
+}
+
 static plait_status push_int(void *context, uint64_t bits) {
     const parser *p = context;
     return PLAIT_PUSH(p->arena, *(int_list *)p->message, (int64_t)bits);
@@ -101,7 +114,7 @@ static plait_status tensor_field(void *context, const field *f) {
         tensor->dtype = (plait_dtype)f->bits;
         return PLAIT_OK;
     case NAME:
-        return parse_string(p, f, &tensor->name);
+        return parse_name(p, f, &tensor->name);
     case RAW_DATA:
         tensor->raw = f->bytes;
         return PLAIT_OK;
@@ -227,7 +240,7 @@ static plait_status value_field(void *context, const field *f) {
     const parser *p = context;
     value_proto *value = p->message;
     if (f->number == NAME)
-        return parse_string(p, f, &value->name);
+        return parse_name(p, f, &value->name);
     return f->number == TYPE ? descend(p, f, type_field, value) : PLAIT_OK;
 }
 
@@ -267,9 +280,12 @@ static plait_status parse_type_attr(const parser *p, const field *f, int_list *i
 }
 
 static plait_status attr_field(void *context, const field *f) {
-    enum { NAME = 1, F, I, S, T, G, FLOATS, INTS, STRINGS, TP = 14, TYPE = 20, SPARSE_TENSOR = 22 };
+    enum { NAME = 1, F, I, S, T, G, FLOATS, INTS, STRINGS, TP = 14, TYPE = 20, REF, SPARSE_TENSOR };
     const parser *p = context;
     attr_proto *attr = p->message;
+    /* The oldest files give no type. Each of these fields is numbered one past its type. */
+    if (!attr->kind && f->number >= F && f->number <= STRINGS)
+        attr->kind = attr_kind(f->number - 1);
     switch (f->number) {
     case NAME:
         return parse_string(p, f, &attr->name);
@@ -298,29 +314,37 @@ static plait_status attr_field(void *context, const field *f) {
     case TYPE:
         attr->kind = attr_kind(f->bits);
         return PLAIT_OK;
+    case REF:
+        return parse_string(p, f, &attr->refers_to);
     default:
         return PLAIT_OK;
     }
 }
 
+static plait_status push_attr(const parser *p, const field *f, attr_list *attrs) {
+    attr_proto *attr =
+        NEW(p, attr_proto, .name = "", .s = "", .refers_to = "", .message_bytes = f->bytes.length);
+    PLAIT_TRY(descend(p, f, attr_field, attr));
+    return PLAIT_PUSH(p->arena, *attrs, attr);
+}
+
 static plait_status node_field(void *context, const field *f) {
-    enum { INPUT = 1, OUTPUT, NAME, OP_TYPE, ATTRIBUTE, DOMAIN = 7 };
+    enum { INPUT = 1, OUTPUT, NAME, OP_TYPE, ATTRIBUTE, DOMAIN = 7, OVERLOAD };
     const parser *p = context;
     node_proto *node = p->message;
     switch (f->number) {
     case INPUT:
-        return push_string(p, f, &node->inputs);
+        return push_name(p, f, &node->inputs);
     case OUTPUT:
-        return push_string(p, f, &node->outputs);
+        return push_name(p, f, &node->outputs);
     case NAME:
         return parse_string(p, f, &node->name);
     case OP_TYPE:
         return parse_string(p, f, &node->op);
-    case ATTRIBUTE: {
-        attr_proto *attr = NEW(p, attr_proto, .name = "", .s = "");
-        PLAIT_TRY(descend(p, f, attr_field, attr));
-        return PLAIT_PUSH(p->arena, node->attrs, attr);
-    }
+    case ATTRIBUTE:
+        return push_attr(p, f, &node->attrs);
+    case OVERLOAD:
+        return parse_string(p, f, &node->overload);
     case DOMAIN:
         return parse_domain(p, f, &node->domain);
     default:
@@ -328,16 +352,22 @@ static plait_status node_field(void *context, const field *f) {
     }
 }
 
+static plait_status push_node(const parser *p, const field *f, node_list *nodes) {
+    node_proto *node = NEW(p, node_proto, .name = "", .domain = "", .op = "", .overload = "");
+    PLAIT_TRY(descend(p, f, node_field, node));
+    return PLAIT_PUSH(p->arena, *nodes, node);
+}
+
 static plait_status graph_field(void *context, const field *f) {
-    enum { NODE = 1, INITIALIZER = 5, INPUT = 11, OUTPUT, SPARSE_INITIALIZER = 15 };
+    enum { NODE = 1, NAME, INITIALIZER = 5, DOC = 10, INPUT, OUTPUT, SPARSE_INITIALIZER = 15 };
     const parser *p = context;
     graph_proto *graph = p->message;
     switch (f->number) {
-    case NODE: {
-        node_proto *node = NEW(p, node_proto, .name = "", .domain = "", .op = "");
-        PLAIT_TRY(descend(p, f, node_field, node));
-        return PLAIT_PUSH(p->arena, graph->nodes, node);
-    }
+    case NODE:
+        return push_node(p, f, &graph->nodes);
+    case NAME:
+    case DOC:
+        return parse_string(p, f, f->number == NAME ? &graph->name : &graph->doc);
     case INITIALIZER:
     case SPARSE_INITIALIZER: {
         tensor_proto *tensor;
@@ -357,9 +387,16 @@ static plait_status graph_field(void *context, const field *f) {
 }
 
 static plait_status parse_graph(const parser *p, const field *f, graph_proto **graph) {
-    *graph = PLAIT_NEW(p->arena, graph_proto, 1);
+    *graph = NEW(p, graph_proto, .name = "", .doc = "");
     return descend(p, f, graph_field, *graph);
 }
+
+/* ---- Functions and the model */
+
+typedef struct opset_proto {
+    const char *domain;
+    int64_t version;
+} opset_proto;
 
 static plait_status opset_field(void *context, const field *f) {
     enum { DOMAIN = 1, VERSION };
@@ -370,20 +407,102 @@ static plait_status opset_field(void *context, const field *f) {
     return f->number == DOMAIN ? parse_domain(p, f, &opset->domain) : PLAIT_OK;
 }
 
-static plait_status model_field(void *context, const field *f) {
-    enum { GRAPH = 7, OPSET_IMPORT };
-    const parser *p = context;
-    model_proto *model = p->message;
-    if (f->number == GRAPH)
-        return parse_graph(p, f, &model->graph);
-    if (f->number != OPSET_IMPORT)
-        return PLAIT_OK;
+static plait_status parse_opset(const parser *p, const field *f, plait_map *opsets) {
     opset_proto *opset = NEW(p, opset_proto, .domain = "");
     PLAIT_TRY(descend(p, f, opset_field, opset));
-    return PLAIT_PUSH(p->arena, model->opsets, opset);
+    return put_named(p->arena, opsets, opset->domain, opset);
+}
+
+static plait_status function_field(void *context, const field *f) {
+    enum { NAME = 1, INPUT = 4, OUTPUT, NODE = 7, OPSET = 9, DOMAIN, DEFAULT, OVERLOAD = 13 };
+    const parser *p = context;
+    function_proto *function = p->message;
+    switch (f->number) {
+    case NAME:
+    case OVERLOAD:
+        return parse_string(p, f, f->number == NAME ? &function->name : &function->overload);
+    case INPUT:
+    case OUTPUT:
+        return push_name(p, f, f->number == INPUT ? &function->inputs : &function->outputs);
+    case NODE:
+        return push_node(p, f, &function->body.nodes);
+    case OPSET:
+        return parse_opset(p, f, &function->opsets);
+    case DOMAIN:
+        return parse_domain(p, f, &function->domain);
+    case DEFAULT:
+        return push_attr(p, f, &function->defaults);
+    default:
+        return PLAIT_OK;
+    }
+}
+
+static plait_status push_function(const parser *p, const field *f, model_proto *model) {
+    function_proto *function = NEW(p, function_proto, .name = "", .domain = "", .overload = "");
+    PLAIT_TRY(descend(p, f, function_field, function));
+    return PLAIT_PUSH(p->arena, model->functions, function);
+}
+
+static plait_status push_entry(const parser *p, const field *f, string_list *list) {
+    entry_proto entry = {"", ""};
+    PLAIT_TRY(descend(p, f, entry_field, &entry));
+    PLAIT_TRY(PLAIT_PUSH(p->arena, *list, entry.key));
+    return PLAIT_PUSH(p->arena, *list, entry.value);
+}
+
+static plait_status model_field(void *context, const field *f) {
+    enum { IR_VERSION = 1, PRODUCER, PRODUCER_VERSION, DOMAIN, VERSION, DOC, GRAPH, OPSET };
+    enum { METADATA = 14, FUNCTION = 25 };
+    const parser *p = context;
+    model_proto *model = p->message;
+    switch (f->number) {
+    case IR_VERSION:
+    case VERSION:
+        *(f->number == VERSION ? &model->version : &model->ir_version) = (int64_t)f->bits;
+        return PLAIT_OK;
+    case PRODUCER:
+        return parse_string(p, f, &model->producer);
+    case PRODUCER_VERSION:
+        return parse_string(p, f, &model->producer_version);
+    case DOMAIN:
+    case DOC:
+        return parse_string(p, f, f->number == DOC ? &model->doc : &model->domain);
+    case GRAPH:
+        return parse_graph(p, f, &model->graph);
+    case OPSET:
+        return parse_opset(p, f, &model->opsets);
+    case METADATA:
+        return push_entry(p, f, &model->metadata);
+    case FUNCTION:
+        return push_function(p, f, model);
+    default:
+        return PLAIT_OK;
+    }
 }
 
 plait_status parse_model(plait_arena *arena, span file, model_proto *model) {
-    *model = (model_proto){0};
+    *model = (model_proto){.producer = "", .producer_version = "", .domain = "", .doc = ""};
     return visit_fields(file, model_field, &(parser){.arena = arena, .message = model});
+}
+
+/* ---- Looking things up */
+
+int32_t opset_for(const plait_map *opsets, const char *domain) {
+    const opset_proto *opset = get_named(opsets, domain);
+    return opset ? (int32_t)PLAIT_MAX(0, PLAIT_MIN(opset->version, INT32_MAX)) : 0;
+}
+
+const attr_proto *attr_named(attr_list attrs, const char *name) {
+    for (int32_t i = 0; i < attrs.count; i++)
+        if (strcmp(attrs.at[i]->name, name) == 0)
+            return attrs.at[i];
+    return NULL;
+}
+
+plait_status put_named(plait_arena *arena, plait_map *map, const char *name, void *item) {
+    void **slot = plait_map_slot(arena, map, name, strlen(name));
+    if (!slot)
+        return PLAIT_FAILED;
+    *slot = item;
+    return PLAIT_OK;
 }

@@ -2,8 +2,11 @@
 #ifndef PLAIT_ONNX_READER_H
 #define PLAIT_ONNX_READER_H
 
+#include <plait/ext/inspect.h>
+
 #include "plugins/onnx/proto.h"
-#include "sdk/base/map.h"
+
+enum { NEWEST_OPSET = 29 };
 
 /* The plugin's, for one model. The writer finds external data here as the reader found it, even
  * once a save has replaced the files. */
@@ -11,15 +14,61 @@ typedef struct onnx_state {
     plait_arena arena;
     plait_map files; /* from a location of external data to its span */
     size_t largest_file;
+    const char *overrides; /* the option */
 } onnx_state;
+
+typedef struct checker checker;
 
 typedef struct reader {
     onnx_state *state;
     plait_arena *arena; /* lasts until the model is read */
     plait_graph *model;
     const char *path; /* NULL for a model in memory */
-    plait_map opsets; /* from a domain to its opset_proto */
+    checker *check;   /* NULL, unless faults are to be listed */
+    int64_t n_nodes_built;
+    int64_t n_gaps; /* values and outputs that a check has had to do without */
 } reader;
+
+/* ---- onnx.c */
+
+plait_status parse_source(plait_arena *arena, const plait_source *source, model_proto *model);
+/* Takes it through all the steps before build_model. */
+plait_status prepare_model(reader *r, model_proto *model);
+
+/* ---- lookalikes.c */
+
+/* Fails if it is what a failed download leaves in a file's place. */
+plait_status refuse_placeholder(span file);
+/* What else it seems to be, as in "a tar archive"; or NULL. */
+const char *other_format(span file);
+
+/* ---- inline.c, gradient.c and survey.c */
+
+plait_status inline_functions(plait_arena *arena, model_proto *model);
+plait_status convert_gradients(plait_arena *arena, const graph_proto *graph);
+/* Also gives each node its opset. */
+plait_status survey_model(reader *r, const model_proto *model);
+
+/* ---- describe.c */
+
+plait_status describe_model(const plait_source *source, plait_description_fn use, void *user);
+/* Marks the initializers that the option names. */
+plait_status apply_overrides(const reader *r, const model_proto *model);
+
+/* ---- check.c */
+
+plait_status check_model(const plait_check_call *call);
+/* In a check, reports the last error and lets the reading go on. In a load, it fails. `node` may be
+ * NULL. */
+plait_status report_fault(const reader *r, int32_t kind, const node_proto *node, const char *name);
+/* The same for a part that could not be built, which it marks. It fails if the graph is spoilt. */
+plait_status blame(const reader *r, int32_t kind, const node_proto *node, const char *name,
+                   bool *is_faulty);
+
+/* ---- external.c */
+
+/* `length` is taken where the tensor gives none. */
+plait_status find_external(reader *r, const tensor_proto *proto, size_t length, span *data);
 
 /* ---- tensor.c */
 

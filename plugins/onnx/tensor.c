@@ -1,9 +1,6 @@
 /* Finds a tensor's data: in the file, in a file beside it, or spelt out number by number. */
 #include <inttypes.h>
-#include <libgen.h>
 #include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "plugins/onnx/fields.h"
@@ -20,90 +17,6 @@ plait_status check_dtype(plait_dtype dtype) {
     if (dtype >= 0 && dtype < PLAIT_COUNT(lacking))
         return PLAIT_FAIL("the dtype %s is not supported", lacking[dtype]);
     return PLAIT_FAIL("dtype number %d is not supported", dtype);
-}
-
-/* ---- External data */
-
-/* The path without links, "." or "..", in the arena. NULL on failure. */
-static char *resolved(plait_arena *arena, const char *path) {
-    char *real = realpath(path, NULL);
-    if (!real) {
-        plait_set_error("%m");
-        return NULL;
-    }
-    char *copy = plait_arena_string(arena, real);
-    free(real);
-    return copy;
-}
-
-static bool lies_in(const char *path, const char *folder) {
-    size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
-    return strncmp(path, folder, length) == 0 && path[length] == '/';
-}
-
-/* A model may read only below its own folder. If it is a link, as in a download cache, then so is
- * its data, and the folder that it really lies in counts too. */
-static plait_status locate(const reader *r, const char *location, const char **path) {
-    if (!r->path)
-        return PLAIT_FAIL("a model in memory has no folder; load it by its path");
-    if (location[0] == '/')
-        return PLAIT_FAIL("the path must be relative to the model's folder");
-    char *as_given = plait_arena_string(r->arena, r->path);
-    char *real_model = as_given ? resolved(r->arena, r->path) : NULL;
-    char *folder = real_model ? resolved(r->arena, dirname(as_given)) : NULL;
-    if (!folder)
-        return PLAIT_FAILED;
-    size_t bytes = strlen(folder) + strlen(location) + sizeof "/";
-    char *joined = PLAIT_NEW(r->arena, char, bytes);
-    if (!joined)
-        return PLAIT_FAILED;
-    snprintf(joined, bytes, "%s/%s", folder, location);
-    *path = resolved(r->arena, joined);
-    if (!*path)
-        return PLAIT_FAILED;
-    if (!lies_in(*path, folder) && !lies_in(*path, dirname(real_model)))
-        return PLAIT_FAIL("it lies outside the model's folder");
-    return PLAIT_OK;
-}
-
-static plait_status map_once(reader *r, const char *location, span *contents) {
-    plait_arena *lasting = &r->state->arena;
-    void **known = plait_map_slot(lasting, &r->state->files, location, strlen(location));
-    if (!known)
-        return PLAIT_FAILED;
-    if (!*known) {
-        const char *path;
-        span file;
-        PLAIT_TRY(locate(r, location, &path));
-        file.at = host->graph_map_file(r->model, path, &file.length);
-        *known = file.at ? plait_arena_copy(lasting, &file, 1, sizeof file) : NULL;
-        if (!*known)
-            return PLAIT_FAILED;
-    }
-    *contents = *(span *)*known;
-    return PLAIT_OK;
-}
-
-/* Leaves `count` alone if the text is empty. */
-static plait_status parse_count(const char *text, size_t *count) {
-    if (text[strspn(text, "0123456789")])
-        return PLAIT_FAIL("'%s' is not a number of bytes", text);
-    if (text[0])
-        *count = strtoull(text, NULL, 10);
-    return PLAIT_OK;
-}
-
-static plait_status find_external(reader *r, const tensor_proto *proto, size_t length, span *data) {
-    span file;
-    size_t offset = 0;
-    PLAIT_TRY(parse_count(proto->offset, &offset));
-    PLAIT_TRY(parse_count(proto->length, &length));
-    PLAIT_TRY(map_once(r, proto->location, &file));
-    if (offset > file.length || length > file.length - offset)
-        return PLAIT_FAIL("it is cut short: %zu bytes at offset %zu are wanted, and it holds %zu",
-                          length, offset, file.length);
-    *data = (span){file.at + offset, length};
-    return PLAIT_OK;
 }
 
 /* ---- Typed fields */

@@ -6,7 +6,7 @@ session = plait.InferenceSession("model.onnx")
 
 from plait._core import Error
 from plait._core import version as __version__
-from plait._session import InferenceSession, NodeArg, Plan, SessionOptions, Step
+from plait._session import InferenceSession, ModelMetadata, NodeArg, Plan, SessionOptions, Step
 from plait._trainer import SGD, AdamW, Score, Trainer
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "AdamW",
     "Error",
     "InferenceSession",
+    "ModelMetadata",
     "NodeArg",
     "Plan",
     "Score",

@@ -5,13 +5,18 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cached_property
 from typing import Any, Protocol, TypeAlias, TypedDict
 
 from plait._arrays import Kind
 from plait._core import Error, Model
+from plait._overrides import Reloader
 from plait._sparse import sparse_inputs, with_arrays
 
 ModelSource: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
+
+# Each set of overridden initializers is a model of its own, and a session keeps so many.
+_MOST_OVERRIDDEN = 4
 
 _ONNX_DTYPES = {
     "float32": "float",
@@ -38,6 +43,19 @@ class NodeArg:
     name: str
     type: str
     shape: list[int | str | None]
+
+
+@dataclass(frozen=True)
+class ModelMetadata:
+    """What a model's file says of itself."""
+
+    producer_name: str
+    graph_name: str
+    domain: str
+    description: str
+    graph_description: str
+    version: int
+    custom_metadata_map: dict[str, str]
 
 
 class Step(TypedDict):
@@ -83,6 +101,8 @@ class InferenceSession:
     chooses the kernels, so `providers` and `provider_options` are accepted and not used.
     """
 
+    _reloader: Reloader | None = None
+
     def __init__(
         self,
         path_or_bytes: ModelSource,
@@ -96,12 +116,16 @@ class InferenceSession:
     ) -> None:
         if threads is None:
             threads = sess_options.intra_op_num_threads if sess_options else 0
-        self._adopt(Model(*load_arguments(path_or_bytes, pipeline, threads, settings)))
+        arguments = load_arguments(path_or_bytes, pipeline, threads, settings)
+        self._adopt(Model(*arguments))
+        self._reloader = Reloader(arguments[0], *arguments[2:])
 
     def _adopt(self, model: Model) -> None:
         self._model = model
         self._model.warn()
         self._input_names = [name for name, *_ in self._model.inputs()]
+        self._input_set = frozenset(self._input_names)
+        self._overridden: dict[frozenset[str], InferenceSession] = {}
         self._sparse_inputs = sparse_inputs(self._input_names)
         self._output_names = [value.name for value in self.get_outputs()]
         self._output_index = {name: index for index, name in enumerate(self._output_names)}
@@ -123,6 +147,15 @@ class InferenceSession:
         """What `run` can return, in the model's order."""
         return [_node_arg(*value) for value in self._model.outputs()]
 
+    def get_overridable_initializers(self) -> list[NodeArg]:
+        """What `run` may also be fed, in place of the model's own value."""
+        return [_node_arg(*value) for value in self._model.describe()[2]]
+
+    def get_modelmeta(self) -> ModelMetadata:
+        """What the model's file says of itself."""
+        fields, entries, _ = self._model.describe()
+        return ModelMetadata(*fields, dict(zip(entries[::2], entries[1::2], strict=True)))
+
     def run(
         self,
         output_names: Sequence[str] | None,
@@ -133,6 +166,8 @@ class InferenceSession:
 
         A tensor is an array, a sequence a list of them, and an optional its value or None.
         """
+        if not self._input_set.issuperset(input_feed) and (other := self._overriding(input_feed)):
+            return other.run(output_names, input_feed)
         inputs = self._in_order(input_feed)
         if not output_names:
             return self._model.run(inputs, self._all_outputs)
@@ -142,12 +177,33 @@ class InferenceSession:
 
     def plan(self, input_feed: Mapping[str, Any]) -> Plan:
         """Runs once on these inputs, and says which steps executed."""
+        if other := self._overriding(input_feed):
+            return other.plan(input_feed)
         plan: Plan = json.loads(self._model.plan(self._in_order(input_feed)))
         return plan
 
     def counters(self) -> dict[str, int]:
         """passes_run, kernels_compiled, kernels_prepared and weights_packed, since the load."""
         return self._model.counters()
+
+    @cached_property
+    def _overridable(self) -> frozenset[str]:
+        return frozenset(value.name for value in self.get_overridable_initializers())
+
+    def _overriding(self, feed: Mapping[str, Any]) -> "InferenceSession | None":
+        """If the feed overrides initializers, a session that takes those as inputs."""
+        extra = feed.keys() - self._input_set - self._sparse_inputs.keys()
+        if not (extra and self._reloader and extra <= self._overridable):
+            return None
+        names = self._overridable & (extra | self._input_set)
+        session = self._overridden.get(names)
+        if not session:
+            session = InferenceSession.__new__(InferenceSession)
+            session._adopt(self._reloader.load(self._model, names))
+            self._overridden = dict(
+                [*self._overridden.items(), (names, session)][-_MOST_OVERRIDDEN:]
+            )
+        return session
 
     def _in_order(self, feed: Mapping[str, Any]) -> list[Any]:
         names = self._input_names
@@ -157,7 +213,7 @@ class InferenceSession:
         if len(inputs) == len(names) == len(feed):
             return inputs
         for name in feed:
-            if name not in names:
+            if name not in names and not (self._reloader and name in self._overridable):
                 raise _unknown("input", name, names)
         optional = {value.name for value in self.get_inputs() if value.type.startswith("optional")}
         missing = [name for name in names if name not in feed and name not in optional]

@@ -1,6 +1,6 @@
 # The package is laid out whole in the build tree, so that PYTHONPATH=build/python imports it.
 package_files = [
-  '__init__.py', '_arrays.py', '_core.pyi', '_session.py', '_sparse.py', '_trainer.py',
+  '__init__.py', '_arrays.py', '_core.pyi', '_overrides.py', '_session.py', '_sparse.py', '_trainer.py',
   'backend.py', 'py.typed',
 ]
 foreach name : package_files

@@ -53,13 +53,17 @@
     <elf-symbol name='struct_plait_batch' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_plait_buffer' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_plait_call' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='struct_plait_check_call' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_plait_claim' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_plait_config' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_plait_counters' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='struct_plait_description' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_plait_device' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_plait_event' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_plait_expr' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='struct_plait_fault' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_plait_host' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='struct_plait_inspector' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_plait_instr' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_plait_job' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_plait_list' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -67,6 +71,7 @@
     <elf-symbol name='struct_plait_node_spec' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_plait_op' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_plait_option' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='struct_plait_overridable' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_plait_pass' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_plait_pass_call' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_plait_placement' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -190,6 +195,26 @@
         <var-decl name='seed' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
+    <class-decl name='plait_check_call' size-in-bits='384' is-struct='yes' visibility='default' id='1136a0eb'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='plugin' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='source' type-id='2a10dbfc' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='user' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='report' type-id='1a7bf901' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='with_graph' type-id='060c374e' visibility='default'/>
+      </data-member>
+    </class-decl>
     <class-decl name='plait_claim' size-in-bits='512' is-struct='yes' visibility='default' id='81eec18a'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='8f92235e' visibility='default'/>
@@ -274,6 +299,38 @@
         <var-decl name='weights_packed' type-id='9da381c4' visibility='default'/>
       </data-member>
     </class-decl>
+    <class-decl name='plait_description' size-in-bits='640' is-struct='yes' visibility='default' id='c5c1f898'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='producer' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='producer_version' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='domain' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='doc' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='graph_name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='graph_doc' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='version' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='metadata' type-id='13956559' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='overridable' type-id='9c819b12' visibility='default'/>
+      </data-member>
+    </class-decl>
     <class-decl name='plait_device' size-in-bits='768' is-struct='yes' visibility='default' id='89dd0738'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='8f92235e' visibility='default'/>
@@ -347,6 +404,26 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='128'>
         <var-decl name='instrs' type-id='3e17be32' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='plait_fault' size-in-bits='320' is-struct='yes' visibility='default' id='89d86daa'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='kind' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='domain' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='op' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='cause' type-id='80f4b756' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='plait_host' size-in-bits='4864' is-struct='yes' visibility='default' id='7ef5ec50'>
@@ -585,6 +662,17 @@
         <var-decl name='value_discard' type-id='f35a7112' visibility='default'/>
       </data-member>
     </class-decl>
+    <class-decl name='plait_inspector' size-in-bits='192' is-struct='yes' visibility='default' id='d3e63987'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='describe' type-id='2dd03996' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='check' type-id='3623e87a' visibility='default'/>
+      </data-member>
+    </class-decl>
     <class-decl name='plait_instr' size-in-bits='192' is-struct='yes' visibility='default' id='af132054'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='prim' type-id='23bd8cb5' visibility='default'/>
@@ -774,6 +862,17 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='384'>
         <var-decl name='max' type-id='9da381c4' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='plait_overridable' size-in-bits='192' is-struct='yes' visibility='default' id='b167d923'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='type' type-id='b50ed96b' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='plait_pass' size-in-bits='384' is-struct='yes' visibility='default' id='bb1c3857'>
@@ -1456,14 +1555,19 @@
     <typedef-decl name='plait_batch' type-id='bedd43b2' id='00627ffd'/>
     <typedef-decl name='plait_buffer' type-id='b87ecb30' id='e4e5fde1'/>
     <typedef-decl name='plait_call' type-id='2f2e400a' id='2a910ffb'/>
+    <typedef-decl name='plait_check_call' type-id='1136a0eb' id='8ace850a'/>
     <typedef-decl name='plait_claim' type-id='81eec18a' id='bbbc3865'/>
     <typedef-decl name='plait_config' type-id='21888160' id='0b257139'/>
     <typedef-decl name='plait_counters' type-id='6222424f' id='f806c4ba'/>
+    <typedef-decl name='plait_description' type-id='c5c1f898' id='14b864ef'/>
+    <typedef-decl name='plait_description_fn' type-id='f13cc16b' id='258932c4'/>
     <typedef-decl name='plait_dim' type-id='9da381c4' id='f73d07c3'/>
     <typedef-decl name='plait_dtype' type-id='3ff5601b' id='32b387d5'/>
     <typedef-decl name='plait_edit_fn' type-id='61eda458' id='37c60bdc'/>
     <typedef-decl name='plait_event' type-id='8a3d1752' id='98aab8b9'/>
     <typedef-decl name='plait_expr' type-id='3e6e2811' id='65cac860'/>
+    <typedef-decl name='plait_fault' type-id='89d86daa' id='73fbe7dd'/>
+    <typedef-decl name='plait_fill_fn' type-id='61eda458' id='bf81649f'/>
     <typedef-decl name='plait_graph' type-id='fc60602e' id='82662759'/>
     <typedef-decl name='plait_host' type-id='7ef5ec50' id='6d4e49f5'/>
     <typedef-decl name='plait_instr' type-id='af132054' id='78343077'/>
@@ -1476,6 +1580,7 @@
     <typedef-decl name='plait_option' type-id='e3ffbb8b' id='9621f4c6'/>
     <typedef-decl name='plait_options' type-id='e394e768' id='0c7438ef'/>
     <typedef-decl name='plait_order' type-id='9c313c2d' id='a0bc1ced'/>
+    <typedef-decl name='plait_overridable' type-id='b167d923' id='ddd7869c'/>
     <typedef-decl name='plait_pack_fn' type-id='259b2bb8' id='a5b3f03b'/>
     <typedef-decl name='plait_pass' type-id='bb1c3857' id='1882a00e'/>
     <typedef-decl name='plait_pass_call' type-id='a21b4378' id='f86c29d3'/>
@@ -1559,13 +1664,19 @@
     <pointer-type-def type-id='f077d12d' size-in-bits='64' id='939e0e05'/>
     <qualified-type-def type-id='2a910ffb' const='yes' id='483ebc6b'/>
     <pointer-type-def type-id='483ebc6b' size-in-bits='64' id='fbc25a53'/>
+    <qualified-type-def type-id='8ace850a' const='yes' id='192ea5da'/>
+    <pointer-type-def type-id='192ea5da' size-in-bits='64' id='946f38d0'/>
     <qualified-type-def type-id='bbbc3865' const='yes' id='24c0e235'/>
     <pointer-type-def type-id='24c0e235' size-in-bits='64' id='faa3f6cd'/>
     <pointer-type-def type-id='fdc799f6' size-in-bits='64' id='b2ee0b78'/>
     <qualified-type-def type-id='0b257139' const='yes' id='83b8e529'/>
     <pointer-type-def type-id='83b8e529' size-in-bits='64' id='5f1083b9'/>
+    <qualified-type-def type-id='14b864ef' const='yes' id='4a50f3bf'/>
+    <pointer-type-def type-id='4a50f3bf' size-in-bits='64' id='926f738f'/>
     <qualified-type-def type-id='98aab8b9' const='yes' id='7ad12c09'/>
     <pointer-type-def type-id='7ad12c09' size-in-bits='64' id='7a487b19'/>
+    <qualified-type-def type-id='73fbe7dd' const='yes' id='7324abed'/>
+    <pointer-type-def type-id='7324abed' size-in-bits='64' id='09ba6a45'/>
     <qualified-type-def type-id='82662759' const='yes' id='bf24c5e9'/>
     <pointer-type-def type-id='bf24c5e9' size-in-bits='64' id='a9e351f9'/>
     <qualified-type-def type-id='6d4e49f5' const='yes' id='c21e26a5'/>
@@ -1589,6 +1700,8 @@
     <pointer-type-def type-id='3f09ebf6' size-in-bits='64' id='189e4b54'/>
     <qualified-type-def type-id='0c7438ef' const='yes' id='c19dc25f'/>
     <pointer-type-def type-id='c19dc25f' size-in-bits='64' id='40591e2f'/>
+    <qualified-type-def type-id='ddd7869c' const='yes' id='68a1abcc'/>
+    <pointer-type-def type-id='68a1abcc' size-in-bits='64' id='9c819b12'/>
     <qualified-type-def type-id='1882a00e' const='yes' id='0f1b519e'/>
     <pointer-type-def type-id='0f1b519e' size-in-bits='64' id='7c019e5c'/>
     <qualified-type-def type-id='f86c29d3' const='yes' id='eaf076e3'/>
@@ -1649,20 +1762,24 @@
     <qualified-type-def type-id='8f8b0897' const='yes' id='61a32189'/>
     <pointer-type-def type-id='61a32189' size-in-bits='64' id='56cdf399'/>
     <pointer-type-def type-id='2f2e400a' size-in-bits='64' id='89cc2768'/>
+    <pointer-type-def type-id='1136a0eb' size-in-bits='64' id='6af170ab'/>
     <pointer-type-def type-id='81eec18a' size-in-bits='64' id='dc824d88'/>
     <pointer-type-def type-id='bbbc3865' size-in-bits='64' id='dc824d89'/>
     <pointer-type-def type-id='21888160' size-in-bits='64' id='c4ae41b6'/>
     <pointer-type-def type-id='6222424f' size-in-bits='64' id='76db3407'/>
     <pointer-type-def type-id='f806c4ba' size-in-bits='64' id='76db3408'/>
+    <pointer-type-def type-id='c5c1f898' size-in-bits='64' id='acc2600e'/>
     <pointer-type-def type-id='89dd0738' size-in-bits='64' id='f2b2426e'/>
     <pointer-type-def type-id='8a3d1752' size-in-bits='64' id='ea4b7b70'/>
     <pointer-type-def type-id='3e6e2811' size-in-bits='64' id='0473ea39'/>
     <pointer-type-def type-id='65cac860' size-in-bits='64' id='0473ea3a'/>
+    <pointer-type-def type-id='89d86daa' size-in-bits='64' id='74d2c1a8'/>
     <pointer-type-def type-id='82662759' size-in-bits='64' id='81ea0194'/>
     <pointer-type-def type-id='d87a9cfa' size-in-bits='64' id='f299f974'/>
     <pointer-type-def type-id='dd674957' size-in-bits='64' id='46b9fe5b'/>
     <pointer-type-def type-id='bf03268c' size-in-bits='64' id='28c46d2e'/>
     <pointer-type-def type-id='7ef5ec50' size-in-bits='64' id='b0a9b9f6'/>
+    <pointer-type-def type-id='d3e63987' size-in-bits='64' id='898a4c1f'/>
     <pointer-type-def type-id='af132054' size-in-bits='64' id='3e17be33'/>
     <pointer-type-def type-id='78343077' size-in-bits='64' id='3e17be32'/>
     <pointer-type-def type-id='e2593769' size-in-bits='64' id='37e264d1'/>
@@ -1689,6 +1806,7 @@
     <pointer-type-def type-id='937fbb60' size-in-bits='64' id='84c62d06'/>
     <pointer-type-def type-id='56b04661' size-in-bits='64' id='9faddf09'/>
     <pointer-type-def type-id='e3ffbb8b' size-in-bits='64' id='9219d17b'/>
+    <pointer-type-def type-id='b167d923' size-in-bits='64' id='4a35f7b3'/>
     <pointer-type-def type-id='bb1c3857' size-in-bits='64' id='f4b2e96f'/>
     <pointer-type-def type-id='a21b4378' size-in-bits='64' id='0b0d507e'/>
     <pointer-type-def type-id='62797611' size-in-bits='64' id='6f204b89'/>
@@ -1760,6 +1878,7 @@
     <pointer-type-def type-id='aa23af75' size-in-bits='64' id='368d6b51'/>
     <pointer-type-def type-id='b2a7697f' size-in-bits='64' id='6888b083'/>
     <pointer-type-def type-id='5113b296' size-in-bits='64' id='70487b28'/>
+    <pointer-type-def type-id='bb4a4380' size-in-bits='64' id='3623e87a'/>
     <pointer-type-def type-id='76093155' size-in-bits='64' id='50c44c61'/>
     <pointer-type-def type-id='ed7b0742' size-in-bits='64' id='26582094'/>
     <pointer-type-def type-id='ebcebc2b' size-in-bits='64' id='3d305fdf'/>
@@ -1772,6 +1891,7 @@
     <pointer-type-def type-id='c78c2f9a' size-in-bits='64' id='38980ca4'/>
     <pointer-type-def type-id='ff59482f' size-in-bits='64' id='bfd47c83'/>
     <pointer-type-def type-id='9cc3d87d' size-in-bits='64' id='6642426e'/>
+    <pointer-type-def type-id='509aeb14' size-in-bits='64' id='2dd03996'/>
     <pointer-type-def type-id='b52c0b75' size-in-bits='64' id='20c69e59'/>
     <pointer-type-def type-id='25102c25' size-in-bits='64' id='90aade91'/>
     <pointer-type-def type-id='16c57847' size-in-bits='64' id='357b34bb'/>
@@ -1801,12 +1921,15 @@
     <pointer-type-def type-id='313a298d' size-in-bits='64' id='b4459951'/>
     <pointer-type-def type-id='d2be7cbd' size-in-bits='64' id='941d2f21'/>
     <pointer-type-def type-id='7990c478' size-in-bits='64' id='194bf982'/>
+    <pointer-type-def type-id='61e0a637' size-in-bits='64' id='f13cc16b'/>
+    <pointer-type-def type-id='505b03bd' size-in-bits='64' id='1a7bf901'/>
     <pointer-type-def type-id='7d25bb3f' size-in-bits='64' id='2be206c3'/>
     <pointer-type-def type-id='5fa0d98e' size-in-bits='64' id='259b2bb8'/>
     <pointer-type-def type-id='aa26cca2' size-in-bits='64' id='9514c3d4'/>
     <pointer-type-def type-id='4b9d791e' size-in-bits='64' id='61eda458'/>
     <pointer-type-def type-id='6ace43f5' size-in-bits='64' id='1744ec29'/>
     <pointer-type-def type-id='e1c37a62' size-in-bits='64' id='a4391e2c'/>
+    <pointer-type-def type-id='d9e01b54' size-in-bits='64' id='060c374e'/>
     <pointer-type-def type-id='96ee24a5' size-in-bits='64' id='585e1de9'/>
     <pointer-type-def type-id='a4dc031f' size-in-bits='64' id='1938e4f3'/>
     <pointer-type-def type-id='8fad628b' size-in-bits='64' id='3368e55f'/>
@@ -1854,6 +1977,11 @@
     <var-decl name='struct_plait_instr' type-id='3e17be33' mangled-name='struct_plait_instr' visibility='default' elf-symbol-id='struct_plait_instr'/>
     <var-decl name='struct_plait_expr' type-id='0473ea39' mangled-name='struct_plait_expr' visibility='default' elf-symbol-id='struct_plait_expr'/>
     <var-decl name='struct_plait_device' type-id='f2b2426e' mangled-name='struct_plait_device' visibility='default' elf-symbol-id='struct_plait_device'/>
+    <var-decl name='struct_plait_overridable' type-id='4a35f7b3' mangled-name='struct_plait_overridable' visibility='default' elf-symbol-id='struct_plait_overridable'/>
+    <var-decl name='struct_plait_description' type-id='acc2600e' mangled-name='struct_plait_description' visibility='default' elf-symbol-id='struct_plait_description'/>
+    <var-decl name='struct_plait_fault' type-id='74d2c1a8' mangled-name='struct_plait_fault' visibility='default' elf-symbol-id='struct_plait_fault'/>
+    <var-decl name='struct_plait_check_call' type-id='6af170ab' mangled-name='struct_plait_check_call' visibility='default' elf-symbol-id='struct_plait_check_call'/>
+    <var-decl name='struct_plait_inspector' type-id='898a4c1f' mangled-name='struct_plait_inspector' visibility='default' elf-symbol-id='struct_plait_inspector'/>
     <var-decl name='struct_plait_placement' type-id='6f204b89' mangled-name='struct_plait_placement' visibility='default' elf-symbol-id='struct_plait_placement'/>
     <var-decl name='struct_plait_buffer' type-id='8f8b0896' mangled-name='struct_plait_buffer' visibility='default' elf-symbol-id='struct_plait_buffer'/>
     <var-decl name='struct_plait_span' type-id='53922334' mangled-name='struct_plait_span' visibility='default' elf-symbol-id='struct_plait_span'/>
@@ -2094,6 +2222,10 @@
       <parameter type-id='80f4b756'/>
       <return type-id='11aabdbd'/>
     </function-type>
+    <function-type size-in-bits='64' id='bb4a4380'>
+      <parameter type-id='946f38d0'/>
+      <return type-id='11aabdbd'/>
+    </function-type>
     <function-type size-in-bits='64' id='ed7b0742'>
       <parameter type-id='5f1083b9'/>
       <parameter type-id='8b448bb8'/>
@@ -2189,6 +2321,12 @@
     </function-type>
     <function-type size-in-bits='64' id='9cc3d87d'>
       <parameter type-id='7ea3d60a'/>
+      <return type-id='11aabdbd'/>
+    </function-type>
+    <function-type size-in-bits='64' id='509aeb14'>
+      <parameter type-id='2a10dbfc'/>
+      <parameter type-id='258932c4'/>
+      <parameter type-id='eaa32e2f'/>
       <return type-id='11aabdbd'/>
     </function-type>
     <function-type size-in-bits='64' id='81172fcc'>
@@ -2371,6 +2509,16 @@
       <parameter type-id='80f4b756'/>
       <return type-id='11aabdbd'/>
     </function-type>
+    <function-type size-in-bits='64' id='61e0a637'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='926f738f'/>
+      <return type-id='11aabdbd'/>
+    </function-type>
+    <function-type size-in-bits='64' id='505b03bd'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='09ba6a45'/>
+      <return type-id='11aabdbd'/>
+    </function-type>
     <function-type size-in-bits='64' id='2c3b7c7d'>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='2f3e8833'/>
@@ -2385,6 +2533,12 @@
     <function-type size-in-bits='64' id='5fa0d98e'>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='e91df0c8'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='11aabdbd'/>
+    </function-type>
+    <function-type size-in-bits='64' id='d9e01b54'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='bf81649f'/>
       <parameter type-id='eaa32e2f'/>
       <return type-id='11aabdbd'/>
     </function-type>

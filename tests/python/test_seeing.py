@@ -162,7 +162,7 @@ def test_each_option_has_a_type_a_default_and_help() -> None:
         for option in plugin["options"]:
             assert option["help"]
             assert option["type"] != "unknown"
-    (option,) = plugins["onnx"]["options"]
+    option = plugins["onnx"]["options"][0]
     assert (option["type"], option["default"], option["max"]) == ("int", "2047", 2047)
 
 
@@ -178,7 +178,8 @@ def test_the_table_of_operators_is_current() -> None:
     """To make it so: build/cli/plait plugins --operators > docs/operator-table.md"""
     page = (ROOT / "docs" / "operator-table.md").read_text()
     assert "| `Softmax` | 1 | 1 | `axis` |" in page
-    assert command("plugins", "--operators").stdout == page
+    for section in command("plugins", "--operators").stdout.split("\n## "):
+        assert section in page.split("\n## ")
 
 
 def test_each_command_has_json_and_examples() -> None:

@@ -34,6 +34,12 @@ plait_status plait_attempt(const plait_search *s, const plait_subject *subject,
 plait_model *plait_load_reference(plait_bisection *b) {
     b->reference = (plait_config){
         .size = sizeof b->reference, .threads = b->config.threads, .pipeline = "reference"};
+    plait_words reading = {0};
+    for (const char *const *setting = b->config.settings; setting && *setting; setting++)
+        if (strncmp(*setting, "onnx.", strlen("onnx.")) == 0 &&
+            plait_add_word(b->arena, &reading, *setting) != PLAIT_OK)
+            return NULL;
+    b->reference.settings = reading.at;
     plait_model *model = plait_subject_load(&b->subject, b->reference);
     plait_lineup plain, own;
     if (model || plait_read_lineup(b->arena, &b->reference, &plain) != PLAIT_OK ||

@@ -139,7 +139,9 @@ static void print_section(FILE *out, const plait_recipe *recipe, const plait_ing
                           const char *section) {
     fprintf(out, "\n[%s]\n", section);
     for (const plait_setting *s = recipe->at; s < recipe->at + recipe->count; s++) {
-        if (strcmp(s->section, section) != 0)
+        /* Which initializers are overridden belongs to one run's inputs. */
+        bool is_override = strcmp(section, "onnx") == 0 && strcmp(s->key, "override") == 0;
+        if (strcmp(s->section, section) != 0 || is_override)
             continue;
         const char *help = help_for(known, s);
         if (help)

@@ -1,0 +1,182 @@
+/* plait check */
+#include <inttypes.h>
+#include <string.h>
+
+#include "cli/job.h"
+#include "cli/print.h"
+#include "sdk/base/graph.h"
+#include "tools/inspect.h"
+
+/* The provider that takes any node. */
+#define LAST_RESORT "ops"
+
+typedef struct {
+    plait_faults faults;
+    const char *kernels, *load; /* the pipeline's keys */
+    bool is_padded;             /* the last resort has been added to `kernels` */
+    plait_status status;        /* of the event handler */
+} verdict;
+
+/* ---- Compiling a model that can be read */
+
+static plait_status note_setting(void *user, const char *section, const char *key,
+                                 const char *value) {
+    verdict *v = user;
+    if (strcmp(section, "pipeline") != 0 || !plait_has_word("kernels load", key))
+        return PLAIT_OK;
+    const char **kept = strcmp(key, "load") == 0 ? &v->load : &v->kernels;
+    *kept = plait_replace(v->faults.arena, value, ",", " ");
+    return *kept ? PLAIT_OK : PLAIT_FAILED;
+}
+
+/* A compilation stops at the first node that no provider accepts. With the last resort added it
+ * goes on, and each node that comes to that, and has no expansion, is one such. */
+static bool on_event(void *user, const plait_event *event) {
+    verdict *v = user;
+    if (!v->is_padded || event->kind != PLAIT_EVENT_KERNEL || strcmp(event->name, LAST_RESORT) != 0)
+        return print_warning(NULL, event);
+    const plait_op *op = host->node_op(event->node);
+    if (op->expand)
+        return false;
+    plait_fault fault = {.size = sizeof fault,
+                         .kind = PLAIT_FAULT_KERNEL,
+                         .domain = op->domain ? op->domain : "",
+                         .op = op->name,
+                         .name = host->node_name(event->node),
+                         .cause = "no provider in 'kernels' runs it: add " LAST_RESORT " there"};
+    if (plait_add_fault(&v->faults, &fault) != PLAIT_OK)
+        v->status = PLAIT_FAILED;
+    return true;
+}
+
+static plait_status pad_kernels(verdict *v, plait_config *config) {
+    plait_arena *arena = v->faults.arena;
+    plait_words settings = {0};
+    if (!(v->is_padded = !plait_has_word(v->kernels, LAST_RESORT)))
+        return PLAIT_OK;
+    for (const char *const *setting = config->settings; *setting; setting++)
+        PLAIT_TRY(plait_add_word(arena, &settings, *setting));
+    PLAIT_TRY(plait_add_word(arena, &settings,
+                             plait_format(arena, "pipeline.kernels=%s " LAST_RESORT, v->kernels)));
+    config->settings = settings.at;
+    return PLAIT_OK;
+}
+
+static bool stop_at_once(void *reached) {
+    return *(bool *)reached = true;
+}
+
+/* Takes a run as far as its first step, by when the sizes have been worked out. */
+static plait_status rehearse(plait_arena *arena, const job *work) {
+    bool reached = false;
+    plait_call call = {.size = sizeof call,
+                       .inputs = work->inputs,
+                       .outputs =
+                           PLAIT_NEW(arena, plait_tensor *, plait_model_output_count(work->model)),
+                       .cancelled = stop_at_once,
+                       .user = &reached};
+    bool fits = call.outputs && (plait_model_run(work->model, &call) == PLAIT_OK || reached);
+    return fits ? PLAIT_OK : PLAIT_FAILED;
+}
+
+static plait_status note_failure(verdict *v) {
+    const char *cause = plait_arena_string(v->faults.arena, plait_last_error());
+    plait_fault fault = {sizeof fault, PLAIT_FAULT_KERNEL, "", "", "", cause};
+    return cause ? plait_add_fault(&v->faults, &fault) : PLAIT_FAILED;
+}
+
+static plait_status try_loaded(verdict *v, const arguments *args, job *work) {
+    if (!args->inputs.count && !args->shapes.count)
+        return PLAIT_OK;
+    PLAIT_TRY(job_gather_inputs(work, args));
+    return rehearse(args->arena, work) == PLAIT_OK ? PLAIT_OK : note_failure(v);
+}
+
+static plait_status try_compiling(verdict *v, const arguments *args, plait_config config) {
+    job work;
+    config.on_event = on_event;
+    config.user = v;
+    PLAIT_TRY(pad_kernels(v, &config));
+    plait_status status =
+        job_load(&work, args, &config) == PLAIT_OK ? try_loaded(v, args, &work) : note_failure(v);
+    plait_model_free(work.model);
+    return v->status == PLAIT_OK ? status : PLAIT_FAIL("out of memory");
+}
+
+/* ---- The report */
+
+static const char *const kinds[] = {
+    [PLAIT_FAULT_FILE] = "file",     [PLAIT_FAULT_OPSET] = "opset",
+    [PLAIT_FAULT_NODE] = "node",     [PLAIT_FAULT_OPERATOR] = "operator",
+    [PLAIT_FAULT_WEIGHT] = "weight", [PLAIT_FAULT_TYPE] = "value",
+    [PLAIT_FAULT_KERNEL] = "kernel"};
+
+static plait_text remedy(const verdict *v, const plait_fault_group *group) {
+    plait_text line = {""};
+    if (group->plugin)
+        plait_text_add(&line, "load = %s%s%s", v->load, *v->load ? " " : "", group->plugin);
+    return line;
+}
+
+static void print_group(const verdict *v, const plait_fault_group *group) {
+    const plait_fault *first = &group->first;
+    const char *noun = *first->op ? "node" : kinds[first->kind];
+    if (*first->op)
+        printf("%s%s%s, ", printable(first->domain).text, *first->domain ? "." : "",
+               printable(first->op).text);
+    if (group->count > 1 && (*first->op || *first->name))
+        printf("%" PRId64 " %ss such as '%s': ", group->count, noun, printable(first->name).text);
+    else if (*first->op || *first->name)
+        printf("%s '%s': ", noun, printable(first->name).text);
+    print_harmlessly(stdout, first->cause);
+    if (group->plugin)
+        printf("; put '%s' under [pipeline]", remedy(v, group).text);
+    putchar('\n');
+}
+
+static json_t *group_json(const verdict *v, const plait_fault_group *group) {
+    const plait_fault *first = &group->first;
+    return json_pack("{ss so so so sI so so}", "kind", kinds[first->kind], "domain",
+                     plait_json_text(first->domain), "op", plait_json_text(first->op), "name",
+                     plait_json_text(first->name), "count", (json_int_t)group->count, "cause",
+                     plait_json_text(first->cause), "remedy",
+                     group->plugin ? plait_json_text(remedy(v, group).text) : json_null());
+}
+
+static plait_status deliver(const verdict *v, const arguments *args) {
+    int32_t count = v->faults.groups.count;
+    if (args->json) {
+        json_t *list = json_array();
+        for (int32_t i = 0; i < count; i++)
+            list = plait_json_append(list, group_json(v, v->faults.groups.at[i]));
+        PLAIT_TRY(print_json(json_pack("{sb so}", "runs", count == 0, "faults", list)));
+    } else if (count == 0) {
+        printf("%s: nothing stops it from running\n", printable(args->model).text);
+    }
+    for (int32_t i = 0; !args->json && i < count; i++)
+        print_group(v, v->faults.groups.at[i]);
+    fflush(stdout);
+    return count == 0 ? PLAIT_OK
+                      : PLAIT_FAIL("%s will not run, for %d reason%s", args->model, count,
+                                   count > 1 ? "s" : "");
+}
+
+static plait_status check(const arguments *args) {
+    verdict v = {.faults = {args->arena}, .kernels = "", .load = ""};
+    plait_config config = config_from(args);
+    PLAIT_TRY(plait_list_settings(&config, note_setting, &v));
+    if (!plait_ends_with(args->model, ".txt"))
+        PLAIT_TRY(plait_check_file(&v.faults, args->model, &config));
+    if (v.faults.groups.count == 0)
+        PLAIT_TRY(try_compiling(&v, args, config));
+    return deliver(&v, args);
+}
+
+const command check_command = {
+    .name = "check",
+    .summary = "List all that would stop a model from running",
+    .examples = "  plait check model.onnx\n"
+                "  plait check model.onnx --shape x=1x3x224x224 --pipeline mine.ini --json",
+    .run = check,
+    .loads_itself = true,
+};

@@ -1,0 +1,29 @@
+/* The methods of plait._core.Model that tell of the file that it was read from. */
+#include "python/core.h"
+
+#include "tools/inspect.h"
+
+static plait_status as_tuple(void *user, const plait_description *d) {
+    PyObject *metadata = PyList_New(0), *overridable = PyList_New(0);
+    for (const char *const *text = d->metadata; metadata && *text; text++)
+        append(&metadata, python_text(*text));
+    PLAIT_EACH_ROW (plait_overridable, one, d->overridable)
+        if (overridable)
+            append(&overridable, describe_value(NULL, one->name, one->type));
+    *(PyObject **)user =
+        Py_BuildValue("(NNNNNL)NN", python_text(d->producer), python_text(d->graph_name),
+                      python_text(d->domain), python_text(d->doc), python_text(d->graph_doc),
+                      (long long)d->version, metadata, overridable);
+    return PLAIT_OK;
+}
+
+PyObject *describe_file(model_object *self, PyObject *unused) {
+    PyObject *tuple = NULL;
+    return plait_describe_model(self->model, as_tuple, &tuple) == PLAIT_OK ? tuple
+                                                                           : raise_failure();
+}
+
+PyObject *file_content(model_object *self, PyObject *unused) {
+    const plait_source *source = plait_model_source(self->model);
+    return PyBytes_FromStringAndSize(source->bytes, (Py_ssize_t)source->length);
+}

@@ -4,7 +4,7 @@
 
 #include <cuda.h>
 
-#include "sdk/cuda/library.h"
+#include "sdk/base/library.h"
 
 #define PLAIT_DRIVER_FUNCTIONS(X)                                                                  \
     X(cuCtxPopCurrent)                                                                             \

@@ -31,7 +31,7 @@ has_cudnn = cc.has_header('cudnn.h', dependencies: cuda_headers)
 sdk_cuda = declare_dependency(
   link_with: static_library(
     'plait-sdk-cuda',
-    files('compile.c', 'driver.c', 'gpu.c', 'library.c'),
+    files('compile.c', 'driver.c', 'gpu.c'),
     dependencies: [sdk, cuda_headers],
     pic: true,
   ),

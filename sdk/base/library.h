@@ -1,4 +1,4 @@
-/* Opening one of NVIDIA's libraries at run time, so that Plait works where they are absent.
+/* Opening a library when it is first needed, so that other models neither wait for it nor need it.
  *
  *     #define NVRTC_FUNCTIONS(X) X(nvrtcCreateProgram) X(nvrtcDestroyProgram)
  *     struct { NVRTC_FUNCTIONS(PLAIT_FUNCTION_FIELD) } nvrtc;
@@ -6,8 +6,8 @@
  *
  * After plait_library_open(&library), nvrtc.nvrtcCreateProgram(...) has the header's prototype. A
  * name that the header redefines, as it makes cuMemAlloc_v2 of cuMemAlloc, gets that symbol. */
-#ifndef PLAIT_SDK_CUDA_LIBRARY_H
-#define PLAIT_SDK_CUDA_LIBRARY_H
+#ifndef PLAIT_SDK_LIBRARY_H
+#define PLAIT_SDK_LIBRARY_H
 
 #include <pthread.h>
 

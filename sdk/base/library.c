@@ -1,4 +1,4 @@
-#include "sdk/cuda/library.h"
+#include "sdk/base/library.h"
 
 #include <dlfcn.h>
 #include <string.h>

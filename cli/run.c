@@ -4,6 +4,7 @@
 
 #include "cli/job.h"
 #include "cli/print.h"
+#include "sdk/base/deep.h"
 #include "tools/results.h"
 
 enum { ELEMENTS_SHOWN = 8 };
@@ -16,7 +17,7 @@ typedef struct summary {
 
 static summary summarise(const plait_tensor *tensor) {
     summary out = {.least = NAN, .most = NAN};
-    int64_t count = plait_tensor_count(tensor);
+    int64_t count = tensor->dtype == PLAIT_STRING ? 0 : plait_tensor_count(tensor);
     double sum = 0;
     for (int64_t i = 0; i < count; i++) {
         double value = plait_load_double(tensor->dtype, tensor->data, i);
@@ -30,7 +31,9 @@ static summary summarise(const plait_tensor *tensor) {
 }
 
 static void print_element(const plait_tensor *tensor, int64_t index) {
-    if (plait_is_float(tensor->dtype))
+    if (tensor->dtype == PLAIT_STRING)
+        printf("\"%s\"", printable(((const char **)tensor->data)[index]).text);
+    else if (plait_is_float(tensor->dtype) || plait_is_narrow(tensor->dtype))
         printf("%.6g", plait_load_double(tensor->dtype, tensor->data, index));
     else if (plait_is_signed(tensor->dtype))
         printf("%" PRId64, plait_load_int(tensor->dtype, tensor->data, index));
@@ -43,7 +46,7 @@ static void print_output(const plait_named_tensor *output) {
     int64_t count = plait_tensor_count(tensor);
     summary about = summarise(tensor);
     printf("%s: %s", printable(output->name).text, plait_tensor_text(tensor).text);
-    if (count > 1)
+    if (count > 1 && tensor->dtype != PLAIT_STRING)
         printf("  min %.6g  max %.6g  mean %.6g", about.least, about.most, about.mean);
     if (about.nans)
         printf("  NaNs %" PRId64, about.nans);
@@ -80,12 +83,28 @@ static plait_status deliver(const arguments *args, const plait_named_tensors *ou
     return PLAIT_OK;
 }
 
+/* A sequence or an optional counts as the tensors in it: NAME.0, NAME.1 and so on. */
+static plait_status add_tensors(plait_arena *arena, plait_named_tensors *all, const char *name,
+                                const plait_tensor *tensor) {
+    if (!name)
+        return PLAIT_FAILED;
+    if (tensor->dtype != PLAIT_LIST)
+        return PLAIT_PUSH(arena, *all, (plait_named_tensor){name, *tensor});
+    const plait_list *list = plait_list_of(tensor);
+    for (int64_t i = 0; i < list->count; i++)
+        PLAIT_TRY(
+            add_tensors(arena, all, plait_format(arena, "%s.%" PRId64, name, i), list->items[i]));
+    return PLAIT_OK;
+}
+
 static plait_status run_and_deliver(const arguments *args, job *work, int32_t first_output) {
     PLAIT_SCOPED_RESULTS(results);
     PLAIT_TRY(job_gather_inputs(work, args));
     PLAIT_TRY(plait_results_compute(&results, work->model, work->inputs));
-    return deliver(args, &(plait_named_tensors){.at = results.outputs.at + first_output,
-                                                .count = results.outputs.count - first_output});
+    plait_named_tensors tensors = {0};
+    for (int32_t i = first_output; i < results.outputs.count; i++)
+        PLAIT_TRY(add_tensors(args->arena, &tensors, results.outputs.at[i].name, results.slots[i]));
+    return deliver(args, &tensors);
 }
 
 static plait_status run(const arguments *args, job *work) {

@@ -29,7 +29,25 @@ static plait_status find_vacant(const plait_feeds *feeds, const char *name, int3
     return refuse_name(feeds->model, name);
 }
 
-static plait_status keep(plait_feeds *feeds, int32_t index, const plait_tensor *tensor) {
+/* A file does not say which narrow dtype it holds, so that is the input's. */
+static void name_narrow_dtype(plait_tensor *tensor, plait_dtype declared) {
+    if (!plait_is_narrow(tensor->dtype) || !plait_is_narrow(declared))
+        return;
+    tensor->dtype = declared;
+    for (int64_t i = 0, count = plait_tensor_count(tensor); i < count; i++)
+        ((uint8_t *)tensor->data)[i] &= (1 << plait_dtype_bits(declared)) - 1;
+}
+
+static plait_status need_tensor(const plait_feeds *feeds, int32_t index) {
+    if (plait_model_input_type(feeds->model, index)->kind == PLAIT_TENSOR)
+        return PLAIT_OK;
+    return PLAIT_FAIL("input '%s' is not a tensor, so it can be fed only from Python or C",
+                      plait_model_input_name(feeds->model, index));
+}
+
+static plait_status keep(plait_feeds *feeds, int32_t index, plait_tensor *tensor) {
+    PLAIT_TRY(need_tensor(feeds, index));
+    name_narrow_dtype(tensor, plait_model_input_type(feeds->model, index)->dtype);
     feeds->tensors[index] = plait_arena_copy(feeds->arena, tensor, 1, sizeof *tensor);
     return feeds->tensors[index] ? PLAIT_OK : PLAIT_FAILED;
 }
@@ -52,7 +70,7 @@ plait_status plait_feed_npz(plait_feeds *feeds, const char *path) {
         int32_t index;
         if (find_vacant(feeds, arrays.at[i].name, &index) != PLAIT_OK)
             return PLAIT_FAIL_IN("%s", path);
-        feeds->tensors[index] = &arrays.at[i].tensor;
+        PLAIT_TRY(keep(feeds, index, &arrays.at[i].tensor));
     }
     return PLAIT_OK;
 }
@@ -66,7 +84,8 @@ static const plait_tensor *array_named(const plait_named_tensors *arrays, const 
 
 /* A CSC matrix has the same arrays, and would be taken for its transpose. */
 static bool is_other_format(const plait_tensor *format) {
-    return format && (plait_tensor_bytes(format) != 3 || memcmp(format->data, "csr", 3) != 0);
+    return format && (format->dtype != PLAIT_STRING || format->rank != 0 ||
+                      strcmp(*(const char **)format->data, "csr") != 0);
 }
 
 plait_status plait_feed_csr(plait_feeds *feeds, const char *name, const char *path) {
@@ -95,7 +114,9 @@ static void fill_randomly(const plait_tensor *tensor, uint64_t seed) {
     int64_t count = plait_tensor_count(tensor);
     for (int64_t i = 0; i < count; i++) {
         state = state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-        if (plait_is_float(tensor->dtype))
+        if (tensor->dtype == PLAIT_STRING)
+            ((const char **)tensor->data)[i] = state >> 63 ? "1" : "0";
+        else if (plait_is_fractional(tensor->dtype))
             plait_store_double(tensor->dtype, tensor->data, i, (double)(state >> 40) * 0x1p-23 - 1);
         else
             plait_store_int(tensor->dtype, tensor->data, i, (int64_t)(state >> 63));
@@ -107,8 +128,9 @@ plait_status plait_feed_random(plait_feeds *feeds, const char *name, int32_t ran
     int32_t index;
     PLAIT_TRY(find_vacant(feeds, name, &index));
     const plait_type *type = plait_model_input_type(feeds->model, index);
-    if (type->kind != PLAIT_TENSOR || !type->dtype)
-        return PLAIT_FAIL("input '%s' cannot be made up: it is not a tensor of known dtype", name);
+    PLAIT_TRY(need_tensor(feeds, index));
+    if (!type->dtype)
+        return PLAIT_FAIL("input '%s' cannot be made up: its dtype is not declared", name);
     if (plait_check_sizes(type->dtype, rank, dims) != PLAIT_OK)
         return PLAIT_FAIL_IN("input '%s'", name);
     plait_tensor tensor = plait_tensor_make(type->dtype, rank, dims, NULL);

@@ -1,5 +1,6 @@
 #include "tools/npy.h"
 
+#include <iconv.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,14 +17,29 @@ enum { MAGIC_BYTES = 6, LENGTH_AT = 8, VERSION_1_HEADER_AT = 10, DATA_ALIGNMENT 
 
 /* As in "f4". */
 static plait_text type_code(plait_dtype dtype) {
-    const char *kind = dtype == PLAIT_BF16      ? "V"
-                       : dtype == PLAIT_BOOL    ? "b"
-                       : plait_is_float(dtype)  ? "f"
-                       : plait_is_signed(dtype) ? "i"
-                                                : "u";
+    const char *kind = dtype == PLAIT_BF16 || plait_is_narrow(dtype) ? "V"
+                       : dtype == PLAIT_BOOL                         ? "b"
+                       : plait_is_float(dtype)                       ? "f"
+                       : plait_is_signed(dtype)                      ? "i"
+                                                                     : "u";
     plait_text code = {""};
     plait_text_add(&code, "%s%zu", kind, plait_dtype_bytes(dtype));
     return code;
+}
+
+enum { CHARACTER_BYTES = 4 }; /* in UCS-4, and at most in UTF-8 */
+
+/* `to` has room for the result. */
+static plait_status recode(iconv_t coding, const char *from, size_t length, char *to) {
+    size_t room = CHARACTER_BYTES * length;
+    if (iconv(coding, (char **)&from, &length, &to, &room) == (size_t)-1)
+        return PLAIT_FAIL("a string is not valid Unicode");
+    return PLAIT_OK;
+}
+
+static plait_status open_coding(const char *to, const char *from, iconv_t *coding) {
+    *coding = iconv_open(to, from);
+    return (intptr_t)*coding == -1 ? PLAIT_FAIL("cannot convert %s to %s: %m", from, to) : PLAIT_OK;
 }
 
 /* ---- Reading */
@@ -41,9 +57,14 @@ static plait_status parse_dtype(const char *descr, plait_dtype *dtype, bool *swa
     if (sscanf(descr, "'%c%15[^']", &order, code) != 2)
         return PLAIT_FAIL("the array does not hold plain numbers");
     *swapped = order == FOREIGN_BYTE_ORDER;
+    if (strcmp(code, "f1") == 0) /* as ml_dtypes saves float8_e5m2 */
+        code[0] = 'V';
     for (*dtype = 0; *dtype < PLAIT_DTYPE_LIMIT; ++*dtype)
-        if (plait_is_computable(*dtype) && strcmp(code, type_code(*dtype).text) == 0)
+        if (!plait_is_pointer(*dtype) && plait_dtype_bytes(*dtype) &&
+            strcmp(code, type_code(*dtype).text) == 0)
             return PLAIT_OK;
+    if (code[0] == 'O')
+        return PLAIT_FAIL("the array holds Python objects; save strings with dtype=str");
     return PLAIT_FAIL("NumPy's dtype '%c%s' is not supported", order, code);
 }
 
@@ -96,29 +117,61 @@ static void set_column_major(plait_tensor *tensor) {
     plait_set_order(tensor, plait_order_make(tensor->rank, axes));
 }
 
-plait_status plait_npy_parse(char *bytes, size_t length, plait_tensor *tensor) {
+/* Each string has `width` bytes of `data`, and is padded with zeros. */
+static plait_status decode_strings(plait_arena *arena, const char *coding_name, const char *data,
+                                   size_t width, plait_tensor *tensor) {
+    int64_t count = plait_tensor_count(tensor);
+    char **strings = tensor->data = PLAIT_NEW(arena, char *, count);
+    char *texts = strings ? plait_arena_allocate(arena, count, width + 1) : NULL;
+    iconv_t coding;
+    PLAIT_TRY(texts ? open_coding("UTF-8", coding_name, &coding) : PLAIT_FAILED);
+    plait_status status = PLAIT_OK;
+    for (int64_t i = 0; status == PLAIT_OK && i < count; i++) {
+        strings[i] = texts + i * (width + 1);
+        status = recode(coding, data + i * width, width, strings[i]);
+        size_t length = strlen(strings[i]);
+        if (memcmp(strings[i] + length, strings[i] + length + 1, width - length) != 0)
+            status = PLAIT_FAIL("a string holds a NUL character");
+    }
+    iconv_close(coding);
+    return status;
+}
+
+/* `descr` is as in '<U5', for characters, or '|S5', for bytes. */
+static plait_status parse_strings(plait_arena *arena, const char *descr, size_t length,
+                                  plait_tensor *tensor) {
+    bool is_bytes = descr[2] == 'S';
+    size_t unit = is_bytes ? 1 : CHARACTER_BYTES, width = strtoull(descr + 3, NULL, 10);
+    int64_t count = plait_tensor_count(tensor);
+    if (count > 0 && (width == 0 || width > length / unit / count))
+        return PLAIT_FAIL("the array of strings is cut short");
+    const char *coding = is_bytes ? "UTF-8" : descr[1] == '>' ? "UCS-4BE" : "UCS-4LE";
+    return decode_strings(arena, coding, tensor->data, count ? width * unit : 0, tensor);
+}
+
+plait_status plait_npy_parse(plait_arena *arena, char *bytes, size_t length, plait_tensor *tensor) {
     const char *header;
     size_t data_at;
-    plait_dtype dtype = PLAIT_U8;
+    plait_dtype dtype = PLAIT_STRING;
     bool swapped = false;
     int32_t rank;
     int64_t dims[PLAIT_MAX_RANK];
     PLAIT_TRY(find_header(bytes, length, &header, &data_at));
     PLAIT_TRY(parse_shape(value_of(header, "'shape'"), &rank, dims));
     const char *descr = value_of(header, "'descr'");
-    if (rank == 0 && strncmp(descr, "'|S", 3) == 0)
-        dims[rank++] = strtoll(descr + 3, NULL, 10);
-    else
+    if (sscanf(descr, "'%*c%1[SU]", (char[2]){0}) != 1)
         PLAIT_TRY(parse_dtype(descr, &dtype, &swapped));
     PLAIT_TRY(plait_check_sizes(dtype, rank, dims));
 
     *tensor = plait_tensor_make(dtype, rank, dims, bytes + data_at);
+    if (*value_of(header, "'fortran_order'") == 'T')
+        set_column_major(tensor);
+    if (dtype == PLAIT_STRING)
+        return parse_strings(arena, descr, length - data_at, tensor);
     size_t data_bytes = plait_tensor_bytes(tensor);
     if (length - data_at < data_bytes)
         return PLAIT_FAIL("the array is cut short: %s takes %zu bytes, and there are %zu",
                           plait_tensor_text(tensor).text, data_bytes, length - data_at);
-    if (*value_of(header, "'fortran_order'") == 'T')
-        set_column_major(tensor);
     if (data_at % sizeof(int64_t) != 0)
         tensor->data = memmove(bytes, tensor->data, data_bytes);
     if (swapped)
@@ -130,21 +183,60 @@ plait_status plait_npy_parse(char *bytes, size_t length, plait_tensor *tensor) {
 
 /* ---- Writing */
 
-plait_npy_header plait_npy_header_for(const plait_tensor *tensor) {
+static void write_header(const plait_tensor *tensor, const char *code, plait_npy_parts *npy) {
     plait_text shape = {""};
     for (int32_t axis = 0; axis < tensor->rank; axis++)
         plait_text_add(&shape, "%" PRId64 ",", tensor->dims[axis]);
 
-    plait_npy_header header = {.bytes = MAGIC "\1"};
-    char *text = header.bytes + VERSION_1_HEADER_AT;
-    int used = snprintf(text, sizeof header.bytes - VERSION_1_HEADER_AT,
-                        "{'descr': '%c%.3s', 'fortran_order': False, 'shape': (%s)}",
-                        OWN_BYTE_ORDER, type_code(tensor->dtype).text, shape.text);
-    header.length = plait_round_up(VERSION_1_HEADER_AT + used + 1, DATA_ALIGNMENT);
-    size_t padded = header.length - VERSION_1_HEADER_AT;
+    char *text = npy->header + VERSION_1_HEADER_AT;
+    int used = snprintf(text, sizeof npy->header - VERSION_1_HEADER_AT,
+                        "{'descr': '%c%.20s', 'fortran_order': False, 'shape': (%s)}",
+                        OWN_BYTE_ORDER, code, shape.text);
+    npy->header_bytes = plait_round_up(VERSION_1_HEADER_AT + used + 1, DATA_ALIGNMENT);
+    size_t padded = npy->header_bytes - VERSION_1_HEADER_AT;
     memset(text + used, ' ', padded - used);
     text[padded - 1] = '\n';
-    header.bytes[LENGTH_AT] = (char)(padded & 255);
-    header.bytes[LENGTH_AT + 1] = (char)(padded >> 8);
-    return header;
+    npy->header[LENGTH_AT] = (char)(padded & 255);
+    npy->header[LENGTH_AT + 1] = (char)(padded >> 8);
+}
+
+/* In UTF-8, all bytes of a character but the first begin with the bits 10. */
+static size_t count_characters(const char *text) {
+    size_t count = 0;
+    for (; *text; text++)
+        count += (*text & 0xc0) != 0x80;
+    return count;
+}
+
+static plait_status encode_strings(plait_arena *arena, const plait_tensor *tensor,
+                                   plait_npy_parts *npy) {
+    const char *const *strings = tensor->data;
+    size_t count = plait_tensor_count(tensor), width = 1;
+    for (size_t i = 0; i < count; i++)
+        width = PLAIT_MAX(width, count_characters(strings[i]));
+    plait_text code = {""};
+    plait_text_add(&code, "U%zu", width);
+    write_header(tensor, code.text, npy);
+
+    char *data = npy->data = plait_arena_allocate(arena, count, width * CHARACTER_BYTES);
+    npy->data_bytes = count * width * CHARACTER_BYTES;
+    iconv_t coding;
+    PLAIT_TRY(data ? open_coding("WCHAR_T", "UTF-8", &coding) : PLAIT_FAILED);
+    plait_status status = PLAIT_OK;
+    for (size_t i = 0; status == PLAIT_OK && i < count; i++, data += width * CHARACTER_BYTES)
+        status = recode(coding, strings[i], strlen(strings[i]), data);
+    iconv_close(coding);
+    return status;
+}
+
+plait_status plait_npy_encode(plait_arena *arena, const plait_tensor *tensor,
+                              plait_npy_parts *npy) {
+    *npy = (plait_npy_parts){
+        .header = MAGIC "\1", .data = tensor->data, .data_bytes = plait_tensor_bytes(tensor)};
+    if (tensor->dtype == PLAIT_LIST)
+        return PLAIT_FAIL("a sequence or an optional is not an array");
+    if (tensor->dtype == PLAIT_STRING)
+        return encode_strings(arena, tensor, npy);
+    write_header(tensor, type_code(tensor->dtype).text, npy);
+    return PLAIT_OK;
 }

@@ -1,21 +1,25 @@
-/* NumPy's .npy format, in memory. It has no name for bfloat16, which ml_dtypes saves as two raw
- * bytes ("V2"); so does this. */
+/* NumPy's .npy format, in memory. It has no names for bfloat16 and the narrow dtypes, which
+ * ml_dtypes saves as raw bytes ("V2" and "V1"); so does this. "V1" is read as the first narrow
+ * dtype. */
 #ifndef PLAIT_TOOLS_NPY_H
 #define PLAIT_TOOLS_NPY_H
 
+#include "sdk/base/arena.h"
 #include "sdk/base/tensor.h"
 
-/* The tensor is a view of `bytes`, which must be aligned for any dtype. They are rewritten where
- * need be, to the machine's byte order and alignment. Fortran order becomes strides, and a lone
- * byte string a vector of its bytes. */
-plait_status plait_npy_parse(char *bytes, size_t length, plait_tensor *tensor);
+/* A tensor of numbers is a view of `bytes`, which must be aligned for any dtype. They are rewritten
+ * where need be, to the machine's byte order and alignment. Strings are copied to the arena.
+ * Fortran order becomes strides. */
+plait_status plait_npy_parse(plait_arena *arena, char *bytes, size_t length, plait_tensor *tensor);
 
-typedef struct plait_npy_header {
-    char bytes[384];
-    size_t length;
-} plait_npy_header;
+/* A file is these two, end to end. */
+typedef struct plait_npy_parts {
+    char header[384];
+    void *data; /* the tensor's own, or for strings in the arena */
+    size_t header_bytes, data_bytes;
+} plait_npy_parts;
 
-/* What stands before a row-major tensor's data. */
-plait_npy_header plait_npy_header_for(const plait_tensor *tensor);
+/* The tensor is row-major. */
+plait_status plait_npy_encode(plait_arena *arena, const plait_tensor *tensor, plait_npy_parts *npy);
 
 #endif

@@ -20,6 +20,13 @@ plait_status plait_results_compute(plait_results *results, plait_model *model,
                                    const plait_tensor *const *inputs) {
     if (!results->slots)
         PLAIT_TRY(make_slots(results, model));
+    for (int32_t i = 0; i < results->outputs.count; i++) {
+        plait_tensor *earlier = results->slots[i];
+        if (plait_is_pointer(earlier->dtype)) { /* strings and lists cannot be written over */
+            plait_free(earlier->data);
+            earlier->data = NULL;
+        }
+    }
     plait_call call = {.size = sizeof call, .inputs = inputs, .outputs = results->slots};
     return plait_model_run(model, &call);
 }

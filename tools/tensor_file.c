@@ -27,7 +27,7 @@ static zip_t *open_archive(const char *path, int flags) {
 static plait_status read_npy(plait_arena *arena, const char *path, plait_tensor *tensor) {
     size_t length;
     char *bytes = plait_read_file(arena, path, &length);
-    return bytes ? plait_npy_parse(bytes, length, tensor) : PLAIT_FAILED;
+    return bytes ? plait_npy_parse(arena, bytes, length, tensor) : PLAIT_FAILED;
 }
 
 plait_status plait_read_npy(plait_arena *arena, const char *path, plait_tensor *tensor) {
@@ -49,7 +49,7 @@ static plait_status read_member(plait_arena *arena, zip_t *archive, const zip_st
     zip_int64_t length = zip_fread(file, bytes, member->size);
     /* The checksum is compared only by a read that meets the end. */
     bool whole = length >= 0 && zip_fread(file, &(char){0}, 1) == 0;
-    plait_status status = whole ? plait_npy_parse(bytes, length, tensor)
+    plait_status status = whole ? plait_npy_parse(arena, bytes, length, tensor)
                                 : PLAIT_FAIL("the archive is damaged: %s", zip_file_strerror(file));
     zip_fclose(file);
     return status;
@@ -100,14 +100,15 @@ static plait_status add_member(plait_arena *arena, zip_t *archive,
                                const plait_named_tensor *named) {
     size_t name_bytes = strlen(named->name) + sizeof SUFFIX;
     char *name = PLAIT_NEW(arena, char, name_bytes);
-    plait_npy_header *header = PLAIT_NEW(arena, plait_npy_header, 1);
-    if (!name || !header)
+    plait_npy_parts *npy = PLAIT_NEW(arena, plait_npy_parts, 1);
+    if (!name || !npy)
         return PLAIT_FAILED;
     snprintf(name, name_bytes, "%s" SUFFIX, named->name);
-    *header = plait_npy_header_for(&named->tensor);
+    if (plait_npy_encode(arena, &named->tensor, npy) != PLAIT_OK)
+        return PLAIT_FAIL_IN("%s", name);
 
-    zip_buffer_fragment_t parts[] = {{(zip_uint8_t *)header->bytes, header->length},
-                                     {named->tensor.data, plait_tensor_bytes(&named->tensor)}};
+    zip_buffer_fragment_t parts[] = {{(zip_uint8_t *)npy->header, npy->header_bytes},
+                                     {npy->data, npy->data_bytes}};
     zip_source_t *source = zip_source_buffer_fragment(archive, parts, PLAIT_COUNT(parts), false);
     zip_int64_t index = source ? zip_file_add(archive, name, source, ZIP_FL_OVERWRITE) : -1;
     if (index < 0)

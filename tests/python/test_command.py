@@ -205,7 +205,7 @@ def test_a_refusal_names_the_cause(words: str, message: str) -> None:
         ({"image": IMAGE.T}, "[6,4]"),
         ({"image": IMAGE.astype(np.float64)}, "float64"),
         ({"image": IMAGE.astype(np.complex64)}, "image.npy: NumPy's dtype '<c8' is not supported"),
-        ({"image": np.array([None])}, "is not supported"),
+        ({"image": np.array([None])}, "holds Python objects"),
         ({"image": np.zeros(2, "f4,f4")}, "does not hold plain numbers"),
     ],
 )

@@ -1,7 +1,9 @@
-"""Narrow dtypes, strings, sequences and optionals: in files, in the package and in its backend."""
+"""Narrow dtypes, strings, sequences and optionals: in files, the package and the command."""
 
+import re
 import subprocess
 import sys
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 import plait
 import plait.backend
-from support import BUILD, NARROW, Array, assert_same_bits, every_code, model
+from support import BUILD, NARROW, Array, assert_same_bits, command, every_code, model, refusal
 
 WORDS = np.array([["", "naïve", "日本"], ["a b", "\n", "x" * 300]], object)
 
@@ -72,6 +74,62 @@ def test_string_weights_are_read(words: Array) -> None:
 def test_what_is_no_string_is_refused(given: Any, message: str) -> None:
     with pytest.raises(plait.Error, match=f"'x'.*{message}"):
         echo("string[1]").run(None, {"x": given})
+
+
+def test_sequences_are_lists_and_optionals_may_be_none() -> None:
+    arrays = [np.arange(6).reshape(2, 3).T, np.zeros((0, 2), np.int64)]
+    for declared, given in [
+        ("seq(int64[N,M])", arrays),
+        ("seq(int64[N,M])", []),
+        ("seq(string[N,M])", [WORDS, WORDS[:1]]),
+        ("optional(int64[N,M])", arrays[0]),
+        ("optional(int64[N,M])", None),
+        ("optional(seq(int64[N,M]))", arrays),
+        ("optional(seq(int64[N,M]))", []),
+        ("optional(seq(int64[N,M]))", None),
+    ]:
+        session = echo(declared)
+        assert session.get_outputs()[0].type == re.sub(r"(\w+)\[N,M\]", r"tensor(\1)", declared)
+        (got,) = session.run(None, {} if given is None else {"x": given})
+        assert type(got) is type(given)
+        np.testing.assert_equal(got, given)
+
+
+@pytest.mark.parametrize("given", [np.zeros(1, np.float32), None, [np.zeros(1, np.float64)]])
+def test_a_wrong_sequence_is_refused(given: Any) -> None:
+    with pytest.raises(plait.Error, match="'x'"):
+        echo("seq(float[N])").run(None, {"x": given})
+
+
+@pytest.mark.parametrize(
+    "given",
+    [WORDS.astype(str), WORDS.T.astype(">U300").T, np.char.encode(WORDS.astype(str)).copy("F")],
+)
+def test_the_command_reads_and_writes_strings(given: Array, folder: Path) -> None:
+    Path("m.onnx").write_bytes(model("(string[2,3] x) => (string[2,3] y) { y = Identity(x) }"))
+    np.savez("in.npz", x=given)
+    command("run", "m.onnx", "--input", "in.npz", "--output", "out.npz")
+    np.testing.assert_array_equal(np.load("out.npz")["y"], WORDS.astype(str), strict=True)
+    assert '["", "naïve", "日本"' in command("run", "m.onnx", "--input", "in.npz").stdout
+    command("bench", "m.onnx", "--seconds", "0.01")
+
+
+@pytest.mark.parametrize("name", ["float8e5m2", "int4"])
+def test_the_command_reads_and_writes_narrow_arrays(name: str, folder: Path) -> None:
+    x = every_code(name)
+    Path("m.onnx").write_bytes(model(f"({name}[N] x) => ({name}[N] y) {{ y = Identity(x) }}"))
+    np.save("x.npy", x)
+    command("run", "m.onnx", "--input", "x.npy", "--output", "out.npz")
+    assert_same_bits(np.load("out.npz")["y"].view(x.dtype), x)
+
+
+def test_the_command_writes_a_sequence_but_cannot_feed_one(folder: Path) -> None:
+    Path("in.onnx").write_bytes(model("(seq(float[2]) x) => (seq(float[2]) x) {}"))
+    assert "only from Python or C" in refusal("run", "in.onnx")
+    text = "(float[2] x) => (seq(float[2]) y) { y = SequenceConstruct(x, x) }"
+    Path("out.onnx").write_bytes(model(text))
+    command("run", "out.onnx", "--output", "out.npz")
+    assert list(np.load("out.npz")) == ["y.0", "y.1"]
 
 
 def test_the_backend_takes_inputs_in_three_ways() -> None:

@@ -28,8 +28,9 @@ static npy_file file_with(int version, const char *header, const void *data, siz
 }
 
 static void expect_array(npy_file file, const char *wanted) {
+    PLAIT_SCOPED_ARENA(arena);
     plait_tensor got;
-    assert_int_equal(plait_npy_parse(file.bytes, file.length, &got), PLAIT_OK);
+    assert_int_equal(plait_npy_parse(&arena, file.bytes, file.length, &got), PLAIT_OK);
     assert_int_equal((uintptr_t)got.data % plait_dtype_bytes(got.dtype), 0);
     plait_tensor *row_major = tensor(plait_tensor_text(&got).text);
     plait_copy(row_major, &got);
@@ -37,8 +38,10 @@ static void expect_array(npy_file file, const char *wanted) {
 }
 
 static void expect_bad_header(const char *header, const char *part) {
+    PLAIT_SCOPED_ARENA(arena);
     npy_file file = file_with(1, header, "\0\0\0\0", 4);
-    assert_int_equal(plait_npy_parse(file.bytes, file.length, &(plait_tensor){0}), PLAIT_FAILED);
+    assert_int_equal(plait_npy_parse(&arena, file.bytes, file.length, &(plait_tensor){0}),
+                     PLAIT_FAILED);
     expect_error(part);
 }
 
@@ -58,9 +61,10 @@ static void big_endian_columns_keep_their_meaning(void **state) {
 }
 
 static void any_byte_but_zero_becomes_a_proper_true(void **state) {
+    PLAIT_SCOPED_ARENA(arena);
     npy_file file = file_with(1, "{'descr': '|b1', 'shape': (3,)}", "\0\1\xff", 3);
     plait_tensor got;
-    assert_int_equal(plait_npy_parse(file.bytes, file.length, &got), PLAIT_OK);
+    assert_int_equal(plait_npy_parse(&arena, file.bytes, file.length, &got), PLAIT_OK);
     assert_memory_equal(got.data, "\0\1\1", 3);
 }
 
@@ -72,15 +76,18 @@ static void faulty_headers_are_refused(void **state) {
     expect_bad_header("{'descr': '<f4', 'shape': (-1, -1)}", "negative");
     expect_bad_header("{'descr': '<f4', 'shape': (4294967296, 4294967296)}", "limit");
     expect_bad_header("{'descr': '<f4', 'shape': (1,1,1,1,1,1,1,1,1,1,1)}", "more than 10 axes");
-    expect_bad_header("{'descr': '<U1', 'shape': (1,)}", "'<U1' is not supported");
+    expect_bad_header("{'descr': '<U2', 'shape': (1,)}", "cut short");
+    expect_bad_header("{'descr': '<U4611686018427387904', 'shape': (4,)}", "cut short");
+    expect_bad_header("{'descr': '<M8', 'shape': (1,)}", "'<M8' is not supported");
 }
 
 static void a_written_file_reads_back_and_no_part_of_it_does(void **state) {
+    PLAIT_SCOPED_ARENA(arena);
     const plait_tensor *array = tensor("f32[2,3]");
-    plait_npy_header header = plait_npy_header_for(array);
-    npy_file whole = {.length = header.length + plait_tensor_bytes(array)};
-    memcpy(whole.bytes, header.bytes, header.length);
-    memcpy(whole.bytes + header.length, array->data, plait_tensor_bytes(array));
+    plait_npy_parts npy;
+    assert_int_equal(plait_npy_encode(&arena, array, &npy), PLAIT_OK);
+    npy_file whole = {.length = npy.header_bytes + npy.data_bytes};
+    memcpy(mempcpy(whole.bytes, npy.header, npy.header_bytes), npy.data, npy.data_bytes);
 
     /* Each part has a block of its own, so that ASan sees a read past its end. */
     for (size_t length = 1; length <= whole.length; length++) {
@@ -88,7 +95,7 @@ static void a_written_file_reads_back_and_no_part_of_it_does(void **state) {
         assert_non_null(part);
         memcpy(part, whole.bytes, length);
         plait_tensor got;
-        plait_status status = plait_npy_parse(part, length, &got);
+        plait_status status = plait_npy_parse(&arena, part, length, &got);
         assert_int_equal(status, length == whole.length ? PLAIT_OK : PLAIT_FAILED);
         if (status == PLAIT_OK)
             expect_close(&got, array, 0);

@@ -1,5 +1,6 @@
 /* Pointwise arithmetic on floats and integers. */
 #include "plugins/ops/shared/gradients.h"
+#include "plugins/ops/shared/spelt_out.h"
 #include "sdk/op/contents.h"
 #include "sdk/op/rules.h"
 #include "sdk/op/upgrade.h"
@@ -218,7 +219,7 @@ KEEPS_ROWS(quotient_shape, is_scaled(call, 0))
 
 const plait_op arithmetic_ops[] = {
     BINARY("Add", sum_shape, add, .flags = PLAIT_OP_COMMUTATIVE),
-    BINARY("Sub", sum_shape, subtract),
+    BINARY("Sub", sum_shape, subtract, .upgrade = spelt_out_log_softmax),
     BINARY("Mul", product_shape, multiply, .flags = PLAIT_OP_COMMUTATIVE),
     BINARY("Div", quotient_shape, divide),
     FOLD("Mod", 2, 2, modulo, .attrs = PLAIT_ATTRS(PLAIT_INT("fmod", 0)),

@@ -38,11 +38,20 @@ static void shift_line(plait_wide *line, int64_t length) {
     }
 }
 
+/* ONNX defines Softmax by a graph whose values have its dtype, so in float16 the exponentials and
+ * their sum are rounded. The sum is at least 1, and is scaled meanwhile, lest it overflow. */
+#define HALF_SUM_SCALE 0x1p-14
+
 static void softmax_line(const plait_run *run, plait_wide *line, int64_t length) {
+    bool rounds = run->inputs[0]->dtype == PLAIT_F16;
     shift_line(line, length);
+    if (rounds)
+        plait_wide_round(PLAIT_F16, line + length, length);
     double sum = 0;
     for (int64_t i = 0; i < length; i++)
         sum += line[length + i].f;
+    if (rounds)
+        sum = plait_f16_to_float(plait_f16_from(sum * HALF_SUM_SCALE)) / HALF_SUM_SCALE;
     for (int64_t i = 0; i < length; i++)
         line[i].f = line[length + i].f / sum;
 }
@@ -82,6 +91,13 @@ static plait_status hardmax_run(const plait_run *run) {
     return map_lines(run, run->outputs[0], axis_attr(run), hardmax_line);
 }
 
+static plait_value *half_softmax(plait_builder b, plait_value *powers, plait_value *axes) {
+    plait_value *scale = number_like(b, powers, HALF_SUM_SCALE);
+    powers = widened(b, cast_to(b, powers, PLAIT_F16));
+    plait_value *sum = MAKE(Mul, MAKE(ReduceSum, powers, axes), scale);
+    return MAKE(Div, powers, MAKE(Div, widened(b, cast_to(b, sum, PLAIT_F16)), scale));
+}
+
 static plait_status softmax_expand(plait_node *node, plait_value **results) {
     if (!plait_output_type(node, 0)->dtype)
         return PLAIT_DECLINED;
@@ -90,6 +106,8 @@ static plait_status softmax_expand(plait_node *node, plait_value **results) {
     plait_value *x = widened(b, host->node_input(node, 0));
     plait_value *shifted = MAKE(Sub, x, MAKE(ReduceMax, x, axes));
     plait_value *powers = MAKE(Exp, shifted);
+    if (plait_is_op(node, "Softmax") && plait_output_type(node, 0)->dtype == PLAIT_F16)
+        return give(b, results, 0, half_softmax(b, powers, axes));
     if (plait_is_op(node, "Softmax"))
         return give(b, results, 0,
                     MAKE(Mul, powers, MAKE(Reciprocal, MAKE(ReduceSum, powers, axes))));

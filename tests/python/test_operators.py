@@ -130,7 +130,10 @@ def test_pools(seed: int) -> None:
     x = normal(2, 3, *(r.randint(7, 10) for _ in kernel))
     attrs = f"kernel_shape={kernel}, {window(r, kernel)}"
     attrs += "" if "auto_pad" in attrs else f", ceil_mode={r.randint(0, 1)}"
-    like_oracle(f"y = AveragePool<{attrs}, count_include_pad={r.randint(0, 1)}>(x)", x)
+    counts_pads = r.randint(0, 1) and "ceil_mode=1" not in attrs
+    like_oracle(f"y = AveragePool<{attrs}, count_include_pad={counts_pads:d}>(x)", x)
+    plain = f"kernel_shape={kernel}, strides={kernel}, pads={[1] * 2 * len(kernel)}, ceil_mode=1"
+    like_oracle(f"y = AveragePool<{plain}, count_include_pad=1>(x)", x)
     like_oracle(f"y = MaxPool<{attrs}>(x)", x)
     like_oracle(f"m, i = MaxPool<{attrs}, storage_order={seed % 2}>(x)  y = Cast<to=1>(i)", x)
 

@@ -47,7 +47,7 @@ static plait_status gather_sizes(const plait_shape *call) {
     const plait_type *indices = call->inputs[1];
     plait_type *out = call->outputs[0];
     int32_t picked;
-    PLAIT_TRY(plait_share_dtype(call, 0, 1, PLAIT_COMPUTABLE_SET));
+    PLAIT_TRY(plait_share_dtype(call, 0, 1, PLAIT_ANY_SET));
     PLAIT_TRY(plait_need_dtype(call, 1, PLAIT_INDEX_SET));
     PLAIT_TRY(need_axis_attr(call, &picked));
     if (data->rank < 0 || indices->rank < 0)
@@ -106,7 +106,7 @@ static plait_status gather_run(const plait_run *run) {
 /* ---- GatherElements */
 
 static plait_status gather_elements_shape(const plait_shape *call) {
-    PLAIT_TRY(plait_share_dtype(call, 0, 1, PLAIT_COMPUTABLE_SET));
+    PLAIT_TRY(plait_share_dtype(call, 0, 1, PLAIT_ANY_SET));
     plait_copy_shape(call->outputs[0], call->inputs[1]);
     return need_element_indices(call);
 }
@@ -148,7 +148,7 @@ static plait_status gather_nd_shape(const plait_shape *call) {
     int64_t batch_rank = plait_attr_int(call->node, "batch_dims");
     if (batch_rank < 0 || batch_rank >= PLAIT_MAX_RANK)
         return PLAIT_FAIL("batch_dims is %" PRId64 ", which is out of range", batch_rank);
-    PLAIT_TRY(plait_share_dtype(call, 0, 1, PLAIT_COMPUTABLE_SET));
+    PLAIT_TRY(plait_share_dtype(call, 0, 1, PLAIT_ANY_SET));
     PLAIT_TRY(plait_need_rank(call, 0, (int32_t)batch_rank + 1, PLAIT_MAX_RANK));
     PLAIT_TRY(picked_by_tuples(call, batch_rank, call->outputs[0]));
     for (int32_t axis = 0; axis < batch_rank; axis++)

@@ -20,7 +20,7 @@ static plait_status shape_shape(const plait_shape *call) {
     const plait_type *in = call->inputs[0];
     plait_type *out = call->outputs[0];
     out->dtype = PLAIT_I64;
-    PLAIT_TRY(plait_need_dtype(call, 0, PLAIT_COMPUTABLE_SET));
+    PLAIT_TRY(plait_need_dtype(call, 0, PLAIT_ANY_SET));
     PLAIT_TRY(plait_set_rank(out, 1));
     if (in->rank < 0)
         return PLAIT_OK;
@@ -49,7 +49,7 @@ static plait_status size_shape(const plait_shape *call) {
         out->n_contents = 1;
         out->contents[0] = plait_dim_product(call->graph, in, 0, in->rank);
     }
-    return plait_need_dtype(call, 0, PLAIT_COMPUTABLE_SET);
+    return plait_need_dtype(call, 0, PLAIT_ANY_SET);
 }
 
 static plait_status size_run(const plait_run *run) {
@@ -181,7 +181,7 @@ static plait_status one_hot_shape(const plait_shape *call) {
     PLAIT_TRY(plait_need_dtype(call, INDICES, PLAIT_NUMBER_SET));
     PLAIT_TRY(plait_need_dtype(call, DEPTH, PLAIT_NUMBER_SET));
     PLAIT_TRY(plait_need_scalar(call, DEPTH));
-    PLAIT_TRY(plait_share_dtype(call, VALUES, VALUES + 1, PLAIT_COMPUTABLE_SET));
+    PLAIT_TRY(plait_share_dtype(call, VALUES, VALUES + 1, PLAIT_ANY_SET));
     PLAIT_TRY(plait_need_rank(call, VALUES, 1, 1));
     if (plait_dim_differs(dim_of(call->inputs[VALUES], 0), 2))
         return PLAIT_FAIL("values is %s, but must have two elements",

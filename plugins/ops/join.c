@@ -20,7 +20,7 @@ static plait_status concat_shape(const plait_shape *call) {
         if (call->inputs[i]->rank >= 0)
             ranked = i;
     }
-    PLAIT_TRY(plait_share_dtype(call, 0, call->n_inputs, PLAIT_COMPUTABLE_SET));
+    PLAIT_TRY(plait_share_dtype(call, 0, call->n_inputs, PLAIT_ANY_SET));
     if (ranked < 0)
         return PLAIT_OK;
     int32_t joined;
@@ -106,7 +106,7 @@ static plait_status copy_or_clear(const void *unused, const plait_tensor *to,
     if (from)
         plait_copy(to, from);
     else
-        fill(to, &(uint64_t){0});
+        fill_blank(to);
     return PLAIT_OK;
 }
 
@@ -151,7 +151,7 @@ static plait_status pad_shape(const plait_shape *call) {
     const plait_type *value = plait_shape_input(call, PAD_VALUE);
     plait_sizes pads, axes;
     PLAIT_TRY(need_choice(call->node, "mode", PLAIT_PAD_MODES));
-    PLAIT_TRY(keep_shape(call, PLAIT_COMPUTABLE_SET));
+    PLAIT_TRY(keep_shape(call, PLAIT_ANY_SET));
     PLAIT_TRY(plait_need_scalar(call, PAD_VALUE));
     if (value && value->dtype && out->dtype && value->dtype != out->dtype)
         return plait_conflict(call, 0, PAD_VALUE, "differ in dtype");
@@ -222,7 +222,7 @@ static plait_status tile_shape(const plait_shape *call) {
     plait_graph *graph = call->graph;
     const plait_type *in = call->inputs[0];
     plait_type *out = call->outputs[0];
-    PLAIT_TRY(plait_share_dtype(call, 0, 1, PLAIT_COMPUTABLE_SET));
+    PLAIT_TRY(plait_share_dtype(call, 0, 1, PLAIT_ANY_SET));
     PLAIT_TRY(read_shape(call, 1, out));
     if (out->rank < 0)
         return plait_set_rank(out, in->rank);

@@ -1,4 +1,4 @@
-/* Comparisons, logic, bits, selection and casts. */
+/* Comparisons, logic, bits and selection. */
 #include <math.h>
 
 #include "plugins/ops/shared/gradients.h"
@@ -21,8 +21,30 @@ static plait_status comparison_shape(const plait_shape *call) {
     return test_shape(call, PLAIT_COMPUTABLE_SET);
 }
 
+static plait_status equal_shape(const plait_shape *call) {
+    return test_shape(call, PLAIT_COMPUTABLE_SET | PLAIT_STRING_SET);
+}
+
+static plait_status equal_expand(plait_node *node, plait_value **results) {
+    plait_builder b = plait_builder_at(node);
+    plait_value *x = host->node_input(node, 0), *y = host->node_input(node, 1);
+    if (dtype_of(x) != PLAIT_STRING)
+        return PLAIT_DECLINED;
+    return give(b, results, 0, PLAIT_BUILD(b, "plait.StringEqual", NULL, x, y));
+}
+
 static plait_status float_test_shape(const plait_shape *call) {
-    return test_shape(call, PLAIT_FLOAT_SET);
+    return test_shape(call, PLAIT_FLOAT_SET | PLAIT_NARROW_SET);
+}
+
+static plait_status float_test_expand(plait_node *node, plait_value **results) {
+    plait_builder b = plait_builder_at(node);
+    plait_value *x = host->node_input(node, 0);
+    if (!plait_is_narrow(dtype_of(x)))
+        return PLAIT_DECLINED;
+    return give(b, results, 0,
+                PLAIT_BUILD(b, host->node_op(node)->name, host->node_attrs(node),
+                            cast_to(b, x, PLAIT_F32)));
 }
 
 static void comparison_reverse(const plait_reverse *call) {
@@ -98,7 +120,7 @@ static plait_status shift(const plait_node *node, plait_expr *expr) {
 
 static plait_status where_shape(const plait_shape *call) {
     PLAIT_TRY(plait_need_dtype(call, 0, PLAIT_BOOL_SET));
-    PLAIT_TRY(plait_share_dtype(call, 1, 3, PLAIT_COMPUTABLE_SET));
+    PLAIT_TRY(plait_share_dtype(call, 1, 3, PLAIT_ANY_SET));
     PLAIT_TRY(plait_broadcast_inputs(call));
     compute_contents(call);
     return PLAIT_OK;
@@ -116,79 +138,38 @@ static plait_status where(const plait_node *node, plait_expr *expr) {
     return plait_term_result(node, plait_term_apply(PLAIT_PRIM_SELECT, operands));
 }
 
-/* ---- Casts */
-
-static plait_status cast_shape(const plait_shape *call) {
-    PLAIT_TRY(keep_shape(call, PLAIT_COMPUTABLE_SET));
-    PLAIT_TRY(need_dtype_attr(call->node, "to", &call->outputs[0]->dtype));
-    compute_contents(call);
-    return PLAIT_OK;
-}
-
-static plait_status cast(const plait_node *node, plait_expr *expr) {
-    return plait_term_result(node, plait_term_raw_input(node, expr, 0));
-}
-
-static plait_status cast_like_upgrade(plait_graph *graph, const plait_node_spec *old, int32_t opset,
-                                      plait_value **results) {
-    if (old->n_inputs != 2 || old->n_outputs != 1 || !dtype_of(old->inputs[1]))
+/* What no expression can hold is picked by its position among the elements of both sides. */
+static plait_status where_expand(plait_node *node, plait_value **results) {
+    plait_builder b = plait_builder_at(node);
+    plait_value *x = host->node_input(node, 1), *y = host->node_input(node, 2);
+    if (!dtype_of(x) || plait_is_computable(dtype_of(x)))
         return PLAIT_DECLINED;
-    plait_builder b = {graph, old->origin, old->name};
-    const plait_attr *attrs = PLAIT_ATTRS(PLAIT_INT("to", dtype_of(old->inputs[1])));
-    results[0] = PLAIT_BUILD(b, "Cast", attrs, old->inputs[0]);
-    return host->graph_status(graph);
+    plait_value *picked = MAKE(Where, host->node_input(node, 0), positions_in(b, x),
+                               MAKE(Add, positions_in(b, y), MAKE(Size, x)));
+    plait_value *all = JOIN(MAKE(Reshape, x, INTS(-1)), MAKE(Reshape, y, INTS(-1)));
+    return give(b, results, 0, MAKE(Gather, all, picked));
 }
 
-static plait_status cast_like_shape(const plait_shape *call) {
-    PLAIT_TRY(keep_shape(call, PLAIT_COMPUTABLE_SET));
-    call->outputs[0]->dtype = call->inputs[1]->dtype;
-    return PLAIT_OK;
-}
-
-static plait_status cast_like_expand(plait_node *node, plait_value **results) {
-    if (!plait_output_type(node, 0)->dtype)
-        return PLAIT_DECLINED;
-    return give(plait_builder_at(node), results, 0, host->node_input(node, 0));
-}
-
-static plait_status bit_cast_shape(const plait_shape *call) {
-    plait_dtype from = call->inputs[0]->dtype;
-    plait_dtype *to = &call->outputs[0]->dtype;
-    PLAIT_TRY(keep_shape(call, PLAIT_COMPUTABLE_SET));
-    PLAIT_TRY(need_dtype_attr(call->node, "to", to));
-    if (from &&
-        (plait_dtype_bytes(from) != plait_dtype_bytes(*to) || (*to == PLAIT_BOOL && from != *to)))
-        return PLAIT_FAIL("the bits of %s do not make a %s", plait_dtype_name(from),
-                          plait_dtype_name(*to));
-    return PLAIT_OK;
-}
-
-static plait_status bit_cast_run(const plait_run *run) {
-    plait_tensor bits = *run->inputs[0];
-    bits.dtype = run->outputs[0]->dtype;
-    plait_copy(run->outputs[0], &bits);
-    return PLAIT_OK;
-}
-
-#define COMPARISON(name, ...)                                                                      \
+#define COMPARISON(name, function)                                                                 \
     PLAIT_OP(name, 2, 2, .shape = comparison_shape, .reverse = comparison_reverse,                 \
-             .expr = __VA_ARGS__)
+             .expr = (function))
 #define CONNECTIVE(name, rule, function)                                                           \
     PLAIT_OP(name, 2, 2, .flags = PLAIT_OP_COMMUTATIVE, .shape = (rule),                           \
              .reverse = reverse_dtypes, .expr = (function))
-/* These concern only 8-bit floats. */
-#define FLOAT8_ATTRS PLAIT_INT("saturate", 1), PLAIT_STRING("round_mode", "up")
 
 const plait_op logic_ops[] = {
-    COMPARISON("Equal", equal, .flags = PLAIT_OP_COMMUTATIVE),
+    PLAIT_OP("Equal", 2, 2, .flags = PLAIT_OP_COMMUTATIVE, .shape = equal_shape,
+             .reverse = comparison_reverse, .expr = equal, .expand = equal_expand),
     COMPARISON("Less", less),
     COMPARISON("LessOrEqual", less_or_equal),
     COMPARISON("Greater", greater),
     COMPARISON("GreaterOrEqual", greater_or_equal),
-    PLAIT_OP("IsNaN", 1, 1, .shape = float_test_shape, .reverse = reverse_shape, .expr = is_nan),
+    PLAIT_OP("IsNaN", 1, 1, .shape = float_test_shape, .reverse = reverse_shape, .expr = is_nan,
+             .expand = float_test_expand),
     PLAIT_OP("IsInf", 1, 1,
              .attrs = PLAIT_ATTRS(PLAIT_INT("detect_negative", 1), PLAIT_INT("detect_positive", 1)),
-             .shape = float_test_shape, .reverse = reverse_shape, .expr = is_inf),
+             .shape = float_test_shape, .reverse = reverse_shape, .expr = is_inf,
+             .expand = float_test_expand),
     CONNECTIVE("And", bool_shape, both),
     CONNECTIVE("Or", bool_shape, either),
     CONNECTIVE("Xor", bool_shape, differ),
@@ -199,13 +180,7 @@ const plait_op logic_ops[] = {
     PLAIT_OP("BitwiseNot", 1, 1, .shape = bits_shape, .reverse = reverse_type, .expr = invert),
     PLAIT_OP("BitShift", 2, 2, .attrs = PLAIT_ATTRS(PLAIT_REQUIRED(STRING, "direction")),
              .shape = shift_shape, .reverse = reverse_dtypes, .expr = shift),
-    PLAIT_OP("Where", 3, 3, .shape = where_shape, .reverse = where_reverse, .expr = where),
-    PLAIT_OP("Cast", 1, 1, .attrs = PLAIT_ATTRS(PLAIT_REQUIRED(INT, "to"), FLOAT8_ATTRS),
-             .shape = cast_shape, .reverse = reverse_shape, .expr = cast),
-    PLAIT_OP("CastLike", 2, 2, .attrs = PLAIT_ATTRS(FLOAT8_ATTRS), .upgrade = cast_like_upgrade,
-             .shape = cast_like_shape, .reverse = reverse_shape, .expand = cast_like_expand),
-    PLAIT_OP("BitCast", 1, 1, .attrs = PLAIT_ATTRS(PLAIT_REQUIRED(INT, "to")),
-             .shape = bit_cast_shape, .reverse = reverse_shape, .run = bit_cast_run,
-             .gradient = no_gradient),
+    PLAIT_OP("Where", 3, 3, .shape = where_shape, .reverse = where_reverse, .expr = where,
+             .expand = where_expand),
     {0},
 };

@@ -12,7 +12,7 @@ static bool interprets(const plait_op *op) {
 
 static plait_status accept(plait_claim *claim) {
     const plait_op *op = host->node_op(claim->node);
-    if (!plait_has_plain_form(op))
+    if (!plait_has_plain_form(claim->node))
         return PLAIT_DECLINED;
     bool any_strides = op->flags & PLAIT_OP_ANY_STRIDES;
     for (int32_t i = 0; i < host->node_input_count(claim->node); i++) {
@@ -90,6 +90,7 @@ static const plait_provider provider = {
 /* Each is the table at the end of the file of that name. */
 // clang-format off
 #define FAMILIES(X) \
+    X(cast) X(ngrams) X(regex) X(strings) \
     X(activation) X(arithmetic) X(attention) X(backward) X(channel_norm) X(control) X(convolution) \
     X(integer_matmul) X(quantise) \
     X(loop) X(loop_scan) X(optional) X(recurrent) X(sequence) \

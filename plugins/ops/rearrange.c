@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "plugins/ops/shared/gradients.h"
+#include "plugins/ops/shared/lines.h"
 #include "sdk/op/rules.h"
 
 /* ---- DepthToSpace and SpaceToDepth */
@@ -18,7 +19,7 @@ static plait_status blocks_shape(const plait_shape *call) {
         return PLAIT_FAIL("blocksize is %" PRId64 ", which is out of range", block);
     PLAIT_TRY(need_choice(call->node, "mode", BLOCK_ORDERS));
     PLAIT_TRY(plait_need_rank(call, 0, 4, 4));
-    PLAIT_TRY(keep_shape(call, PLAIT_COMPUTABLE_SET));
+    PLAIT_TRY(keep_shape(call, PLAIT_ANY_SET));
     learn_rank(out, 4);
     for (int32_t axis = 1; axis < 4; axis++) {
         int64_t factor = axis == 1 ? block * block : block;
@@ -64,7 +65,7 @@ static plait_status triangle_shape(const plait_shape *call) {
     PLAIT_TRY(plait_need_rank(call, 0, 2, PLAIT_MAX_RANK));
     PLAIT_TRY(plait_need_dtype(call, 1, PLAIT_INDEX_SET));
     PLAIT_TRY(plait_need_scalar(call, 1));
-    return keep_shape(call, PLAIT_COMPUTABLE_SET);
+    return keep_shape(call, PLAIT_ANY_SET);
 }
 
 static plait_status triangle_run(const plait_run *run) {
@@ -76,8 +77,10 @@ static plait_status triangle_run(const plait_run *run) {
     plait_copy(out, run->inputs[0]);
     for (int64_t row = 0; row < plait_tensor_span(out, 0, out->rank - 1); row++) {
         int64_t edge = PLAIT_MAX(0, PLAIT_MIN(row % rows + diagonal + !upper, columns));
-        memset(plait_element(out, row * columns + (upper ? 0 : edge)), 0,
-               (upper ? edge : columns - edge) * plait_dtype_bytes(out->dtype));
+        plait_tensor cut =
+            plait_tensor_make(out->dtype, 1, &(int64_t){upper ? edge : columns - edge},
+                              plait_element(out, row * columns + (upper ? 0 : edge)));
+        fill_blank(&cut);
     }
     return PLAIT_OK;
 }

@@ -10,7 +10,7 @@
 static plait_status keep_elements(const plait_shape *call) {
     const plait_type *in = call->inputs[0];
     plait_type *out = call->outputs[0];
-    PLAIT_TRY(plait_share_dtype(call, 0, 1, PLAIT_COMPUTABLE_SET));
+    PLAIT_TRY(plait_share_dtype(call, 0, 1, PLAIT_ANY_SET));
     if (in->n_contents >= 0 && contents_room(out) == in->n_contents) {
         out->n_contents = in->n_contents;
         memcpy(out->contents, in->contents, sizeof out->contents);
@@ -186,7 +186,7 @@ static plait_status transpose_shape(const plait_shape *call) {
     const plait_type *in = call->inputs[0];
     plait_type *out = call->outputs[0];
     plait_ints perm = plait_attr_ints(call->node, "perm");
-    PLAIT_TRY(plait_share_dtype(call, 0, 1, PLAIT_COMPUTABLE_SET));
+    PLAIT_TRY(plait_share_dtype(call, 0, 1, PLAIT_ANY_SET));
     PLAIT_TRY(plait_set_rank(out, perm.count ? perm.count : in->rank));
     PLAIT_TRY(plait_need_rank(call, 0, out->rank, out->rank));
     uint32_t seen = 0;
@@ -230,7 +230,7 @@ GRADIENT(transpose_gradient) {
 
 static plait_status expand_shape(const plait_shape *call) {
     plait_type wanted = PLAIT_UNKNOWN_TYPE;
-    PLAIT_TRY(keep_shape(call, PLAIT_COMPUTABLE_SET));
+    PLAIT_TRY(keep_shape(call, PLAIT_ANY_SET));
     PLAIT_TRY(read_shape(call, 1, &wanted));
     wanted.dtype = call->inputs[0]->dtype;
     if (!plait_broadcast_shapes(call->graph, call->outputs[0], &wanted))

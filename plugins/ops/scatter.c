@@ -41,7 +41,8 @@ static void update(const plait_run *run, int32_t prim, int64_t offset, int64_t f
 static plait_status scatter_shape(const plait_shape *call, const plait_type *picked) {
     const plait_type *data = call->inputs[DATA], *updates = call->inputs[UPDATES];
     PLAIT_TRY(need_choice(call->node, "reduction", REDUCTIONS));
-    PLAIT_TRY(keep_shape(call, PLAIT_COMPUTABLE_SET));
+    PLAIT_TRY(keep_shape(call, combining_prim(call->node) == REPLACE ? PLAIT_ANY_SET
+                                                                     : PLAIT_COMPUTABLE_SET));
     if (data->dtype && updates->dtype && data->dtype != updates->dtype)
         return plait_conflict(call, DATA, UPDATES, "differ in dtype");
     if (picked->rank < 0 || updates->rank < 0)

@@ -136,18 +136,23 @@ static plait_status non_zero_shape(const plait_shape *call) {
     PLAIT_TRY(plait_set_rank(out, 2));
     if (call->inputs[0]->rank >= 0)
         out->dims[0] = call->inputs[0]->rank;
-    return plait_need_dtype(call, 0, PLAIT_COMPUTABLE_SET);
+    return plait_need_dtype(call, 0, PLAIT_ANY_SET);
+}
+
+static bool is_blank(const plait_tensor *x, int64_t index) {
+    return x->dtype == PLAIT_STRING ? !*((const char *const *)x->data)[index]
+                                    : plait_load_double(x->dtype, x->data, index) == 0;
 }
 
 static plait_status non_zero_run(const plait_run *run) {
     const plait_tensor *x = run->inputs[0];
     int64_t count = plait_tensor_count(x), found = 0;
     for (int64_t i = 0; i < count; i++)
-        found += plait_load_double(x->dtype, x->data, i) != 0;
+        found += !is_blank(x, i);
     PLAIT_TRY(run->allocate_output(run, 0, 2, (int64_t[]){x->rank, found}));
     int64_t *coordinates = run->outputs[0]->data;
     for (int64_t i = 0, column = 0; i < count; i++) {
-        if (plait_load_double(x->dtype, x->data, i) == 0)
+        if (is_blank(x, i))
             continue;
         for (int64_t axis = x->rank - 1, rest = i; axis >= 0; rest /= x->dims[axis--])
             coordinates[axis * found + column] = rest % x->dims[axis];
@@ -158,7 +163,7 @@ static plait_status non_zero_run(const plait_run *run) {
 
 static plait_status compress_shape(const plait_shape *call) {
     int32_t axis;
-    PLAIT_TRY(keep_shape(call, PLAIT_COMPUTABLE_SET));
+    PLAIT_TRY(keep_shape(call, PLAIT_ANY_SET));
     PLAIT_TRY(plait_need_dtype(call, 1, PLAIT_BOOL_SET));
     PLAIT_TRY(plait_need_rank(call, 1, 1, 1));
     if (!plait_attr_of(call->node, "axis"))

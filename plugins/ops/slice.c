@@ -61,7 +61,7 @@ static range slice_range(plait_graph *graph, const plait_sizes *lists, int32_t i
 
 static plait_status slice_shape(const plait_shape *call) {
     plait_type *out = call->outputs[0];
-    PLAIT_TRY(keep_shape(call, PLAIT_COMPUTABLE_SET));
+    PLAIT_TRY(keep_shape(call, PLAIT_ANY_SET));
     plait_sizes lists[STEPS + 1];
     bool counted = true;
     for (int32_t index = STARTS; index <= STEPS; index++) {
@@ -207,7 +207,7 @@ static plait_status split_shape(const plait_shape *call) {
     plait_graph *graph = call->graph;
     const plait_type *in = call->inputs[0];
     int32_t axis;
-    PLAIT_TRY(plait_need_dtype(call, 0, PLAIT_COMPUTABLE_SET));
+    PLAIT_TRY(plait_need_dtype(call, 0, PLAIT_ANY_SET));
     PLAIT_TRY(need_axis_attr(call, &axis));
     PLAIT_TRY(check_split(call));
     plait_dim total = 0;

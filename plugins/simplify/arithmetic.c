@@ -86,6 +86,8 @@ plait_status double_negation(simplifier *s, plait_node *node) {
 /* Not integers to floats: a later cast to an integer would saturate instead of wrapping. */
 static bool widens(plait_dtype from, plait_dtype to) {
     bool is_larger = plait_dtype_bytes(to) > plait_dtype_bytes(from);
+    if (!plait_is_computable(to))
+        return false;
     if (plait_is_float(from))
         return plait_is_float(to) && is_larger;
     if (plait_is_signed(from))

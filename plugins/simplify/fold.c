@@ -1,5 +1,6 @@
 /* Constant folding, within a budget of memory and one of arithmetic. */
 #include "plugins/simplify/rules.h"
+#include "sdk/base/deep.h"
 #include "sdk/op/plain.h"
 
 /* A larger broadcast is better left a view, which reads the same few numbers over and over. */
@@ -79,6 +80,12 @@ static plait_status allocate_output(const plait_run *run, int32_t index, int32_t
     return output->data ? PLAIT_OK : PLAIT_FAILED;
 }
 
+static void *keep(const plait_run *run, size_t bytes) {
+    folding *f = (folding *)run;
+    f->bytes_left -= (int64_t)bytes;
+    return f->bytes_left < 0 ? NULL : plait_arena_allocate(f->arena, bytes, 1);
+}
+
 static bool never_cancelled(const plait_run *run) {
     return false;
 }
@@ -147,7 +154,12 @@ static plait_status evaluate(simplifier *s, folding *f) {
         if (input && !inputs[i])
             return PLAIT_FAILED;
     }
-    return plait_plain_run(&f->run);
+    PLAIT_TRY(plait_plain_run(&f->run));
+    /* A string that is repeated is stored each time. */
+    for (int32_t i = 0; i < f->run.n_outputs; i++)
+        if (f->run.outputs[i]->dtype == PLAIT_STRING)
+            f->bytes_left -= (int64_t)plait_deep_bytes(f->run.outputs[i]);
+    return f->bytes_left < 0 ? PLAIT_DECLINED : PLAIT_OK;
 }
 
 static plait_status adopt_outputs(simplifier *s, plait_node *node, const folding *f) {
@@ -157,8 +169,12 @@ static plait_status adopt_outputs(simplifier *s, plait_node *node, const folding
     for (int32_t i = 0; i < f->run.n_outputs; i++) {
         if (!plait_is_used(host->node_output(node, i)))
             continue;
-        results[i] = host->graph_add_constant(s->graph, NULL, f->run.outputs[i], PLAIT_DATA_ADOPT);
-        f->run.outputs[i]->data = NULL;
+        plait_tensor *output = f->run.outputs[i];
+        bool is_deep = output->dtype == PLAIT_STRING;
+        results[i] = host->graph_add_constant(s->graph, NULL, output,
+                                              is_deep ? PLAIT_DATA_COPY : PLAIT_DATA_ADOPT);
+        if (!is_deep)
+            output->data = NULL;
     }
     s->fold_bytes = f->bytes_left;
     PLAIT_TRY(finish(s, node, results));
@@ -168,11 +184,12 @@ static plait_status adopt_outputs(simplifier *s, plait_node *node, const folding
 }
 
 /* A pure node that reads only constants. One that fails, say on an index out of range, is left for
- * the run to report, if it ever gets there. A CSR matrix is not written out. */
+ * the run to report, if it ever gets there. A CSR matrix is not written out, and a list is no
+ * constant. */
 plait_status fold(simplifier *s, plait_node *node) {
-    if (!reads_only_constants(node) || !plait_has_plain_form(host->node_op(node)) ||
-        plait_output_type(node, 0)->kind != PLAIT_TENSOR || is_large_broadcast(node) ||
-        plait_output_type(node, 0)->storage == PLAIT_CSR)
+    const plait_type *result = plait_output_type(node, 0);
+    if (!reads_only_constants(node) || !plait_has_plain_form(node) || is_large_broadcast(node) ||
+        result->storage == PLAIT_CSR || result->dtype == PLAIT_LIST)
         return PLAIT_DECLINED;
     PLAIT_SCOPED_ARENA(arena);
     folding f = {.run = {.size = sizeof f.run,
@@ -181,7 +198,8 @@ plait_status fold(simplifier *s, plait_node *node) {
                          .n_outputs = host->node_output_count(node),
                          .threads = host->thread_count(),
                          .cancelled = never_cancelled,
-                         .allocate_output = allocate_output},
+                         .allocate_output = allocate_output,
+                         .keep = keep},
                  .arena = &arena,
                  .free_elements = elements_freed(node),
                  .bytes_left = s->fold_bytes};

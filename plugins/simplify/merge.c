@@ -30,7 +30,7 @@ static plait_status identify(simplifier *s, plait_value *value, uint64_t *identi
         return PLAIT_OK;
     const plait_type *type = host->value_type(value);
     size_t length = element_count(type) * plait_dtype_bytes(type->dtype);
-    if (length > SMALL_BYTES)
+    if (length > SMALL_BYTES || plait_is_pointer(type->dtype))
         return PLAIT_OK;
     const plait_tensor *tensor = host->value_constant(value);
     void **first = tensor ? small_slot(s, &s->constants, type, tensor->data, length) : NULL;

@@ -9,7 +9,7 @@ plait_status expansion(simplifier *s, plait_node *node) {
     const plait_op *op = host->node_op(node);
     bool waits = s->awaits_gradients && op->gradient;
     waits |= host->node_phase(node) == PLAIT_UPDATE;
-    if (!op->expand || plait_has_plain_form(op) || waits || !may_rewrite(s, node))
+    if (!op->expand || plait_has_plain_form(node) || waits || !may_rewrite(s, node))
         return PLAIT_DECLINED;
     plait_value **results = PLAIT_NEW(s->arena, plait_value *, host->node_output_count(node));
     PLAIT_TRY(results ? op->expand(node, results) : PLAIT_FAILED);

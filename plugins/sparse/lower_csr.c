@@ -29,7 +29,7 @@ static plait_status take_outputs(plait_node *node, plait_value **results) {
                      .outputs = outputs};
     for (int32_t i = 0; i < run.n_outputs; i++)
         results[i] = host->node_output(node, i);
-    if (!reads_only_constants(node) || !plait_has_plain_form(host->node_op(node)))
+    if (!reads_only_constants(node) || !plait_has_plain_form(node))
         return PLAIT_OK;
     for (int32_t i = 0; i < run.n_inputs; i++)
         if (!(inputs[i] = host->value_constant(host->node_input(node, i))))

@@ -31,7 +31,9 @@ static bool is_transparent(const plait_node *node) {
 
 plait_role plait_role_of(const plait_fusion_rules *rules, const plait_node *node) {
     plait_reduction reduction;
-    if (host->node_input_count(node) > rules->most_inputs)
+    const plait_type *result = plait_output_type(node, 0);
+    if (host->node_input_count(node) > rules->most_inputs || !result ||
+        !plait_is_computable(result->dtype))
         return PLAIT_ROLE_NONE;
     if (plait_is_pointwise(node))
         return PLAIT_ROLE_POINTWISE;

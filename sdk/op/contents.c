@@ -8,7 +8,8 @@
 enum { MOST_OPERANDS = PLAIT_MAX_CONTENTS };
 
 int32_t contents_room(const plait_type *type) {
-    if (!plait_type_is_fixed(type) || plait_is_float(type->dtype))
+    if (!plait_type_is_fixed(type) || plait_is_float(type->dtype) ||
+        !plait_is_computable(type->dtype))
         return -1;
     int64_t span = 1;
     for (int32_t axis = 0; axis < type->rank; axis++) {

@@ -73,7 +73,7 @@ static bool operates_on(int32_t prim, plait_dtype dtype) {
 
 static bool is_sound(const plait_node *node, const plait_instr *instrs, int32_t position) {
     plait_instr instr = instrs[position];
-    if (instr.prim < 0 || instr.prim > PLAIT_PRIM_ATANH || !plait_dtype_bytes(instr.dtype))
+    if (instr.prim < 0 || instr.prim > PLAIT_PRIM_ATANH || !plait_is_computable(instr.dtype))
         return false;
     plait_dtype operands[3] = {0};
     int32_t arity = plait_prim_arity(instr.prim);
@@ -96,18 +96,18 @@ static bool is_sound(const plait_node *node, const plait_instr *instrs, int32_t 
            instr.dtype == (compares(instr.prim) ? PLAIT_BOOL : operands[0]);
 }
 
-static bool knows_dtypes(const plait_node *node) {
+static bool is_computable(const plait_node *node) {
     for (int32_t i = 0; i < host->node_input_count(node); i++) {
         const plait_type *input = plait_input_type(node, i);
-        if (input && !input->dtype)
+        if (input && !plait_is_computable(input->dtype))
             return false;
     }
-    return plait_output_type(node, 0)->dtype != PLAIT_DTYPE_UNKNOWN;
+    return plait_is_computable(plait_output_type(node, 0)->dtype);
 }
 
 plait_status plait_node_expr(plait_arena *arena, const plait_node *node, plait_expr *expr) {
     const plait_op *op = host->node_op(node);
-    if (!op->expr || !knows_dtypes(node))
+    if (!op->expr || !is_computable(node))
         return PLAIT_DECLINED;
     int32_t capacity = PLAIT_EXPR_CAPACITY(host->node_input_count(node));
     plait_instr *instrs = PLAIT_NEW(arena, plait_instr, capacity);

@@ -5,8 +5,18 @@
 #include "sdk/op/expr.h"
 #include "sdk/op/wide.h"
 
-bool plait_has_plain_form(const plait_op *op) {
-    return op->run || op->expr || op->view;
+static bool is_only_stored(const plait_type *type) {
+    return type && type->dtype && !plait_is_computable(type->dtype);
+}
+
+bool plait_has_plain_form(const plait_node *node) {
+    const plait_op *op = host->node_op(node);
+    if (op->run || !op->expr)
+        return op->run || op->view;
+    for (int32_t i = 0; i < host->node_input_count(node); i++)
+        if (is_only_stored(plait_input_type(node, i)))
+            return false;
+    return !is_only_stored(plait_output_type(node, 0));
 }
 
 static plait_status run_expression(const plait_run *run) {
@@ -52,7 +62,7 @@ static bool has_work(const plait_run *run) {
 
 plait_status plait_plain_run(const plait_run *run) {
     const plait_op *op = host->node_op(run->node);
-    if (!plait_has_plain_form(op))
+    if (!plait_has_plain_form(run->node))
         return PLAIT_DECLINED;
     if (op->flags & PLAIT_OP_SIZES_ITSELF)
         return op->run && run->allocate_output ? op->run(run) : PLAIT_DECLINED;

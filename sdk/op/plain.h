@@ -4,8 +4,9 @@
 
 #include "sdk/base/plugin.h"
 
-/* Whether the operator has a plain kernel, an expression or a view rule. */
-bool plait_has_plain_form(const plait_op *op);
+/* Whether its operator has a plain kernel, an expression that can hold its dtypes, or a view rule.
+ */
+bool plait_has_plain_form(const plait_node *node);
 
 /* Runs the first of those three that the operator has, and declines if it has none. `run` needs
  * only its node and its tensors: aligned, row-major, and with the sizes that the shape rule gave.

@@ -10,6 +10,7 @@ static const char *const not_differentiable =
     "RandomNormalLike RandomUniform RandomUniformLike "
     "DequantizeLinear DequantizePacked DynamicQuantizeLinear MatMulInteger QLinearMatMul "
     "QuantizeLinear "
+    "RegexFullMatch StringConcat StringNormalizer StringSplit TfIdfVectorizer "
     "And ArgMax ArgMin BitCast BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Ceil "
     "ConstantOfShape Equal EyeLike Floor Greater GreaterOrEqual Hardmax IsInf IsNaN Less "
     "LessOrEqual NonMaxSuppression NonZero Not Or Range Round Shape Sign Size Xor";

@@ -46,6 +46,5 @@ plait_status strike_in_graph(const plait_pass_call *call,
 plait_status accept_victim(plait_claim *claim) {
     claim->kernel = claim->plugin;
     bool is_victim = computes(claim->node, host->option(claim->plugin, "at"));
-    return is_victim && plait_has_plain_form(host->node_op(claim->node)) ? PLAIT_OK
-                                                                         : PLAIT_DECLINED;
+    return is_victim && plait_has_plain_form(claim->node) ? PLAIT_OK : PLAIT_DECLINED;
 }

@@ -22,6 +22,10 @@ plait_tensor indexed(const plait_tensor *tensor, int32_t axis, int64_t index);
 plait_tensor per_channel(const plait_tensor *vector, const plait_tensor *like);
 /* Sets every element to the one at `element`. */
 void fill(const plait_tensor *tensor, const void *element);
+/* Sets every element to zero, or to the empty string. */
+static inline void fill_blank(const plait_tensor *tensor) {
+    fill(tensor, tensor->dtype == PLAIT_STRING ? (void *)&(const char *){""} : &(uint64_t){0});
+}
 
 /* The order in which elements are ranked: that of numbers, with NaN above them all. */
 static inline bool ranks_above(plait_dtype dtype, plait_wide a, plait_wide b) {

@@ -150,7 +150,7 @@ static bool may_rewrite(plait_node *node, const char *name) {
 }
 
 static const void *graph_map_file(plait_graph *graph, const char *path, size_t *bytes) {
-    const void *start = module_map_file(module_of(graph), path, bytes);
+    const void *start = mappings_add(&module_of(graph)->files, path, bytes);
     if (!start)
         plait_prefix_error("%s", path);
     return start;

@@ -56,7 +56,7 @@ static plait_status write_weights(saving *s, plait_arena *arena,
                                   const plait_named_tensors *weights) {
     const plait_source *source = plait_model_source(s->model);
     if (!source)
-        return PLAIT_FAIL("the model was not read from a file");
+        return PLAIT_FAILED;
     plait_new_weight *table = PLAIT_NEW(arena, plait_new_weight, weights->count + 1);
     if (!table)
         return PLAIT_FAILED;

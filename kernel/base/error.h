@@ -1,4 +1,4 @@
-/* The last error of each thread, and the allocator that reports through it. */
+/* The last error of each thread. */
 #ifndef KERNEL_ERROR_H
 #define KERNEL_ERROR_H
 
@@ -6,9 +6,8 @@
 
 #include "sdk/base/plugin.h"
 
-enum { ERROR_BYTES = 4096, MEMORY_ALIGNMENT = 64 };
+enum { ERROR_BYTES = 4096 };
 
 plait_status error_set(const char *message);
-void *memory_allocate(size_t bytes);
 
 #endif

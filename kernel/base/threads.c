@@ -7,12 +7,12 @@
 #include "kernel/base/threads.h"
 
 #include <omp.h>
-#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <time.h>
+
+#include "kernel/base/manners.h"
+#include "kernel/base/quota.h"
 
 enum { SPINS_BEFORE_YIELDING = 4096 };
 
@@ -23,46 +23,15 @@ typedef struct {
 typedef struct {
     const task_batch *batches;
     int32_t n_batches;
+    budget *budget;
     counter finished;
     counter cursors[MAX_THREADS];
 } region;
 
-/* Up to two numbers from the start of a file; 0 for what is missing or is not a number. */
-static void read_numbers(const char *path, long *first, long *second) {
-    char line[64] = "";
-    FILE *file = fopen(path, "re");
-    if (file) {
-        if (!fgets(line, sizeof line, file))
-            line[0] = '\0';
-        fclose(file);
-    }
-    char *rest;
-    *first = strtol(line, &rest, 10);
-    if (second)
-        *second = strtol(rest, NULL, 10);
-}
-
 int32_t threads_available(void) {
-    long quota;
-    long period;
-    read_numbers("/sys/fs/cgroup/cpu.max", &quota, &period);
-    if (quota <= 0) {
-        read_numbers("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", &quota, NULL);
-        read_numbers("/sys/fs/cgroup/cpu/cpu.cfs_period_us", &period, NULL);
-    }
-    int64_t count = PLAIT_MIN(omp_get_num_procs(), MAX_THREADS);
-    if (quota > 0 && period > 0)
-        count = PLAIT_MIN(count, plait_ceil_div(quota, period));
-    return (int32_t)count;
-}
-
-/* A child that inherited the pool would wait forever for threads that it does not have. */
-static void drop_pool(void) {
-    omp_pause_resource_all(omp_pause_hard);
-}
-
-__attribute__((constructor)) static void watch_for_fork(void) {
-    pthread_atfork(drop_pool, NULL, NULL);
+    int64_t quota = cpu_quota();
+    int32_t processors = PLAIT_MIN(omp_get_num_procs(), MAX_THREADS);
+    return (int32_t)PLAIT_MIN(processors, quota);
 }
 
 int32_t threads_use(int32_t count) {
@@ -115,6 +84,7 @@ static int64_t work_on(region *r, const task_batch *batch, int64_t first, bool s
 
 /* A wave is a batch with those that overlap it. */
 static void work(region *r) {
+    PLAIT_MANNERS(r->budget); /* the program may use the same pool */
     const task_batch *batch = r->batches;
     const task_batch *end = batch + r->n_batches;
     for (int64_t first = 0; batch < end;) {
@@ -137,6 +107,7 @@ __attribute__((noinline)) static void open_region(const task_batch *batches, int
     region r;
     r.batches = batches;
     r.n_batches = n_batches;
+    r.budget = budget_in_use();
     atomic_init(&r.finished.value, 0);
     for (int32_t worker = 0; worker < threads; worker++)
         atomic_init(&r.cursors[worker].value, 0);

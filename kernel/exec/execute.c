@@ -63,15 +63,25 @@ static void bind_step(runner *r, const live_stage *g, live_step *s) {
 
 /* ---- Kernels */
 
+static plait_status check_wanted(const runner *r) {
+    return runner_is_cancelled(r) ? PLAIT_FAIL("the run was cancelled") : PLAIT_OK;
+}
+
+/* Worker 0 is the caller's own thread. */
+static plait_status try_task(const live_step *s, int64_t index, int32_t worker) {
+    if (worker == 0)
+        PLAIT_TRY(check_wanted(s->runner));
+    return s->step->kernel->task(&s->run, index, worker) == PLAIT_FAILED ? step_failed(s)
+                                                                         : PLAIT_OK;
+}
+
 /* The error belongs to the worker's thread, so the first one is carried over to the caller's. */
 static void run_task(void *arg, int64_t index, int32_t worker) {
     live_step *s = arg;
     runner *r = s->runner;
     if (atomic_load_explicit(&r->task_failed, memory_order_relaxed) ||
-        s->step->kernel->task(&s->run, index, worker) != PLAIT_FAILED ||
-        atomic_exchange(&r->task_failed, true))
+        try_task(s, index, worker) != PLAIT_FAILED || atomic_exchange(&r->task_failed, true))
         return;
-    step_failed(s);
     snprintf(r->task_error, ERROR_BYTES, "%s", plait_last_error());
 }
 
@@ -175,8 +185,7 @@ static int32_t run_length(const runner *r, const live_stage *g, const job *first
 }
 
 static plait_status run_jobs(runner *r, const live_stage *g, job *first, int32_t count) {
-    if (runner_is_cancelled(r))
-        return PLAIT_FAIL("the run was cancelled");
+    PLAIT_TRY(check_wanted(r));
     for (int32_t i = 0; i < count && r->plan->graph->n_updates > 0; i++)
         if (r->plan->steps.at[first[i].step].node->phase == PLAIT_UPDATE)
             PLAIT_TRY(runner_begin_updates(r));

@@ -122,13 +122,20 @@ plait_status outputs_copy(runner *r) {
     return PLAIT_OK;
 }
 
+static void hand_over(const runner *r, int32_t index) {
+    void *data = r->outputs[index].allocated;
+    *r->call->outputs[index] = laid_out(r, index, data, PLAIT_CPU);
+    if (!r->outer)
+        memory_disown(data);
+}
+
 void outputs_end(runner *r, bool succeeded) {
     for (int32_t i = 0; i < r->plan->graph->outputs.count; i++) {
         live_output *output = &r->outputs[i];
         if (is_update(r, i) && r->is_updating)
             weight_written_on(r->plan->graph->outputs.at[i].updates->weight, output->device);
         if (output->allocated && succeeded && !is_update(r, i) && r->call->outputs[i])
-            *r->call->outputs[i] = laid_out(r, i, output->allocated, PLAIT_CPU);
+            hand_over(r, i);
         else if (!r->outer)
             plait_free(output->allocated);
         output->data = output->allocated = NULL;

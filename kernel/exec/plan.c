@@ -58,6 +58,7 @@ static plait_status read_weight(slot *s, bool any_alignment) {
         return PLAIT_OK;
     w->readers += !s->is_read;
     s->is_read = true;
+    any_alignment &= !weight_is_mapped(w); /* its file may be overwritten */
     if (any_alignment && !s->data)
         s->data = weight_unaligned(w).data;
     if (any_alignment)
@@ -90,6 +91,7 @@ static plait_status twin_for(wiring *w, const step *s, int32_t input, int32_t st
 static plait_status upload(plait_plan *plan, slot *twin) {
     if (twin->data)
         return PLAIT_OK;
+    PLAIT_TRY(weight_check_file(twin->value->weight));
     plait_tensor from = weight_unaligned(twin->value->weight);
     plait_tensor to = from;
     PLAIT_TRY(block_reserve(plan->pipeline, &twin->upload, twin->device, plait_tensor_bytes(&to)));

@@ -10,14 +10,18 @@ void runner_mark_changed(runner *r, live_slot *s) {
 }
 
 bool runner_is_cancelled(const runner *r) {
+    while (r->outer)
+        r = r->outer;
     return r->call->cancelled && !r->is_updating && r->call->cancelled(r->call->user);
 }
 
 /* A device tells of a fault, such as a bad index, only when it is waited for. */
 plait_status runner_begin_updates(runner *r) {
-    for (int32_t device = PLAIT_CPU + 1;
-         !r->is_updating && device < device_limit(r->plan->pipeline); device++)
+    if (r->is_updating)
+        return PLAIT_OK;
+    for (int32_t device = PLAIT_CPU + 1; device < device_limit(r->plan->pipeline); device++)
         PLAIT_TRY(device_finish(r->plan->pipeline, r->streams, device));
+    fork_hold();
     r->is_updating = true;
     return PLAIT_OK;
 }
@@ -254,6 +258,8 @@ plait_status runner_run(runner *r, const plait_call *call) {
     r->start = r->is_timing ? seconds_now() : 0;
     r->is_sized = finish_devices(r, compute(r)) == PLAIT_OK;
     outputs_end(r, r->is_sized);
+    if (r->is_updating)
+        fork_allow();
     kept_end_run(r);
     return r->is_sized ? PLAIT_OK : PLAIT_FAILED;
 }

@@ -5,6 +5,7 @@
 #ifndef KERNEL_RUNNER_H
 #define KERNEL_RUNNER_H
 
+#include "kernel/base/fork.h"
 #include "kernel/base/threads.h"
 #include "kernel/exec/plan.h"
 

@@ -123,6 +123,7 @@ static plait_status call_prepare(live_step *s, preparing *p) {
     if (s->is_idle || !s->step->kernel->prepare)
         return PLAIT_OK;
     s->runner->plan->graph->family->module->kernels_prepared++;
+    HOLD_FORK;
     return s->step->kernel->prepare(&p->call);
 }
 

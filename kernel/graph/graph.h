@@ -8,7 +8,7 @@
 #include "sdk/base/attr.h"
 #include "sdk/base/tensor.h"
 
-enum { MAX_NESTING = 32 };
+enum { MAX_NESTING = 32, MAX_NODES = 1000000 };
 
 /* What a graph shares with those nested in it. */
 typedef struct {

@@ -5,19 +5,15 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "kernel/base/error.h"
+#include "kernel/base/memory.h"
+#include "kernel/graph/mapping.h"
 #include "kernel/graph/shelf.h"
 #include "sdk/base/arena.h"
-
-typedef struct {
-    char *start;
-    size_t bytes;
-} mapping;
 
 typedef struct module {
     plait_arena arena;
     struct pipeline *pipeline;
-    PLAIT_ARRAY(mapping) mappings;
+    mappings files;
     const char *speaker; /* the pass or provider that the host is calling while it compiles */
     shelf packs;
     pthread_mutex_t
@@ -30,11 +26,6 @@ typedef struct module {
 
 void module_init(module *m);
 void module_release(module *m);
-
-/* NULL on failure, with an error that leaves naming the file to the caller. */
-const void *module_map_file(module *m, const char *path, size_t *bytes);
-/* Lets go of the pages under a range, if it is mapped. They come back from the file if read. */
-void module_drop_pages(const module *m, const void *start, size_t bytes);
 
 /* The listener's answer, or true if there is none. */
 bool module_announce(const module *m, plait_event event);

@@ -120,6 +120,8 @@ static plait_status set_identity(plait_node *node, const plait_node_spec *spec) 
 static plait_status complete(plait_node *node, const plait_node_spec *spec) {
     node->n_captures = node->op == &group_op ? node->n_inputs : spec->n_captures;
     PLAIT_TRY(set_identity(node, spec));
+    if (node->graph->family->is_source && node->id > MAX_NODES)
+        return PLAIT_FAIL("the model is past the limit of %d nodes", MAX_NODES);
     if (check_arity(node) != PLAIT_OK || node_set_attrs(node, spec->attrs) != PLAIT_OK)
         return PLAIT_FAIL_IN("%s", node_text(node).text);
     plait_node *anchor = spec->origin;

@@ -2,10 +2,10 @@
 
 #include <stdatomic.h>
 
-#include "kernel/base/error.h"
+#include "kernel/base/memory.h"
 
 /* A small model never shares chunks, so it never pays for clearing a huge page. A chunk's untouched
- * end costs nothing. */
+ * end costs nothing, but counts against a cap, so chunks grow with the model. */
 enum { SHARED_FROM = 1 << 20, CHUNK_BYTES = 64 << 20 };
 
 struct chunk {
@@ -28,7 +28,7 @@ void *shelf_allocate(shelf *s, size_t bytes, chunk **holder) {
         return (*holder = new_chunk(bytes)) ? (*holder)->bytes : NULL;
     if (!s->open || s->open->capacity - s->open->used < bytes) {
         shelf_close(s);
-        if (!(s->open = new_chunk(CHUNK_BYTES)))
+        if (!(s->open = new_chunk(PLAIT_MIN(2 * s->total, (size_t)CHUNK_BYTES))))
             return NULL;
     }
     *holder = s->open;

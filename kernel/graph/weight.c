@@ -4,7 +4,7 @@
 
 #include "sdk/base/deep.h"
 
-/* Smaller weights are not worth giving back. */
+/* Smaller weights are always copied, and are not worth giving back. */
 enum { TRIM_BYTES = 16 << 10 };
 
 struct pack {
@@ -16,20 +16,36 @@ struct pack {
     char format[];
 };
 
+static const mapping *file_of(const weight *w) {
+    return w->borrowed ? mappings_find(&w->module->files, w->borrowed) : NULL;
+}
+
 static void drop_pages(const weight *w) {
-    size_t bytes = plait_tensor_bytes(&w->tensor);
-    if (w->borrowed && bytes >= TRIM_BYTES)
-        module_drop_pages(w->module, w->borrowed, bytes);
+    mapping_drop_pages(file_of(w), w->borrowed, plait_tensor_bytes(&w->tensor));
+}
+
+bool weight_is_mapped(const weight *w) {
+    return file_of(w);
+}
+
+plait_status weight_check_file(const weight *w) {
+    return mapping_check(file_of(w));
 }
 
 static plait_status take_copy(weight *w, void *data) {
     plait_tensor from = w->tensor;
     from.data = data;
-    w->owned = memory_allocate(plait_deep_bytes(&from));
-    if (!w->owned)
+    PLAIT_TRY(weight_check_file(w));
+    void *copy = memory_allocate(plait_deep_bytes(&from));
+    if (!copy)
         return PLAIT_FAILED;
-    w->tensor = plait_deep_copy(&from, w->owned);
+    plait_deep_copy(&from, copy);
     drop_pages(w);
+    if (weight_check_file(w) != PLAIT_OK) {
+        plait_free(copy);
+        return PLAIT_FAILED;
+    }
+    w->tensor.data = w->owned = copy;
     return PLAIT_OK;
 }
 
@@ -43,9 +59,9 @@ weight *weight_create(module *m, const plait_tensor *tensor, int32_t data_mode) 
     }
     *w = (weight){.module = m, .references = 1, .owned = adopted};
     w->tensor = plait_tensor_make(tensor->dtype, tensor->rank, tensor->dims, adopted);
-    if (data_mode == PLAIT_DATA_BORROW && plait_tensor_count(&w->tensor) > 0) {
+    if (data_mode == PLAIT_DATA_BORROW && plait_tensor_bytes(&w->tensor) >= TRIM_BYTES) {
         w->borrowed = tensor->data;
-        if ((uintptr_t)tensor->data % plait_dtype_bytes(tensor->dtype) == 0)
+        if ((uintptr_t)tensor->data % plait_dtype_bytes(tensor->dtype) == 0 && !file_of(w))
             w->tensor.data = tensor->data;
     } else if (!adopted && take_copy(w, tensor->data) != PLAIT_OK) {
         weight_release(w);
@@ -114,14 +130,21 @@ static struct pack *find_or_add_pack(weight *w, const char *format, size_t bytes
     return pack;
 }
 
+static plait_status pack_borrowed(const weight *w, plait_pack_fn fill, void *arg, void *packed) {
+    plait_tensor source = weight_unaligned(w);
+    PLAIT_TRY(weight_check_file(w));
+    PLAIT_TRY(fill(arg, &source, packed));
+    drop_pages(w);
+    return weight_check_file(w);
+}
+
 static plait_status refresh(weight *w, struct pack *pack, plait_pack_fn fill, void *arg) {
     if (pack->version == w->version)
         return PLAIT_OK;
     PLAIT_TRY(check_kept(w));
     PLAIT_TRY(weight_refresh_on(w, PLAIT_CPU));
-    plait_tensor source = w->tensor.data ? w->tensor : weight_unaligned(w);
-    PLAIT_TRY(fill(arg, &source, pack->data));
-    drop_pages(w);
+    PLAIT_TRY(w->tensor.data ? fill(arg, &w->tensor, pack->data)
+                             : pack_borrowed(w, fill, arg, pack->data));
     pack->version = w->version;
     w->module->weights_packed++;
     return PLAIT_OK;

@@ -77,11 +77,7 @@ static plait_status compile_if_fixed(plait_model *model) {
     for (int32_t i = 0; i < model->source->inputs.count; i++)
         if (!plait_type_is_fixed(&model->source->inputs.at[i]->type))
             return PLAIT_OK;
-    variant *v;
-    runner *r = borrow_runner(model, NULL, &v);
-    if (r)
-        return_runner(model, v, r);
-    return r ? PLAIT_OK : PLAIT_FAILED;
+    return compile_variant(model, NULL);
 }
 
 static plait_status set_stop(plait_model *model, const char *name) {
@@ -129,38 +125,15 @@ static plait_status fill_source(plait_model *model, const plait_config *config, 
 
 static plait_status load(plait_model *model, const plait_config *config, graph_filler fill,
                          const void *arg, const char *path) {
-    PLAIT_TRY(pipeline_open(&model->home->pipeline, config));
+    PLAIT_TRY(household_open(model->home, config));
+    HOLD_FORK;
+    WORK_FOR(model->home);
     PLAIT_TRY(set_stop(model, config->stop_after));
     if (!(model->source = graph_create_root(&model->home->module)))
         return PLAIT_FAILED;
     if (fill_source(model, config, fill, arg) == PLAIT_FAILED)
         return path ? PLAIT_FAIL_IN("%s", path) : PLAIT_FAILED;
     return PLAIT_OK;
-}
-
-static household *household_create(const plait_config *config) {
-    if (config->threads < 0 || config->threads > MAX_THREADS) {
-        plait_set_error("threads is %d, but must be from 1 to %d", config->threads, MAX_THREADS);
-        return NULL;
-    }
-    household *home = memory_allocate(sizeof *home);
-    if (!home)
-        return NULL;
-    *home = (household){.threads = config->threads ? config->threads : threads_available(),
-                        .parameter_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
-                        .lock = PTHREAD_MUTEX_INITIALIZER};
-    module_init(&home->module);
-    home->module.pipeline = &home->pipeline;
-    home->module.on_event = config->on_event;
-    home->module.user = config->user;
-    return home;
-}
-
-static void household_destroy(household *home) {
-    pipeline_close(&home->pipeline);
-    module_release(&home->module);
-    plait_free(home->bytes);
-    plait_free(home);
 }
 
 static plait_model *create(const plait_config *given, graph_filler fill, const void *arg,
@@ -173,10 +146,7 @@ static plait_model *create(const plait_config *given, graph_filler fill, const v
         plait_free(model);
         return NULL;
     }
-    int32_t callers_threads = threads_use(model->home->threads);
-    plait_status status = load(model, &config, fill, arg, path);
-    threads_use(callers_threads);
-    if (status == PLAIT_OK)
+    if (load(model, &config, fill, arg, path) == PLAIT_OK)
         return model;
     plait_model_free(model);
     return NULL;
@@ -195,9 +165,10 @@ plait_model *plait_model_derive(plait_model *base, plait_edit_fn edit, void *arg
     if (!model)
         return NULL;
     *model = (plait_model){.home = base->home, .is_derived = true};
-    pthread_mutex_lock(&base->home->lock);
+    WORK_FOR(base->home);
+    household_lock(base->home);
     plait_status status = derive(model, base, edit, arg);
-    pthread_mutex_unlock(&base->home->lock);
+    household_unlock(base->home);
     if (status == PLAIT_OK)
         return model;
     plait_model_free(model);
@@ -207,10 +178,10 @@ plait_model *plait_model_derive(plait_model *base, plait_edit_fn edit, void *arg
 void plait_model_free(plait_model *model) {
     if (!model)
         return;
-    pthread_mutex_lock(&model->home->lock);
+    household_lock(model->home);
     drop_variants(model);
     graph_destroy(model->source);
-    pthread_mutex_unlock(&model->home->lock);
+    household_unlock(model->home);
     if (!model->is_derived)
         household_destroy(model->home);
     plait_free(model);
@@ -230,7 +201,7 @@ static plait_status read_source(plait_model *model, const plait_source *source) 
 
 static plait_status from_file(plait_model *model, const void *path) {
     plait_source source = {.size = sizeof source, .path = path};
-    source.bytes = module_map_file(&model->home->module, path, &source.length);
+    source.bytes = mappings_add(&model->home->module.files, path, &source.length);
     return read_source(model, &source);
 }
 

@@ -44,7 +44,11 @@ plait_graph *plait_model_graph(const plait_model *model) {
 }
 
 const plait_source *plait_model_source(const plait_model *model) {
-    return model->home->file.bytes ? &model->home->file : NULL;
+    const household *home = model->home;
+    plait_status status = home->file.bytes
+                              ? mapping_check(mappings_find(&home->module.files, home->file.bytes))
+                              : PLAIT_FAIL("the model was not read from a file");
+    return status == PLAIT_OK ? &home->file : NULL;
 }
 
 int32_t plait_model_device(const plait_model *model, const char *name) {
@@ -57,6 +61,8 @@ int32_t plait_model_device(const plait_model *model, const char *name) {
 
 const void *plait_model_extension(plait_model *model, const char *name, const char *id,
                                   void **state) {
+    HOLD_FORK;
+    WORK_FOR(model->home);
     pipeline *p = &model->home->pipeline;
     const plugin *owner = pipeline_use(p, name, p->path);
     if (!owner)
@@ -85,14 +91,19 @@ char *plait_model_print_optimised(plait_model *model, const plait_tensor *const 
                                   uint32_t flags) {
     if (inputs && check_inputs(model->source, inputs) != PLAIT_OK)
         return NULL;
-    int32_t callers_threads = threads_use(model->home->threads);
-    pthread_mutex_lock(&model->home->lock);
+    WORK_FOR(model->home);
+    household_lock(model->home);
     plait_graph *graph = optimised_graph(model, inputs);
     char *text = graph ? plait_graph_print(graph, flags) : NULL;
     graph_destroy(graph);
-    pthread_mutex_unlock(&model->home->lock);
-    threads_use(callers_threads);
+    household_unlock(model->home);
     return text;
+}
+
+plait_status plait_model_compile(plait_model *model, const plait_tensor *const *inputs) {
+    PLAIT_TRY(check_inputs(model->source, inputs));
+    WORK_FOR(model->home);
+    return compile_variant(model, inputs);
 }
 
 /* ---- Running. With `report`, the run is timed and described. */
@@ -109,20 +120,18 @@ static plait_status run_borrowed(plait_model *model, const plait_call *call,
     plait_status status = check_inputs(v->graph, call->inputs);
     if (status == PLAIT_OK)
         status = runner_run(r, call);
-    if (status == PLAIT_OK && report)
-        *report = runner_report(r);
+    if (status == PLAIT_OK && report && (*report = runner_report(r)))
+        memory_disown(*report);
     return_runner(model, v, r);
     return status;
 }
 
 static plait_status run(plait_model *model, const plait_call *call, plait_report **report) {
     PLAIT_TRY(check_inputs(model->source, call->inputs));
-    int32_t callers_threads = threads_use(model->home->threads);
-    (model->source->n_updates ? pthread_rwlock_wrlock
-                              : pthread_rwlock_rdlock)(&model->home->parameter_lock);
+    WORK_FOR(model->home);
+    parameters_lock(model->home, model->source->n_updates > 0);
     plait_status status = run_borrowed(model, call, report);
-    pthread_rwlock_unlock(&model->home->parameter_lock);
-    threads_use(callers_threads);
+    parameters_unlock(model->home);
     return status;
 }
 
@@ -170,11 +179,12 @@ plait_status plait_model_write(plait_model *model, const char *name, const plait
     weight *w = parameter_like(model, name, from);
     if (!w)
         return PLAIT_FAILED;
-    pthread_rwlock_wrlock(&model->home->parameter_lock);
+    parameters_lock(model->home, true);
+    HOLD_FORK;
     plait_status status = device_copy(&model->home->pipeline, NULL, &w->tensor, from);
     if (status == PLAIT_OK)
         weight_written_on(w, PLAIT_CPU);
-    pthread_rwlock_unlock(&model->home->parameter_lock);
+    parameters_unlock(model->home);
     return status;
 }
 
@@ -182,10 +192,10 @@ plait_status plait_model_read(plait_model *model, const char *name, const plait_
     weight *w = parameter_like(model, name, to);
     if (!w)
         return PLAIT_FAILED;
-    pthread_rwlock_rdlock(&model->home->parameter_lock);
+    parameters_lock(model->home, false);
     plait_status status = weight_refresh_on(w, PLAIT_CPU);
     if (status == PLAIT_OK)
         status = device_copy(&model->home->pipeline, NULL, to, &w->tensor);
-    pthread_rwlock_unlock(&model->home->parameter_lock);
+    parameters_unlock(model->home);
     return status;
 }

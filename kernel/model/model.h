@@ -2,6 +2,8 @@
 #ifndef KERNEL_MODEL_H
 #define KERNEL_MODEL_H
 
+#include "kernel/base/fork.h"
+#include "kernel/base/manners.h"
 #include "kernel/exec/runner.h"
 
 enum { MOST_VARIANTS = 8 };
@@ -27,7 +29,9 @@ typedef struct {
     void *bytes; /* the copy of a model that was given in memory */
     const char *stop_after;
     int32_t threads;
+    budget *budget;                  /* NULL if there is no cap */
     pthread_rwlock_t parameter_lock; /* a run reads, unless it updates */
+    _Atomic int32_t generation;      /* of the process whose threads that lock knows */
     pthread_mutex_t lock;            /* over compiling, and every model's variants */
 } household;
 
@@ -40,6 +44,29 @@ struct plait_model {
     _Atomic uint64_t runs;
     variant *variants[MOST_VARIANTS]; /* the most recently used first */
 };
+
+/* ---- household.c */
+
+household *household_create(const plait_config *config);
+/* Opens its pipeline. */
+plait_status household_open(household *home, const plait_config *config);
+void household_destroy(household *home);
+
+/* What the calling thread had before it came to work for a model. */
+typedef struct {
+    manners manners;
+    int32_t threads;
+} guest;
+
+guest household_enter(const household *home);
+void household_leave(const guest *own);
+#define WORK_FOR(home)                                                                             \
+    __attribute__((cleanup(household_leave))) const guest caller = household_enter(home)
+
+void household_lock(household *home);
+void household_unlock(household *home);
+void parameters_lock(household *home, bool to_write);
+void parameters_unlock(household *home);
 
 /* ---- inputs.c */
 
@@ -56,6 +83,7 @@ plait_graph *optimised_graph(plait_model *model, const plait_tensor *const *inpu
 /* A runner of the variant that serves the inputs, which is compiled if there is none. */
 runner *borrow_runner(plait_model *model, const plait_tensor *const *inputs, variant **from);
 void return_runner(plait_model *model, variant *to, runner *r);
+plait_status compile_variant(plait_model *model, const plait_tensor *const *inputs);
 void drop_variants(plait_model *model);
 
 #endif

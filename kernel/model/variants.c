@@ -116,23 +116,31 @@ static variant *find_or_compile(plait_model *model, const plait_tensor *const *i
 }
 
 runner *borrow_runner(plait_model *model, const plait_tensor *const *inputs, variant **from) {
-    pthread_mutex_lock(&model->home->lock);
+    household_lock(model->home);
     variant *v = *from = find_or_compile(model, inputs);
     runner *r = !v ? NULL : v->idle ? v->idle : runner_create(v->plan, model->home->threads);
     if (r) {
         v->idle = r->next_idle;
         v->references++;
     }
-    pthread_mutex_unlock(&model->home->lock);
+    household_unlock(model->home);
     return r;
 }
 
 void return_runner(plait_model *model, variant *to, runner *r) {
-    pthread_mutex_lock(&model->home->lock);
+    household_lock(model->home);
     r->next_idle = to->idle;
     to->idle = r;
     release_variant(to);
-    pthread_mutex_unlock(&model->home->lock);
+    household_unlock(model->home);
+}
+
+plait_status compile_variant(plait_model *model, const plait_tensor *const *inputs) {
+    variant *v;
+    runner *r = borrow_runner(model, inputs, &v);
+    if (r)
+        return_runner(model, v, r);
+    return r ? PLAIT_OK : PLAIT_FAILED;
 }
 
 void drop_variants(plait_model *model) {

@@ -1,6 +1,6 @@
 #include "kernel/pipeline/device.h"
 
-#include "kernel/base/error.h"
+#include "kernel/base/memory.h"
 #include "sdk/base/copy.h"
 
 const plugin *device_plugin(const pipeline *p, int32_t device) {

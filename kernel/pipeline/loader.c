@@ -1,4 +1,5 @@
 #include "kernel/pipeline/loader.h"
+#include "kernel/base/fork.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
@@ -110,7 +111,10 @@ static void explain_refusal(const char *path, const char *message) {
 
 static const plait_plugin *enter(const char *path) {
     static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
-    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    HOLD_FORK;
+    void *library = dlopen(path, RTLD_NOW | RTLD_NOLOAD);
+    if (!library && (library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE)))
+        fork_watch_first();
     if (!library) {
         explain_refusal(path, dlerror());
         return NULL;

@@ -97,14 +97,14 @@ static plait_status check_bool(setting *line) {
     return check_choice(line, line->value, "true false");
 }
 
-static plait_status check_int(const plait_option *option, const setting *line) {
+plait_status options_read_int(const setting *line, int64_t least, int64_t most, int64_t *number) {
     char *end;
     errno = 0;
-    int64_t number = strtoll(line->value, &end, 10);
-    if (end != line->value && !*end && !errno && number >= option->min && number <= option->max)
+    *number = strtoll(line->value, &end, 10);
+    if (end != line->value && !*end && !errno && *number >= least && *number <= most)
         return PLAIT_OK;
     return PLAIT_FAIL("%s: %s is '%s', but must be a whole number from %" PRId64 " to %" PRId64,
-                      line->where, line->key, line->value, option->min, option->max);
+                      line->where, line->key, line->value, least, most);
 }
 
 /* Leaves the value in the form that the plugin gets. */
@@ -113,7 +113,7 @@ static plait_status check_value(pipeline *p, const plait_option *option, setting
     case PLAIT_OPTION_BOOL:
         return check_bool(line);
     case PLAIT_OPTION_INT:
-        return check_int(option, line);
+        return options_read_int(line, option->min, option->max, &(int64_t){0});
     case PLAIT_OPTION_CHOICE:
         return check_choice(line, line->value, option->choices);
     case PLAIT_OPTION_TEXT:

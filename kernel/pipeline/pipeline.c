@@ -8,7 +8,7 @@
 #include "sdk/base/suggest.h"
 
 static const char SECTION[] = MAIN_SECTION;
-static const char KEYS[] = "extends passes kernels load plugin_path reader";
+static const char KEYS[] = "extends passes kernels load plugin_path reader memory_megabytes";
 
 /* ---- Its sections and keys */
 
@@ -146,6 +146,9 @@ static plait_status add_group_op(pipeline *p) {
 plait_status pipeline_open(pipeline *p, const plait_config *config) {
     PLAIT_TRY(pipeline_read(p, config));
     PLAIT_TRY(check_sections(p));
+    const setting *cap = settings_find(&p->settings, SECTION, "memory_megabytes");
+    if (cap)
+        PLAIT_TRY(options_read_int(cap, 0, INT32_MAX, &p->memory_megabytes));
     PLAIT_TRY(add_group_op(p));
     PLAIT_TRY(each_word(p, "load", add_loaded));
     PLAIT_TRY(each_word(p, "kernels", add_provider));

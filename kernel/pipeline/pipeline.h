@@ -32,6 +32,7 @@ typedef struct pipeline {
     settings settings;
     names folders; /* where plugins are sought; the first n_own_folders are plugin_path's */
     int32_t n_own_folders;
+    int64_t memory_megabytes; /* 0 for no cap */
     PLAIT_ARRAY(plugin *) plugins;
     PLAIT_ARRAY(plugin *) providers;
     PLAIT_ARRAY(plugin *) devices; /* numbered from PLAIT_CPU + 1 */
@@ -67,6 +68,8 @@ const plait_op *pipeline_find_op(const pipeline *p, const char *domain, const ch
 bool section_is_of(const char *section, const char *name);
 /* Refuses a key that the plugin does not declare, in any of its sections. */
 plait_status options_check_keys(const pipeline *p, const plugin *owner);
+/* Refuses a value that is not a whole number from `least` to `most`. */
+plait_status options_read_int(const setting *line, int64_t least, int64_t most, int64_t *number);
 /* The checked value of each of the plugin's options, as `section` sees them. */
 const plait_options *options_resolve(pipeline *p, const plugin *owner, const char *section);
 const char *options_get(const plait_options *options, const char *key);

@@ -24,7 +24,7 @@ int64_t parse_integer(lexer *l) {
 
 double parse_float(lexer *l) {
     char *end;
-    double number = strtod_l(l->text, &end, text_locale());
+    double number = strtod(l->text, &end);
     if (l->kind == TOKEN_STRING || end == l->text || *end)
         lexer_expected(l, "a number");
     lexer_advance(l);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernel/base/manners.h"
 #include "kernel/pipeline/settings.h"
 #include "kernel/text/text.h"
 
@@ -15,10 +16,6 @@ const char *const kind_words[5] = {NULL, "sequence", "optional", "opaque", "opti
 const char *const storage_words[4] = {[PLAIT_CSR] = "csr", [PLAIT_ROW_SPARSE] = "row_sparse"};
 
 /* glibc answers this with a static object, so there is nothing to free. */
-locale_t text_locale(void) {
-    return newlocale(LC_ALL_MASK, "C", (locale_t)0);
-}
-
 typedef struct {
     FILE *out;
     uint32_t flags;
@@ -148,6 +145,7 @@ static bool stands_in_place(const printer *p, const plait_value *value) {
 static plait_status define_weight(printer *p, const plait_value *value) {
     if (!value || p->labels[value->index] || stands_in_place(p, value))
         return PLAIT_OK;
+    PLAIT_TRY(weight_check_file(value->weight));
     plait_tensor tensor = weight_unaligned(value->weight);
     start_line(p);
     PLAIT_TRY(print_new_label(p, value));
@@ -299,6 +297,7 @@ static plait_status print_graph(FILE *out, uint32_t flags, plait_graph *graph) {
 }
 
 char *plait_graph_print(plait_graph *graph, uint32_t flags) {
+    PLAIT_MANNERS(NULL);
     char *text = NULL;
     size_t length;
     FILE *out = open_memstream(&text, &length);
@@ -306,14 +305,13 @@ char *plait_graph_print(plait_graph *graph, uint32_t flags) {
         plait_set_error("%m");
         return NULL;
     }
-    locale_t callers_locale = uselocale(text_locale());
     plait_status status = print_graph(out, flags, graph);
-    uselocale(callers_locale);
     fputc('\n', out);
     if (ferror(out) | fclose(out))
         status = PLAIT_FAIL("%m");
-    if (status == PLAIT_OK)
-        return text;
+    char *copy = status == PLAIT_OK ? memory_allocate(length + 1) : NULL;
+    if (copy)
+        memcpy(copy, text, length + 1);
     free(text);
-    return NULL;
+    return copy;
 }

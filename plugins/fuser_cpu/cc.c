@@ -8,7 +8,6 @@
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -23,22 +22,6 @@ static const char flags[] = "-O2 -fno-fast-math -ffp-contract=off -fno-math-errn
 static const char *const isa_flags[] = {ISA_FLAGS};
 
 /* ---- Settings */
-
-__attribute__((format(printf, 2, 3))) static char *text_in(plait_arena *arena, const char *format,
-                                                           ...) {
-    va_list args;
-    va_start(args, format);
-    char *text;
-    int length = vasprintf(&text, format, args);
-    va_end(args);
-    if (length < 0) {
-        plait_set_error("out of memory");
-        return NULL;
-    }
-    char *copy = plait_arena_string(arena, text);
-    free(text);
-    return copy;
-}
 
 static char **copy_environment(plait_arena *arena) {
     char *const *original = __real_environ;
@@ -56,8 +39,8 @@ static char **copy_environment(plait_arena *arena) {
 
 plait_status cc_read_settings(plait_arena *arena, cc_settings *settings) {
     const char *cc = secure_getenv("CC");
-    char *line = text_in(arena, "%s %s %s", cc && cc[strspn(cc, " \t")] ? cc : "cc", flags,
-                         isa_flags[plait_isa_best()]);
+    char *line = plait_format(arena, "%s %s %s", cc && cc[strspn(cc, " \t")] ? cc : "cc", flags,
+                              isa_flags[plait_isa_best()]);
     *settings = (cc_settings){
         .command = line ? PLAIT_NEW(arena, char *, strlen(line) + CC_FURTHER_WORDS) : NULL,
         .environment = copy_environment(arena),
@@ -165,12 +148,12 @@ static plait_status run_compiler(const cc_settings *settings, draft *d) {
 
 static plait_status write_source(plait_arena *arena, draft *d, const char *folder,
                                  const char *source) {
-    char *path = text_in(arena, "%s/draft-XXXXXX.c", folder);
+    char *path = plait_format(arena, "%s/draft-XXXXXX.c", folder);
     int file = path ? mkostemps(path, (int)strlen(".c"), O_CLOEXEC) : -1;
     if (file < 0)
         return PLAIT_FAIL("cannot write in %s: %s", folder, strerror(errno));
     d->source = path;
-    d->object = text_in(arena, "%s.so", path);
+    d->object = plait_format(arena, "%s.so", path);
     bool is_written = write(file, source, strlen(source)) == (ssize_t)strlen(source);
     close(file);
     return is_written && d->object ? PLAIT_OK : PLAIT_FAIL("cannot write %s", path);
@@ -204,7 +187,7 @@ static plait_status compile(plait_arena *arena, const cc_settings *settings, dra
 
 static plait_status load_without_cache(plait_arena *arena, const cc_settings *settings,
                                        const char *source, module *m) {
-    char *folder = text_in(arena, "%s/plait-XXXXXX", settings->temporary_folder);
+    char *folder = plait_format(arena, "%s/plait-XXXXXX", settings->temporary_folder);
     if (!folder || !mkdtemp(folder))
         return PLAIT_FAIL("cannot write in %s: %s", settings->temporary_folder, strerror(errno));
     draft d = {.private_folder = folder};
@@ -220,7 +203,7 @@ static plait_status load_with_cache(plait_arena *arena, const cc_settings *setti
     uint64_t key = plait_hash(source, strlen(source), 0);
     for (int32_t i = 0; i < settings->n_words; i++)
         key = plait_hash(settings->command[i], strlen(settings->command[i]), key);
-    const char *path = text_in(arena, "%s/%016" PRIx64 ".so", settings->cache, key);
+    const char *path = plait_format(arena, "%s/%016" PRIx64 ".so", settings->cache, key);
     if (!path)
         return PLAIT_FAILED;
     if (plait_disk_is_sound(path, key) && open_object(path, m) == PLAIT_OK) {

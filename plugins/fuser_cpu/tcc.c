@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "plugins/fuser_cpu/compilers.h"
+#include "sdk/cache/jit.h"
 
 /* Debian's libtcc.a is not position-independent: it reaches these three of libc's variables as if
  * they lay in the same object. The linker sends it to copies that do. */
@@ -50,6 +51,7 @@ static plait_status build(TCCState *tcc, const char *calls, module *m) {
 }
 
 plait_status tcc_load(const char *calls, module *m) {
+    PLAIT_TRY(plait_check_jit());
     TCCState *tcc = tcc_new();
     if (!tcc)
         return PLAIT_FAIL("out of memory for libtcc");

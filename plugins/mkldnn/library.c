@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "sdk/cache/jit.h"
+
 #ifndef DNN_FOLDER
 #define DNN_FOLDER "" /* the dynamic loader's own search */
 #endif
@@ -36,6 +38,7 @@ static void open_once(void) {
 
 plait_status dnn_open_library(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    PLAIT_TRY(plait_check_jit());
     pthread_once(&once, open_once);
     return open_error.text[0] ? PLAIT_FAIL("%s", open_error.text) : PLAIT_OK;
 }

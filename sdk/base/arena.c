@@ -4,7 +4,14 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { ALIGNMENT = 16, FIRST_BLOCK = 2048, LARGEST_BLOCK = 1 << 20 };
+enum { ALIGNMENT = 16, FIRST_BLOCK = 2048 };
+
+/* Under AddressSanitizer no two allocations share a block, so each is guarded and can be failed. */
+#ifdef __SANITIZE_ADDRESS__
+enum { LARGEST_BLOCK = 0 };
+#else
+enum { LARGEST_BLOCK = 1 << 20 };
+#endif
 
 struct plait_arena_block {
     struct plait_arena_block *previous;

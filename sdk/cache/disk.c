@@ -22,19 +22,11 @@ const char *plait_folder_named(const char *variable) {
     return path && path[0] == '/' ? path : NULL;
 }
 
-/* NULL on failure. */
-static char *joined(plait_arena *arena, const char *a, const char *b, const char *c) {
-    char *text = PLAIT_NEW(arena, char, strlen(a) + strlen(b) + strlen(c) + 1);
-    if (text)
-        stpcpy(stpcpy(stpcpy(text, a), b), c);
-    return text;
-}
-
 const char *plait_disk_folder(plait_arena *arena, const char *name) {
     const char *caches = plait_folder_named("XDG_CACHE_HOME");
     const char *home = plait_folder_named("HOME");
-    return caches ? joined(arena, caches, "/plait/", name)
-           : home ? joined(arena, home, "/.cache/plait/", name)
+    return caches ? plait_format(arena, "%s/plait/%s", caches, name)
+           : home ? plait_format(arena, "%s/.cache/plait/%s", home, name)
                   : NULL;
 }
 
@@ -93,9 +85,7 @@ bool plait_disk_is_sound(const char *path, uint64_t key) {
 }
 
 static const char *entry_path(plait_arena *arena, const char *folder, uint64_t key) {
-    plait_text name = {0};
-    plait_text_add(&name, "%016" PRIx64, key);
-    return joined(arena, folder, "/", name.text);
+    return plait_format(arena, "%s/%016" PRIx64, folder, key);
 }
 
 const void *plait_disk_read(plait_arena *arena, const char *folder, uint64_t key) {
@@ -109,7 +99,7 @@ const void *plait_disk_read(plait_arena *arena, const char *folder, uint64_t key
 void plait_disk_write(const char *folder, uint64_t key, const void *bytes, size_t length) {
     PLAIT_SCOPED_ARENA(arena);
     const char *path = entry_path(&arena, folder, key);
-    char *draft = joined(&arena, folder, "/", "draft-XXXXXX");
+    char *draft = plait_format(&arena, "%s/draft-XXXXXX", folder);
     int file = path && draft ? mkostemp(draft, O_CLOEXEC) : -1;
     if (file < 0)
         return;

@@ -7,6 +7,7 @@
     <elf-symbol name='function_plait_list_plugins' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='function_plait_list_settings' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='function_plait_model_build' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='function_plait_model_compile' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='function_plait_model_counters' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='function_plait_model_derive' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='function_plait_model_device' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -1903,6 +1904,7 @@
     <pointer-type-def type-id='b2a76980' size-in-bits='64' id='6888b084'/>
     <pointer-type-def type-id='fd9f80c7' size-in-bits='64' id='cab920f3'/>
     <pointer-type-def type-id='1fa989db' size-in-bits='64' id='1e8c9ca7'/>
+    <pointer-type-def type-id='740966a1' size-in-bits='64' id='62f354c5'/>
     <pointer-type-def type-id='cb6a3334' size-in-bits='64' id='9805bd8e'/>
     <pointer-type-def type-id='08dc6890' size-in-bits='64' id='705415aa'/>
     <pointer-type-def type-id='a40edeb6' size-in-bits='64' id='5052b570'/>
@@ -2030,6 +2032,7 @@
     <var-decl name='function_plait_list_plugins' type-id='50c44c61' mangled-name='function_plait_list_plugins' visibility='default' elf-symbol-id='function_plait_list_plugins'/>
     <var-decl name='function_plait_list_settings' type-id='26582094' mangled-name='function_plait_list_settings' visibility='default' elf-symbol-id='function_plait_list_settings'/>
     <var-decl name='function_plait_model_build' type-id='ff655067' mangled-name='function_plait_model_build' visibility='default' elf-symbol-id='function_plait_model_build'/>
+    <var-decl name='function_plait_model_compile' type-id='62f354c5' mangled-name='function_plait_model_compile' visibility='default' elf-symbol-id='function_plait_model_compile'/>
     <var-decl name='function_plait_model_counters' type-id='002bf6ef' mangled-name='function_plait_model_counters' visibility='default' elf-symbol-id='function_plait_model_counters'/>
     <var-decl name='function_plait_model_derive' type-id='a05267b3' mangled-name='function_plait_model_derive' visibility='default' elf-symbol-id='function_plait_model_derive'/>
     <var-decl name='function_plait_model_device' type-id='d43b43c5' mangled-name='function_plait_model_device' visibility='default' elf-symbol-id='function_plait_model_device'/>
@@ -2412,6 +2415,11 @@
     <function-type size-in-bits='64' id='1fa989db'>
       <parameter type-id='ee44d2a3'/>
       <parameter type-id='fbc25a53'/>
+      <return type-id='11aabdbd'/>
+    </function-type>
+    <function-type size-in-bits='64' id='740966a1'>
+      <parameter type-id='ee44d2a3'/>
+      <parameter type-id='2c621823'/>
       <return type-id='11aabdbd'/>
     </function-type>
     <function-type size-in-bits='64' id='cb6a3334'>

@@ -52,7 +52,10 @@ const char *formatted(const char *format, ...) {
     va_start(args, format);
     int length = vasprintf(&text, format, args);
     va_end(args);
-    return owned(length < 0 ? NULL : text);
+    assert_true(length >= 0);
+    const char *kept_text = plait_arena_string(&arena, text);
+    free(text);
+    return present((void *)kept_text);
 }
 
 plait_config *config_with(const char *settings) {

@@ -75,15 +75,17 @@ typedef struct {
     char text[1024];
 } setup;
 
-static setup setup_of(const plait_trainer *trainer, const plait_bookmark *bookmark) {
+static plait_status describe(const plait_trainer *trainer, const plait_bookmark *bookmark,
+                             setup *out) {
     static const char *const losses[] = {"cross-entropy", "mse", "output"};
     const plait_training *how = &trainer->how;
     const plait_source *source = plait_model_source(trainer->model);
+    if (!source)
+        return PLAIT_FAILED;
     uint64_t names = 0;
     for (int32_t i = 0; i < trainer->weights.count; i++)
         names = plait_hash(trainer->weights.at[i].name, strlen(trainer->weights.at[i].name), names);
-    setup out;
-    snprintf(out.text, sizeof out.text,
+    snprintf(out->text, sizeof out->text,
              "model=%016" PRIx64 " new-head=%" PRId64 " trained-weights=%016" PRIx64
              " output=%d loss=%s optimizer=%s momentum=%.15g weight-decay=%.15g betas=%.15g,%.15g "
              "epsilon=%.15g lazy-embeddings=%d seed=%" PRIu64 " %s",
@@ -91,7 +93,7 @@ static setup setup_of(const plait_trainer *trainer, const plait_bookmark *bookma
              losses[how->loss], how->optimizer == PLAIT_ADAMW ? "adamw" : "sgd", how->momentum,
              how->weight_decay, how->beta1, how->beta2, how->epsilon, how->lazy_embeddings,
              how->seed, bookmark->setup);
-    return out;
+    return PLAIT_OK;
 }
 
 static plait_status check_setup(const plait_tensor *stored, const char *ours) {
@@ -113,7 +115,8 @@ static plait_status check_setup(const plait_tensor *stored, const char *ours) {
 plait_status plait_write_checkpoint(plait_trainer *trainer, const char *path,
                                     const plait_bookmark *bookmark) {
     PLAIT_SCOPED_ARENA(arena);
-    setup ours = setup_of(trainer, bookmark);
+    setup ours;
+    PLAIT_TRY(describe(trainer, bookmark, &ours));
     const plait_named_tensor heading[AT_PARAMETERS] = {
         {FORMAT_NAME, plait_tensor_make(PLAIT_I64, 0, NULL, &(int64_t){FORMAT})},
         {"plait.checkpoint.setup",
@@ -142,7 +145,9 @@ static plait_status check_arrays(const plait_trainer *trainer, const plait_named
                           count_in(&arrays->at[AT_FORMAT].tensor), FORMAT);
     if (arrays->count < AT_PARAMETERS)
         return PLAIT_FAIL("it is damaged");
-    PLAIT_TRY(check_setup(&arrays->at[AT_SETUP].tensor, setup_of(trainer, bookmark).text));
+    setup ours;
+    PLAIT_TRY(describe(trainer, bookmark, &ours));
+    PLAIT_TRY(check_setup(&arrays->at[AT_SETUP].tensor, ours.text));
     int64_t steps = count_in(&arrays->at[AT_STEPS].tensor);
     const plait_tensor *numbers = &arrays->at[AT_BOOKMARK].tensor;
     if (steps < 0 || steps > INT64_MAX / 2 || numbers->dtype != PLAIT_F64 || numbers->rank != 1)

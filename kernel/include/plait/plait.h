@@ -93,7 +93,7 @@ PLAIT_API const plait_type *plait_model_output_type(const plait_model *model, in
 PLAIT_API const char *plait_model_dim_name(plait_model *model, plait_dim dim);
 /* The graph before any pass. It must not be edited. */
 PLAIT_API plait_graph *plait_model_graph(const plait_model *model);
-/* The bytes that it was read from, or NULL for a model that was parsed or built. */
+/* The bytes that it was read from, or NULL if there are none or their file has changed. */
 PLAIT_API const plait_source *plait_model_source(const plait_model *model);
 /* The number that tensors on that plugin's device carry, or PLAIT_DEVICE_UNKNOWN. */
 PLAIT_API int32_t plait_model_device(const plait_model *model, const char *plugin);
@@ -126,12 +126,14 @@ typedef struct plait_call {
      * Strings and lists need a NULL `data`, and come with all that they point to in that one block.
      */
     plait_tensor *const *outputs;
-    /* Optional. Asked between steps; true makes the run fail. */
+    /* Optional. Asked between steps and tasks; true makes the run fail. */
     bool (*cancelled)(void *user);
     void *user;
     uint64_t seed; /* of random operators; for 0, the number of this run */
 } plait_call;
 
+/* Does what the first run on such inputs would, short of running: their data is not read. */
+PLAIT_API plait_status plait_model_compile(plait_model *model, const plait_tensor *const *inputs);
 /* After a failure nothing is left to free, and the model still works. A run that updates parameters
  * waits for all others. It can be cancelled only before its first update. */
 PLAIT_API plait_status plait_model_run(plait_model *model, const plait_call *call);

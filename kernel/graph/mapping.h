@@ -1,0 +1,38 @@
+/* A model's files in memory.
+ *
+ * Small files are read whole. Larger ones are mapped, so that a weight is held once, in the form
+ * that its kernel wants. But a mapping shows whatever is written to its file later: so no run reads
+ * one, and whoever does read one first asks whether the file is still the same. */
+#ifndef KERNEL_MAPPING_H
+#define KERNEL_MAPPING_H
+
+#include <sys/stat.h>
+
+#include "sdk/base/arena.h"
+
+typedef struct {
+    char *start;
+    char *path; /* absolute, if it is mapped; NULL if it was read */
+    struct stat facts;
+} mapping;
+
+/* Zero is an empty set. */
+typedef struct {
+    plait_arena arena;
+    PLAIT_ARRAY(mapping) all;
+    size_t bytes_read;
+} mappings;
+
+/* NULL on failure, with an error that leaves naming the file to the caller. */
+const void *mappings_add(mappings *files, const char *path, size_t *bytes);
+void mappings_close(mappings *files);
+
+/* The mapped file that an address lies in, or NULL. */
+const mapping *mappings_find(const mappings *files, const void *address);
+/* Fails if the file has been written to. NULL passes, as does a file that has only lost its name.
+ */
+plait_status mapping_check(const mapping *map);
+/* Lets go of the pages under a range. They come back from the file if read. */
+void mapping_drop_pages(const mapping *map, const void *start, size_t bytes);
+
+#endif

@@ -1,0 +1,59 @@
+/* The cap on a model's memory, and cancelling a run. */
+#include "tests/host/sampler.h"
+
+static const char FILL[] = "graph (n: i64[1]) { z = Expand(f32[] {1}, n)  y = Neg(z)"
+                           "  return y }";
+
+static void a_run_past_the_cap_fails_and_a_smaller_one_still_works(void **state) {
+    plait_model *model = parsed("default; pipeline.memory_megabytes=8", FILL);
+    plait_tensor y;
+    assert_int_equal(run_once(model, INPUTS("i64[1] {3000000}"), &y), PLAIT_FAILED);
+    expect_error("past the limit of 8 that memory_megabytes sets");
+    expect_close(run(model, INPUTS("i64[1] {3}"))[0], tensor("f32[3] {-1}"), 0);
+}
+
+static void outputs_that_the_caller_keeps_do_not_count(void **state) {
+    plait_model *model = parsed("default; pipeline.memory_megabytes=8", FILL);
+    for (int32_t i = 0; i < 20; i++)
+        assert_int_equal(run(model, INPUTS("i64[1] {250000}"))[0]->dims[0], 250000);
+}
+
+static void weights_count(void **state) {
+    expect_refusal("pipeline.memory_megabytes=1",
+                   "graph (x: f32[1]) { y = Add(x, f32[300000] {1})  return y }", NULL,
+                   "memory_megabytes");
+}
+
+static void the_cap_is_a_number(void **state) {
+    expect_refusal("pipeline.memory_megabytes=2GB", FILL, NULL, "must be a whole number");
+}
+
+static bool cancel_at(void *asks_left) {
+    return --*(int32_t *)asks_left < 0;
+}
+
+static void a_run_can_be_cancelled_within_one_step(void **state) {
+    plait_config *config = config_with("default");
+    config->threads = 1;
+    plait_model *model = kept(
+        plait_model_parse("graph (x: f32[300,300]) { y = MatMul(x, x)  return y }", config));
+    tensors inputs = INPUTS("f32[300,300] {1}");
+    expect_steps(model, inputs, "gemm(MatMul)");
+    plait_tensor *y = &(plait_tensor){.size = sizeof *y};
+    plait_call call = {sizeof call, inputs, &y, cancel_at, &(int32_t){1}};
+    assert_int_equal(plait_model_run(model, &call), PLAIT_FAILED);
+    expect_error("cancelled");
+    assert_null(y->data);
+    expect_close(run(model, inputs)[0], tensor("f32[300,300] {300}"), 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(a_run_past_the_cap_fails_and_a_smaller_one_still_works),
+        TEST(outputs_that_the_caller_keeps_do_not_count),
+        TEST(weights_count),
+        TEST(the_cap_is_a_number),
+        TEST(a_run_can_be_cancelled_within_one_step),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

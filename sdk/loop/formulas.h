@@ -95,7 +95,8 @@ VEC_INLINE void vec_put_mask(void *bools, int64_t i, int count, ivec mask) {
     X(PLAIT_PRIM_MUL, mul)                                                                         \
     X(PLAIT_PRIM_DIV, div)                                                                         \
     X(PLAIT_PRIM_MIN, min)                                                                         \
-    X(PLAIT_PRIM_MAX, max)
+    X(PLAIT_PRIM_MAX, max)                                                                         \
+    X(PLAIT_LOOP_LEAKY, leaky)
 
 #define PLAIT_COMPARING_FORMULAS(X)                                                                \
     X(PLAIT_PRIM_EQ, equal)                                                                        \
@@ -153,6 +154,10 @@ VEC_INLINE vec vec_silu(vec x) {
 /* The sum is never -0, so this clamp is that of MIN and MAX. */
 VEC_INLINE vec vec_hard_swish(vec x) {
     return x * vec_clamp(x * 0.166666667F + 0.5F, 0, 1);
+}
+
+VEC_INLINE vec vec_leaky(vec x, vec slope) {
+    return vec_select(x < 0, x * slope, x);
 }
 
 /* ---- Folds: X(primitive, name, the total of no elements) */

@@ -4,15 +4,16 @@
 
 #include "sdk/op/expr.h"
 
-/* A pattern is a function of one argument, in prefix notation. It must say exactly what the idiom's
- * formula in formulas.h does, but for the order of the operands of a sum or a product. */
+/* A pattern is a function of one or two arguments, in prefix notation. It must say exactly what the
+ * idiom's formula in formulas.h does, but for the order of the operands of a sum or a product. */
 typedef struct {
     int32_t prim;
-    float number;
+    float number; /* of a constant, or which argument an input is */
 } token;
 
 /* clang-format off */
 #define X {PLAIT_PRIM_INPUT}
+#define Y {PLAIT_PRIM_INPUT, 1}
 #define NUMBER(x) {PLAIT_PRIM_CONST, x}
 #define OF(prim, ...) {PLAIT_PRIM_##prim}, __VA_ARGS__
 #define PLUS_ONE(...) OF(ADD, NUMBER(1), __VA_ARGS__)
@@ -34,6 +35,8 @@ static const struct {
     {PLAIT_LOOP_HARD_SWISH, (const token[]){
         OF(MUL, X, OF(MIN, OF(MAX, OF(ADD, TIMES(0.166666667F, X), NUMBER(0.5F)), NUMBER(0)),
                           NUMBER(1)))}},
+    {PLAIT_LOOP_LEAKY, (const token[]){
+        OF(SELECT, OF(LT, X, NUMBER(0)), OF(MUL, X, Y), X)}},
 };
 /* clang-format on */
 
@@ -41,18 +44,19 @@ typedef struct {
     const plait_instr *instrs;
     const int32_t *uses;
     int32_t root;
-    int32_t argument; /* -1 until the pattern has met it */
+    int32_t arguments[2]; /* -1 until the pattern has met them */
 } matcher;
 
 /* Gives the rest of the pattern, or NULL. */
 static const token *match(matcher *m, const token *pattern, int32_t position) {
     const plait_instr *instr = &m->instrs[position];
-    if (!pattern || instr->dtype != PLAIT_F32)
+    if (!pattern || instr->dtype != (pattern->prim == PLAIT_PRIM_LT ? PLAIT_BOOL : PLAIT_F32))
         return NULL;
     if (pattern->prim == PLAIT_PRIM_INPUT) {
-        if (m->argument < 0)
-            m->argument = position;
-        return m->argument == position ? pattern + 1 : NULL;
+        int32_t *argument = &m->arguments[(int)pattern->number];
+        if (*argument < 0)
+            *argument = position;
+        return *argument == position ? pattern + 1 : NULL;
     }
     if (pattern->prim != instr->prim)
         return NULL;
@@ -63,14 +67,14 @@ static const token *match(matcher *m, const token *pattern, int32_t position) {
     }
     if (position != m->root && m->uses[position] > 1)
         return NULL;
-    if (plait_prim_arity(instr->prim) == 1)
-        return match(m, pattern + 1, instr->args[0]);
 
-    int32_t argument = m->argument;
-    const token *rest = match(m, match(m, pattern + 1, instr->args[0]), instr->args[1]);
+    matcher before = *m;
+    const token *rest = pattern + 1;
+    for (int32_t k = 0; k < plait_prim_arity(instr->prim); k++)
+        rest = match(m, rest, instr->args[k]);
     if (rest || (instr->prim != PLAIT_PRIM_ADD && instr->prim != PLAIT_PRIM_MUL))
         return rest;
-    m->argument = argument;
+    *m = before;
     return match(m, match(m, pattern + 1, instr->args[1]), instr->args[0]);
 }
 
@@ -89,9 +93,10 @@ plait_status plait_find_idioms(plait_arena *scratch, plait_loop *loop) {
             uses[instrs[i].args[k]]++;
     for (int32_t i = 0; i < loop->instrs.count; i++)
         for (int32_t k = 0; k < PLAIT_COUNT(idioms); k++) {
-            matcher m = {instrs, uses, .root = i, .argument = -1};
+            matcher m = {instrs, uses, .root = i, .arguments = {-1, -1}};
             if (match(&m, idioms[k].pattern, i))
-                instrs[i] = (plait_instr){idioms[k].prim, PLAIT_F32, {m.argument, -1, -1}};
+                instrs[i] =
+                    (plait_instr){idioms[k].prim, PLAIT_F32, {m.arguments[0], m.arguments[1], -1}};
         }
     for (int32_t i = 0; i < loop->instrs.count; i++)
         if (instrs[i].prim == PLAIT_PRIM_EXP && is_below_max(instrs, &instrs[instrs[i].args[0]]))

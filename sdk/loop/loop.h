@@ -24,6 +24,7 @@ enum {
     PLAIT_LOOP_GELU_TANH,
     PLAIT_LOOP_SILU,
     PLAIT_LOOP_HARD_SWISH,
+    PLAIT_LOOP_LEAKY, /* a, times b if it is negative */
 
     PLAIT_LOOP_PRIMS
 };

@@ -118,10 +118,12 @@ static void idioms_give_the_bits_of_their_primitives(void **state) {
                  "h = Mul(t, f32[] {0.5}) y = Mul(h, f)");
     expect_idiom(PLAIT_LOOP_SILU, "s = Sigmoid(x) y = Mul(t, s)");
     expect_idiom(PLAIT_LOOP_HARD_SWISH, "s = HardSigmoid<alpha=0.16666667>(x) y = Mul(t, s)");
+    expect_idiom(PLAIT_LOOP_LEAKY,
+                 "c = Less(x, f32[] {0}) m = Mul(f32[] {-0.2}, x) y = Where(c, m, t)");
 }
 
 static void the_operators_own_expressions_are_idioms(void **state) {
-    const char *ops[] = {"Gelu", "Gelu<approximate=\"tanh\">", "HardSwish"};
+    const char *ops[] = {"Gelu", "Gelu<approximate=\"tanh\">", "HardSwish", "LeakyRelu"};
     for (int32_t i = 0; i < PLAIT_COUNT(ops); i++) {
         PLAIT_SCOPED_ARENA(arena);
         plait_model *model =

@@ -195,13 +195,25 @@ static plait_status find_operands(simplifier *s, const plait_node *node, layer *
     return PLAIT_DECLINED;
 }
 
-/* A positive, finite scale for each channel of a layer; a negative one would turn a zero's sign. */
+/* The shifts that alone read the node's result, or NULL. */
+static const double *shifts_after(simplifier *s, const plait_node *node, const layer *l) {
+    const plait_value *result = host->node_output(node, 0);
+    const plait_node *user = plait_only_user(result);
+    if (!user || !plait_is_op(user, "Add"))
+        return NULL;
+    const plait_value *other = host->node_input(user, host->node_input(user, 0) == result);
+    return is_channel_wise(other, l) ? read_channels(s->arena, other, l->channels) : NULL;
+}
+
+/* A finite scale for each channel of a layer. A negative one would turn a zero's sign, so it needs
+ * a shift after it that leaves no zero, as in a batch norm that is spelt out. */
 plait_status scale_into_weights(simplifier *s, plait_node *node) {
     layer l;
     double *scale;
     PLAIT_TRY(find_operands(s, node, &l, &scale));
+    const double *shift = shifts_after(s, node, &l);
     for (int64_t c = 0; c < l.channels; c++)
-        if (scale[c] <= 0)
+        if (scale[c] == 0 || (scale[c] < 0 && !(shift && shift[c] != 0)))
             return PLAIT_DECLINED;
     return change_layer(s, node, &l, (affine){l.channels, .scale = scale});
 }

@@ -299,6 +299,14 @@ static void scales_move_into_weights(void **state) {
              "y = Gemm<transB=1>(x, f32[2,2] {1, 2, 30, 40})  return y");
 }
 
+static void a_negative_scale_moves_if_a_shift_hides_the_sign_of_zero(void **state) {
+    const char *form = "c = Conv(x, f32[2,1,1] {1, 2})  m = Mul(c, f32[2,1] {3, -2})"
+                       "  y = Add(m, f32[2,1] {%s})  return y";
+    rewrites("scale_into_weights", "x: f32[1,1,3]", formatted(form, "0, 5"),
+             "m = Conv(x, f32[2,1,1] {3, -4})  y = Add(m, f32[2,1] {0, 5})  return y");
+    leaves("scale_into_weights", "x: f32[1,1,3]", formatted(form, "5, -0.0"));
+}
+
 static void scales_that_would_change_numbers_stay(void **state) {
     const char *form = "m = MatMul(x, f32[2,2] {%s})  y = Mul(m, %s)  return y";
     const char *rule = "scale_into_weights", *x = "x: f32[2,2]";
@@ -419,6 +427,7 @@ int main(void) {
         TEST(broadcasting_replaces_an_expand),
         TEST(zero_padding_joins_a_convolution),
         TEST(scales_move_into_weights),
+        TEST(a_negative_scale_moves_if_a_shift_hides_the_sign_of_zero),
         TEST(scales_that_would_change_numbers_stay),
         TEST(shifts_move_into_biases),
         TEST(batch_norm_moves_into_weights),

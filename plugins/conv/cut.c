@@ -117,7 +117,7 @@ static int64_t longest_step(const conv_plan *plan, extent e, int64_t limit) {
     double phases = last->kind == CONV_DENSE ? PLAIT_MIN(spread_of(last), MOST_PHASES) : 1;
     int64_t fewest = (last->is_line ? LINE_STEP : FEWEST_STEP_PIXELS) * (int64_t)phases;
     int64_t low = by_columns ? fewest : plait_ceil_div(fewest, e.columns);
-    int64_t high = limit;
+    int64_t high = last->is_line ? 0 : limit;
     while (low < high) {
         int64_t middle = high - (high - low) / 2;
         *(by_columns ? &e.columns : &e.rows) = middle;

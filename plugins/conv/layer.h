@@ -69,6 +69,7 @@ typedef struct {
     const float *scale, *mean, *variance; /* of a norm, from the box's first channel too */
     const float *addend, *gate;
     int64_t addend_stride, gate_stride;
+    uintptr_t next_input; /* roughly where the next strip of a line will read, to be fetched */
     void *scratch;
 } conv_part;
 

@@ -12,6 +12,7 @@ typedef struct {
     conv_span columns[CONV_MOST_STAGES], channels[CONV_MOST_STAGES];
     conv_image images[CONV_MOST_STAGES]; /* each stage's input */
     conv_image pooled;
+    uintptr_t next_input;
 } task;
 
 /* The inputs under the windows of some outputs, padding aside. */
@@ -43,6 +44,7 @@ static conv_part part_of(const task *t, int32_t index, conv_span rows) {
         .addend_stride = stage->tail.addend_stride,
         .gate = input_data(t, stage->tail.gate, pixel * stage->tail.gate_stride + channel),
         .gate_stride = stage->tail.gate_stride,
+        .next_input = t->next_input,
         .scratch = t->scratch};
     if (stage->link) {
         part.bias = input_data(t, stage->link->bias, channel);
@@ -170,6 +172,16 @@ static void set_out(task *t, conv_span columns, conv_span range) {
         t->pooled.data = t->run->inputs[chain->links[0].forward_input]->data;
 }
 
+static uintptr_t input_after(const task *t, int64_t n, int64_t column) {
+    for (int32_t i = t->plan->n_stages - 1; i >= 0; i--) {
+        const conv_layer *layer = &t->plan->stages[i].layer;
+        column = layer->is_transposed ? column / layer->x.stride
+                                      : inputs_under(&layer->x, (conv_span){0, column}).end;
+    }
+    const conv_image *in = &t->images[0];
+    return (uintptr_t)in->data + (n * in->image_stride + column * in->pixel_stride) * sizeof(float);
+}
+
 plait_status conv_task(const plait_run *run, int64_t index, int32_t worker) {
     const conv_plan *plan = run->prepared;
     const conv_cut *cut = &plan->cut;
@@ -189,6 +201,8 @@ plait_status conv_task(const plait_run *run, int64_t index, int32_t worker) {
               .plan = plan,
               .scratch = (char *)run->worker_scratch + worker * run->worker_bytes};
     set_out(&t, columns, range);
+    if (last->is_line)
+        t.next_input = input_after(&t, rows.first, columns.end);
     if (last->kind == CONV_WINOGRAD)
         run_tiles(&t, conv_share(winograd_tile_count(last, plan->batch), piece, cut->pieces));
     else

@@ -34,7 +34,18 @@ VEC_INLINE outlet outlet_of(const conv_part *part) {
                     .high = layer->clamps ? layer->high : __builtin_inff()};
 }
 
-/* Here and below, pixels and channels count from the box's first. */
+/* Its pixels are those of `o` from `pixel` on, `step` apart. Here and below, pixels and channels
+ * count from the box's first. */
+VEC_INLINE outlet outlet_from(outlet o, int64_t pixel, int64_t step) {
+    o.out += pixel * o.out_stride;
+    o.addend = o.addend ? o.addend + pixel * o.addend_stride : NULL;
+    o.gate = o.gate ? o.gate + pixel * o.gate_stride : NULL;
+    o.out_stride *= step;
+    o.addend_stride *= step;
+    o.gate_stride *= step;
+    return o;
+}
+
 VEC_INLINE vec bias_at(const outlet *o, int64_t channel, int lanes) {
     return o->bias ? vec_load_lanes(o->bias + channel, lanes) : vec_zero();
 }

@@ -86,6 +86,7 @@ VEC_INLINE void transform_sums(int pairs, const float *sums, int64_t stride, vec
 
 typedef struct {
     const conv_part *part;
+    outlet outlet; /* of the row in hand */
     line_method method;
     int64_t results, tiles, dilation;
     float *inputs, *sums, *weights, *zeros;
@@ -129,8 +130,9 @@ VEC_INLINE void load_tiles(int pairs, const job *j, int64_t n) {
     }
 }
 
-VEC_INLINE void store_vector(int pairs, const job *j, const outlet *o, const float *sums,
-                             conv_span pixels, int64_t channel, int lanes) {
+/* `count` of the tile's results exist. The outlet's pixels are a dilation apart. */
+VEC_INLINE void store_vector(int pairs, bool gates, const job *j, const outlet *o,
+                             const float *sums, int count, int64_t channel, int lanes) {
     vec bias = bias_at(o, channel, lanes);
     vec y[TILE] = {bias, bias, bias, bias};
     if (line_needs_infinity(j->method))
@@ -138,23 +140,39 @@ VEC_INLINE void store_vector(int pairs, const job *j, const outlet *o, const flo
     transform_sums(pairs, sums, j->sum_stride, y);
     VEC_UNROLL
     for (int i = 0; i < TILE; i++)
-        if (pixels.first + i * j->dilation < pixels.end)
-            finish(o, pixels.first + i * j->dilation, channel, lanes, y[i]);
+        if (i < count)
+            finish_with(gates, o, i, channel, lanes, y[i]);
 }
 
-/* `pixel` is the row's first in the box. */
-VEC_INLINE void store_tiles(int pairs, job j, int64_t pixel, conv_span channels) {
-    outlet o = outlet_of(j.part);
-    for (int64_t tile = 0, at = 0, phase = 0; tile < j.tiles;
-         tile++, at = next_tile(&j, at, &phase)) {
-        const float *sums = j.sums + tile * PLAIT_TILE_COLUMNS;
-        conv_span pixels = {pixel + at, pixel + j.results};
-        int64_t c = channels.first;
-        for (; c + VEC_LANES <= channels.end; c += VEC_LANES, sums += VEC_LANES)
-            store_vector(pairs, &j, &o, sums, pixels, c, VEC_LANES);
-        if (c < channels.end)
-            store_vector(pairs, &j, &o, sums, pixels, c, (int)(channels.end - c));
+VEC_INLINE void store_any_tile(int pairs, const job *j, const outlet *o, const float *sums,
+                               int count, conv_span channels) {
+    for (int64_t c = channels.first; c < channels.end; c += VEC_LANES, sums += VEC_LANES)
+        store_vector(pairs, o->gate, j, o, sums, count, c, lanes_of(channels.end - c));
+}
+
+VEC_INLINE void store_tiles_of(int pairs, job j, outlet row, conv_span channels) {
+    bool is_plain = conv_length(channels) == PLAIT_TILE_COLUMNS && !row.gate;
+    const float *sums = j.sums;
+    for (int64_t at = 0, phase = 0; at < j.results; at = next_tile(&j, at, &phase)) {
+        outlet o = outlet_from(row, at, j.dilation);
+        bool is_whole = at + (TILE - 1) * j.dilation < j.results;
+        if (is_plain && is_whole) {
+            VEC_UNROLL
+            for (int c = 0; c < PLAIT_TILE_COLUMNS; c += VEC_LANES)
+                store_vector(pairs, false, &j, &o, sums + c, TILE, channels.first + c, VEC_LANES);
+        } else {
+            int count = is_whole ? TILE : (int)plait_ceil_div(j.results - at, j.dilation);
+            store_any_tile(pairs, &j, &o, sums, count, channels);
+        }
+        sums += PLAIT_TILE_COLUMNS;
     }
+}
+
+static __attribute__((noinline)) void store_tiles(const job *j, conv_span channels) {
+    if (j->method.pairs == 2)
+        store_tiles_of(2, *j, j->outlet, channels);
+    else
+        store_tiles_of(MOST_PAIRS, *j, j->outlet, channels);
 }
 
 /* ---- Products */
@@ -165,7 +183,8 @@ typedef struct {
     const float *weights; /* of tap 0 */
     int64_t depth, tap_floats;
     int vectors;
-    bool is_first;
+    int64_t channel; /* from the box's first */
+    bool is_first, is_last;
     plait_ahead ahead;
 } block;
 
@@ -196,11 +215,27 @@ VEC_INLINE void multiply_tile(int rows, int vectors, const job *j, block *b, con
     plait_tile_store(&tile, rows, vectors, VEC_LANES, sums, PLAIT_TILE_COLUMNS);
 }
 
+/* Results are stored in a burst, which would wait for memory. So each of the first four points asks
+ * for a quarter of their places. */
+VEC_INLINE void fetch_places(const job *j, const block *b, int64_t pixel, int64_t count) {
+    const outlet *o = &j->outlet;
+    for (int64_t end = PLAIT_MIN(pixel + count, j->results); pixel < end; pixel++) {
+        VEC_UNROLL
+        for (int c = 0; c < PLAIT_TILE_COLUMNS; c += PLAIT_CACHE_LINE / sizeof(float)) {
+            __builtin_prefetch(o->out + pixel * o->out_stride + b->channel + c, 1, 2);
+            if (o->addend)
+                __builtin_prefetch(o->addend + pixel * o->addend_stride + b->channel + c, 0, 2);
+        }
+    }
+}
+
 static __attribute__((noinline)) void multiply_point(const job *j, block *b, int point, factor f) {
     const float *inputs = b->inputs + point * j->input_stride;
     float *sums = j->sums + point * j->sum_stride;
     for (int64_t left = j->tiles, rows; left > 0; left -= rows) {
         rows = plait_tile_rows(left);
+        if (b->is_last && point < TILE)
+            fetch_places(j, b, (point + 1) * j->tiles - left, rows);
         PLAIT_TILE_DISPATCH(multiply_tile, rows, b->vectors, j, b, &f, inputs, sums);
         inputs += rows * plait_round_up(b->depth, VEC_LANES);
         sums += rows * PLAIT_TILE_COLUMNS;
@@ -243,36 +278,48 @@ VEC_INLINE void multiply_block(int pairs, const job *j, block *b) {
         multiply_point(j, b, 2 * pairs + 1, (factor){last, 0, {runs - 1, runs}});
 }
 
-/* The channels count from the box's first. The next panel is fetched meanwhile, at an even pace. */
+/* The next panel's weights are fetched at an even pace, or after the last panel the next inputs. */
+static plait_ahead what_follows(const job *j, const block *b, conv_span channels) {
+    int64_t taps = j->part->layer->x.kernel;
+    bool is_last = channels.end == conv_length(j->part->box.channels);
+    int64_t floats = is_last ? j->results : taps * PLAIT_TILE_COLUMNS; /* for each input channel */
+    int64_t step = plait_ceil_div(PLAIT_TILE_STEPS * floats * (int64_t)sizeof(float),
+                                  line_products(taps) * plait_ceil_div(j->tiles, PLAIT_TILE_ROWS));
+    return (plait_ahead){is_last ? j->part->next_input
+                                 : (uintptr_t)(b->weights + taps * b->tap_floats),
+                         PLAIT_MIN(step, PLAIT_CACHE_LINE)};
+}
+
+/* The channels count from the box's first. */
 VEC_INLINE void multiply_panel(int pairs, const job *j, conv_span channels) {
     const conv_layer *layer = j->part->layer;
     int64_t taps = layer->x.kernel, column = j->part->box.channels.first + channels.first;
     block b = {.inputs = j->inputs,
+               .channel = channels.first,
                .weights = layer->weights + column * taps * layer->in_channels,
                .vectors = (int)plait_ceil_div(conv_length(channels), VEC_LANES)};
     b.tap_floats = layer->in_channels * b.vectors * VEC_LANES;
-    int64_t step = plait_ceil_div(PLAIT_TILE_STEPS * PLAIT_TILE_COLUMNS * sizeof(float) * taps,
-                                  line_products(taps) * plait_ceil_div(j->tiles, PLAIT_TILE_ROWS));
-    b.ahead = (plait_ahead){(uintptr_t)(b.weights + taps * b.tap_floats),
-                            PLAIT_MIN(step, PLAIT_CACHE_LINE)};
+    b.ahead = what_follows(j, &b, channels);
     for (int64_t first = 0; first < layer->in_channels; first += LINE_DEPTH) {
         b.depth = PLAIT_MIN(LINE_DEPTH, layer->in_channels - first);
         b.is_first = first == 0;
+        b.is_last = first + b.depth == layer->in_channels;
         multiply_block(pairs, j, &b);
         b.inputs += (2 * pairs + 2) * j->input_stride;
         b.weights += b.depth * b.vectors * VEC_LANES;
     }
 }
 
-VEC_INLINE void compute_rows(int pairs, const job *j) {
+VEC_INLINE void compute_rows(int pairs, job *j) {
     const conv_box *box = &j->part->box;
     int64_t channels = conv_length(box->channels);
     for (int64_t n = box->rows.first; n < box->rows.end; n++) {
+        j->outlet = outlet_from(outlet_of(j->part), (n - box->rows.first) * j->results, 1);
         load_tiles(pairs, j, n);
         for (int64_t c = 0; c < channels; c += PLAIT_TILE_COLUMNS) {
             conv_span panel = {c, PLAIT_MIN(c + PLAIT_TILE_COLUMNS, channels)};
             multiply_panel(pairs, j, panel);
-            store_tiles(pairs, *j, (n - box->rows.first) * j->results, panel);
+            store_tiles(j, panel);
         }
     }
 }

@@ -96,6 +96,7 @@ static void compute_phase(const conv_part *part, const phase *y, const phase *x)
                 {results_before(x, box->columns.first), results_before(x, box->columns.end)},
                 box->channels},
         .bias = part->bias,
+        .next_input = part->next_input,
         .out = part->scratch,
         .out_stride = plait_round_up(conv_length(box->channels), VEC_LANES)};
     int64_t pixels = conv_length(own.box.rows) * conv_length(own.box.columns);

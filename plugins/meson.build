@@ -20,6 +20,7 @@ plugin_names = [
   'qdq',
   'quant',
   'recompute',
+  'recurrent',
   'simplify',
   'sparse',
   'views',

@@ -68,6 +68,7 @@ test_names = [
   'products/gradients',
   'products/intmul',
   'products/matmul',
+  'products/recurrent',
   'sparse/csr',
   'sparse/rows',
 ]

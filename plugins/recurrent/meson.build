@@ -1,0 +1,2 @@
+sources = files('recurrent.c', 'run.c', 'weights.c')
+simd_sources = files('gates.c')

@@ -30,6 +30,14 @@ static const struct {
     {"SpaceToDepth", "mode", 28},
     {"MeanVarianceNormalization", "epsilon", 29},
     {"HammingWindow", NULL, 29},
+    {"TensorScatter", NULL, 24},
+    {"CausalConvWithState", NULL, 27},
+    {"CausalConvWithState", "dilation", 29},
+    {"LinearAttention", NULL, 29},
+    {"GroupedMatMul", NULL, 29},
+    {"LogCumSumExp", NULL, 29},
+    {"Pack", NULL, 29},
+    {"Unpack", NULL, 29},
 };
 
 /* Dtypes that an input has gained. */
@@ -46,6 +54,8 @@ static const struct {
     {"Compress", 0, BF16, 28},
     {"Einsum", 0, BF16, 28},
     {"OneHot", 2, BF16, 28},
+    {"ReverseSequence", 0, BF16, 28},
+    {"Unique", 0, BF16, 28},
     {"GatherND", 1, PLAIT_ONLY(PLAIT_I32), 29},
     {"ScatterND", 1, PLAIT_ONLY(PLAIT_I32), 29},
 };

@@ -1,12 +1,13 @@
 sources = files(
   'activation.c', 'arithmetic.c', 'attention.c', 'backward.c', 'channel_norm.c', 'control.c',
-  'convolution.c', 'detection.c', 'dropout.c', 'einsum.c', 'fourier.c', 'functions.c', 'gather.c',
-  'generate.c', 'grid_sample.c', 'join.c', 'logic.c', 'loss.c', 'matmul.c', 'norm.c', 'plugin.c',
-  'pool.c', 'random.c', 'rearrange.c', 'reduce.c', 'reshape.c', 'resize.c', 'scan.c', 'scatter.c',
-  'search.c', 'slice.c', 'softmax.c', 'sparse.c', 'spectrogram.c', 'shared/fft.c', 'shared/fold.c',
-  'shared/gradients.c', 'shared/indices.c', 'shared/lines.c', 'shared/normalise.c',
-  'shared/resample.c', 'shared/windows.c',
-  'integer_matmul.c', 'quantise.c',
+  'convolution.c', 'delta_rule.c', 'detection.c', 'determinant.c', 'dropout.c', 'einsum.c',
+  'experts.c', 'flex_attention.c', 'fourier.c', 'functions.c', 'gather.c', 'generate.c',
+  'grid_sample.c', 'integer_matmul.c', 'join.c', 'logic.c', 'loss.c', 'matmul.c', 'norm.c',
+  'pack.c', 'plugin.c', 'pool.c', 'quantise.c', 'ragged.c', 'random.c', 'rearrange.c', 'reduce.c',
+  'reshape.c', 'resize.c', 'roi_pool.c', 'scan.c', 'scatter.c', 'search.c', 'slice.c', 'softmax.c',
+  'sparse.c', 'spectrogram.c', 'stateful.c', 'training.c', 'unique.c', 'unwindow.c', 'warp.c',
+  'shared/fft.c', 'shared/fold.c', 'shared/gradients.c', 'shared/indices.c', 'shared/lines.c',
+  'shared/normalise.c', 'shared/resample.c', 'shared/windows.c',
 )
 sources += files(
   'loop.c', 'loop_scan.c', 'optional.c', 'recurrent.c', 'sequence.c', 'shared/bodies.c',

@@ -90,13 +90,14 @@ static const plait_provider provider = {
 /* Each is the table at the end of the file of that name. */
 // clang-format off
 #define FAMILIES(X) \
-    X(cast) X(ngrams) X(regex) X(strings) \
-    X(activation) X(arithmetic) X(attention) X(backward) X(channel_norm) X(control) X(convolution) \
-    X(integer_matmul) X(quantise) \
-    X(loop) X(loop_scan) X(optional) X(recurrent) X(sequence) \
-    X(detection) X(dropout) X(einsum) X(fourier) X(functions) X(gather) X(generate) X(grid_sample) \
-    X(join) X(logic) X(loss) X(matmul) X(norm) X(pool) X(random) X(rearrange) X(reduce) X(reshape) \
-    X(resize) X(scan) X(scatter) X(search) X(slice) X(softmax) X(sparse) X(spectrogram)
+    X(activation) X(arithmetic) X(attention) X(backward) X(cast) X(channel_norm) X(control) \
+    X(convolution) X(delta_rule) X(detection) X(determinant) X(dropout) X(einsum) X(experts) \
+    X(flex_attention) X(fourier) X(functions) X(gather) X(generate) X(grid_sample) \
+    X(integer_matmul) X(join) X(logic) X(loop) X(loop_scan) X(loss) X(matmul) X(ngrams) X(norm) \
+    X(optional) X(pack) X(pool) X(quantise) X(ragged) X(random) X(rearrange) X(recurrent) \
+    X(reduce) X(regex) X(reshape) X(resize) X(roi_pool) X(scan) X(scatter) X(search) X(sequence) \
+    X(slice) X(softmax) X(sparse) X(spectrogram) X(stateful) X(strings) X(training) X(unique) \
+    X(unwindow) X(warp)
 // clang-format on
 #define DECLARE(family) extern const plait_op family##_ops[];
 #define LIST(family) family##_ops,

@@ -60,6 +60,45 @@ GRADIENT(product_gradient) {
     return MAKE(Where, MAKE(Equal, one.zeros, zero), MAKE(Div, sums[0], one.others), sums[1]);
 }
 
+/* ---- LogCumSumExp */
+
+static plait_status log_sum_shape(const plait_shape *call) {
+    int32_t axis;
+    PLAIT_TRY(need_axis_attr(call, &axis));
+    return keep_shape(call, PLAIT_FLOAT_SET);
+}
+
+/* Equal infinities have no difference, so equals are taken apart. */
+static void log_sum_line(const plait_run *run, plait_wide *line, int64_t length) {
+    for (int64_t i = 1; i < length; i++) {
+        double a = line[i - 1].f, b = line[i].f;
+        line[i].f = a == b ? a + M_LN2 : PLAIT_MAX(a, b) + log1p(exp(-fabs(a - b)));
+    }
+}
+
+static plait_status log_sum_run(const plait_run *run) {
+    return map_lines(run, run->outputs[0], axis_attr(run), log_sum_line);
+}
+
+static plait_value *flipped(plait_builder b, plait_value *x) {
+    return MAKE(Slice, x, INTS(-1), INTS(INT64_MIN), INTS(plait_attr_int(b.origin, "axis")),
+                INTS(-1));
+}
+
+/* The sum of dy * exp(x - y) over the later outputs. It is taken in logarithms, so once for each
+ * sign of dy. */
+GRADIENT(log_sum_gradient) {
+    plait_value *parts[2];
+    dy = widened(b, dy);
+    for (int32_t i = 0; i < 2; i++) {
+        plait_value *terms =
+            MAKE(Sub, MAKE(Log, MAKE(Relu, i ? MAKE(Neg, dy) : dy)), widened(b, y));
+        terms = PLAIT_BUILD(b, "LogCumSumExp", host->node_attrs(b.origin), flipped(b, terms));
+        parts[i] = MAKE(Exp, MAKE(Add, flipped(b, terms), widened(b, x)));
+    }
+    return MAKE(Sub, parts[0], parts[1]);
+}
+
 #define SCAN(name, gradient_)                                                                      \
     PLAIT_OP(name, 2, 2, .attrs = PLAIT_ATTRS(PLAIT_INT("exclusive", 0), PLAIT_INT("reverse", 0)), \
              .shape = scan_shape, .reverse = reverse_type, .run = scan_run,                        \
@@ -68,5 +107,8 @@ GRADIENT(product_gradient) {
 const plait_op scan_ops[] = {
     SCAN("CumSum", sum_gradient),
     SCAN("CumProd", product_gradient),
+    PLAIT_OP("LogCumSumExp", 1, 1, .attrs = PLAIT_ATTRS(PLAIT_INT("axis", 0)),
+             .shape = log_sum_shape, .reverse = reverse_type, .run = log_sum_run,
+             .gradient = log_sum_gradient),
     {0},
 };

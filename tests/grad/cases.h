@@ -159,6 +159,26 @@ static const gradient_case cases[] = {
     {"y = GridSample(x, w)", {"1,1,2,2,3", "1,1,2,1,3"}},
     ALIGNED("mode=\"avg\""), ALIGNED("mode=\"max\", sampling_ratio=2"),
 
+    /* images */
+    {"y = AffineGrid(x, " INTS(4, 2, 1, 2, 3) ")", {"2,2,3"}},
+    {"y = CenterCropPad(x, " INTS(2, 5, 1) ")", {"2,4"}},
+    {"y = Col2Im<pads=[1, 0, 0, 0]>(x, " INTS(2, 2, 3) ", " INTS(2, 2, 2) ")", {"1,8,4"}},
+    {"y = DeformConv<pads=[0, 1, 0, 0]>(x, w, v)", {"1,2,2,2", "2,2,1,2", "1,4,2,2"}},
+    {"y = MaxUnpool<kernel_shape=[2], strides=[2]>(x, i64[1,1,2] {1, 2})", {"1,1,2"}},
+    {FLOATS(r, "2,5", 0, 0, 0, 2, 1, 0, 2, 1, 6, 1) "y = MaxRoiPool<pooled_shape=[1, 2]>(x, r)", {"1,2,2,3"}},
+
+    /* steps in time, and others */
+    {"y = ReverseSequence(x, " INTS(2, 3, 1) ")", {"4,2"}},
+    {"y = TensorScatter<mode=\"circular\">(x, w, " INTS(2, 2, 0) ")", {"2,3,1", "2,2,1"}},
+    {"k = Reshape(w, " INTS(3, 2, 1, 3) ")  a, s = CausalConvWithState<activation=\"silu\">(x, k, _, v)"
+     "  y = Concat<axis=2>(a, s)", {"1,2,3", "6", "1,2,2"}},
+    {"y, s = LinearAttention<q_num_heads=2, kv_num_heads=1, update_rule=\"gated\">(x, w, v, _, w)",
+     {"2,3,4", "2,3,2", "2,3,1"}},
+    {"o, s, a = LinearAttention<q_num_heads=1, kv_num_heads=1, v_num_heads=2>(x, x, w, v, x, x)"
+     "  y = Add(a, s)", {"1,3,2", "1,3,4", "1,2,2,2"}},
+    {"y = GroupedMatMul(x, w, i64[2,2] {2, 0, 0, 0}, v)", {"2,3", "3,3,2", "3,2"}},
+    {"y = Det(x)", {"2,3,3"}}, {"y = Unique(x)", {"2,3"}}, ALONG_AXES("LogCumSumExp", ""),
+
     /* signals */
     {"y = DFT(x)", {"2,5,1"}}, {"y = DFT<inverse=1>(x, i32[] {4}, i64[] {0})", {"3,2,2"}},
     {"y = DFT<onesided=1>(x, i64[] {4})", {"6,1"}}, {"y = DFT<onesided=1, inverse=1>(x)", {"2,3,2"}},

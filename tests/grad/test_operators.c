@@ -7,7 +7,7 @@
 /* Their results are not floats, or are flat, or depend on sizes alone. */
 static const char *const not_differentiable =
     "Bernoulli BlackmanWindow HammingWindow HannWindow MelWeightMatrix Multinomial RandomNormal "
-    "RandomNormalLike RandomUniform RandomUniformLike "
+    "RandomNormalLike RandomUniform RandomUniformLike Pack Unpack "
     "DequantizeLinear DequantizePacked DynamicQuantizeLinear MatMulInteger QLinearMatMul "
     "QuantizeLinear "
     "RegexFullMatch StringConcat StringNormalizer StringSplit TfIdfVectorizer "

@@ -1,4 +1,4 @@
-/* Single sizes that arrive as inputs or attributes, for shape rules. */
+/* For shape rules that spell out their sizes one by one. */
 #ifndef PLAIT_OPS_SIZES_H
 #define PLAIT_OPS_SIZES_H
 
@@ -21,6 +21,28 @@ static inline plait_status need_positive(plait_dim size, const char *what) {
     if (plait_dim_is_number(size) && size < 1)
         return PLAIT_FAIL("%s is %" PRId64 ", but must be positive", what, size);
     return PLAIT_OK;
+}
+
+/* A type of these sizes, without a dtype. */
+#define SHAPE(...)                                                                                 \
+    (&(const plait_type){.rank = PLAIT_COUNT(((plait_dim[]){__VA_ARGS__})), .dims = {__VA_ARGS__}})
+
+/* The input, unless it is left out, has the sizes of a SHAPE. */
+static inline plait_status need_shape(const plait_shape *call, int32_t index,
+                                      const plait_type *shape) {
+    plait_type wanted = *shape;
+    if (plait_shape_input(call, index))
+        wanted.dtype = call->inputs[index]->dtype;
+    return need_same_shape(call, index, &wanted);
+}
+
+/* Does nothing if the node lacks that output. */
+static inline void set_output(const plait_shape *call, int32_t index, plait_dtype dtype,
+                              const plait_type *shape) {
+    if (index < call->n_outputs) {
+        call->outputs[index]->dtype = dtype;
+        plait_copy_shape(call->outputs[index], shape);
+    }
 }
 
 #endif

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import onnx
 from numpy.typing import ArrayLike
-from support import Array, assert_close, oracle
 
 import plait
+from support import Array, assert_close, oracle
 
 Inputs = Sequence[Array | None]
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 import pytest
-from contrib_nodes import check, int32, run, theirs
 from numpy.typing import DTypeLike
-from support import Array, normal
 
 import plait
+from contrib_nodes import check, int32, run, theirs
+from support import Array, normal
 
 both_widths = pytest.mark.parametrize("dtype", [np.float32, np.float16])
 

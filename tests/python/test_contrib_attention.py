@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 import pytest
-from contrib_nodes import check, int32, one_node, run, theirs
 from numpy.typing import DTypeLike
-from support import Array, normal, providers
 
 import plait
+from contrib_nodes import check, int32, one_node, run, theirs
+from support import Array, normal, providers
 
 # For a batch of 2, with 3 queries and 5 keys. The padding at the start hides whole rows.
 MASKS = {

@@ -66,6 +66,7 @@ test_names = [
   'products/attention',
   'products/gemm',
   'products/gradients',
+  'products/halves',
   'products/intmul',
   'products/matmul',
   'products/recurrent',

@@ -61,6 +61,9 @@ static plait_status add_chain(kernel *k, const plait_claim *claim, const product
     c->head = *head;
 
     plait_graph *body = host->node_body(claim->node);
+    plait_node *widening = body ? widening_of(head->b) : NULL;
+    if (widening)
+        c->head.b = host->node_input(widening, 0);
     node_list tail = {0};
     if (body)
         PLAIT_TRY(find_tail(&k->arena, c, body, &tail));
@@ -70,7 +73,10 @@ static plait_status add_chain(kernel *k, const plait_claim *claim, const product
     PLAIT_TRY(find_ports(c, claim->node));
     if (plait_option_bool(claim->plugin, "pack_weights"))
         c->stored = weight_to_pack(head, host->node_input(claim->node, c->ports[B]));
-    return PLAIT_OK;
+    if (widening && !c->stored.value)
+        return PLAIT_DECLINED;
+    return plait_option_bool(claim->plugin, "narrow_weights") ? narrow_weight(&c->stored, head)
+                                                              : PLAIT_OK;
 }
 
 static plait_status find_chains(kernel *k, const plait_claim *claim) {

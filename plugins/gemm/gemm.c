@@ -9,6 +9,8 @@ static const plait_option options[] = {
     PLAIT_OPTION(BOOL, "merge", "true", "Run products that share an input as one step"),
     PLAIT_OPTION(BOOL, "pack_weights", "true",
                  "Pack each weight once, instead of piece by piece in every run"),
+    PLAIT_OPTION(BOOL, "narrow_weights", "true",
+                 "Pack float32 weights as half floats where that changes no number"),
     {0},
 };
 

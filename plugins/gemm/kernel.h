@@ -4,7 +4,7 @@
 
 #include "plugins/gemm/product.h"
 #include "sdk/loop/epilogue.h"
-#include "sdk/matmul/matmul.h"
+#include "sdk/matmul/halves.h"
 #include "sdk/matmul/stack.h"
 
 /* A chain's tensors, by their places in its stack. Those that the tail reads follow the first four,
@@ -17,6 +17,7 @@ _Static_assert(TAIL + 1 + MOST_TAIL_OPERANDS <= PLAIT_STACK_OPERANDS, "a chain m
 typedef struct weight {
     const plait_value *value; /* NULL for none */
     bool is_transposed;
+    plait_dtype dtype; /* of its panels */
 } weight;
 
 /* A product and its tail. */
@@ -41,7 +42,7 @@ typedef struct kernel {
 typedef struct schedule {
     plait_stack stack;
     int64_t columns, depth;
-    const float *packed_b;
+    const void *packed_b;
     int64_t a_depth_stride, b_depth_stride;
     bool a_is_transposed;
 
@@ -64,8 +65,10 @@ void gemm_release(void *kernel);
 
 /* The weight behind `b`, which is B as the node's own graph has it, if it is worth packing. */
 weight weight_to_pack(const product *head, const plait_value *b);
+/* Chooses half floats for its panels, if they lose nothing and may save time. */
+plait_status narrow_weight(weight *w, const product *head);
 /* Each of its matrices in panels, from the model's store. NULL on failure. */
-const float *packed_weight(const weight *w);
+const void *packed_weight(const weight *w);
 /* The first matrix of a stack. */
 plait_matrix matrix_of(const plait_tensor *stack, bool is_transposed);
 

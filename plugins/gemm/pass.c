@@ -1,6 +1,6 @@
 /* A group holds up to a few chains. A chain is a product and a tail of pointwise nodes and
  * reshapes, of which only the last value is used elsewhere. No chain of a group reads from another.
- */
+ * A constant B of half floats brings its cast along, and is widened only as it is multiplied. */
 #include "plugins/gemm/pass.h"
 
 #include "plugins/gemm/kernel.h"
@@ -13,8 +13,8 @@ enum { MOST_CHAIN_NODES = 32, MOST_NEIGHBOURS = 16 };
 
 typedef struct grouping {
     plait_cuts *cuts;
-    bool takes_tails, merges;
-    plait_node *nodes[MOST_CHAINS * MOST_CHAIN_NODES];
+    bool takes_tails, merges, packs;
+    plait_node *nodes[MOST_CHAINS * (MOST_CHAIN_NODES + 1)];
     int32_t count;
     int32_t chain_start; /* where the chain that is growing starts among the nodes */
 } grouping;
@@ -130,6 +130,17 @@ static void explain_end(const grouping *g, const product *head) {
                              "a product's tail is pointwise, and keeps its shape");
 }
 
+/* The cast of a constant B, if no other node needs it. */
+static plait_node *own_widening(const grouping *g, const product *head) {
+    plait_node *cast = widening_of(head->b);
+    bool is_own = cast && host->value_use_count(head->b) == 1 && plait_only_user(head->b);
+    return g->packs && is_own && plait_is_constant(host->node_input(cast, 0)) ? cast : NULL;
+}
+
+static bool has_weight(const grouping *g, const product *head) {
+    return is_weight(head->b) || own_widening(g, head);
+}
+
 static bool add_chain(grouping *g, plait_node *node, const product *head) {
     g->chain_start = g->count;
     if (!add(g, node))
@@ -143,6 +154,8 @@ static bool add_chain(grouping *g, plait_node *node, const product *head) {
     }
     plait_cuts_open(g->cuts, g->nodes, g->count);
     explain_end(g, head);
+    if (own_widening(g, head))
+        add(g, own_widening(g, head));
     return true;
 }
 
@@ -155,7 +168,7 @@ static void add_siblings(grouping *g, const product *first) {
         siblings[use] = host->value_user(first->a, use, NULL);
     for (int32_t i = 0, chains = 1; i < count && chains < MOST_CHAINS; i++) {
         product next;
-        if (product_of(siblings[i], &next) && next.a == first->a && is_weight(next.b) &&
+        if (product_of(siblings[i], &next) && next.a == first->a && has_weight(g, &next) &&
             next.transposes_a == first->transposes_a)
             chains += add_chain(g, siblings[i], &next);
     }
@@ -169,7 +182,7 @@ static plait_status group_from(grouping *g, plait_node *node) {
     plait_cuts_open(g->cuts, NULL, 0);
     if (!add_chain(g, node, &head))
         return PLAIT_UNCHANGED;
-    if (g->merges && is_weight(head.b))
+    if (g->merges && has_weight(g, &head))
         add_siblings(g, &head);
     if (!plait_cuts_take(g->cuts, g->nodes, g->count) || !host->may_rewrite(node, "gemm"))
         return PLAIT_UNCHANGED;
@@ -178,12 +191,14 @@ static plait_status group_from(grouping *g, plait_node *node) {
 
 static plait_status group_products(const plait_pass_call *call) {
     PLAIT_SCOPED_ARENA(arena);
+    plait_status result = widen_products(call->graph);
+    PLAIT_TRY(result);
     grouping g = {.cuts = plait_cuts_create(&arena, call->graph),
                   .takes_tails = plait_option_bool(call->options, "epilogue"),
-                  .merges = plait_option_bool(call->options, "merge")};
+                  .merges = plait_option_bool(call->options, "merge"),
+                  .packs = plait_option_bool(call->options, "pack_weights")};
     if (!g.cuts)
         return PLAIT_FAILED;
-    plait_status result = PLAIT_UNCHANGED;
     plait_nodes nodes = plait_cuts_nodes(g.cuts);
     for (int32_t i = 0; i < nodes.count; i++) {
         plait_status status = group_from(&g, nodes.at[i]);

@@ -6,4 +6,7 @@
 
 extern const plait_pass gemm_pass;
 
+/* Puts the products of half floats in terms of float32. */
+plait_status widen_products(plait_graph *graph);
+
 #endif

@@ -213,8 +213,10 @@ static void lay_out_scratch(schedule *s, const chain *c) {
         s->sums_offset + aligned_bytes(s->applies ? s->block_rows * s->block_columns : 0);
     plait_product block = {s->block_rows, s->block_columns, s->depth,
                            .a_is_transposed = s->a_is_transposed};
-    s->worker_bytes =
-        s->panels_offset + aligned_bytes(s->packed_b ? 0 : plait_unpacked_room(&block));
+    int64_t room = plait_is_half(c->stored.dtype) ? plait_halves_room(&block)
+                   : s->packed_b                  ? 0
+                                                  : plait_unpacked_room(&block);
+    s->worker_bytes = s->panels_offset + aligned_bytes(room);
 }
 
 static plait_status schedule_chain(schedule *s, const chain *c, plait_prepare *call) {

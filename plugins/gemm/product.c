@@ -33,6 +33,11 @@ bool product_of(const plait_node *node, product *found) {
     return host->value_type(p.b)->rank >= 2;
 }
 
+plait_node *widening_of(const plait_value *value) {
+    plait_node *cast = plait_made_by(value, "Cast");
+    return cast && plait_is_half(plait_input_type(cast, 0)->dtype) ? cast : NULL;
+}
+
 static bool keeps_columns(const plait_type *from, const plait_type *to) {
     return from->rank > 0 && to->rank > 0 &&
            plait_dim_same(from->dims[from->rank - 1], to->dims[to->rank - 1]);

@@ -15,6 +15,9 @@ typedef struct product {
 /* Whether the node is a product that this plugin computes. */
 bool product_of(const plait_node *node, product *found);
 
+/* The node that made the value, if that casts half floats to it. */
+plait_node *widening_of(const plait_value *value);
+
 static inline bool is_weight(const plait_value *value) {
     return host->value_role(value) == PLAIT_CONSTANT || host->value_role(value) == PLAIT_PARAMETER;
 }

@@ -20,7 +20,8 @@ static void locate(block *b, const plait_run *run, const chain *c, const schedul
         plait_tile *tile = &b->tiles[k];
         *tile = (plait_tile){NULL, s->stack.row_strides[k], s->stack.column_strides[k]};
         if (k == B && s->packed_b) {
-            tile->data = (float *)s->packed_b + offsets[k] + column * s->depth;
+            int64_t offset = offsets[k] + column * s->depth;
+            tile->data = (char *)s->packed_b + offset * (int64_t)plait_dtype_bytes(c->stored.dtype);
         } else if (c->ports[k] != NONE) {
             const plait_tensor *t = k == OUT ? run->outputs[c->ports[k]] : run->inputs[c->ports[k]];
             int64_t offset = offsets[k] + (k == A ? 0 : column * tile->column_stride);
@@ -48,14 +49,17 @@ static void multiply(const block *b, const chain *c, const schedule *s, plait_ti
         p.addend = b->tiles[s->addend].data;
         p.addend_stride = b->tiles[s->addend].row_stride;
     }
-    if (s->packed_b) {
+    float *room = (float *)(scratch + s->panels_offset);
+    if (plait_is_half(c->stored.dtype)) {
+        plait_multiply_halves(&p, b->tiles[B].data, c->stored.dtype, room);
+    } else if (s->packed_b) {
         p.b = plait_packed_panels(b->tiles[B].data, s->depth);
         p.next_b = p.b.data + plait_packed_floats(s->depth, b->columns);
         plait_multiply(&p);
     } else {
         plait_matrix unpacked = {b->tiles[B].data, s->depth, b->columns, s->b_depth_stride,
                                  b->tiles[B].column_stride};
-        plait_multiply_unpacked(&p, &unpacked, (float *)(scratch + s->panels_offset));
+        plait_multiply_unpacked(&p, &unpacked, room);
     }
 }
 

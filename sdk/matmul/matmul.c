@@ -1,6 +1,7 @@
 /* Cuts a product into blocks that fit a core's cache, and packing into tasks. */
 #include "sdk/matmul/matmul.h"
 
+#include "sdk/matmul/halves.h"
 #include "sdk/matmul/kernels.h"
 
 enum {
@@ -130,6 +131,41 @@ void plait_multiply(const plait_product *product) {
             part.next_b = part.b.data;
         multiply_in_depth(&part, depth);
     }
+}
+
+/* ---- With B in panels of half floats. Many rows have each widened into the room, in its turn. */
+
+int64_t plait_halves_room(const plait_product *product) {
+    return PLAIT_MIN(product->depth, BLOCK_DEPTH) * plait_panel_columns();
+}
+
+static void multiply_widened(plait_product slab, const uint16_t *b, int64_t b_depth,
+                             plait_dtype dtype, float *room) {
+    int64_t panel = plait_panel_columns();
+    slab.b = plait_packed_panels(room, slab.depth);
+    for (int64_t column = 0; column < slab.columns; column += panel) {
+        plait_product part = columns_from(slab, column);
+        part.columns = PLAIT_MIN(panel, part.columns);
+        part.next_b = (const float *)(b + (column + panel) * b_depth);
+        PLAIT_SIMD_CHOOSE(plait_halves)
+            ->widen(room, b + column * b_depth, slab.depth * panel, dtype);
+        kernels()->multiply_block(&part);
+    }
+}
+
+void plait_multiply_halves(const plait_product *product, const uint16_t *panels, plait_dtype dtype,
+                           float *room) {
+    if (product->rows <= PLAIT_TILE_ROWS) {
+        if (product->rows > 0)
+            PLAIT_SIMD_CHOOSE(plait_halves)->multiply_few_rows(product, panels, dtype);
+        return;
+    }
+    int64_t depth = plait_even_part(product->depth, BLOCK_DEPTH, LINE_FLOATS);
+    int64_t rows = block_rows(product, depth);
+    for (int64_t row = 0; row < product->rows; row += rows)
+        for (int64_t k = 0; k == 0 || k < product->depth; k += depth)
+            multiply_widened(slab_of(rows_of(*product, row, rows), k, depth),
+                             panels + k * plait_panel_columns(), product->depth, dtype, room);
 }
 
 /* ---- With B as it lies. The room holds a slab of B in panels, and then a block of A's rows. */

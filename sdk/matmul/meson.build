@@ -1,2 +1,2 @@
-sdk_sources += files('matmul.c', 'stack.c')
-sdk_simd_sources += files('kernels.c')
+sdk_sources += files('halves.c', 'matmul.c', 'stack.c')
+sdk_simd_sources += files('half_kernels.c', 'kernels.c')

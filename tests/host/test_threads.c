@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "tests/host/openmp_edges.h"
 #include "tests/host/sampler.h"
 
 enum { CALLERS = 6, ROUNDS = 12 };

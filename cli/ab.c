@@ -6,6 +6,7 @@
 #include "cli/comparison.h"
 #include "cli/job.h"
 #include "cli/print.h"
+#include "cli/terminal.h"
 #include "tools/lab/facts.h"
 #include "tools/lab/page.h"
 #include "tools/text.h"
@@ -155,9 +156,11 @@ static plait_status run_case(const arguments *one, const plait_race *race, int32
                              tally *t) {
     for (int32_t i = 0; i < race->count; i++)
         PLAIT_TRY(side_at(one, i, race->count, &race->sides[i]));
+    show_status("racing on %s, for about %.3g s", one->model, race->seconds);
     PLAIT_TRY(plait_race_run(race));
     if (one->report)
         PLAIT_TRY(plait_race_profile(race, &t->peak));
+    clear_status();
     count_in(t, race, n_cases);
     plait_text inputs = inputs_text(one);
     json_t *findings = plait_race_json(race, inputs.text);

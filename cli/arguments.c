@@ -12,7 +12,7 @@
 
 enum { MOST_THREADS = 1024, FLAG_GROUPS = 3 };
 
-static const struct argp_option input_flags[] = {
+const struct argp_option input_flags[] = {
     {"input", FLAG_INPUT, "FILE", 0,
      "Inputs, as FILE.npz, NAME=FILE.npy, or NAME=FILE.npz for a sparse one. Any that is not given "
      "is seeded random values"},
@@ -23,7 +23,7 @@ static const struct argp_option input_flags[] = {
     {0},
 };
 
-static const struct argp_option common_flags[] = {
+const struct argp_option common_flags[] = {
     {"pipeline", FLAG_PIPELINE, "FILE|NAME", 0,
      "An INI file, or a shipped pipeline such as reference (default: $PLAIT_PIPELINE, or "
      "pipeline, or train where there are gradients)"},
@@ -155,10 +155,6 @@ static error_t parse_own(int key, char *text, struct argp_state *state) {
     return error == ARGP_ERR_UNKNOWN ? parse_flag(key, text, state) : error;
 }
 
-static bool takes_model(const command *chosen) {
-    return chosen->run_on_model || chosen->loads_itself;
-}
-
 /* The root parser, whose children are the groups of flags. */
 static error_t parse_operand(int key, char *text, struct argp_state *state) {
     arguments *args = state->input;
@@ -193,12 +189,8 @@ plait_status parse_arguments(arguments *args, int argc, char **argv) {
     const struct argp inputs = {takes_model(chosen) ? input_flags : NULL, parse_flag};
     const struct argp common = {common_flags, parse_flag};
     const struct argp_child groups[FLAG_GROUPS + 1] = {{&own}, {&inputs}, {&common}, {0}};
-    const struct argp root = {.parser = parse_operand,
-                              .args_doc = chosen->operands      ? chosen->operands
-                                          : takes_model(chosen) ? "MODEL"
-                                                                : NULL,
-                              .doc = help,
-                              .children = groups};
+    const struct argp root = {
+        .parser = parse_operand, .args_doc = operands_of(chosen), .doc = help, .children = groups};
     args->seconds = chosen->seconds;
     argv[0] = plait_arena_string(args->arena, name.text);
     argp_err_exit_status = STATUS_WRONG_USAGE;

@@ -4,6 +4,7 @@
 
 #include "cli/job.h"
 #include "cli/print.h"
+#include "cli/terminal.h"
 #include "tools/lab/facts.h"
 #include "tools/lab/page.h"
 #include "tools/profile.h"
@@ -172,7 +173,9 @@ static plait_status load_and_report(const arguments *args, job *work, findings *
     PLAIT_TRY(plait_check_writable(args->report));
     PLAIT_TRY(job_load(work, args, &config));
     PLAIT_TRY(job_gather_inputs(work, args));
+    show_status("timing, for about %g s", args->seconds);
     PLAIT_TRY(measure(args, work, found));
+    clear_status();
     if (args->report)
         PLAIT_TRY(write_page(args, work, found));
     return report(args, found);

@@ -5,6 +5,7 @@
 
 #include "cli/job.h"
 #include "cli/print.h"
+#include "cli/terminal.h"
 #include "tools/check/check.h"
 
 #define DEFAULT_TIMEOUT 30.0
@@ -236,7 +237,9 @@ static plait_status check_plugin(const arguments *args) {
                          own->test.seed,
                          own->cases,
                          args->seconds};
+    show_status("checking %s, for up to %g s", own->path, args->seconds);
     PLAIT_TRY(*own->test.graph ? plait_check_case(&check, &own->test) : plait_check_plugin(&check));
+    clear_status();
     PLAIT_TRY(args->json ? print_json(check_json(args, &check)) : print_check(args, &check));
     fflush(stdout);
     int32_t count = check.defects.count;

@@ -9,6 +9,8 @@
 #include "sdk/base/arena.h"
 
 enum { STATUS_DONE = 0, STATUS_REFUSED = 1, STATUS_WRONG_USAGE = 2 };
+#define EXIT_STATUSES                                                                              \
+    "The exit status is 0 when done, 1 when an input is refused, and 2 for wrong usage."
 
 /* Keys for argp. A command's own flags are numbered from FLAG_OWN, in its file. */
 enum {
@@ -89,7 +91,27 @@ typedef struct command {
 extern const command ab_command, tune_command, config_command, new_plugin_command;
 extern const command run_command, bench_command, plan_command, plugins_command;
 extern const command bisect_command, opt_command, check_command, check_plugin_command;
-extern const command grad_command, train_command;
+extern const command grad_command, train_command, manual_command, completion_command;
+
+extern const command *const commands[]; /* ends with NULL */
+const command *find_command(const char *name);
+
+static inline bool takes_model(const command *chosen) {
+    return chosen->run_on_model || chosen->loads_itself;
+}
+
+/* NULL if it takes none. */
+static inline const char *operands_of(const command *chosen) {
+    return chosen->operands ? chosen->operands : takes_model(chosen) ? "MODEL" : NULL;
+}
+
+/* Walks a table, which may be NULL, past its headings. */
+#define EACH_FLAG(flag, table)                                                                     \
+    for (const struct argp_option *(flag) = (table); (flag) && (flag)->doc; (flag)++)              \
+        if ((flag)->name)
+
+/* Those of every command, and those of each that takes a model. */
+extern const struct argp_option common_flags[], input_flags[];
 
 /* Fills in all but `arena` and `command`. Wrong usage and --help end the process. */
 plait_status parse_arguments(arguments *args, int argc, char **argv);

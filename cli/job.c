@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/print.h"
+#include "cli/terminal.h"
 #include "tools/feeds.h"
 #include "tools/inspect.h"
 #include "tools/open.h"
@@ -14,7 +15,7 @@
 
 bool print_warning(void *user, const plait_event *event) {
     if (event->kind == PLAIT_EVENT_WARNING)
-        print_message("warning: ", event->name);
+        print_caution(event->name);
     return true;
 }
 
@@ -63,9 +64,11 @@ const char *pipeline_name(const arguments *args) {
 }
 
 plait_status job_load(job *work, const arguments *args, const plait_config *config) {
+    show_status("loading %s", args->model);
     double start = plait_seconds();
     *work = (job){.model = plait_open_model(args->model, config)};
     work->load_seconds = plait_seconds() - start;
+    clear_status();
     return work->model ? PLAIT_OK : PLAIT_FAILED;
 }
 

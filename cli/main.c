@@ -5,21 +5,42 @@
 
 #include "cli/job.h"
 #include "cli/print.h"
+#include "sdk/base/suggest.h"
 
-static const command *const commands[] = {
-    &run_command,     &check_command,      &bench_command,        &plan_command,   &opt_command,
-    &grad_command,    &train_command,      &ab_command,           &bisect_command, &tune_command,
-    &plugins_command, &new_plugin_command, &check_plugin_command, &config_command};
+const command *const commands[] = {&run_command,
+                                   &check_command,
+                                   &bench_command,
+                                   &plan_command,
+                                   &opt_command,
+                                   &grad_command,
+                                   &train_command,
+                                   &ab_command,
+                                   &bisect_command,
+                                   &tune_command,
+                                   &plugins_command,
+                                   &new_plugin_command,
+                                   &check_plugin_command,
+                                   &config_command,
+                                   &completion_command,
+                                   &manual_command,
+                                   NULL};
+
+const command *find_command(const char *name) {
+    const command *const *each = commands;
+    while (*each && strcmp(name, (*each)->name) != 0)
+        each++;
+    return *each;
+}
 
 static void print_usage(FILE *to) {
     fputs("Usage: plait COMMAND [OPTION...]\nCompiles and runs ONNX models.\n\n", to);
-    for (int32_t i = 0; i < PLAIT_COUNT(commands); i++)
-        fprintf(to, "  %-13s %s\n", commands[i]->name, commands[i]->summary);
+    for (const command *const *each = commands; *each; each++)
+        fprintf(to, "  %-13s %s\n", (*each)->name, (*each)->summary);
     fputs("\nExamples:\n"
           "  plait run model.onnx --input inputs.npz --output outputs.npz\n"
           "  plait bench model.onnx --shape x=1x3x224x224 --profile\n"
-          "\n'plait COMMAND --help' gives a command's options, and 'plait --version' the version.\n"
-          "The exit status is 0 when done, 1 when an input is refused, and 2 for wrong usage.\n",
+          "\n'plait COMMAND --help' gives a command's options, and 'plait --version' the "
+          "version.\n" EXIT_STATUSES "\n",
           to);
 }
 
@@ -44,8 +65,16 @@ static int exit_status(plait_status status) {
         status = PLAIT_FAIL("cannot write the standard output: %s", strerror(errno));
     if (status == PLAIT_OK)
         return STATUS_DONE;
-    print_message("", plait_last_error());
+    print_error(plait_last_error());
     return STATUS_REFUSED;
+}
+
+static void refuse_command(const char *word) {
+    plait_suggestion suggestion = {.typed = word};
+    for (const command *const *each = commands; *each; each++)
+        plait_suggestion_offer(&suggestion, (*each)->name);
+    plait_set_error("there is no command '%s'%s\n", word, plait_suggestion_text(&suggestion).text);
+    print_error(plait_last_error());
 }
 
 int main(int argc, char **argv) {
@@ -54,9 +83,11 @@ int main(int argc, char **argv) {
     signal(SIGXFSZ, SIG_IGN);
 
     const char *word = argc > 1 ? argv[1] : "";
-    for (int32_t i = 0; i < PLAIT_COUNT(commands); i++)
-        if (strcmp(word, commands[i]->name) == 0)
-            return exit_status(carry_out(commands[i], argc - 1, argv + 1));
+    if (find_command(word))
+        return exit_status(carry_out(find_command(word), argc - 1, argv + 1));
+    if (argc > 2 && strcmp(word, "help") == 0 && find_command(argv[2]))
+        return exit_status(
+            carry_out(find_command(argv[2]), 2, (char *[]){argv[2], "--help", NULL}));
     if (plait_has_word("--help -h help", word)) {
         print_usage(stdout);
         return exit_status(PLAIT_OK);
@@ -66,7 +97,7 @@ int main(int argc, char **argv) {
         return exit_status(PLAIT_OK);
     }
     if (argc > 1)
-        fprintf(stderr, "plait: there is no command '%s'\n\n", word);
+        refuse_command(word);
     print_usage(stderr);
     return STATUS_WRONG_USAGE;
 }

@@ -3,10 +3,26 @@ plait_command = executable(
   'ab.c', 'comparison.c', 'new_plugin.c', 'tune.c',
   'arguments.c', 'bench.c', 'job.c', 'main.c', 'plan.c', 'plugins.c', 'print.c', 'run.c',
   'bisect.c', 'bisect_time.c', 'check_plugin.c', 'opt.c', 'operators.c', 'check.c',
-  'progress.c', 'train.c', 'train_flags.c',
+  'manual.c', 'progress.c', 'terminal.c', 'train.c', 'train_flags.c',
   dependencies: tools,
-  link_with: static_library('config', 'config.c', c_args: config_args, dependencies: tools),
+  link_with: static_library(
+    'config', 'completion.c', 'config.c',
+    c_args: config_args + ['-DSHIPPED_PIPELINES="@0@"'.format(' '.join(shipped_pipelines))],
+    dependencies: tools,
+  ),
   install: true,
   install_dir: install_root / get_option('bindir'),
   install_rpath: '$ORIGIN/..' / get_option('libdir'),
 )
+
+# A wheel's data folder is the root of its environment.
+share = wheel ? get_option('datadir') / 'share' : get_option('datadir')
+foreach file, how : meson.is_cross_build() ? {} : {
+  'plait.1': [['manual'], share / 'man' / 'man1'],
+  'plait.bash': [['completion', 'bash'], share / 'bash-completion' / 'completions'],
+}
+  custom_target(
+    output: file, command: [plait_command, how[0]], capture: true,
+    install: true, install_dir: how[1],
+  )
+endforeach

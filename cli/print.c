@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "cli/terminal.h"
 #include "sdk/base/tensor.h"
 
 static char harmless(char character) {
@@ -41,12 +42,21 @@ void print_harmlessly(FILE *to, const char *text) {
         fputc(*text == '\n' ? '\n' : harmless(*text), to);
 }
 
-void print_message(const char *kind, const char *message) {
+static void print_message(colour shade, const char *label, const char *message) {
     flockfile(stderr);
-    fprintf(stderr, "plait: %s", kind);
+    clear_status();
+    print_in_colour(shade, label);
     print_harmlessly(stderr, message);
     fputc('\n', stderr);
     funlockfile(stderr);
+}
+
+void print_error(const char *message) {
+    print_message(RED, "plait: ", message);
+}
+
+void print_caution(const char *message) {
+    print_message(YELLOW, "plait: warning: ", message);
 }
 
 plait_status print_json(json_t *document) {

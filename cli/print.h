@@ -6,9 +6,6 @@
 #include "tools/json.h"
 #include "tools/text.h"
 
-/* Takes a terminal back to the start of an empty line. */
-#define CLEAR_LINE "\r\033[K"
-
 /* A name from a model, without the control characters that a terminal would obey. */
 plait_text printable(const char *name);
 /* As in "12.5 MB". */
@@ -18,8 +15,9 @@ plait_text layout_text(const plait_tensor *tensor);
 
 /* Of any length, and with no control character but the newline. */
 void print_harmlessly(FILE *to, const char *text);
-/* To the standard error, as "plait: KIND MESSAGE". */
-void print_message(const char *kind, const char *message);
+/* To the standard error, after "plait: ". */
+void print_error(const char *message);
+void print_caution(const char *message);
 /* As one line, quoted so that it can be pasted. */
 void print_for_shell(const plait_words *words);
 /* Takes the document over. NULL is a failure for want of memory. */

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "cli/print.h"
+#include "cli/terminal.h"
 #include "tools/timing.h"
 
 #define SECONDS_BETWEEN_GAUGES 0.1
@@ -86,13 +87,15 @@ static void print_epoch(const plait_course *course, double seconds) {
 
 static void draw_gauge(const progress *shown, const plait_course *course, double now) {
     int64_t done = course->trainer->steps;
-    fprintf(stderr, CLEAR_LINE "epoch %d/%" PRId64 "  step %" PRId64 "/%" PRId64 "  loss %.5g",
-            course->epochs.count + 1, course->plan.epochs, done % course->steps_in_epoch,
-            course->steps_in_epoch, course->loss_sum / fmax(course->term_count, 1));
+    plait_text left = {""};
     if (done > shown->first_step) {
         double pace = (now - shown->start_time) / (double)(done - shown->first_step);
-        fprintf(stderr, "  %s left", duration_text(pace * (double)(course->steps - done)).text);
+        plait_text_add(&left, "  %s left",
+                       duration_text(pace * (double)(course->steps - done)).text);
     }
+    show_status("epoch %d/%" PRId64 "  step %" PRId64 "/%" PRId64 "  loss %.5g%s",
+                course->epochs.count + 1, course->plan.epochs, done % course->steps_in_epoch,
+                course->steps_in_epoch, course->loss_sum / fmax(course->term_count, 1), left.text);
 }
 
 void progress_show(progress *shown, const plait_course *course) {
@@ -101,7 +104,7 @@ void progress_show(progress *shown, const plait_course *course) {
     if (course->trainer->steps == shown->first_step)
         shown->start_time = now;
     if (shown->epochs_shown < course->epochs.count) {
-        progress_end(shown);
+        clear_status();
         if (shown->prints)
             print_epoch(course, now - shown->epoch_time);
         shown->epochs_shown++;
@@ -110,11 +113,6 @@ void progress_show(progress *shown, const plait_course *course) {
         draw_gauge(shown, course, now);
         shown->gauge_time = now;
     }
-}
-
-void progress_end(const progress *shown) {
-    if (shown->has_gauge)
-        fputs(CLEAR_LINE, stderr);
 }
 
 json_t *course_json(const plait_course *course) {

@@ -16,7 +16,6 @@ typedef struct progress {
 progress progress_start(const plait_course *course, bool prints, bool has_gauge);
 /* After each step. */
 void progress_show(progress *shown, const plait_course *course);
-void progress_end(const progress *shown);
 
 json_t *course_json(const plait_course *course);
 

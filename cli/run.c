@@ -4,6 +4,7 @@
 
 #include "cli/job.h"
 #include "cli/print.h"
+#include "cli/terminal.h"
 #include "sdk/base/deep.h"
 #include "tools/results.h"
 
@@ -100,7 +101,9 @@ static plait_status add_tensors(plait_arena *arena, plait_named_tensors *all, co
 static plait_status run_and_deliver(const arguments *args, job *work, int32_t first_output) {
     PLAIT_SCOPED_RESULTS(results);
     PLAIT_TRY(job_gather_inputs(work, args));
+    show_status("running");
     PLAIT_TRY(plait_results_compute(&results, work->model, work->inputs));
+    clear_status();
     plait_named_tensors tensors = {0};
     for (int32_t i = first_output; i < results.outputs.count; i++)
         PLAIT_TRY(add_tensors(args->arena, &tensors, results.outputs.at[i].name, results.slots[i]));

@@ -7,6 +7,7 @@
 #include "cli/job.h"
 #include "cli/print.h"
 #include "cli/progress.h"
+#include "cli/terminal.h"
 #include "cli/train_flags.h"
 #include "tools/file.h"
 
@@ -30,7 +31,7 @@ static plait_status check_files(const arguments *args, const plait_course_plan *
     plait_text warning = {""};
     plait_text_add(&warning, "without --resume, this run will replace %s", plan->checkpoint);
     if (!plan->resumes && access(plan->checkpoint, F_OK) == 0)
-        print_message("warning: ", warning.text);
+        print_caution(warning.text);
     return PLAIT_OK;
 }
 
@@ -47,10 +48,10 @@ static plait_status take_steps(plait_course *course, progress *shown) {
 
 static plait_status follow_course(const arguments *args, plait_course *course) {
     bool leads = course->trainer->rank == 0;
-    progress shown = progress_start(course, leads && !args->json, leads && isatty(STDERR_FILENO));
+    progress shown = progress_start(course, leads && !args->json, leads);
     catch_interrupts();
     plait_status status = take_steps(course, &shown);
-    progress_end(&shown);
+    clear_status();
     if (status == PLAIT_OK && leads)
         status = plait_trainer_save(course->trainer, args->output);
     if (status != PLAIT_OK && course->checkpointed)

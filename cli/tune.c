@@ -1,9 +1,9 @@
 /* plait tune */
-#include <unistd.h>
 
 #include "cli/comparison.h"
 #include "cli/job.h"
 #include "cli/print.h"
+#include "cli/terminal.h"
 #include "tools/lab/facts.h"
 #include "tools/lab/page.h"
 #include "tools/lab/search.h"
@@ -19,16 +19,16 @@ static error_t parse(int key, char *text, struct argp_state *state) {
  */
 static void show_trial(const plait_search *search, const plait_trial *trial) {
     bool stays = trial->outcome == PLAIT_KEPT || trial->outcome == PLAIT_CHANGES_RESULTS;
-    bool is_terminal = isatty(STDERR_FILENO);
     plait_text line = {""};
     plait_text_add(&line, "%4.0f/%.0f s  trial %d: %s: %s", trial->second, search->seconds,
                    search->trials.count, trial->change, trial->why);
     if (trial->outcome == PLAIT_KEPT)
         plait_text_add(&line, ", %.2f times as fast", trial->speedup);
+    clear_status();
     if (stays)
-        fprintf(stderr, "%s%s\n", is_terminal ? CLEAR_LINE : "", printable(line.text).text);
-    else if (is_terminal)
-        fprintf(stderr, CLEAR_LINE "%.79s", printable(line.text).text);
+        fprintf(stderr, "%s\n", printable(line.text).text);
+    else
+        show_status("%s", line.text);
 }
 
 static plait_status write_best(const arguments *args, const plait_search *search) {
@@ -92,8 +92,7 @@ static plait_status tune(const arguments *args) {
     plait_workload work = workload_from(args);
     plait_search search = {&work, config_from(args), args->seconds, args->tolerance, show_trial};
     plait_status status = plait_search_run(&search);
-    if (isatty(STDERR_FILENO))
-        fputs(CLEAR_LINE, stderr);
+    clear_status();
     if (status == PLAIT_OK)
         status = conclude(args, &search);
     plait_search_free(&search);

@@ -1,6 +1,8 @@
 without_onednn = '/^.mkldnn.$/,/^$/d; /^(passes|kernels)/s/ (mkldnn|partition.dnn)//g'
 
-foreach name : ['gpu.ini', 'pipeline.ini', 'reference.ini', 'train.ini']
+shipped_pipelines = ['gpu', 'pipeline', 'reference', 'train']
+foreach pipeline : shipped_pipelines
+  name = pipeline + '.ini'
   if get_option('kernels_only')
     command = ['sed', '-E', without_onednn, '@INPUT@']
     configure_file(input: name, output: name, command: command, capture: true)

@@ -255,11 +255,6 @@ def test_wrong_usage_is_status_2(words: str) -> None:
     assert done.stdout == ""
 
 
-@pytest.mark.parametrize("name", ["", "run", "bench", "plan", "plugins"])
-def test_help_gives_examples(name: str) -> None:
-    assert f"Examples:\n  plait {name}" in command(*name.split(), "--help").stdout
-
-
 def test_the_version_is_the_packages() -> None:
     assert command("--version").stdout == f"plait {plait.__version__}\n"
 

@@ -195,6 +195,14 @@ UPGRADE(prelu_upgrade, 7) {
     return draft_finish(d, results);
 }
 
+UPGRADE(selu_upgrade, 6) {
+    if (!plait_attr_find(d->attrs, "alpha"))
+        draft_set_attr(d, (plait_attr)PLAIT_FLOAT("alpha", 1.6732));
+    if (!plait_attr_find(d->attrs, "gamma"))
+        draft_set_attr(d, (plait_attr)PLAIT_FLOAT("gamma", 1.0507));
+    return draft_finish(d, results);
+}
+
 #define OF_FLOATS(name, ...)                                                                       \
     PLAIT_OP(name, 1, 1, .shape = float_pointwise_shape, .reverse = reverse_type,                  \
              .expr = __VA_ARGS__)
@@ -210,7 +218,7 @@ const plait_op activation_ops[] = {
     OF_FLOATS("ThresholdedRelu", thresholded_relu, .attrs = ALPHA(1)),
     OF_FLOATS("Elu", elu, .attrs = ALPHA(1), .gradient = elu_gradient),
     OF_FLOATS("Celu", celu, .attrs = ALPHA(1)),
-    OF_FLOATS("Selu", selu, .gradient = elu_gradient,
+    OF_FLOATS("Selu", selu, .upgrade = selu_upgrade, .gradient = elu_gradient,
               .attrs = PLAIT_ATTRS(PLAIT_FLOAT("alpha", 1.6732632423543772),
                                    PLAIT_FLOAT("gamma", 1.0507009873554805))),
     OF_FLOATS("HardSigmoid", hard_sigmoid, .gradient = hard_sigmoid_gradient,

@@ -1,4 +1,7 @@
 /* Pointwise arithmetic on floats and integers. */
+#include <float.h>
+
+#include "plugins/ops/shared/broadcast.h"
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/spelt_out.h"
 #include "sdk/op/contents.h"
@@ -139,11 +142,13 @@ static plait_status power(const plait_node *node, plait_expr *expr) {
 
 /* ---- Clip */
 
+/* A bound that was not given was the largest float32, so that an infinity was clipped. */
 UPGRADE(clip_upgrade, 11) {
     for (int32_t index = 1; index <= 2; index++) {
         plait_attr bound = draft_take(d, index == 1 ? "min" : "max", PLAIT_ATTR_FLOAT);
-        if (bound.size)
-            draft_set_input(d, index, number_like(d->builder, d->inputs[0], bound.f));
+        double number = bound.size ? bound.f : index == 1 ? -FLT_MAX : FLT_MAX;
+        if (bound.size || plait_is_float(dtype_of(d->inputs[0])))
+            draft_set_input(d, index, number_like(d->builder, d->inputs[0], number));
     }
     return draft_finish(d, results);
 }
@@ -208,8 +213,15 @@ KEEPS_ROWS(product_shape, is_scaled(call, 0) || is_scaled(call, 1) ||
                               (is_row_sparse(call, 0) && is_row_sparse(call, 1)))
 KEEPS_ROWS(quotient_shape, is_scaled(call, 0))
 
+static plait_status subtract_upgrade(plait_graph *graph, const plait_node_spec *old, int32_t opset,
+                                     plait_value **results) {
+    plait_status status = broadcast_upgrade(graph, old, opset, results);
+    return status == PLAIT_DECLINED ? spelt_out_log_softmax(graph, old, opset, results) : status;
+}
+
 #define BINARY(name, rule, ...)                                                                    \
-    PLAIT_OP(name, 2, 2, .shape = (rule), .reverse = reverse_dtypes, .expr = __VA_ARGS__)
+    PLAIT_OP(name, 2, 2, .upgrade = broadcast_upgrade, .shape = (rule), .reverse = reverse_dtypes, \
+             .expr = __VA_ARGS__)
 #define UNARY(name, ...)                                                                           \
     PLAIT_OP(name, 1, 1, .shape = number_pointwise_shape, .reverse = reverse_type,                 \
              .expr = __VA_ARGS__)
@@ -219,7 +231,8 @@ KEEPS_ROWS(quotient_shape, is_scaled(call, 0))
 
 const plait_op arithmetic_ops[] = {
     BINARY("Add", sum_shape, add, .flags = PLAIT_OP_COMMUTATIVE),
-    BINARY("Sub", sum_shape, subtract, .upgrade = spelt_out_log_softmax),
+    PLAIT_OP("Sub", 2, 2, .upgrade = subtract_upgrade, .shape = sum_shape,
+             .reverse = reverse_dtypes, .expr = subtract),
     BINARY("Mul", product_shape, multiply, .flags = PLAIT_OP_COMMUTATIVE),
     BINARY("Div", quotient_shape, divide),
     FOLD("Mod", 2, 2, modulo, .attrs = PLAIT_ATTRS(PLAIT_INT("fmod", 0)),
@@ -233,7 +246,8 @@ const plait_op arithmetic_ops[] = {
     UNARY("Sign", sign, .gradient = no_gradient),
     PLAIT_OP("Reciprocal", 1, 1, .shape = float_pointwise_shape, .reverse = reverse_type,
              .expr = reciprocal),
-    PLAIT_OP("Pow", 2, 2, .shape = power_shape, .reverse = reverse_dtype, .expr = power),
+    PLAIT_OP("Pow", 2, 2, .upgrade = broadcast_upgrade, .shape = power_shape,
+             .reverse = reverse_dtype, .expr = power),
     PLAIT_OP("Clip", 1, 3, .upgrade = clip_upgrade, .shape = clip_shape, .reverse = reverse_dtypes,
              .expr = clip, .gradient = clip_gradient),
     {0},

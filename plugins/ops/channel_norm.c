@@ -162,12 +162,40 @@ static plait_status moments_expand(plait_node *node, plait_value **results) {
 
 /* ---- BatchNormalization */
 
+/* With spatial=0, each element of an example was a channel of its own. */
+static plait_status per_element(draft *d, plait_value **results) {
+    plait_builder b = d->builder;
+    plait_value *x = d->inputs[X], *scale = d->inputs[SCALE];
+    d->inputs[X] = MAKE(Flatten, x);
+    for (int32_t index = SCALE; index <= VARIANCE; index++)
+        d->inputs[index] = MAKE(Reshape, d->inputs[index], INTS(-1));
+    PLAIT_TRY(draft_finish(d, results));
+    for (int32_t i = 0; i < d->spec.n_outputs; i++)
+        results[i] = reshaped(b, results[i], MAKE(Shape, i == 0 ? x : scale));
+    return host->graph_status(b.graph);
+}
+
+/* More than one output meant training. The last two of five were the batch's own statistics. */
 UPGRADE(batch_upgrade, 14) {
-    if (d->spec.n_outputs > 1)
-        return PLAIT_FAIL("training outputs are supported from opset 14");
-    draft_take(d, "is_test", PLAIT_ATTR_INT);
-    draft_take(d, "spatial", PLAIT_ATTR_INT);
-    return draft_finish(d, results);
+    enum { KEPT_OUTPUTS = 3, OLD_OUTPUTS = 5 };
+    int32_t n_outputs = d->spec.n_outputs;
+    plait_attr spatial = draft_take(d, "spatial", PLAIT_ATTR_INT);
+    if (draft_take(d, "is_test", PLAIT_ATTR_INT).i && n_outputs > 1)
+        return PLAIT_FAIL("it has statistics as outputs, but is_test is set");
+    if (n_outputs > 1 && n_outputs <= OLD_OUTPUTS) {
+        draft_set_attr(d, (plait_attr)PLAIT_INT("training_mode", 1));
+        d->spec.n_outputs = PLAIT_MIN(n_outputs, KEPT_OUTPUTS);
+    }
+    if (spatial.size && !spatial.i && d->inputs[SCALE] && rank_of(d->inputs[SCALE]) != 1)
+        return per_element(d, results);
+    PLAIT_TRY(draft_finish(d, results));
+    if (n_outputs <= KEPT_OUTPUTS)
+        return PLAIT_OK;
+    plait_node *batch = plait_build_node(d->builder, "plait.ChannelMoments", NULL, d->inputs, 1, 2);
+    for (int32_t i = KEPT_OUTPUTS; batch && i < n_outputs; i++)
+        results[i] =
+            cast_to(d->builder, host->node_output(batch, i - KEPT_OUTPUTS), dtype_of(d->inputs[X]));
+    return host->graph_status(d->builder.graph);
 }
 
 static plait_status batch_shape(const plait_shape *call) {

@@ -1,6 +1,7 @@
 /* Comparisons, logic, bits and selection. */
 #include <math.h>
 
+#include "plugins/ops/shared/broadcast.h"
 #include "plugins/ops/shared/gradients.h"
 #include "sdk/op/contents.h"
 #include "sdk/op/rules.h"
@@ -151,15 +152,16 @@ static plait_status where_expand(plait_node *node, plait_value **results) {
 }
 
 #define COMPARISON(name, function)                                                                 \
-    PLAIT_OP(name, 2, 2, .shape = comparison_shape, .reverse = comparison_reverse,                 \
-             .expr = (function))
+    PLAIT_OP(name, 2, 2, .upgrade = broadcast_upgrade, .shape = comparison_shape,                  \
+             .reverse = comparison_reverse, .expr = (function))
 #define CONNECTIVE(name, rule, function)                                                           \
-    PLAIT_OP(name, 2, 2, .flags = PLAIT_OP_COMMUTATIVE, .shape = (rule),                           \
-             .reverse = reverse_dtypes, .expr = (function))
+    PLAIT_OP(name, 2, 2, .flags = PLAIT_OP_COMMUTATIVE, .upgrade = broadcast_upgrade,              \
+             .shape = (rule), .reverse = reverse_dtypes, .expr = (function))
 
 const plait_op logic_ops[] = {
-    PLAIT_OP("Equal", 2, 2, .flags = PLAIT_OP_COMMUTATIVE, .shape = equal_shape,
-             .reverse = comparison_reverse, .expr = equal, .expand = equal_expand),
+    PLAIT_OP("Equal", 2, 2, .flags = PLAIT_OP_COMMUTATIVE, .upgrade = broadcast_upgrade,
+             .shape = equal_shape, .reverse = comparison_reverse, .expr = equal,
+             .expand = equal_expand),
     COMPARISON("Less", less),
     COMPARISON("LessOrEqual", less_or_equal),
     COMPARISON("Greater", greater),

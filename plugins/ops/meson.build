@@ -13,6 +13,7 @@ sources += files(
   'loop.c', 'loop_scan.c', 'optional.c', 'recurrent.c', 'sequence.c', 'shared/bodies.c',
   'shared/iterate.c', 'shared/lists.c',
 )
+sources += files('shared/broadcast.c')
 sources += files('cast.c', 'ngrams.c', 'regex.c', 'strings.c', 'shared/spelt_out.c')
 
 # Only the header is needed here: regex.c opens the library for the first model that has a pattern.

@@ -2,6 +2,7 @@
  * float, as exporters and other runtimes do, so that a tie between two neighbours falls alike. */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
@@ -39,6 +40,13 @@ static plait_status upsample_upgrade(plait_graph *graph, const plait_node_spec *
     PLAIT_TRY(draft_start(&d, graph, old));
     plait_attr mode = draft_take(&d, "mode", PLAIT_ATTR_STRING);
     plait_attr scales = draft_take(&d, "scales", PLAIT_ATTR_FLOATS);
+    plait_attr height = draft_take(&d, "height_scale", PLAIT_ATTR_FLOAT);
+    plait_attr width = draft_take(&d, "width_scale", PLAIT_ATTR_FLOAT);
+    const float of_images[] = {1, 1, (float)height.f, (float)width.f};
+    if (height.size && width.size)
+        scales = (plait_attr)PLAIT_ATTR(FLOATS, "scales", .data = of_images, .count = 4);
+    if (mode.size && strcmp(mode.data, "bilinear") == 0)
+        mode.data = "linear";
     if (scales.size) {
         plait_tensor list = plait_tensor_make(PLAIT_F32, 1, &scales.count, (void *)scales.data);
         d.inputs[1] = host->graph_add_constant(graph, NULL, &list, PLAIT_DATA_COPY);

@@ -1,9 +1,10 @@
 /* Reading files, and writing them whole or not at all: the bytes go to a temporary file, which
- * takes the name only when it is complete. libzip does that, as it does for an archive. */
+ * takes the name only when it is complete and on the disk. */
 #ifndef PLAIT_TOOLS_FILE_H
 #define PLAIT_TOOLS_FILE_H
 
 #include <limits.h>
+#include <stdio.h>
 
 #include "sdk/base/arena.h"
 
@@ -22,12 +23,14 @@ plait_status plait_file_to_replace(const char *path, char target[PATH_MAX]);
 
 /* Zero is one that has not been started. */
 typedef struct plait_new_file {
-    struct zip_source *source;
+    FILE *stream;
+    struct plait_file_names *names;
 } plait_new_file;
 
+/* Even after a failure it must be finished. */
 plait_status plait_file_start(plait_new_file *file, const char *path);
 plait_status plait_file_write(plait_new_file *file, const void *bytes, size_t length);
-/* Hands over what is buffered, so that a full disk shows now. */
+/* Waits until the bytes are on the disk, so that a full one shows now. */
 plait_status plait_file_flush(plait_new_file *file);
 /* Puts the file in place if `status` is PLAIT_OK, and else removes it. Gives the outcome. */
 plait_status plait_file_finish(plait_new_file *file, plait_status status);

@@ -16,7 +16,7 @@ typedef struct {
 
 static plait_status append(void *user, int32_t which, const void *bytes, size_t length) {
     saving *s = user;
-    if (!s->files[which].source)
+    if (!s->files[which].stream)
         PLAIT_TRY(plait_file_start(&s->files[which], s->paths[which]));
     return plait_file_write(&s->files[which], bytes, length);
 }

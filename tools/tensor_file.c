@@ -1,6 +1,6 @@
 #include "tools/tensor_file.h"
 
-#include <limits.h>
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <zip.h>
@@ -9,9 +9,9 @@
 
 #define SUFFIX ".npy"
 
-static zip_t *open_archive(const char *path, int flags) {
+static zip_t *open_archive(const char *path) {
     int code;
-    zip_t *archive = zip_open(path, flags, &code);
+    zip_t *archive = zip_open(path, ZIP_RDONLY, &code);
     if (!archive) {
         zip_error_t error;
         zip_error_init_with_code(&error, code);
@@ -76,8 +76,7 @@ static plait_status read_members(plait_arena *arena, zip_t *archive, plait_named
 
 static plait_status read_npz(plait_arena *arena, const char *path, plait_named_tensors *tensors,
                              plait_words *names) {
-    zip_t *archive =
-        plait_file_length(path, &(size_t){0}) == PLAIT_OK ? open_archive(path, ZIP_RDONLY) : NULL;
+    zip_t *archive = plait_file_length(path, &(size_t){0}) == PLAIT_OK ? open_archive(path) : NULL;
     if (!archive)
         return PLAIT_FAIL_IN("%s", path);
     plait_status status = read_members(arena, archive, tensors, names);
@@ -118,7 +117,43 @@ static plait_status add_member(plait_arena *arena, zip_t *archive,
     return PLAIT_OK;
 }
 
-/* Closing writes a temporary file and renames it. */
+/* What libzip writes to, in place of a temporary file of its own. */
+typedef struct {
+    plait_new_file file;
+    zip_error_t error;
+} sink;
+
+static zip_int64_t sink_result(sink *s, bool worked, zip_int64_t result) {
+    if (!worked)
+        zip_error_set(&s->error, ZIP_ER_WRITE, errno);
+    return worked ? result : -1;
+}
+
+/* To be read, it is empty. */
+static zip_int64_t sink_command(void *user, void *data, zip_uint64_t length,
+                                zip_source_cmd_t command) {
+    static const char no_members[22] = "PK\5\6";
+    sink *s = user;
+    FILE *stream = s->file.stream;
+    const zip_source_args_seek_t *seek = data;
+    switch (command) {
+    case ZIP_SOURCE_SUPPORTS:
+        return ZIP_SOURCE_SUPPORTS_WRITABLE;
+    case ZIP_SOURCE_ERROR:
+        return zip_error_to_data(&s->error, data, length);
+    case ZIP_SOURCE_WRITE:
+        return sink_result(s, fwrite(data, 1, length, stream) == length, (zip_int64_t)length);
+    case ZIP_SOURCE_SEEK_WRITE:
+        return sink_result(s, fseeko(stream, seek->offset, seek->whence) == 0, 0);
+    case ZIP_SOURCE_TELL_WRITE:
+        return ftello(stream);
+    case ZIP_SOURCE_REMOVE: /* is what libzip does with an empty archive */
+        return sink_result(s, fwrite(no_members, sizeof no_members, 1, stream) == 1, 0);
+    default:
+        return 0;
+    }
+}
+
 static plait_status fill_and_close(zip_t *archive, const plait_named_tensors *tensors) {
     PLAIT_SCOPED_ARENA(arena);
     for (int32_t i = 0; i < tensors->count; i++)
@@ -126,16 +161,28 @@ static plait_status fill_and_close(zip_t *archive, const plait_named_tensors *te
     return zip_close(archive) == 0 ? PLAIT_OK : PLAIT_FAIL("%s", zip_strerror(archive));
 }
 
-static plait_status write_npz(const char *path, const plait_named_tensors *tensors) {
-    char target[PATH_MAX];
-    PLAIT_TRY(plait_file_to_replace(path, target));
-    zip_t *archive = open_archive(target, ZIP_CREATE | ZIP_TRUNCATE);
-    if (!archive)
-        return PLAIT_FAILED;
+static plait_status write_archive(sink *s, const plait_named_tensors *tensors) {
+    zip_source_t *source = zip_source_function_create(sink_command, s, &s->error);
+    zip_t *archive =
+        source ? zip_open_from_source(source, ZIP_CREATE | ZIP_TRUNCATE, &s->error) : NULL;
+    if (!archive) {
+        zip_source_free(source);
+        return PLAIT_FAIL("%s", zip_error_strerror(&s->error));
+    }
     plait_status status = fill_and_close(archive, tensors);
     if (status != PLAIT_OK)
         zip_discard(archive);
     return status;
+}
+
+static plait_status write_npz(const char *path, const plait_named_tensors *tensors) {
+    sink s = {0};
+    zip_error_init(&s.error);
+    plait_status status = plait_file_start(&s.file, path);
+    if (status == PLAIT_OK)
+        status = write_archive(&s, tensors);
+    zip_error_fini(&s.error);
+    return plait_file_finish(&s.file, status);
 }
 
 plait_status plait_write_npz(const char *path, const plait_named_tensors *tensors) {

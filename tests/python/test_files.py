@@ -1,0 +1,180 @@
+"""Files as people save them: huge, oddly named or oddly packed. What Plait writes appears whole."""
+
+import os
+import signal
+import struct
+import subprocess
+import time
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto
+
+import plait
+from support import BUILD, assert_close, command, command_json, model, normal, refusal
+
+X = normal(4, 6)
+NEGATE = model("(float[N,6] x) => (float[N,6] y) { y = Neg(x) }")
+
+
+@pytest.fixture(autouse=True)
+def _in_a_new_folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.chdir(tmp_path)
+    Path("m.onnx").write_bytes(NEGATE)
+
+
+def with_external(text: str, dims: list[int], offset: int = 0) -> None:
+    proto = onnx.load_from_string(model(text))
+    where = [{"key": "location", "value": "w.bin"}, {"key": "offset", "value": str(offset)}]
+    proto.graph.initializer.add(
+        name="w", data_type=1, dims=dims, data_location=TensorProto.EXTERNAL, external_data=where
+    )
+    Path("m.onnx").write_bytes(proto.SerializeToString())
+
+
+# ---- Models
+
+
+def test_a_weight_of_five_gigabytes_is_mapped_not_read() -> None:
+    rows, offset = 5 << 26, 3 << 30
+    with_external("(int64[2] i) => (float[2,4] y) { y = Gather(w, i) }", [rows, 4], offset)
+    with Path("w.bin").open("wb") as sparse:
+        sparse.seek(offset + 16 * (rows - 1))
+        sparse.write(X[0, :4].tobytes())
+    np.save("i.npy", [rows - 1, 7])
+    words = [BUILD / "cli/plait", "run", "m.onnx", "-i", "i.npy", "-o", "out.npz"]
+    _, status, usage = os.wait4(os.posix_spawn(words[0], words, os.environ), 0)  # type: ignore[arg-type]
+    assert status == 0
+    assert usage.ru_maxrss < 2 << 20  # in kB, and what this process holds counts too
+    assert_close(np.load("out.npz")["y"], np.stack([X[0, :4], np.zeros(4, np.float32)]))
+
+
+SAFETENSORS = struct.pack("<Q", 8) + b'{"w":{}}'
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"\x14\0\0\0ORTM" + bytes(30), "ONNX Runtime's own format"),
+        (SAFETENSORS, "safetensors"),
+        (b"\x80\x02\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19.", "PyTorch checkpoint"),
+        (b"GGUF\3\0\0\0", "GGUF"),
+        (b"model/".ljust(257, b"\0") + b"ustar", "tar archive"),
+        (b"ir_version: 10\n", "ONNX as text"),
+        (b'<?xml version="1.0"?><Error/>', "XML page"),
+    ],
+)
+def test_other_formats_are_recognised(content: bytes, words: str) -> None:
+    with pytest.raises(plait.Error, match=words):
+        plait.InferenceSession(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "offset", "words"),
+    [
+        (b"version https://git-lfs.github.com/spec/v1\nsize 12\n", 0, "Git LFS pointer"),
+        (b"\n<!DOCTYPE html><html></html>", 0, "HTML page"),
+        (SAFETENSORS, 99, "cut short, at 16 bytes, and seems to be a safetensors file"),
+    ],
+)
+def test_so_is_external_data_even_if_long_enough(content: bytes, offset: int, words: str) -> None:
+    with_external("() => (float[3] y) { y = Neg(w) }", [3], offset)
+    Path("w.bin").write_bytes(content)
+    assert words in refusal("run", "m.onnx")
+
+
+def test_external_data_may_lie_within_another_format() -> None:
+    with_external("() => (float[4,6] y) { y = Neg(w) }", [4, 6], len(SAFETENSORS))
+    Path("w.bin").write_bytes(SAFETENSORS + X.tobytes())
+    assert_close(plait.InferenceSession("m.onnx").run(None, {})[0], -X)
+
+
+@pytest.mark.parametrize("name", ["入力 é🙂", 'a/b\\c "d"\n%s=;#', "x.npy", "é" * 400])
+def test_any_name_survives_text_json_archives_and_the_writer(name: str) -> None:
+    proto = onnx.load_from_string(NEGATE)
+    graph, result = proto.graph, f"{name}:0"
+    graph.input[0].name = graph.node[0].input[0] = graph.node[0].name = name
+    graph.input[0].type.tensor_type.shape.dim[0].dim_param = name
+    graph.output[0].name = graph.node[0].output[0] = result
+    onnx.save(proto, "m.onnx")
+    np.savez("in.npz", **{name: X})  # type: ignore[arg-type]
+    for copy in ("copy.onnx", "copy.txt"):
+        command("opt", "m.onnx", "-i", "in.npz", "-o", copy)
+        told = command_json("run", copy, "-i", "in.npz", "-o", "out.npz")
+        assert told["outputs"][0]["name"] == result
+        assert_close(np.load("out.npz")[result], -X)
+    (given,) = plait.InferenceSession("copy.onnx").get_inputs()
+    assert (given.name, given.shape) == (name, [name, 6])
+
+
+def test_a_name_with_a_nul_is_refused() -> None:
+    proto = onnx.load_from_string(NEGATE)
+    proto.graph.node[0].input[0] = "x\0other"
+    with pytest.raises(plait.Error, match="goes on past a NUL"):
+        plait.InferenceSession(proto.SerializeToString())
+
+
+# ---- Tensors
+
+
+@pytest.mark.parametrize("packing", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+def test_a_zip64_archive_of_big_endian_columns(
+    packing: int, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 10)
+    with (
+        zipfile.ZipFile("in.npz", "w", packing) as archive,
+        archive.open("x.npy", "w", force_zip64=True) as member,
+    ):
+        np.save(member, np.asfortranarray(X.astype(">f4")))
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 2**31 - 1)
+    assert b"PK\6\6" in Path("in.npz").read_bytes()
+    command("run", "m.onnx", "-i", "in.npz", "-o", "out.npz")
+    assert_close(np.load("out.npz")["y"], -X)
+
+
+# ---- Writing
+
+
+def test_a_file_that_is_replaced_keeps_its_permissions() -> None:
+    Path("out.npz").touch(0o600)
+    command("run", "m.onnx", "--shape", "x=1x6", "-o", "out.npz")
+    assert Path("out.npz").stat().st_mode & 0o777 == 0o600
+    assert sorted(os.listdir()) == ["m.onnx", "out.npz"]
+
+
+def test_a_model_without_outputs_gives_an_empty_archive() -> None:
+    Path("m.onnx").write_bytes(model("(float x) => () { y = Neg(x) }"))
+    command("run", "m.onnx", "-o", "out.npz")
+    assert np.load("out.npz").files == []
+
+
+def files_being_written(pid: int) -> Iterator[Path]:
+    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+        if descriptor.readlink().parent == Path.cwd() and descriptor.stat().st_size > 10_000:
+            yield descriptor
+
+
+def test_a_writer_that_is_killed_leaves_the_earlier_file_and_nothing_else() -> None:
+    try:
+        os.close(os.open(".", os.O_TMPFILE | os.O_WRONLY))
+    except OSError:
+        pytest.skip("this file system has no files without names")
+    Path("out.npz").write_text("earlier")
+    words = ["run", "m.onnx", "--shape", "x=2000000x6", "-o", "out.npz", "-t", "1"]
+    with subprocess.Popen([BUILD / "cli/plait", *words]) as child:
+        # It is looked at only while it stands still.
+        while True:
+            os.kill(child.pid, signal.SIGSTOP)
+            assert os.WIFSTOPPED(os.waitpid(child.pid, os.WUNTRACED)[1])
+            if any(files_being_written(child.pid)):
+                break
+            os.kill(child.pid, signal.SIGCONT)
+            time.sleep(0.001)
+        child.kill()
+    assert sorted(os.listdir()) == ["m.onnx", "out.npz"]
+    assert Path("out.npz").read_text() == "earlier"

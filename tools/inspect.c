@@ -36,7 +36,7 @@ static plait_status open_unread(unread_file *file, const char *path, const plait
     file->source = (plait_source){.size = sizeof file->source, .path = path};
     file->source.bytes =
         host->graph_map_file(plait_model_graph(file->model), path, &file->source.length);
-    return file->source.bytes ? PLAIT_OK : PLAIT_FAIL_IN("%s", path);
+    return file->source.bytes ? PLAIT_OK : PLAIT_FAILED;
 }
 
 plait_status plait_describe_model(plait_model *model, plait_description_fn use, void *user) {

@@ -5,6 +5,7 @@
 #include "cli/job.h"
 #include "cli/print.h"
 #include "sdk/base/graph.h"
+#include "tools/file.h"
 #include "tools/inspect.h"
 
 /* The provider that takes any node. */
@@ -62,6 +63,27 @@ static plait_status pad_kernels(verdict *v, plait_config *config) {
     return PLAIT_OK;
 }
 
+/* Where the model leaves a size open any will do, since it is only a hint. */
+static plait_status compile_as_declared(plait_arena *arena, plait_model *model) {
+    int32_t count = plait_model_input_count(model);
+    plait_tensor *tensors = PLAIT_NEW(arena, plait_tensor, count);
+    const plait_tensor **inputs = PLAIT_NEW(arena, const plait_tensor *, count);
+    void *unread = plait_allocate_data(arena, 0);
+    if (!tensors || !inputs || !unread)
+        return PLAIT_FAILED;
+    for (int32_t i = 0; i < count; i++) {
+        plait_type type = *plait_model_input_type(model, i);
+        if (type.kind != PLAIT_TENSOR || !type.dtype || type.rank < 0)
+            return PLAIT_OK;
+        for (int32_t axis = 0; axis < type.rank; axis++)
+            type.dims[axis] = plait_dim_is_number(type.dims[axis]) ? type.dims[axis] : 1;
+        PLAIT_TRY(plait_check_sizes(type.dtype, type.rank, type.dims));
+        tensors[i] = plait_tensor_make(type.dtype, type.rank, type.dims, unread);
+        inputs[i] = &tensors[i];
+    }
+    return plait_model_compile(model, inputs);
+}
+
 static bool stop_at_once(void *reached) {
     return *(bool *)reached = true;
 }
@@ -87,7 +109,8 @@ static plait_status note_failure(verdict *v) {
 
 static plait_status try_loaded(verdict *v, const arguments *args, job *work) {
     if (!args->inputs.count && !args->shapes.count)
-        return PLAIT_OK;
+        return compile_as_declared(args->arena, work->model) == PLAIT_OK ? PLAIT_OK
+                                                                         : note_failure(v);
     PLAIT_TRY(job_gather_inputs(work, args));
     return rehearse(args->arena, work) == PLAIT_OK ? PLAIT_OK : note_failure(v);
 }

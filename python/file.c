@@ -25,5 +25,6 @@ PyObject *describe_file(model_object *self, PyObject *unused) {
 
 PyObject *file_content(model_object *self, PyObject *unused) {
     const plait_source *source = plait_model_source(self->model);
-    return PyBytes_FromStringAndSize(source->bytes, (Py_ssize_t)source->length);
+    return source ? PyBytes_FromStringAndSize(source->bytes, (Py_ssize_t)source->length)
+                  : raise_failure();
 }

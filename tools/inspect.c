@@ -42,7 +42,7 @@ static plait_status open_unread(unread_file *file, const char *path, const plait
 plait_status plait_describe_model(plait_model *model, plait_description_fn use, void *user) {
     const plait_source *source = plait_model_source(model);
     if (!source)
-        return PLAIT_FAIL("the model was not read from a file");
+        return PLAIT_FAILED;
     const plait_inspector *inspector =
         plait_model_extension(model, READING_PLUGIN, PLAIT_EXT_INSPECT, &(void *){NULL});
     return inspector ? inspector->describe(source, use, user) : PLAIT_FAILED;

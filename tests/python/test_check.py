@@ -84,7 +84,7 @@ def test_it_names_the_plugin_that_the_pipeline_lacks(path: Path) -> None:
 
 def test_each_node_that_no_provider_accepts_is_listed(path: Path) -> None:
     body = "a = Neg(x)  b = MatMul(a, x)  c = Neg(b)  y = Abs(c)"
-    model = parser.parse_model(HEAD + f"(float[8,8] x) => (float[8,8] y) {{ {body} }}")
+    model = parser.parse_model(HEAD + f"(float[N,N] x) => (float[N,N] y) {{ {body} }}")
     flags = (
         "--pipeline",
         "reference",
@@ -94,6 +94,12 @@ def test_each_node_that_no_provider_accepts_is_listed(path: Path) -> None:
         "pipeline.load=ops",
     )
     assert faults(path, model, *flags) == [("kernel", "Neg", "a", 2), ("kernel", "Abs", "y", 1)]
+
+
+def test_sizes_that_are_left_open_are_not_guessed(path: Path) -> None:
+    text = "(float[N] x) => (float[A,7] y) <int64[2] to = {-1, 7}> { y = Reshape(x, to) }"
+    onnx.save(parser.parse_model(HEAD + text), path)
+    assert command_json("check", path)["runs"]
 
 
 def test_given_sizes_are_tried(path: Path) -> None:

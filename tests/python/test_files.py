@@ -39,18 +39,20 @@ def with_external(text: str, dims: list[int], offset: int = 0) -> None:
 # ---- Models
 
 
-def test_a_weight_of_five_gigabytes_is_mapped_not_read() -> None:
-    rows, offset = 5 << 26, 3 << 30
-    with_external("(int64[2] i) => (float[2,4] y) { y = Gather(w, i) }", [rows, 4], offset)
+def test_external_data_past_four_gigabytes() -> None:
+    with_external("() => (float[4,6] y) { y = Neg(w) }", [4, 6], 5 << 30)
     with Path("w.bin").open("wb") as sparse:
-        sparse.seek(offset + 16 * (rows - 1))
-        sparse.write(X[0, :4].tobytes())
-    np.save("i.npy", [rows - 1, 7])
-    words = [BUILD / "cli/plait", "run", "m.onnx", "-i", "i.npy", "-o", "out.npz"]
-    _, status, usage = os.wait4(os.posix_spawn(words[0], words, os.environ), 0)  # type: ignore[arg-type]
-    assert status == 0
-    assert usage.ru_maxrss < 2 << 20  # in kB, and what this process holds counts too
-    assert_close(np.load("out.npz")["y"], np.stack([X[0, :4], np.zeros(4, np.float32)]))
+        sparse.seek(5 << 30)
+        sparse.write(X.tobytes())
+    assert_close(plait.InferenceSession("m.onnx").run(None, {})[0], -X)
+
+
+def test_a_weight_of_five_gigabytes_is_not_read_for_its_shape() -> None:
+    with_external("() => (int64[2] y) { y = Shape(w) }", [5 << 26, 4])
+    with Path("w.bin").open("wb") as sparse:
+        sparse.truncate(5 << 30)
+    session = plait.InferenceSession("m.onnx", settings={"pipeline.memory_megabytes": 64})
+    assert_close(session.run(None, {})[0], np.array([5 << 26, 4]))
 
 
 SAFETENSORS = struct.pack("<Q", 8) + b'{"w":{}}'

@@ -17,13 +17,14 @@ static const attr_proto *attr_or_empty(const node_proto *node, const char *name)
 
 /* ONNX also lets the variables be inner values, and be given other values than their own. */
 static bool is_at_inputs(const node_proto *node, const plait_map *inputs) {
-    string_list xs = attr_or_empty(node, "xs")->strings, zs = attr_or_empty(node, "zs")->strings;
-    bool holds = node->inputs.count == xs.count + zs.count;
-    for (int32_t i = 0; holds && i < node->inputs.count; i++) {
-        const char *name = i < xs.count ? xs.at[i] : zs.at[i - xs.count];
-        holds = strcmp(name, node->inputs.at[i]) == 0 && get_named(inputs, name);
-    }
-    return holds;
+    string_list lists[] = {attr_or_empty(node, "xs")->strings, attr_or_empty(node, "zs")->strings};
+    int32_t place = 0;
+    for (const string_list *names = lists; names < lists + PLAIT_COUNT(lists); names++)
+        for (int32_t i = 0; i < names->count; i++, place++)
+            if (place == node->inputs.count || !get_named(inputs, names->at[i]) ||
+                strcmp(names->at[i], node->inputs.at[place]) != 0)
+                return false;
+    return place == node->inputs.count;
 }
 
 static plait_status convert(plait_arena *arena, const graph_proto *graph, node_proto *node) {

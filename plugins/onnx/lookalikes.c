@@ -43,10 +43,11 @@ static const char *first_match(span file, const signature *table, int32_t count)
 }
 
 plait_status refuse_placeholder(span file) {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    for (int32_t left = 256; left > 0 && file.length > 0; left--)
-        if (isspace(file.at[0]) || memchr(byte_order_mark, file.at[0], strlen(byte_order_mark)))
-            file = (span){file.at + 1, file.length - 1};
+    static const uint8_t byte_order_mark[] = {0xef, 0xbb, 0xbf};
+    const uint8_t *end = file.at + PLAIT_MIN(file.length, 256), *at = file.at;
+    while (at < end && (isspace(*at) || memchr(byte_order_mark, *at, sizeof byte_order_mark)))
+        at++;
+    file = (span){at, file.length - (at - file.at)};
     const char *meaning = first_match(file, placeholders, PLAIT_COUNT(placeholders));
     return meaning ? PLAIT_FAIL("it is %s", meaning) : PLAIT_OK;
 }

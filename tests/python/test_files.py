@@ -1,6 +1,7 @@
 """Files as people save them: huge, oddly named or oddly packed. What Plait writes appears whole."""
 
 import os
+import resource
 import signal
 import struct
 import subprocess
@@ -153,6 +154,19 @@ def test_a_model_without_outputs_gives_an_empty_archive() -> None:
     Path("m.onnx").write_bytes(model("(float x) => () { y = Neg(x) }"))
     command("run", "m.onnx", "-o", "out.npz")
     assert np.load("out.npz").files == []
+
+
+def test_a_model_that_does_not_fit_leaves_the_earlier_file_and_nothing_else() -> None:
+    def small_files() -> None:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    Path("m.onnx").write_bytes(
+        model("(float x) => (float[300] y) { y = Add(x, w) }", w=normal(300))
+    )
+    Path("out.onnx").write_text("earlier")
+    assert "cannot write" in refusal("opt", "m.onnx", "-o", "out.onnx", preexec_fn=small_files)
+    assert sorted(os.listdir()) == ["m.onnx", "out.onnx"]
+    assert Path("out.onnx").read_text() == "earlier"
 
 
 def files_being_written(pid: int) -> Iterator[Path]:

@@ -48,7 +48,8 @@ def run(op: str, opset: int, x: Any, *weights: Any, **more: Any) -> list[Any]:
     ],
 )
 def test_broadcasting_at_an_axis(op: str, function: np.ufunc) -> None:
-    x, w = abs(normal(3, 3, 3)), normal(3)
+    x: Any = abs(normal(3, 3, 3))
+    w = normal(3)
     if op in ("Equal", "And", "Or", "Xor"):
         x, w = x > 0.5, np.array([True, False, False])
     for axis, shape in ((0, (3, 1, 1)), (1, (3, 1)), (-2, (3, 1)), (2, (3,)), (None, (3,))):

@@ -1,6 +1,8 @@
 """A model's own functions are inlined."""
 
 import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
@@ -121,8 +123,20 @@ def test_unsound_functions_are_refused(functions: list[str], words: str) -> None
         answer(calling("y = f.F0(x)", *functions))
 
 
+def test_the_deepest_calls_fit_a_small_stack() -> None:
+    model = calling("y = f.F0(x)", *chain(98, "q = NEXT(p)"))
+    usual = threading.stack_size(128 << 10)
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            assert_close(pool.submit(answer, model).result(), -X)
+    finally:
+        threading.stack_size(usual)
+
+
 def test_a_reference_outside_a_function_is_refused() -> None:
     model = calling("y = LeakyRelu(x)")
-    model.graph.node[0].attribute.append(helper.make_attribute_ref("alpha", 1))
+    model.graph.node[0].attribute.append(
+        helper.make_attribute_ref("alpha", onnx.AttributeProto.FLOAT)
+    )
     with pytest.raises(plait.Error, match="is in no function"):
         answer(model)

@@ -1,6 +1,7 @@
 sources = files(
   'attend.c',
   'attention.c',
+  'byte_weights.c',
   'cache.c',
   'fused.c',
   'gelu.c',
@@ -9,4 +10,5 @@ sources = files(
   'pieces.c',
   'plugin.c',
   'promoted.c',
+  'qlinear.c',
 )

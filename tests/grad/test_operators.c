@@ -9,7 +9,7 @@ static const char *const not_differentiable =
     "Bernoulli BlackmanWindow HammingWindow HannWindow MelWeightMatrix Multinomial RandomNormal "
     "RandomNormalLike RandomUniform RandomUniformLike Pack Unpack "
     "DequantizeLinear DequantizePacked DynamicQuantizeLinear MatMulInteger QLinearMatMul "
-    "QuantizeLinear "
+    "ConvInteger QLinearConv QuantizeLinear "
     "RegexFullMatch StringConcat StringNormalizer StringSplit TfIdfVectorizer "
     "And ArgMax ArgMin BitCast BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Ceil "
     "ConstantOfShape Equal EyeLike Floor Greater GreaterOrEqual Hardmax IsInf IsNaN Less "

@@ -70,13 +70,15 @@ test_names = [
   'products/intmul',
   'products/matmul',
   'products/recurrent',
+  'quant/convolutions',
+  'quant/forms',
   'sparse/csr',
   'sparse/rows',
 ]
 
 # The tests of SIMD kernels are also in the suite `simd`. They run on the best instruction set that
 # this machine has, and again on each lesser one.
-simd_folders = ['conv', 'fuser_cpu', 'loop', 'products', 'sparse']
+simd_folders = ['conv', 'fuser_cpu', 'loop', 'products', 'quant', 'sparse']
 lesser_isas = []
 if 'avx2' in simd_flags and not meson.is_cross_build()
   if cc.get_define('__AVX2__', args: '-march=native') != ''

@@ -88,8 +88,8 @@ static plait_status lstm_shape(const plait_shape *call) {
     for (int32_t i = W; i <= R; i++) {
         PLAIT_TRY(need_weight(call, i, scale_of(i), scale_of(i) + 1));
         PLAIT_TRY(plait_need_rank(call, i, 3, 3));
-        weights[i] = call->inputs[i]->rank < 0 ? PLAIT_UNKNOWN_TYPE
-                                               : permuted(call->inputs[i], swap_last);
+        weights[i] =
+            call->inputs[i]->rank < 0 ? PLAIT_UNKNOWN_TYPE : permuted(call->inputs[i], swap_last);
         for (int32_t at = scale_of(i); at <= scale_of(i) + 1; at++) {
             PLAIT_TRY(plait_need_rank(call, at, 1, 2));
             plait_type rows = weights[i];
@@ -119,8 +119,8 @@ const plait_op byte_weights_ops[] = {
         "DynamicQuantizeLSTM", 3, 12, 3,
         .attrs = PLAIT_ATTRS(PLAIT_OMITTABLE(FLOATS, "activation_alpha"),
                              PLAIT_OMITTABLE(FLOATS, "activation_beta"),
-                             PLAIT_OMITTABLE(STRINGS, "activations"), PLAIT_OMITTABLE(FLOAT, "clip"),
-                             PLAIT_STRING("direction", "forward"),
+                             PLAIT_OMITTABLE(STRINGS, "activations"),
+                             PLAIT_OMITTABLE(FLOAT, "clip"), PLAIT_STRING("direction", "forward"),
                              PLAIT_OMITTABLE(INT, "hidden_size"), PLAIT_INT("input_forget", 0)),
         .shape = lstm_shape, .expand = lstm_expand),
     CONTRIB_OP_WITH_OUTPUTS("QEmbedLayerNormalization", 1, 18, 2,

@@ -9,11 +9,11 @@
 enum { BYTES, SCALE, ZERO_POINT, TRIPLE };
 
 typedef struct {
-    const char *op;   /* the standard one */
-    int32_t n_plain;  /* its first inputs, which are not quantised: Where's condition */
-    int32_t first;    /* where the first operand starts */
-    int32_t count;    /* of operands */
-    int32_t result;   /* where it would start */
+    const char *op;  /* the standard one */
+    int32_t n_plain; /* its first inputs, which are not quantised: Where's condition */
+    int32_t first;   /* where the first operand starts */
+    int32_t count;   /* of operands */
+    int32_t result;  /* where it would start */
 } signature;
 
 static signature signature_of(const plait_node *node) {
@@ -49,7 +49,8 @@ static void move_channels_of_type(const plait_node *node, plait_type *type, bool
 static plait_status need_parameters(const plait_shape *call, int32_t start, plait_dtype dtype) {
     PLAIT_TRY(need_input(call, start + SCALE, "with a scale"));
     PLAIT_TRY(plait_need_dtype(call, start + SCALE, PLAIT_ONLY(PLAIT_F32)));
-    PLAIT_TRY(plait_need_dtype(call, start + ZERO_POINT, dtype ? PLAIT_ONLY(dtype) : PLAIT_BYTE_SET));
+    PLAIT_TRY(
+        plait_need_dtype(call, start + ZERO_POINT, dtype ? PLAIT_ONLY(dtype) : PLAIT_BYTE_SET));
     for (int32_t i = start + SCALE; i <= start + ZERO_POINT; i++) {
         PLAIT_TRY(plait_need_rank(call, i, 0, 1));
         PLAIT_TRY(plait_need_scalar(call, i));

@@ -2,9 +2,6 @@
 #include "plugins/qdq/rules.h"
 #include "sdk/op/rules.h"
 
-/* So many products of two bytes, less their zero points, cannot overflow int32. */
-enum { MOST_DEPTH = INT32_MAX / (UINT8_MAX * UINT8_MAX) };
-
 static bool is_transposed(const plait_node *node, int32_t operand) {
     return plait_attr_int(node, operand ? "transB" : "transA");
 }

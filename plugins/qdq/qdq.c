@@ -1,6 +1,8 @@
 /* A model in QDQ form is written in float operators, between a DequantizeLinear and a
  * QuantizeLinear. This pass has them work on the levels instead. It comes before simplify, which
  * would fold the weights into floats, and leaves to it all that is constant in what it builds. */
+#include <string.h>
+
 #include "plugins/qdq/rules.h"
 
 bool read_quantised(const plait_node *node, quantised *q) {
@@ -66,8 +68,33 @@ static bool is_concerned(const plait_node *node) {
     return plait_is_op(node, "QuantizeLinear") || plait_is_op(node, "com.microsoft.MatMulNBits");
 }
 
-static plait_status run_on_graph(const plait_pass_call *call) {
+/* ONNX Runtime's QLinear operators are the QDQ form under another name. */
+static bool is_operator_form(const plait_op *op) {
+    return op->domain && strcmp(op->domain, "com.microsoft") == 0 && op->expand &&
+           (strstr(op->name, "QLinear") ||
+            plait_has_word("DequantizeLinear QuantizeLinear", op->name));
+}
+
+static plait_status expand_operator_form(plait_graph *graph) {
     plait_status result = PLAIT_UNCHANGED;
+    PLAIT_EACH_NODE (node, graph) {
+        const plait_op *op = host->node_op(node);
+        if (!is_operator_form(op) || !host->may_rewrite(node, "operator_form"))
+            continue;
+        plait_value *value = NULL;
+        plait_status status = op->expand(node, &value);
+        if (status == PLAIT_DECLINED)
+            continue;
+        PLAIT_TRY(status);
+        PLAIT_TRY(plait_replace_node(node, &value));
+        result = PLAIT_OK;
+    }
+    return result;
+}
+
+static plait_status run_on_graph(const plait_pass_call *call) {
+    plait_status result = expand_operator_form(call->graph);
+    PLAIT_TRY(result);
     PLAIT_EACH_NODE (node, call->graph) {
         if (!is_concerned(node))
             continue;

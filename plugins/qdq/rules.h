@@ -11,7 +11,11 @@
 #define RULES(X) \
     X(moved_levels, "Expand Flatten Gather Identity Reshape Slice Squeeze Transpose Unsqueeze") \
     X(gathered_rows, "Gather") \
+    X(chosen_levels, "DepthToSpace MaxPool Pad Resize SpaceToDepth Split Tile") \
     X(round_trip, "QuantizeLinear") \
+    X(joined_levels, "QuantizeLinear") \
+    X(integer_convolution, "Conv") \
+    X(integer_average, "AveragePool") \
     X(integer_product, "Gemm MatMul")
 // clang-format on
 
@@ -27,6 +31,9 @@ RULES(DECLARE_RULE)
 static inline bool may_rewrite(site s) {
     return host->may_rewrite(s.node, s.rule);
 }
+
+/* So many products of two bytes, less their zero points, cannot overflow int32. */
+enum { MOST_DEPTH = INT32_MAX / (UINT8_MAX * UINT8_MAX) };
 
 enum { PER_TENSOR = -1 };
 

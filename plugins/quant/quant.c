@@ -1,5 +1,5 @@
 /* The quant plugin: the kernels of quantised models, and a pass that groups each with its tail.
- * dynamic.c quantises, and product/ multiplies matrices. */
+ * dynamic.c quantises, product/ multiplies matrices, and image/ has convolutions and pools. */
 #include <string.h>
 
 #include "plugins/quant/parts.h"
@@ -11,8 +11,8 @@ static const plait_option options[] = {
     {0},
 };
 
-static const plait_provider *const providers[] = {&quant_dynamic, &quant_products};
-static plait_status (*const passes[])(const plait_pass_call *call) = {group_products};
+static const plait_provider *const providers[] = {&quant_images, &quant_dynamic, &quant_products};
+static plait_status (*const passes[])(const plait_pass_call *call) = {group_images, group_products};
 
 static plait_status run_on_graph(const plait_pass_call *call) {
     plait_status result = PLAIT_UNCHANGED;

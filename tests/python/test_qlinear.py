@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 import pytest
-from contrib_nodes import Inputs, check, int32, one_node, run, theirs
-from support import Array, normal
 
 import plait
+from contrib_nodes import Inputs, check, int32, one_node, run, theirs
+from support import Array, normal
 
 rng = np.random.default_rng(0)
 each_dtype = pytest.mark.parametrize("dtype", [np.uint8, np.int8])
@@ -57,7 +57,8 @@ def test_convolutions_of_any_rank(image: Any, weight: Any, attrs: dict[str, Any]
 def test_arithmetic_broadcasts(dtype: Any, op: str, scale: float) -> None:
     a, b = operand(dtype, 0.0313, 2, 5, 37), operand(dtype, 0.0479, 5, 1)
     check_levels(op, [*b, *a, *grid(dtype, scale)])
-    check_levels(op, [a[0], a[1], None, *b, grid(dtype, scale)[0]])
+    zero, result = np.zeros((), dtype), grid(dtype, scale)[0]
+    check(op, [*a[:2], None, *b, result], want=run(op, [*a[:2], zero, *b, result, zero]))
 
 
 @each_dtype
@@ -78,8 +79,11 @@ def test_one_operand(dtype: Any, op: str, scale: float, attrs: dict[str, Any]) -
 
 @pytest.mark.parametrize("opset", [12, 13])
 def test_softmax_follows_its_opset(opset: int) -> None:
-    inputs = [*operand(np.uint8, 0.0313, 4, 5, 6), np.array(1 / 256, np.float32), levels(np.uint8)]
-    inputs[-1][...] = 0
+    inputs = [
+        *operand(np.uint8, 0.0313, 4, 5, 6),
+        np.array(1 / 256, np.float32),
+        np.zeros((), np.uint8),
+    ]
     check_levels("QLinearSoftmax", inputs, axis=1, opset=opset)
 
 
@@ -105,7 +109,8 @@ def test_embeddings_in_bytes() -> None:
 
 @pytest.mark.parametrize("rows", [(2,), (2, 12)])
 def test_an_lstm_in_bytes_is_that_of_its_dequantised_weights(rows: tuple[int, ...]) -> None:
-    x, bias, w, r = normal(4, 2, 5), normal(2, 24), levels(np.int8, 2, 5, 12), levels(np.int8, 2, 3, 12)
+    x, bias = normal(4, 2, 5), normal(2, 24)
+    w, r = (levels(np.int8, 2, n, 12) // 2 for n in (5, 3))  # ONNX Runtime saturates on 8 bits
     scale, zero = rng.uniform(0.002, 0.004, rows).astype(np.float32), np.zeros(rows, np.int8)
     attrs: dict[str, Any] = {"direction": "bidirectional", "hidden_size": 3}
     floats = [weight.transpose(0, 2, 1) * scale.reshape(2, -1, 1) for weight in (w, r)]

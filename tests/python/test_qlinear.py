@@ -33,7 +33,8 @@ def check_levels(op: str, inputs: Inputs, **attrs: Any) -> None:
         (got,) = plait.InferenceSession(content, pipeline=pipeline).run(None, feeds)
         assert (got.dtype, got.shape) == (want.dtype, want.shape)
         gaps = abs(got.astype(int) - want)
-        assert gaps.max() <= 1 and gaps.mean() < 0.01
+        assert gaps.max() <= 1
+        assert gaps.mean() < 0.01
 
 
 WINDOWS = [

@@ -9,11 +9,11 @@ enum { USVEC_LANES = 2 * VEC_LANES };
 
 typedef uint8_t usvec_bytes __attribute__((vector_size(USVEC_LANES)));
 
-VEC_INLINE usvec usvec_load(const int16_t *from) {
+VEC_INLINE usvec usvec_load(const void *from) {
     return (usvec)ivec_load(from);
 }
 
-VEC_INLINE void usvec_store(int16_t *to, usvec x) {
+VEC_INLINE void usvec_store(void *to, usvec x) {
     ivec_store(to, (ivec)x);
 }
 
@@ -33,9 +33,9 @@ VEC_INLINE usvec usvec_load_bytes(const uint8_t *from) {
 VEC_INLINE usvec_bytes ivec_low_bytes(ivec first, ivec second) {
 #ifdef VEC_AVX2
     __m256i shorts = _mm256_packus_epi32((__m256i)(first & 0xff), (__m256i)(second & 0xff));
-    __m256i quads = _mm256_permutevar8x32_epi32(_mm256_packus_epi16(shorts, shorts),
-                                                _mm256_setr_epi32(0, 4, 1, 5, 0, 0, 0, 0));
-    return (usvec_bytes)_mm256_castsi256_si128(quads);
+    __m128i quads =
+        _mm_packus_epi16(_mm256_castsi256_si128(shorts), _mm256_extracti128_si256(shorts, 1));
+    return (usvec_bytes)_mm_shuffle_epi32(quads, _MM_SHUFFLE(3, 1, 2, 0));
 #else
     usvec_bytes bytes;
     ivec_store_bytes(&bytes, first, VEC_LANES);

@@ -25,15 +25,18 @@ static inline plait_tensor *random_bytes(const char *type) {
     return bytes;
 }
 
-/* The same as a constant in a graph's text. */
-static inline const char *random_constant(const char *type) {
-    const plait_tensor *bytes = random_bytes(type);
+/* For a graph's text. */
+static inline const char *constant_text(const plait_tensor *bytes) {
     int64_t count = plait_tensor_count(bytes);
     char *list = tensor(formatted("u8[%ld] {0}", (long)(count * sizeof "-128,")))->data,
          *end = list;
     for (int64_t i = 0; i < count; i++)
         end += sprintf(end, i ? ",%d" : "%d", (int)plait_load_int(bytes->dtype, bytes->data, i));
-    return formatted("%s {%s}", type, list);
+    return formatted("%s {%s}", plait_tensor_text(bytes).text, list);
+}
+
+static inline const char *random_constant(const char *type) {
+    return constant_text(random_bytes(type));
 }
 
 /* Random bytes for each input of a graph that has at most two. */

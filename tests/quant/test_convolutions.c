@@ -86,6 +86,25 @@ static void winograd_holds_its_largest_patch(void **state) {
                  (const plait_tensor *[]){image}, NULL);
 }
 
+/* Most pairs of neighbours are light enough to be summed in 16 bits. Some are just too heavy. */
+static void light_weights_with_a_few_heavy_pairs_do_not_saturate(void **state) {
+    const char *shapes[][3] = {{"1,190,3,3", "37,190,1,1", "group=1"},
+                               {"2,3,20,21", "19,3,7,7", "strides=[2,2], pads=[3,3,3,3]"},
+                               {"1,72,6,6", "30,24,3,3", "group=3, " PADDED}};
+    for (int i = 0; i < PLAIT_COUNT(shapes); i++) {
+        plait_tensor *weight = random_bytes(formatted("i8[%s]", shapes[i][1]));
+        int8_t *numbers = weight->data;
+        for (int64_t k = 0; k < plait_tensor_count(weight); k++)
+            numbers[k] = (int8_t)(k % 1999 < 2 ? 65 : k % 1013 == 0 ? -128 : numbers[k] / 2);
+        const char *type = formatted("u8[%s]", shapes[i][0]);
+        const char *graph = layer(type, constant_text(weight), shapes[i][2], ", u8[] {3}");
+        expect_exact(graph, INPUTS(formatted("%s {255}", type)), NULL);
+        expect_exact(graph, NULL, NULL);
+    }
+    expect_exact(layer("i8[1,64,2,3]", "i8[5,64,1,1] {-64}", "pads=[1,0,0,0]", ", i8[] {-9}"),
+                 INPUTS("i8[1,64,2,3] {127}"), NULL);
+}
+
 static void one_compilation_serves_every_size_and_zero_point(void **state) {
     const char *graph = formatted("graph (x: u8[N,12,H,W], z: u8[]) {"
                                   "  y = ConvInteger<" PADDED ">(x, %s, z)  return y }",
@@ -115,6 +134,7 @@ int main(void) {
         TEST(winograd_is_exact),
         TEST(the_largest_numbers_neither_saturate_nor_wrap),
         TEST(winograd_holds_its_largest_patch),
+        TEST(light_weights_with_a_few_heavy_pairs_do_not_saturate),
         TEST(one_compilation_serves_every_size_and_zero_point),
         TEST(layers_that_share_weights_keep_their_own_zero_points),
     };

@@ -37,7 +37,7 @@ static int64_t box_area(const image_layer *layer, const layer_cut *cut, int64_t 
     int64_t channels = w->groups * w->group_inputs;
     if (cut->rows.grain > 1)
         return WINOGRAD_PATCHES;
-    int64_t pixel_bytes = plait_ceil_div(channels, cut->panels.pieces) * (int64_t)sizeof(int16_t) *
+    int64_t pixel_bytes = plait_ceil_div(channels, cut->panels.pieces) * number_bytes(w) *
                           PLAIT_MIN(layer->y.stride, layer->y.kernel) *
                           PLAIT_MIN(layer->x.stride, layer->x.kernel);
     int64_t share = plait_ceil_div(cut->batch * layer->y.output * layer->x.output, wanted_boxes);
@@ -89,7 +89,7 @@ layer_cut image_cut(const image_layer *layer, int64_t batch, int32_t threads) {
                                                   longest_piece(cut.columns), staged);
     const image_axis *y = &layer->y, *x = &layer->x;
     cut.panels_outermost =
-        panel_count(w) * w->steps * step_size(w) > batch * y->input * x->input * channels;
+        panel_count(w) * w->steps * step_bytes(w) > batch * y->input * x->input * channels;
     return cut;
 }
 

@@ -1,8 +1,7 @@
 /* An integer convolution with today's sizes, as the kernels in simd/ see it.
  *
- * A task takes a box of one image's results. It first stages the inputs that the box reads: as
- * 16-bit numbers, channels-last, less their zero point, and with the padding written out. Products
- * of those cannot saturate, and no kernel has an edge to mind. */
+ * A task takes a box of one image's results. It first stages the inputs that the box reads:
+ * channels-last, and with the padding written out, so that no kernel has an edge to mind. */
 #ifndef PLAIT_QUANT_LAYER_H
 #define PLAIT_QUANT_LAYER_H
 
@@ -54,20 +53,52 @@ typedef struct {
     int32_t all, negative;
 } weight_sums;
 
+/* How the four bytes in a lane of inputs are multiplied by those in a lane of weights. Weights have
+ * always lost their zero point. */
+typedef enum {
+    BY_PAIRS, /* of 16-bit numbers. Inputs lose their zero point as they are staged */
+    BY_QUADS, /* of bytes, with VNNI */
+    /* Of bytes, by an instruction that sums two products in 16 bits. Where two weights are too
+     * heavy for that, the second is moved to a further step of the panel: a rest. */
+    BY_LIGHT_QUADS
+} dot_method;
+
 /* The weights of a group lie in panels of up to two vectors of output channels. A panel is a list
- * of steps, and each step holds two consecutive weights of each of those channels. Steps go through
- * the window's runs: stretches of inputs that follow each other once staged.
+ * of steps, and each step has a lane of consecutive weights for each of those channels. Steps go
+ * through the window's runs: stretches of inputs that follow each other once staged.
  *
- * A depthwise layer has panels of two vectors too, but each step is for two taps. */
+ * A depthwise layer has such panels too, but each step is for two taps. */
 typedef struct {
-    bool is_depthwise;
-    bool suits_winograd;
+    dot_method method;
+    bool is_depthwise, suits_winograd;
     int64_t groups, group_inputs, group_outputs;
     int64_t runs, run_length, steps;
     int64_t lanes, group_panels; /* a depthwise layer's panels count as one group's */
-    const int16_t *panels;
-    const weight_sums *sums;
+
+    /* These belong to the model's store, and only packing writes them. */
+    char *panels;
+    weight_sums *sums;
+    span *rests; /* for each panel, its places in the next two */
+    char *rest_steps;
+    int64_t *origins; /* the step that a rest was taken from */
 } packed_weights;
+
+/* Of a weight, or a staged input. */
+static inline int64_t number_bytes(const packed_weights *w) {
+    return w->method == BY_PAIRS ? 2 : 1;
+}
+
+static inline int64_t step_depth(const packed_weights *w) {
+    return (int64_t)sizeof(int32_t) / number_bytes(w);
+}
+
+static inline int64_t step_bytes(const packed_weights *w) {
+    return 2 * w->lanes * (int64_t)sizeof(int32_t);
+}
+
+static inline char *panel_steps(const packed_weights *w, int64_t panel) {
+    return w->panels + panel * w->steps * step_bytes(w);
+}
 
 static inline int64_t panel_count(const packed_weights *w) {
     return w->is_depthwise ? w->group_panels : w->groups * w->group_panels;
@@ -78,11 +109,6 @@ static inline span panel_channels(const packed_weights *w, int64_t panel) {
     int64_t width = w->is_depthwise ? w->groups : w->group_outputs;
     int64_t start = panel / w->group_panels * width, first = panel % w->group_panels * 2 * w->lanes;
     return (span){start + first, start + PLAIT_MIN(first + 2 * w->lanes, width)};
-}
-
-/* How many numbers one step of a panel takes up. */
-static inline int64_t step_size(const packed_weights *w) {
-    return 4 * w->lanes;
 }
 
 /* ---- Tasks */
@@ -127,8 +153,14 @@ typedef struct {
 PLAIT_SIMD_DECLARE(const image_kernel, image_dense);
 PLAIT_SIMD_DECLARE(const image_kernel, image_depthwise);
 PLAIT_SIMD_DECLARE(const image_kernel, image_winograd);
-/* The sums in one vector. */
-PLAIT_SIMD_DECLARE(const int64_t, image_lanes);
+
+typedef struct {
+    int64_t lanes; /* the sums in one vector */
+    dot_method fastest;
+} image_processor;
+
+typedef image_processor image_processor_fn(void);
+PLAIT_SIMD_DECLARE(image_processor_fn, image_this_processor);
 
 enum {
     WINOGRAD_SIDE = 4,

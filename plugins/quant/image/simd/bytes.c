@@ -1,3 +1,5 @@
+/* A tile's rows lie too far apart for the processor to foresee, so the kernels ask for the tile
+ * below theirs, which is most often the next. */
 #include "plugins/quant/image/bytes.h"
 
 #include <string.h>
@@ -34,7 +36,9 @@ VEC_INLINE void scale_strip(int width, int64_t column, const scaling *how, int64
         scale[v] = vec_load(how->scale + channel);
         offset[v] = vec_load(how->offset + channel);
     }
+    int64_t next_tile = rows * to.row_stride;
     for (; rows > 0; rows--, sums += stride, to.data += to.row_stride) {
+        __builtin_prefetch(to.data + next_tile + column, 1, 2);
         VEC_UNROLL
         for (int v = 0; v < 2; v++) {
             uvec sum = (uvec)ivec_load(sums + column + (width > VEC_LANES ? v * VEC_LANES : 0));
@@ -93,10 +97,13 @@ static void blend(const blending *given, int64_t rows, int64_t columns, byte_til
                   byte_tile to) {
     const blending how = *given; /* a store of bytes might otherwise change it */
     int64_t dense = a.column_stride == 1 && b.column_stride == 1 ? columns : 0;
+    int64_t next_tile = rows * b.row_stride;
     for (; rows > 0; rows--) {
         int64_t i = 0;
-        for (; i + STRIP <= dense; i += STRIP)
+        for (; i + STRIP <= dense; i += STRIP) {
+            __builtin_prefetch(b.data + next_tile + i, 0, 2);
             blend_vectors(STRIP, &how, a.data + i, b.data + i, to.data + i);
+        }
         for (; i + VEC_LANES <= dense; i += VEC_LANES)
             blend_vectors(VEC_LANES, &how, a.data + i, b.data + i, to.data + i);
         if (i < columns)

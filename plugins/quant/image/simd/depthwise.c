@@ -20,13 +20,13 @@ static size_t scratch_bytes(const image_layer *layer, int64_t rows, int64_t colu
            LINE_BYTES;
 }
 
-VEC_INLINE void filter_tile(int rows, const window *w, const int16_t *from, const int16_t *weights,
+VEC_INLINE void filter_tile(int rows, const window *w, const char *from, const char *weights,
                             int32_t *sums) {
     tile t = {0};
     for (const int64_t *offset = w->offsets; offset < w->offsets + 2 * w->steps; offset += 2) {
-        ivec low = ivec_load(weights), high = ivec_load(weights + USVEC_LANES);
-        const int16_t *first = from + offset[0], *second = from + offset[1];
-        weights += 2 * USVEC_LANES;
+        ivec low = ivec_load(weights), high = ivec_load(weights + sizeof low);
+        const char *first = from + offset[0], *second = from + offset[1];
+        weights += STEP_BYTES;
         VEC_UNROLL
         for (int r = 0; r < rows; r++) {
             usvec a = usvec_load(first + r * w->across), b = usvec_load(second + r * w->across);
@@ -37,18 +37,19 @@ VEC_INLINE void filter_tile(int rows, const window *w, const int16_t *from, cons
     VEC_UNROLL
     for (int r = 0; r < rows; r++)
         ivec_order_pairs(&t.at[r][0], &t.at[r][1]);
-    tile_store(&t, rows, TILE_VECTORS, sums, w->sums_stride);
+    tile_store(&t, (tile_shape){BY_PAIRS, rows, TILE_VECTORS}, sums, w->sums_stride);
 }
 
-VEC_INLINE void filter_panels(int rows, const window *w, const int16_t *from,
-                              const int16_t *weights, int32_t *sums) {
+VEC_INLINE void filter_panels(int rows, const window *w, const char *from, const char *weights,
+                              int32_t *sums) {
     for (int64_t c = 0; c < w->sums_stride; c += TILE_COLUMNS)
-        filter_tile(rows, w, from + c, weights + 2 * c * w->steps, sums + c);
+        filter_tile(rows, w, from + c * sizeof(int16_t), weights + c * sizeof(int32_t) * w->steps,
+                    sums + c);
 }
 
 /* Pixels of one row. The last tile goes over some of the one before, if it has to. */
-static __attribute__((noinline)) void
-filter_pixels(window w, const int16_t *from, const int16_t *weights, int32_t *sums, int64_t count) {
+static __attribute__((noinline)) void filter_pixels(window w, const char *from, const char *weights,
+                                                    int32_t *sums, int64_t count) {
     for (int64_t x = 0; x < count && count < TILE_ROWS; x++)
         filter_panels(1, &w, from + x * w.across, weights, sums + x * w.sums_stride);
     for (int64_t done = 0; done < count && count >= TILE_ROWS; done += TILE_ROWS) {
@@ -69,7 +70,7 @@ static void run(const image_box *box) {
         offsets[i] = tap / layer->x.kernel * in.tap_down + tap % layer->x.kernel * in.tap_across;
     }
     window w = {offsets, packed->steps, in.across, span_length(box->panels) * TILE_COLUMNS};
-    const int16_t *weights = packed->panels + box->panels.first * w.steps * step_size(packed);
+    const char *weights = panel_steps(packed, box->panels.first);
     span channels = output_channels(packed, box->panels);
     int64_t most = sums_room(w.sums_stride) / w.sums_stride / TILE_ROWS * TILE_ROWS;
     int32_t *sums = (int32_t *)scratch;

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-const int64_t PLAIT_SIMD(image_lanes) = VEC_LANES;
-
 /* Along an axis, either the whole stretch of inputs is staged, or each result's taps by themselves,
  * whichever is shorter. So a wide stride or dilation costs nothing. */
 typedef struct {
@@ -31,77 +29,100 @@ VEC_INLINE int64_t source_of(const stretch *s, int64_t place) {
 size_t staged_bytes(const image_layer *layer, int64_t rows, int64_t columns, int64_t channels) {
     int64_t pixels =
         stretch_of(&layer->y, 0, rows).length * stretch_of(&layer->x, 0, columns).length;
-    return plait_round_up(pixels * channels * (int64_t)sizeof(int16_t) + sizeof(usvec), LINE_BYTES);
+    return plait_round_up(
+        pixels * channels * number_bytes(&layer->weights) + (int64_t)sizeof(usvec), LINE_BYTES);
 }
 
-VEC_INLINE void widen_vector(int16_t *to, const uint8_t *from, uint16_t flip, uint16_t zero) {
-    usvec_store(to, (usvec_load_bytes(from) ^ flip) - zero);
+/* ---- Numbers. `widens` is a constant, and says whether they are staged as 16 bits. */
+
+typedef struct {
+    uint8_t flip, zero_point;
+    image_strides strides;
+    int64_t channels, pixel_bytes;
+} source;
+
+VEC_INLINE void stage_number(bool widens, source s, char *to, int64_t index, uint8_t byte) {
+    if (widens)
+        ((int16_t *)to)[index] = (int16_t)((byte ^ s.flip) - s.zero_point);
+    else
+        ((uint8_t *)to)[index] = byte ^ s.flip;
 }
 
-VEC_INLINE void widen(const image_box *box, int16_t *to, const uint8_t *from, int64_t count) {
-    uint16_t flip = box->layer->flip, zero = box->zero_point;
-    if (count < USVEC_LANES) {
-        for (int64_t i = 0; i < count; i++)
-            to[i] = (int16_t)((from[i] ^ flip) - zero);
+VEC_INLINE void stage_vector(bool widens, source s, char *to, int64_t index, const uint8_t *from) {
+    if (widens) {
+        usvec_store((int16_t *)to + index,
+                    (usvec_load_bytes(from + index) ^ s.flip) - s.zero_point);
         return;
     }
-    int64_t last = count - USVEC_LANES;
+    usvec_bytes bytes;
+    memcpy(&bytes, from + index, sizeof bytes);
+    bytes ^= s.flip;
+    memcpy(to + index, &bytes, sizeof bytes);
+}
+
+VEC_INLINE void stage_numbers(bool widens, source s, char *to, const uint8_t *from, int64_t count) {
+    if (count < USVEC_LANES) {
+        for (int64_t i = 0; i < count; i++)
+            stage_number(widens, s, to, i, from[i]);
+        return;
+    }
 #pragma GCC unroll 2
-    for (int64_t i = 0; i < last; i += USVEC_LANES)
-        widen_vector(to + i, from + i, flip, zero);
-    widen_vector(to + last, from + last, flip, zero);
+    for (int64_t i = 0; i < count - USVEC_LANES; i += USVEC_LANES)
+        stage_vector(widens, s, to, i, from);
+    stage_vector(widens, s, to, count - USVEC_LANES, from);
 }
 
 /* Pixels that follow each other in the image. */
-static void stage_pixels(const image_box *box, int16_t *to, const uint8_t *from, int64_t pixels,
-                         int64_t channels) {
-    image_strides s = box->layer->input;
-    if (s.channel == 1 && s.pixel == channels) {
-        widen(box, to, from, pixels * channels);
-    } else if (s.channel == 1) {
-        for (int64_t p = 0; p < pixels; p++)
-            widen(box, to + p * channels, from + p * s.pixel, channels);
+VEC_INLINE void stage_pixels(bool widens, source s, char *to, const uint8_t *from, int64_t count) {
+    if (s.strides.channel == 1 && s.strides.pixel == s.channels) {
+        stage_numbers(widens, s, to, from, count * s.channels);
+    } else if (s.strides.channel == 1) {
+        for (int64_t p = 0; p < count; p++)
+            stage_numbers(widens, s, to + p * s.pixel_bytes, from + p * s.strides.pixel,
+                          s.channels);
     } else {
-        int32_t flip = box->layer->flip, zero = box->zero_point;
-        for (int64_t c = 0; c < channels; c++, to++, from += s.channel)
+        for (int64_t c = 0; c < s.channels; c++, from += s.strides.channel)
 #pragma GCC unroll 4
-            for (int64_t p = 0; p < pixels; p++)
-                to[p * channels] = (int16_t)((from[p * s.pixel] ^ flip) - zero);
+            for (int64_t p = 0; p < count; p++)
+                stage_number(widens, s, to, p * s.channels + c, from[p * s.strides.pixel]);
     }
 }
 
-static void stage_row(const image_box *box, int16_t *to, const uint8_t *row, const stretch *x,
-                      int64_t channels) {
-    for (int64_t place = 0, count; place < x->length; place += count, to += count * channels) {
-        int64_t column = source_of(x, place);
-        count =
-            column < 0 || x->by_taps ? 1 : PLAIT_MIN(x->length - place, x->axis->input - column);
+/* Without a row, it is all padding. */
+VEC_INLINE void stage_row(bool widens, source s, char *to, const uint8_t *row, const stretch *x) {
+    for (int64_t place = 0, count; place < x->length; place += count, to += count * s.pixel_bytes) {
+        int64_t column = row ? source_of(x, place) : -1, left = x->length - place;
+        count = !row                       ? left
+                : column < 0 || x->by_taps ? 1
+                                           : PLAIT_MIN(left, x->axis->input - column);
         if (column < 0)
-            memset(to, 0, channels * sizeof *to);
+            memset(to, widens ? 0 : s.zero_point, count * s.pixel_bytes);
         else
-            stage_pixels(box, to, row + column * box->layer->input.pixel, count, channels);
+            stage_pixels(widens, s, to, row + column * s.strides.pixel, count);
     }
 }
 
 staged stage_inputs(const image_box *box, int64_t rows, int64_t columns, char **scratch) {
     const image_layer *layer = box->layer;
     span read = input_channels(&layer->weights, box->panels);
+    source s = {layer->flip, (uint8_t)box->zero_point, layer->input, span_length(read),
+                span_length(read) * number_bytes(&layer->weights)};
     stretch y = stretch_of(&layer->y, box->rows.first, rows);
     stretch x = stretch_of(&layer->x, box->columns.first, columns);
-    int64_t channels = span_length(read), row_size = x.length * channels;
-    int16_t *data = carve(scratch, staged_bytes(layer, rows, columns, channels));
+    int64_t row_bytes = x.length * s.pixel_bytes;
+    char *data = carve(scratch, staged_bytes(layer, rows, columns, s.channels));
     for (int64_t place = 0; place < y.length; place++) {
-        int64_t row = source_of(&y, place);
-        if (row < 0)
-            memset(data + place * row_size, 0, row_size * sizeof *data);
+        int64_t index = source_of(&y, place);
+        const uint8_t *row =
+            index < 0 ? NULL : box->input + index * s.strides.row + read.first * s.strides.channel;
+        if (layer->weights.method == BY_PAIRS)
+            stage_row(true, s, data + place * row_bytes, row, &x);
         else
-            stage_row(box, data + place * row_size,
-                      box->input + row * layer->input.row + read.first * layer->input.channel, &x,
-                      channels);
+            stage_row(false, s, data + place * row_bytes, row, &x);
     }
     return (staged){.data = data,
-                    .down = (y.by_taps ? layer->y.kernel : layer->y.stride) * row_size,
-                    .across = (x.by_taps ? layer->x.kernel : layer->x.stride) * channels,
-                    .tap_down = (y.by_taps ? 1 : layer->y.dilation) * row_size,
-                    .tap_across = (x.by_taps ? 1 : layer->x.dilation) * channels};
+                    .down = (y.by_taps ? layer->y.kernel : layer->y.stride) * row_bytes,
+                    .across = (x.by_taps ? layer->x.kernel : layer->x.stride) * s.pixel_bytes,
+                    .tap_down = (y.by_taps ? 1 : layer->y.dilation) * row_bytes,
+                    .tap_across = (x.by_taps ? 1 : layer->x.dilation) * s.pixel_bytes};
 }

@@ -8,10 +8,11 @@
 enum { LINE_BYTES = 64 };
 
 /* Tap t of the box's pixel (y, x) starts at
- *     data + y * down + x * across + t.y * tap_down + t.x * tap_across.
+ *     data + y * down + x * across + t.y * tap_down + t.x * tap_across,
+ * in bytes.
  * A vector may be read from any of its numbers, and what lies past the last is arbitrary. */
 typedef struct {
-    const int16_t *data;
+    const char *data;
     int64_t down, across, tap_down, tap_across;
 } staged;
 

@@ -1,37 +1,60 @@
-/* The register tile that the dense kernel and Winograd's share: a few pixels by one panel. */
+/* The register tile that the kernels share: a few pixels by one panel. */
 #ifndef PLAIT_QUANT_TILE_H
 #define PLAIT_QUANT_TILE_H
 
 #include "plugins/quant/image/simd/staging.h"
 
 enum { TILE_ROWS = 4, TILE_VECTORS = 2, TILE_COLUMNS = TILE_VECTORS * VEC_LANES };
+#define STEP_BYTES ((int64_t)sizeof(ivec[TILE_VECTORS]))
 
-/* `rows` and `vectors` must be constants wherever one is used. Zero is a clear one. */
+/* All of it must be constant wherever a tile is used, or that will not stay in registers. */
+typedef struct {
+    dot_method method;
+    int rows, vectors;
+} tile_shape;
+
 typedef struct {
     ivec at[TILE_ROWS][TILE_VECTORS];
 } tile;
 
-/* Adds the products of two numbers of each row, from `offset` on, and one step of a panel. */
-VEC_INLINE void tile_step(tile *t, int rows, int vectors, const int16_t *const *row, int64_t offset,
-                          const int16_t *step) {
+VEC_INLINE ivec add_products(dot_method method, ivec sums, ivec inputs, ivec weights) {
+    return method == BY_PAIRS   ? ivec_add_pair_products(sums, inputs, weights)
+           : method == BY_QUADS ? ivec_add_quad_products(sums, inputs, weights)
+                                : ivec_add_halves(sums, svec_byte_products(inputs, weights));
+}
+
+/* Adds the products of four bytes of each row, from `offset` on, and one step of a panel. */
+VEC_INLINE void tile_step(tile *t, tile_shape shape, const char *const *row, int64_t offset,
+                          const char *step) {
     ivec weights[TILE_VECTORS];
     VEC_UNROLL
-    for (int v = 0; v < vectors; v++)
-        weights[v] = ivec_load(step + v * USVEC_LANES);
+    for (int v = 0; v < shape.vectors; v++)
+        weights[v] = ivec_load(step + v * sizeof(ivec));
     VEC_UNROLL
-    for (int r = 0; r < rows; r++) {
-        ivec pair = ivec_repeat(row[r] + offset);
+    for (int r = 0; r < shape.rows; r++) {
+        ivec inputs = ivec_repeat(row[r] + offset);
         VEC_UNROLL
-        for (int v = 0; v < vectors; v++)
-            t->at[r][v] = ivec_add_pair_products(t->at[r][v], pair, weights[v]);
+        for (int v = 0; v < shape.vectors; v++)
+            t->at[r][v] = add_products(shape.method, t->at[r][v], inputs, weights[v]);
     }
 }
 
-VEC_INLINE void tile_store(const tile *t, int rows, int vectors, int32_t *to, int64_t stride) {
+VEC_INLINE tile tile_load(tile_shape shape, const int32_t *from, int64_t stride) {
+    tile t = {0};
     VEC_UNROLL
-    for (int r = 0; r < rows; r++) {
+    for (int r = 0; r < shape.rows; r++) {
         VEC_UNROLL
-        for (int v = 0; v < vectors; v++)
+        for (int v = 0; v < shape.vectors; v++)
+            t.at[r][v] = ivec_load(from + r * stride + v * VEC_LANES);
+    }
+    return t;
+}
+
+VEC_INLINE void tile_store(const tile *t, tile_shape shape, int32_t *to, int64_t stride) {
+    VEC_UNROLL
+    for (int r = 0; r < shape.rows; r++) {
+        VEC_UNROLL
+        for (int v = 0; v < shape.vectors; v++)
             ivec_store(to + r * stride + v * VEC_LANES, t->at[r][v]);
     }
 }

@@ -69,8 +69,7 @@ VEC_INLINE void mix_products(const uvec *m, uvec *to) {
 
 /* ---- Along both */
 
-VEC_INLINE void transform_patch(const staged *in, const int16_t *from, int16_t *to,
-                                int64_t stride) {
+VEC_INLINE void transform_patch(const staged *in, const char *from, int16_t *to, int64_t stride) {
     usvec columns[PATCH][PATCH], line[PATCH], mixed[PATCH];
     for (int x = 0; x < PATCH; x++) {
         VEC_UNROLL
@@ -92,10 +91,10 @@ VEC_INLINE void transform_patch(const staged *in, const int16_t *from, int16_t *
 static void transform_inputs(const transform *t, staged in) {
     int64_t channels = t->box->layer->weights.group_inputs;
     for (int64_t patch = 0; patch < t->patches; patch++) {
-        const int16_t *corner =
+        const char *corner =
             in.data + SIDE * (patch / t->across * in.down + patch % t->across * in.across);
         for (int64_t c = 0; c < channels; c += USVEC_LANES)
-            transform_patch(&in, corner + c,
+            transform_patch(&in, corner + c * sizeof(int16_t),
                             t->inputs + c / CHUNK * POINTS * t->point_inputs + patch * CHUNK +
                                 c % CHUNK,
                             t->point_inputs);
@@ -164,20 +163,17 @@ static void transform_products(const transform *t, span channels, int32_t *sums)
 
 VEC_INLINE void multiply_tile(int rows, const int16_t *inputs, const int16_t *weights,
                               int64_t steps, bool is_first, int32_t *products) {
-    tile sums = {0};
-    const int16_t *row[TILE_ROWS];
+    tile_shape shape = {BY_PAIRS, rows, TILE_VECTORS};
+    tile sums = is_first ? (tile){0} : tile_load(shape, products, POINTS * TILE_COLUMNS);
+    const char *row[TILE_ROWS];
     VEC_UNROLL
-    for (int r = 0; r < rows; r++) {
-        row[r] = inputs + r * CHUNK;
-        VEC_UNROLL
-        for (int v = 0; v < TILE_VECTORS; v++)
-            if (!is_first)
-                sums.at[r][v] = ivec_load(products + r * POINTS * TILE_COLUMNS + v * VEC_LANES);
-    }
+    for (int r = 0; r < rows; r++)
+        row[r] = (const char *)(inputs + r * CHUNK);
 #pragma GCC unroll 2
     for (int64_t step = 0; step < steps; step++)
-        tile_step(&sums, rows, TILE_VECTORS, row, 2 * step, weights + step * STEP);
-    tile_store(&sums, rows, TILE_VECTORS, products, POINTS * TILE_COLUMNS);
+        tile_step(&sums, shape, row, step * (int64_t)sizeof(int32_t),
+                  (const char *)(weights + step * STEP));
+    tile_store(&sums, shape, products, POINTS * TILE_COLUMNS);
 }
 
 static __attribute__((noinline)) void multiply_chunk(transform *t, const int16_t *inputs,
@@ -200,7 +196,7 @@ static __attribute__((noinline)) void multiply_chunk(transform *t, const int16_t
 
 static void multiply_panel(transform *t, int64_t panel) {
     const packed_weights *w = &t->box->layer->weights;
-    const int16_t *weights = w->panels + panel * w->steps * STEP;
+    const int16_t *weights = (const int16_t *)panel_steps(w, panel);
     t->ahead = (lookahead){(uintptr_t)(weights + w->steps * STEP), LINE_BYTES};
     for (int64_t c = 0; c < w->group_inputs; c += CHUNK) {
         int64_t steps = PLAIT_MIN(CHUNK, w->group_inputs - c) / 2;

@@ -1,5 +1,6 @@
 # One folder for each plugin. Its meson.build sets `sources`, and may set `uses` (dependencies),
-# `link_args` and `simd_sources`, which are compiled once for each instruction set.
+# `link_args` and `simd_sources`, which are compiled once for each instruction set. It may add to
+# `companions`: libraries that lie beside the plugin, which opens them only when it needs them.
 plugin_names = [
   'attention',
   'bulk',
@@ -8,6 +9,7 @@ plugin_names = [
   'fuser_cpu',
   'gemm',
   'grad',
+  'image',
   'infer',
   'memory',
   'mkldnn',
@@ -32,6 +34,7 @@ cuda_plugin_names = [
   'fuser_gpu',
 ]
 
+companions = []
 plugins = []
 foreach name : plugin_names + (has_cuda ? cuda_plugin_names : [])
   if name == 'mkldnn' and get_option('kernels_only')
@@ -61,16 +64,14 @@ foreach name : plugin_names + (has_cuda ? cuda_plugin_names : [])
   )
 endforeach
 
-# All that links to MPI. It lies beside the mpi plugin, which opens it only under mpirun.
-open_mpi = dependency('ompi-c', required: get_option('mpi'))
-if open_mpi.found()
+foreach companion : companions
   plugins += shared_library(
-    'mpi.so', 'mpi/transport.c',
+    companion['name'], companion['sources'],
     name_prefix: '',
-    name_suffix: 'transport',
+    name_suffix: companion['suffix'],
     include_directories: root,
-    dependencies: open_mpi,
+    dependencies: companion['uses'],
     install: true,
     install_dir: home_dir / 'plugins',
   )
-endif
+endforeach

@@ -4,7 +4,7 @@
 
 #include "sdk/op/shape.h"
 
-enum { FLOORED_FLOAT_MOD = 28 };
+enum { FLOORED_FLOAT_MOD = 28, SCATTERED_MEAN = 29 };
 enum { BF16 = PLAIT_ONLY(PLAIT_BF16), HALVES = BF16 | PLAIT_ONLY(PLAIT_F16) };
 
 /* Operators, and attributes that older operators have gained or now read differently. */
@@ -125,6 +125,9 @@ int32_t opset_of(const plait_node *node) {
         if (plait_is_op(node, widenings[i].op) &&
             widenings[i].dtypes & PLAIT_ONLY(plait_input_type(node, widenings[i].input)->dtype))
             opset = PLAIT_MAX(opset, widenings[i].since);
+    if (plait_is_op(node, "ScatterElements") || plait_is_op(node, "ScatterND"))
+        if (strcmp(plait_attr_string(node, "reduction"), "mean") == 0)
+            opset = PLAIT_MAX(opset, SCATTERED_MEAN);
     if (plait_is_op(node, "Mod") && result && plait_is_float(result->dtype) && !sets(node, "fmod"))
         opset = FLOORED_FLOAT_MOD;
     return opset;

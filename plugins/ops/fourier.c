@@ -56,9 +56,9 @@ static void transform_line(const void *job, int64_t line, plait_wide *scratch) {
     plait_wide_write(&t->output, line * count * parts, numbers, count * parts);
 }
 
-static plait_status transform_lines(transforming *t, int64_t length) {
+static plait_status transform_lines(transforming *t, int64_t length, bool in_floats) {
     PLAIT_SCOPED_ARENA(arena);
-    PLAIT_TRY(fft_prepare(&arena, length, &t->plan));
+    PLAIT_TRY(fft_prepare(&arena, length, in_floats, &t->plan));
     int64_t scratch = 4 * t->plan.room;
     return for_each_line(plait_tensor_span(&t->output, 0, t->output.rank - 2), 2 * scratch, scratch,
                          transform_line, t);
@@ -134,8 +134,9 @@ static plait_status dft_run(const plait_run *run) {
     uint32_t line = 1U << axis | 1U << (x->rank - 1);
     transforming t = {with_axes_last(x, line), with_axes_last(y, line),
                       plait_attr_int(run->node, "inverse")};
-    return transform_lines(
-        &t, scalar_or(plait_run_input(run, DFT_LENGTH), (t.inverse ? y : x)->dims[axis]));
+    int64_t length = scalar_or(plait_run_input(run, DFT_LENGTH), (t.inverse ? y : x)->dims[axis]);
+    /* ONNX's tests hold a float32 result to float32's own rounding errors. */
+    return transform_lines(&t, length, x->dtype == PLAIT_F32);
 }
 
 /* How many bins of a whole spectrum each bin of its one side stands for, along the axis of x. */
@@ -221,7 +222,7 @@ static plait_status stft_run(const plait_run *run) {
         plait_wide_read(weights, window, 0, length);
         t.window = weights;
     }
-    return transform_lines(&t, length);
+    return transform_lines(&t, length, false);
 }
 
 /* It is there for the gradient. */

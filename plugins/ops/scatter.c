@@ -8,41 +8,102 @@
 
 enum { DATA, INDICES, UPDATES };
 
-#define REDUCTIONS "none add mul min max"
-enum { REPLACE = -1 };
+#define REDUCTIONS "none add mul min max mean"
+enum { REPLACE = -1, MEAN = -2 };
 
 static int32_t combining_prim(const plait_node *node) {
-    static const int32_t prims[] = {REPLACE, PLAIT_PRIM_ADD, PLAIT_PRIM_MUL, PLAIT_PRIM_MIN,
-                                    PLAIT_PRIM_MAX};
+    static const int32_t prims[] = {REPLACE,        PLAIT_PRIM_ADD, PLAIT_PRIM_MUL,
+                                    PLAIT_PRIM_MIN, PLAIT_PRIM_MAX, MEAN};
     return prims[choice_of(node, "reduction", REDUCTIONS)];
 }
 
-/* Applies the `count` updates from `first` on at an offset in the output. */
-static void update(const plait_run *run, int32_t prim, int64_t offset, int64_t first,
-                   int64_t count) {
-    plait_dtype dtype = run->outputs[0]->dtype;
-    size_t item = plait_dtype_bytes(dtype);
-    char *to = plait_element(run->outputs[0], offset);
-    const char *from = plait_element(run->inputs[UPDATES], first);
-    if (prim == REPLACE) {
-        memcpy(to, from, count * item);
-        return;
-    }
-    for (int64_t i = 0; i < count; i++, to += item, from += item) {
-        plait_wide a, b;
-        plait_wide_load(&a, dtype, to, 1, 1);
-        plait_wide_load(&b, dtype, from, 1, 1);
-        plait_wide_apply(prim, dtype, &a, &a, &b, 1);
-        plait_wide_store(to, 1, dtype, &a, 1);
+/* ---- The kernel. The updates are blocks of elements, and each block goes to one offset. */
+
+typedef int64_t (*offset_fn)(const plait_run *run, int32_t axis, int64_t block);
+
+static void combine(int32_t prim, plait_dtype dtype, char *to, const char *from, int64_t count) {
+    enum { TILE = 64 };
+    int64_t item = (int64_t)plait_dtype_bytes(dtype);
+    for (int64_t first = 0; first < count; first += TILE) {
+        plait_wide a[TILE], b[TILE];
+        int64_t n = PLAIT_MIN(TILE, count - first);
+        plait_wide_load(a, dtype, to + first * item, 1, n);
+        plait_wide_load(b, dtype, from + first * item, 1, n);
+        plait_wide_apply(prim, dtype, a, a, b, n);
+        plait_wide_store(to + first * item, 1, dtype, a, n);
     }
 }
+
+/* A sum has more range than any dtype, so a mean never overflows on the way. */
+typedef struct {
+    union {
+        long double real;
+        __int128 whole;
+    };
+    int64_t count;
+} tally;
+
+static void count_in(tally *t, const plait_tensor *tensor, int64_t offset) {
+    plait_wide x;
+    plait_wide_load(&x, tensor->dtype, plait_element(tensor, offset), 1, 1);
+    if (plait_is_float(tensor->dtype))
+        t->real += x.f;
+    else
+        t->whole += plait_is_signed(tensor->dtype) ? (__int128)x.i : (__int128)x.u;
+    t->count++;
+}
+
+/* The mean includes what the output holds. That of integers is rounded down. */
+static void store_means(const plait_tensor *out, tally *tallies) {
+    for (int64_t i = 0, count = plait_tensor_count(out); i < count; i++) {
+        tally *t = &tallies[i];
+        if (t->count == 0)
+            continue;
+        count_in(t, out, i);
+        if (plait_is_float(out->dtype))
+            plait_store_double(out->dtype, out->data, i, (double)(t->real / t->count));
+        else
+            plait_store_int(out->dtype, out->data, i,
+                            (int64_t)(t->whole / t->count - (t->whole % t->count < 0)));
+    }
+}
+
+static plait_status scatter(const plait_run *run, int64_t length, offset_fn offset_of,
+                            int32_t axis) {
+    PLAIT_SCOPED_ARENA(arena);
+    const plait_tensor *out = run->outputs[0], *updates = run->inputs[UPDATES];
+    int32_t prim = combining_prim(run->node);
+    tally *tallies = prim == MEAN ? PLAIT_NEW(&arena, tally, plait_tensor_count(out)) : NULL;
+    if (prim == MEAN && !tallies)
+        return PLAIT_FAILED;
+    plait_copy(out, run->inputs[DATA]);
+    size_t bytes = length * plait_dtype_bytes(out->dtype);
+    for (int64_t block = 0, blocks = plait_tensor_count(updates) / length; block < blocks;
+         block++) {
+        int64_t offset = offset_of(run, axis, block);
+        const char *from = (const char *)updates->data + block * bytes;
+        if (prim == REPLACE)
+            memcpy(plait_element(out, offset), from, bytes);
+        else if (prim != MEAN)
+            combine(prim, out->dtype, plait_element(out, offset), from, length);
+        for (int64_t i = 0; tallies && i < length; i++)
+            count_in(&tallies[offset + i], updates, block * length + i);
+    }
+    if (tallies)
+        store_means(out, tallies);
+    return PLAIT_OK;
+}
+
+/* ---- The operators */
 
 /* The updates must have the shape that the indices pick. */
 static plait_status scatter_shape(const plait_shape *call, const plait_type *picked) {
     const plait_type *data = call->inputs[DATA], *updates = call->inputs[UPDATES];
     PLAIT_TRY(need_choice(call->node, "reduction", REDUCTIONS));
-    PLAIT_TRY(keep_shape(call, combining_prim(call->node) == REPLACE ? PLAIT_ANY_SET
-                                                                     : PLAIT_COMPUTABLE_SET));
+    int32_t prim = combining_prim(call->node);
+    PLAIT_TRY(keep_shape(call, prim == REPLACE ? PLAIT_ANY_SET
+                               : prim == MEAN  ? PLAIT_NUMBER_SET
+                                               : PLAIT_COMPUTABLE_SET));
     if (data->dtype && updates->dtype && data->dtype != updates->dtype)
         return plait_conflict(call, DATA, UPDATES, "differ in dtype");
     if (picked->rank < 0 || updates->rank < 0)
@@ -59,15 +120,14 @@ static plait_status elements_shape(const plait_shape *call) {
     return scatter_shape(call, call->inputs[INDICES]);
 }
 
+static int64_t element_place(const plait_run *run, int32_t axis, int64_t element) {
+    return element_offset(run->outputs[0], axis, run->inputs[INDICES], element);
+}
+
 static plait_status elements_run(const plait_run *run) {
-    const plait_tensor *out = run->outputs[0], *indices = run->inputs[INDICES];
     int32_t axis = axis_attr(run);
-    int32_t prim = combining_prim(run->node);
-    PLAIT_TRY(check_indices(indices, &out->dims[axis], 1));
-    plait_copy(out, run->inputs[DATA]);
-    for (int64_t i = 0, count = plait_tensor_count(indices); i < count; i++)
-        update(run, prim, element_offset(out, axis, indices, i), i, 1);
-    return PLAIT_OK;
+    PLAIT_TRY(check_indices(run->inputs[INDICES], &run->outputs[0]->dims[axis], 1));
+    return scatter(run, 1, element_place, axis);
 }
 
 static plait_status nd_shape(const plait_shape *call) {
@@ -76,16 +136,15 @@ static plait_status nd_shape(const plait_shape *call) {
     return scatter_shape(call, &picked);
 }
 
+static int64_t tuple_place(const plait_run *run, int32_t axis, int64_t tuple) {
+    return tuple_offset(run->outputs[0], axis, run->inputs[INDICES], tuple);
+}
+
 static plait_status nd_run(const plait_run *run) {
     const plait_tensor *out = run->outputs[0], *indices = run->inputs[INDICES];
     int32_t length = (int32_t)indices->dims[indices->rank - 1];
-    int64_t block = plait_tensor_span(out, length, out->rank);
-    int32_t prim = combining_prim(run->node);
     PLAIT_TRY(check_indices(indices, out->dims, length));
-    plait_copy(out, run->inputs[DATA]);
-    for (int64_t i = 0, count = plait_tensor_span(indices, 0, indices->rank - 1); i < count; i++)
-        update(run, prim, tuple_offset(out, 0, indices, i), i * block, block);
-    return PLAIT_OK;
+    return scatter(run, plait_tensor_span(out, length, out->rank), tuple_place, 0);
 }
 
 /* ---- Gradients */
@@ -137,6 +196,13 @@ static plait_status scatter_gradient(plait_node *node, plait_value *const *outpu
         product_gradients(b, widened(b, dy), input_grads);
     } else if (prim == PLAIT_PRIM_MIN || prim == PLAIT_PRIM_MAX) {
         extreme_gradients(b, widened(b, dy), input_grads);
+    } else if (prim == MEAN) {
+        dy = widened(b, dy);
+        plait_value *one = number_like(b, dy, 1);
+        plait_value *counts =
+            scattered(b, "add", plait_expand_like(b, one, dy), plait_expand_like(b, one, updates));
+        input_grads[DATA] = MAKE(Div, dy, counts);
+        input_grads[UPDATES] = gathered(b, input_grads[DATA]);
     } else {
         input_grads[DATA] =
             prim == REPLACE ? scattered(b, "none", dy, plait_filled_like(b, updates, 0)) : dy;

@@ -111,7 +111,7 @@ static const gradient_case cases[] = {
     {"y = GatherND(x, i64[3,1] {1, 0, 1})", {"3,2"}},
     {"y = Scatter(x, i64[1,2] {2, 0}, w)", {"3,2", "1,2"}},
     {"y = ScatterND(x, i64[2,2] {1, 0, 2, 1}, w)", {"3,2", "2"}},
-    SCATTERED("add"), SCATTERED("mul"), SCATTERED("min"), SCATTERED("max"),
+    SCATTERED("add"), SCATTERED("mean"), SCATTERED("mul"), SCATTERED("min"), SCATTERED("max"),
     {"y = OneHot(i64[3] {1, -1, 7}, i64[] {3}, x)", {"2"}},
     {"y = TopK<axis=0>(x, " INTS(1, 2) ")", {"4,2"}},
     {"y, i = TopK<largest=0>(x, " INTS(1, 2) ")", {"2,4"}},

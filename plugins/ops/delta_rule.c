@@ -8,6 +8,7 @@
  */
 #include <string.h>
 
+#include "plugins/ops/shared/delta_floats.h"
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
 #include "plugins/ops/shared/sizes.h"
@@ -151,6 +152,36 @@ static void forward_head(const void *job, int64_t line, plait_wide *scratch) {
     write_part(&t, PRESENT, 0, PRESENT - INPUTS, t.at[PAST]);
 }
 
+static float *floats_of(const token *t, int32_t part, int64_t step) {
+    const plait_run *run = t->r->run;
+    const plait_tensor *tensor = part < INPUTS ? run->inputs[part] : run->outputs[part - INPUTS];
+    return (float *)tensor->data + offset_of(t, part, step);
+}
+
+/* The same on the tensors' own elements, for at least one step. */
+static void forward_floats(const void *job, int64_t line, plait_wide *scratch) {
+    const recurrence *r = job;
+    const token t = {r, line};
+    float *state = floats_of(&t, PRESENT, 0);
+    for (int64_t step = 0; step < r->steps; step++) {
+        delta_step s = {.queries = r->queries,
+                        .rows = r->rows,
+                        .columns = r->columns,
+                        .corrects = r->corrects,
+                        .query = floats_of(&t, QUERY, step),
+                        .key = floats_of(&t, KEY, step),
+                        .value = floats_of(&t, VALUE, step),
+                        .gate = floats_of(&t, GATE, step),
+                        .beta = *floats_of(&t, BETA, step),
+                        .before = step ? state : floats_of(&t, PAST, 0),
+                        .after = state,
+                        .output = floats_of(&t, OUTPUT, step)};
+        PLAIT_SIMD_CHOOSE(take_delta_step)(&s);
+        if (plait_run_output(r->run, STATES - INPUTS))
+            memcpy(floats_of(&t, STATES, step), state, r->width[STATES] * sizeof *state);
+    }
+}
+
 /* Fills `d` with a step's gradients, given its error and the states around it. That of the state,
  * d->at[PRESENT], moves from after the step to before it. */
 static void retreat(const token *t, const token *d, const plait_wide *before,
@@ -210,7 +241,7 @@ static void backward_head(const void *job, int64_t line, plait_wide *states) {
     write_part(&d, PAST, 0, PAST, d.at[PRESENT]);
 }
 
-static plait_status for_each_head(const plait_run *run, line_fn fn, bool goes_back) {
+static plait_status for_each_head(const plait_run *run, line_fn fn) {
     const int64_t *q = run->inputs[QUERY]->dims, columns = run->inputs[VALUE]->dims[3];
     int64_t rows = q[4], state = rows * columns, scratch = 0;
     PLAIT_TRY(plait_check_sizes(PLAIT_F64, 3, (int64_t[]){q[1] + q[3], rows, columns}));
@@ -226,16 +257,19 @@ static plait_status for_each_head(const plait_run *run, line_fn fn, bool goes_ba
     for (int32_t part = 0; part < TENSORS; part++)
         scratch += r.width[part];
     int64_t all_states = (r.steps + 1) * state;
-    return for_each_line(q[0] * r.heads, all_states, goes_back ? 2 * scratch + all_states : scratch,
-                         fn, &r);
+    scratch = fn == backward_head ? 2 * scratch + all_states : fn == forward_head ? scratch : 0;
+    return for_each_line(q[0] * r.heads, all_states, scratch, fn, &r);
 }
 
 static plait_status forward_run(const plait_run *run) {
-    return for_each_head(run, forward_head, false);
+    const plait_tensor *q = run->inputs[QUERY];
+    bool is_usual =
+        q->dtype == PLAIT_F32 && q->dims[1] > 0 && plait_run_output(run, PRESENT - INPUTS);
+    return for_each_head(run, is_usual ? forward_floats : forward_head);
 }
 
 static plait_status backward_run(const plait_run *run) {
-    return for_each_head(run, backward_head, true);
+    return for_each_head(run, backward_head);
 }
 
 static plait_status gradient(plait_node *node, plait_value *const *output_grads, const bool *wanted,

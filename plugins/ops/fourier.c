@@ -15,53 +15,73 @@ typedef struct {
     bool inverse;
     const plait_wide *window; /* may be NULL */
     fft_plan plan;
+    int64_t lines, per_batch; /* short lines are read and written several at a time */
 } transforming;
 
-/* Cuts the line or pads it with zeros. Half a spectrum, for a real result, gets its other half. */
-static void read_line(const transforming *t, int64_t line, phasor *signal) {
-    int64_t n = t->plan.length, parts = t->input.dims[t->input.rank - 1];
-    int64_t given = t->input.dims[t->input.rank - 2];
-    bool is_half = t->output.dims[t->output.rank - 1] == 1;
-    int64_t count = PLAIT_MIN(given, is_half ? n / 2 + 1 : n);
-    plait_wide *numbers = (plait_wide *)(signal + n);
-    if (count > 0)
-        plait_wide_read(numbers, &t->input, line * given * parts, count * parts);
+static int64_t points_of(const plait_tensor *lines) {
+    return lines->dims[lines->rank - 2];
+}
+
+static int64_t parts_of(const plait_tensor *lines) {
+    return lines->dims[lines->rank - 1];
+}
+
+/* Pads the line with zeros. Half a spectrum, for a real result, gets its other half. */
+static void load_signal(const transforming *t, phasor *signal, const plait_wide *line) {
+    int64_t n = t->plan.length, count = points_of(&t->input), parts = parts_of(&t->input);
     for (int64_t k = 0; k < count; k++) {
-        phasor z = {numbers[k * parts].f, parts == 2 ? numbers[2 * k + 1].f : 0};
+        phasor z = {line[k * parts].f, parts == 2 ? line[2 * k + 1].f : 0};
         if (t->window)
             z *= t->window[k].f;
         signal[k] = (phasor){z[0], t->inverse ? -z[1] : z[1]};
     }
     memset(signal + count, 0, (n - count) * sizeof *signal);
-    for (int64_t k = 1; is_half && 2 * k < n; k++)
+    for (int64_t k = 1; parts_of(&t->output) == 1 && 2 * k < n; k++)
         signal[n - k] = conjugate(signal[k]);
 }
 
 /* The inverse is the conjugate of the conjugate's transform, scaled. */
-static void transform_line(const void *job, int64_t line, plait_wide *scratch) {
-    const transforming *t = job;
-    int64_t n = t->plan.length, parts = t->output.dims[t->output.rank - 1];
-    int64_t count = t->output.dims[t->output.rank - 2];
-    read_line(t, line, (phasor *)scratch);
-    phasor *spectrum = fft_forward(&t->plan, (phasor *)scratch);
-    plait_wide *numbers = (plait_wide *)spectrum;
+static void store_spectrum(const transforming *t, plait_wide *line, phasor *spectrum) {
+    int64_t n = t->plan.length, count = points_of(&t->output), parts = parts_of(&t->output);
     for (int64_t k = 0; t->inverse && k < count; k++)
         spectrum[k] = conjugate(spectrum[k]) * (1 / (double)n);
-    /* These bins of a real signal are real. Rounding must not decide whether a phase is pi or -pi.
-     */
-    if (t->input.dims[t->input.rank - 1] == 1)
+    /* A real signal has these real. Rounding must not decide between a phase of pi and -pi. */
+    if (parts_of(&t->input) == 1)
         spectrum[0][1] = spectrum[n % 2 ? 0 : n / 2][1] = 0;
+    if (parts == 2)
+        memcpy(line, spectrum, count * sizeof *spectrum);
     for (int64_t k = 0; parts == 1 && k < count; k++)
-        numbers[k].f = spectrum[k][0];
-    plait_wide_write(&t->output, line * count * parts, numbers, count * parts);
+        line[k].f = spectrum[k][0];
+}
+
+static void transform_batch(const void *job, int64_t batch, plait_wide *scratch) {
+    const transforming *t = job;
+    int64_t first = batch * t->per_batch, count = PLAIT_MIN(t->per_batch, t->lines - first);
+    int64_t read = points_of(&t->input) * parts_of(&t->input);
+    int64_t written = points_of(&t->output) * parts_of(&t->output);
+    phasor *work = (phasor *)scratch;
+    /* The results may be longer than the lines, and so start far enough before them. */
+    plait_wide *results = (plait_wide *)(work + 2 * t->plan.room);
+    plait_wide *lines = results + count * (2 * t->plan.length - read);
+    if (read > 0)
+        plait_wide_read(lines, &t->input, first * read, count * read);
+    for (int64_t i = 0; i < count; i++) {
+        load_signal(t, work, lines + i * read);
+        store_spectrum(t, results + i * written, fft_forward(&t->plan, work));
+    }
+    plait_wide_write(&t->output, first * written, results, count * written);
 }
 
 static plait_status transform_lines(transforming *t, int64_t length, bool in_floats) {
+    enum { BATCH_POINTS = 512 };
     PLAIT_SCOPED_ARENA(arena);
     PLAIT_TRY(fft_prepare(&arena, length, in_floats, &t->plan));
-    int64_t scratch = 4 * t->plan.room;
-    return for_each_line(plait_tensor_span(&t->output, 0, t->output.rank - 2), 2 * scratch, scratch,
-                         transform_line, t);
+    int64_t used = parts_of(&t->output) == 1 ? length / 2 + 1 : length;
+    t->input.dims[t->input.rank - 2] = PLAIT_MIN(points_of(&t->input), used);
+    t->lines = plait_tensor_span(&t->output, 0, t->output.rank - 2);
+    t->per_batch = plait_ceil_div(BATCH_POINTS, length);
+    return for_each_line(plait_ceil_div(t->lines, t->per_batch), 8 * t->per_batch * t->plan.room,
+                         4 * t->plan.room + 2 * t->per_batch * length, transform_batch, t);
 }
 
 /* Output 0 is complex, with sizes that are yet to be set. */

@@ -19,3 +19,4 @@ sources += files('cast.c', 'ngrams.c', 'regex.c', 'strings.c', 'shared/spelt_out
 
 # Only the header is needed here: regex.c opens the library for the first model that has a pattern.
 uses = [dependency('libpcre2-8').partial_dependency(compile_args: true), dependency('dl')]
+simd_sources = files('shared/delta_floats.c')

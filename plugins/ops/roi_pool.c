@@ -29,60 +29,86 @@ static plait_status places_shape(const plait_shape *call) {
 }
 
 typedef struct {
-    const plait_tensor *x, *rois, *y;
-    float scale;
-} pooling;
-
-typedef struct {
     int64_t first, end;
 } extent;
 
-/* The pixels of a bin along an axis. Other runtimes find them in float32, and so must this. */
-static extent bin_extent(const pooling *p, const plait_wide *roi, int32_t axis, int64_t bin) {
-    float start = roundf((float)roi[axis == 2 ? TOP : LEFT].f * p->scale);
-    float last = roundf((float)roi[axis == 2 ? BOTTOM : RIGHT].f * p->scale);
-    float step = fmaxf(last - start + 1, 1) / (float)p->y->dims[axis];
-    double size = (double)p->x->dims[axis];
-    return (extent){(int64_t)fmin(fmax(start + floorf((float)bin * step), 0), size),
-                    (int64_t)fmin(fmax(start + ceilf((float)(bin + 1) * step), 0), size)};
+typedef struct {
+    const plait_tensor *x, *y;
+    int64_t *images; /* for each region */
+    extent *bins;    /* for each region: its rows of bins, then its columns */
+} pooling;
+
+/* Cuts a region's side into bins. Other runtimes do so in float32, and so must this. */
+static void cut_side(extent *bins, int64_t count, float from, float to, int64_t size) {
+    float start = roundf(from), step = fmaxf(roundf(to) - start + 1, 1) / (float)count;
+    for (int64_t i = 0; i < count; i++)
+        bins[i] =
+            (extent){(int64_t)fmin(fmax(start + floorf((float)i * step), 0), (double)size),
+                     (int64_t)fmin(fmax(start + ceilf((float)(i + 1) * step), 0), (double)size)};
 }
 
-/* Pools one channel of one region. */
-static void pool_plane(const void *job, int64_t plane, plait_wide *row) {
+/* Where among the pixels, which are rows of `width`, the first maximum lies. */
+static int64_t place_of_maximum(const plait_wide *pixels, int64_t width, extent down,
+                                extent across) {
+    if (down.first >= down.end || across.first >= across.end)
+        return -1;
+    int64_t place = down.first * width + across.first;
+    double top = -INFINITY;
+    for (int64_t row = down.first * width; row < down.end * width; row += width)
+        for (int64_t at = row + across.first; at < row + across.end; at++) {
+            if (isnan(pixels[at].f))
+                return at;
+            place += (at - place) & -(int64_t)(pixels[at].f > top);
+            top = PLAIT_MAX(top, pixels[at].f);
+        }
+    return place;
+}
+
+/* Pools one channel of all regions. */
+static void pool_channel(const void *job, int64_t channel, plait_wide *pixels) {
     const pooling *p = job;
     const int64_t *in = p->x->dims, *out = p->y->dims;
-    plait_wide roi[ROI_NUMBERS];
-    plait_wide_read(roi, p->rois, plane / in[1] * ROI_NUMBERS, ROI_NUMBERS);
-    int64_t origin = ((int64_t)roi[IMAGE].f * in[1] + plane % in[1]) * in[2] * in[3];
-    for (int64_t bin = 0; bin < out[2] * out[3]; bin++) {
-        extent down = bin_extent(p, roi, 2, bin / out[3]);
-        extent across = bin_extent(p, roi, 3, bin % out[3]);
-        plait_wide top = {0}, place = {.i = -1};
-        for (int64_t i = down.first; i < down.end && across.first < across.end; i++) {
-            int64_t first = origin + i * in[3] + across.first, count = across.end - across.first;
-            plait_wide_load(row, p->x->dtype, plait_element(p->x, first), 1, count);
-            for (int64_t j = 0; j < count; j++)
-                if (place.i < 0 || ranks_above(PLAIT_F64, row[j], top)) {
-                    top = row[j];
-                    place.i = first + j;
-                }
+    int64_t area = in[2] * in[3], count = out[2] * out[3];
+    plait_wide *results = pixels + area;
+    for (int64_t region = 0; region < out[0]; region++) {
+        int64_t origin = (p->images[region] * in[1] + channel) * area;
+        if (area > 0 && (region == 0 || p->images[region] != p->images[region - 1]))
+            plait_wide_read(pixels, p->x, origin, area);
+        const extent *down = p->bins + region * (out[2] + out[3]), *across = down + out[2];
+        for (int64_t bin = 0; bin < count; bin++) {
+            int64_t place =
+                place_of_maximum(pixels, in[3], down[bin / out[3]], across[bin % out[3]]);
+            if (p->y->dtype == PLAIT_I64)
+                results[bin].i = place < 0 ? place : origin + place;
+            else
+                results[bin].f = place < 0 ? 0 : pixels[place].f;
         }
-        plait_wide_store(plait_element(p->y, plane * out[2] * out[3] + bin), 1, p->y->dtype,
-                         p->y->dtype == PLAIT_I64 ? &place : &top, 1);
+        plait_wide_write(p->y, (region * in[1] + channel) * count, results, count);
     }
 }
 
 static plait_status pool_run(const plait_run *run) {
-    pooling p = {run->inputs[X], run->inputs[ROIS], run->outputs[0],
-                 (float)plait_attr_float(run->node, "spatial_scale")};
-    for (int64_t i = 0; i < p.rois->dims[0]; i++) {
-        double image = plait_load_double(p.rois->dtype, p.rois->data, i * ROI_NUMBERS + IMAGE);
-        if (!(image >= 0 && image < (double)p.x->dims[0]))
+    PLAIT_SCOPED_ARENA(arena);
+    const int64_t *in = run->inputs[X]->dims, *out = run->outputs[0]->dims;
+    float scale = (float)plait_attr_float(run->node, "spatial_scale");
+    pooling p = {run->inputs[X], run->outputs[0], PLAIT_NEW(&arena, int64_t, out[0]),
+                 PLAIT_NEW(&arena, extent, out[0] * (out[2] + out[3]))};
+    if (!p.images || !p.bins)
+        return PLAIT_FAILED;
+    for (int64_t i = 0; i < out[0]; i++) {
+        plait_wide roi[ROI_NUMBERS];
+        plait_wide_read(roi, run->inputs[ROIS], i * ROI_NUMBERS, ROI_NUMBERS);
+        if (!(roi[IMAGE].f >= 0 && roi[IMAGE].f < (double)in[0]))
             return PLAIT_FAIL("region %" PRId64 " is in image %g, but the batch has %" PRId64, i,
-                              image, p.x->dims[0]);
+                              roi[IMAGE].f, in[0]);
+        p.images[i] = (int64_t)roi[IMAGE].f;
+        extent *bins = p.bins + i * (out[2] + out[3]);
+        cut_side(bins, out[2], (float)roi[TOP].f * scale, (float)roi[BOTTOM].f * scale, in[2]);
+        cut_side(bins + out[2], out[3], (float)roi[LEFT].f * scale, (float)roi[RIGHT].f * scale,
+                 in[3]);
     }
-    return for_each_line(plait_tensor_span(p.y, 0, 2), 16 * plait_tensor_span(p.y, 2, 4),
-                         p.x->dims[3], pool_plane, &p);
+    int64_t scratch = in[2] * in[3] + out[2] * out[3];
+    return for_each_line(in[1], scratch, scratch, pool_channel, &p);
 }
 
 GRADIENT(pool_gradient) {

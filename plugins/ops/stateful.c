@@ -33,27 +33,48 @@ static plait_status causal_shape(const plait_shape *call) {
     return need_shape(call, HISTORY, history);
 }
 
+/* For a few taps, a sum of shifted views, which fuses with the activation. */
+static plait_value *sum_of_taps(plait_builder b, plait_value *all, plait_value *w,
+                                plait_value *bias, plait_value *steps) {
+    plait_value *y = bias ? with_trailing_axes(b, bias, 1) : NULL, *time = INTS(2);
+    for (int64_t tap = 0; tap < plait_input_type(b.origin, W)->dims[2]; tap++) {
+        plait_value *first = INTS(tap * plait_attr_int(b.origin, "dilation"));
+        plait_value *term = MAKE(Mul, MAKE(Slice, all, first, MAKE(Add, first, steps), time),
+                                 PLAIT_BUILD(b, "Gather", PLAIT_ATTRS(PLAIT_INT("axis", 2)), w,
+                                             plait_build_scalar(b, PLAIT_I64, (double)tap)));
+        y = y ? MAKE(Add, y, term) : term;
+    }
+    return y;
+}
+
 /* Conv refuses to give nothing, so it is asked for one step more, which is dropped. */
+static plait_value *convolved(plait_builder b, plait_value *all, plait_value *w, plait_value *bias,
+                              plait_value *steps) {
+    int64_t dilation = plait_attr_int(b.origin, "dilation"), pads[] = {0, 1};
+    int64_t groups = PLAIT_MAX(plait_input_type(b.origin, W)->dims[0], 1);
+    const plait_attr *attrs =
+        PLAIT_ATTRS(PLAIT_INT("group", groups), PLAIT_INTS("dilations", &dilation, 1),
+                    PLAIT_INTS("pads", pads, 2));
+    return MAKE(Slice, PLAIT_BUILD(b, "Conv", attrs, all, w, bias), INTS(0), steps, INTS(2));
+}
+
 static plait_status causal_expand(plait_node *node, plait_value **results) {
+    enum { FEW_TAPS = 8 };
     plait_builder b = plait_builder_at(node);
     plait_value *x = host->node_input(node, X), *w = host->node_input(node, W);
-    plait_value *history = host->node_input(node, HISTORY), *time = INTS(2);
-    plait_dim channels =
-        plait_dim_merge(dim_of(host->value_type(x), 1), dim_of(host->value_type(w), 0));
-    if (!knows_inputs(node) || !plait_dim_is_number(channels))
+    plait_value *history = host->node_input(node, HISTORY);
+    plait_dim taps = dim_of(host->value_type(w), 2);
+    bool is_short = plait_dim_is_number(taps) && taps <= FEW_TAPS;
+    if (!knows_inputs(node) || !(is_short || plait_dim_is_number(host->value_type(w)->dims[0])))
         return PLAIT_DECLINED;
-    int64_t dilation = plait_attr_int(node, "dilation");
-    plait_value *reach = MAKE(Mul, MAKE(Sub, size_along(b, w, 2), INTS(1)), INTS(dilation));
+    plait_value *reach =
+        MAKE(Mul, MAKE(Sub, size_along(b, w, 2), INTS(1)), INTS(plait_attr_int(node, "dilation")));
     plait_value *shape = JOIN(sizes_between(b, x, 0, 2), reach), *steps = size_along(b, x, 2);
     history = history ? reshaped(b, history, shape) : MAKE(Expand, number_like(b, x, 0), shape);
     plait_value *all = PLAIT_BUILD(b, "Concat", PLAIT_ATTRS(PLAIT_INT("axis", 2)), history, x);
-    const plait_attr *attrs = PLAIT_ATTRS(PLAIT_INT("group", PLAIT_MAX(channels, 1)),
-                                          PLAIT_INTS("dilations", &dilation, 1),
-                                          PLAIT_INTS("pads", ((int64_t[]){0, 1}), 2));
-    plait_value *y = PLAIT_BUILD(b, "Conv", attrs, widened(b, all), widened(b, w),
-                                 widened(b, host->node_input(node, BIAS)));
-    y = MAKE(Slice, y, INTS(0), steps, time);
-    PLAIT_TRY(give(b, results, 1, MAKE(Slice, all, steps, MAKE(Add, steps, reach), time)));
+    plait_value *y = (is_short ? sum_of_taps : convolved)(
+        b, widened(b, all), widened(b, w), widened(b, host->node_input(node, BIAS)), steps);
+    PLAIT_TRY(give(b, results, 1, MAKE(Slice, all, steps, MAKE(Add, steps, reach), INTS(2))));
     return give(b, results, 0, choice_of(node, "activation", ACTIVATIONS) ? MAKE(Swish, y) : y);
 }
 

@@ -85,22 +85,24 @@ static plait_status affine_shape(const plait_shape *call) {
     return PLAIT_OK;
 }
 
-/* Theta's columns are for the axes from the last to the first, and then the shift. */
+/* Theta's columns are for the axes from the last to the first, and then the shift. Each
+ * coordinate is computed as a plane of its own, whose rows are long. */
 static plait_status affine_expand(plait_node *node, plait_value **results) {
     int32_t axes = plait_output_type(node, 0)->rank - 2;
     if (!knows_inputs(node) || axes < 0)
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     plait_value *theta = widened(b, host->node_input(node, THETA));
-    theta = MAKE(Unsqueeze, theta, axes_between(b, 1, 1 + axes));
+    theta = MAKE(Unsqueeze, theta, axes_between(b, 2, 2 + axes));
     plait_value *grid = taken(b, theta, -1, axes);
     for (int32_t axis = 0; axis < axes; axis++) {
         plait_value *size = MAKE(Gather, host->node_input(node, SIZE), INTS(2 + axis));
-        plait_value *places = normalised(b, counting(b, size, dtype_of(theta), axes - axis), size,
-                                         plait_attr_int(node, "align_corners"));
+        plait_value *places = normalised(b, counting(b, size, dtype_of(theta), axes - 1 - axis),
+                                         size, plait_attr_int(node, "align_corners"));
         grid = MAKE(Add, grid, MAKE(Mul, taken(b, theta, -1, axes - 1 - axis), places));
     }
-    return give(b, results, 0, grid);
+    const int64_t *perm = axes == 2 ? (int64_t[]){0, 2, 3, 1} : (int64_t[]){0, 2, 3, 4, 1};
+    return give(b, results, 0, transposed(b, grid, perm, axes + 2));
 }
 
 /* ---- DeformConv. GridSample reads what each tap sees, and a Conv of one tap sums over them. */

@@ -148,8 +148,9 @@ def test_max_roi_pool_agrees_with_onnx_runtime() -> None:
 def test_states_are_carried(steps: int) -> None:
     inputs = [normal(2, 3, steps), normal(3, 1, 3), normal(3), normal(2, 3, 4)]
     check("CausalConvWithState", inputs, "y state", dilation=2, activation="silu")
-    q, k, v, decay, beta = (normal(2, steps, width) / 2 for width in (12, 6, 38, 6, 1))
-    inputs = [q, k, v, normal(2, 2, 3, 19), decay, beta]
+    check("CausalConvWithState", [inputs[0], normal(3, 1, 9)], "y state", dilation=2)
+    q, k, v, decay, beta = (normal(2, steps, width) / 2 for width in (12, 6, 134, 6, 1))
+    inputs = [q, k, v, normal(2, 2, 3, 67), decay, beta]
     check("LinearAttention", inputs, "y state all", q_num_heads=4, kv_num_heads=2)
     check("TensorScatter", [normal(2, 5, 3), normal(2, steps, 3), ints(-1, 13)], mode="circular")
     check("ReverseSequence", [normal(steps, 2, 3), ints(steps, 0)])

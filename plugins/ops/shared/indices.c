@@ -29,12 +29,12 @@ int64_t tuple_offset(const plait_tensor *data, int32_t first, const plait_tensor
 int64_t element_offset(const plait_tensor *data, int32_t axis, const plait_tensor *indices,
                        int64_t position) {
     int64_t offset = index_at(indices, position, data->dims[axis]) * data->strides[axis];
-    for (int32_t other = indices->rank - 1; other >= 0; other--) {
+    for (int32_t other = indices->rank - 1; other > 0; other--) {
         if (other != axis)
             offset += position % indices->dims[other] * data->strides[other];
         position /= indices->dims[other];
     }
-    return offset;
+    return axis == 0 ? offset : offset + position * data->strides[0];
 }
 
 plait_status need_element_indices(const plait_shape *call) {

@@ -84,15 +84,12 @@ static plait_status transform_lines(transforming *t, int64_t length, bool in_flo
                          4 * t->plan.room + 2 * t->per_batch * length, transform_batch, t);
 }
 
-/* Output 0 is complex, with sizes that are yet to be set. */
-static plait_status need_signal(const plait_shape *call, bool must_be_real) {
+/* Checks input 0, and gives output 0 its dtype. */
+static plait_status need_signal(const plait_shape *call) {
     const plait_type *in = call->inputs[0];
     plait_dim parts = dim_of(in, -1);
     if (plait_dim_differs(parts, 1) && plait_dim_differs(parts, 2))
         return PLAIT_FAIL("the last axis of %s must have size 1, or 2 for a complex signal",
-                          plait_type_text(in).text);
-    if (must_be_real && parts == 2)
-        return PLAIT_FAIL("a onesided transform needs a real signal, not %s",
                           plait_type_text(in).text);
     return plait_share_dtype(call, 0, 1, PLAIT_FLOAT_SET);
 }
@@ -122,7 +119,7 @@ static plait_status dft_shape(const plait_shape *call) {
     plait_dim length = PLAIT_DIM_UNKNOWN;
     plait_sizes axes;
     PLAIT_TRY(plait_need_rank(call, SIGNAL, 2, PLAIT_MAX_RANK));
-    PLAIT_TRY(need_signal(call, onesided && !to_real));
+    PLAIT_TRY(need_signal(call));
     PLAIT_TRY(read_size(call, DFT_LENGTH, &length));
     PLAIT_TRY(plait_need_scalar(call, AXIS));
     PLAIT_TRY(plait_read_sizes(call, AXIS, &axes));
@@ -202,8 +199,7 @@ static plait_status stft_shape(const plait_shape *call) {
     PLAIT_TRY(plait_need_rank(call, SIGNAL, 2, 3));
     PLAIT_TRY(plait_need_rank(call, WINDOW, 1, 1));
     /* PyTorch exports a real signal without the last axis. */
-    PLAIT_TRY(in->rank == 3 ? need_signal(call, onesided)
-                            : plait_share_dtype(call, 0, 1, PLAIT_FLOAT_SET));
+    PLAIT_TRY(in->rank == 3 ? need_signal(call) : plait_share_dtype(call, 0, 1, PLAIT_FLOAT_SET));
     PLAIT_TRY(plait_need_dtype(call, WINDOW, in->dtype ? PLAIT_ONLY(in->dtype) : PLAIT_FLOAT_SET));
     plait_dim samples = dim_of(in, 1), step = 0, length = window ? dim_of(window, 0) : samples;
     PLAIT_TRY(read_size(call, FRAME_STEP, &step));

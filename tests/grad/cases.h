@@ -177,6 +177,8 @@ static const gradient_case cases[] = {
     {"o, s, a = LinearAttention<q_num_heads=1, kv_num_heads=1, v_num_heads=2>(x, x, w, v, x, x)"
      "  y = Add(a, s)", {"1,3,2", "1,3,4", "1,2,2,2"}},
     {"y = GroupedMatMul(x, w, i64[2,2] {2, 0, 0, 0}, v)", {"2,3", "3,3,2", "3,2"}},
+    {"y = \"ai.onnx.preview\".FlexAttention<score_mod=graph (s) { t = Tanh(s)  return t }>(x, w, v)",
+     {"1,2,2,3", "1,1,3,3", "1,1,3,2"}},
     {"y = Det(x)", {"2,3,3"}}, {"y = Unique(x)", {"2,3"}}, ALONG_AXES("LogCumSumExp", ""),
 
     /* signals */

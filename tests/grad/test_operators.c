@@ -150,6 +150,7 @@ static void flat_operators_give_zeros(void **state) {
 }
 
 static void singular_points_make_no_needless_nan(void **state) {
+    expect_slopes("m = Reshape(x, i64[2] {2, 2})  y = Det(m)", "1, 3, 2, 6", "6, -2, -3, 1");
     expect_slopes("y = Elu(x)", "200, -inf", "1, 0");
     expect_slopes("y = Celu(x)", "200", "1");
     expect_slopes("y = Mish(x)", "200, -200", "1, 0");

@@ -33,6 +33,11 @@ static const sample samples[] = {
      "  y = If<then_branch=graph (a) { b = Exp(a)  return b },"
      "         else_branch=graph (a) { b = Neg(a)  return b }>(c | m)  return y }",
      "f32[50]", "f32[7]"},
+    {"default",
+     "graph (x: f32[N,2]) {"
+     "  f = DFT(x)  l = LogCumSumExp(f)  u = Unique<axis=0>(l)"
+     "  y = ScatterND<reduction=\"mean\">(u, i64[1,1] {0}, f32[1,2] random)  return y }",
+     "f32[37,2]", "f32[12,2]"},
     {"train",
      "graph (x: f32[N,8]) {"
      "  m = MatMul(x, f32[8,8] random)  t = Tanh(m)  a = Add(t, x)  p = Softmax(a)  y = Mul(p, m)"

@@ -19,6 +19,10 @@ def ints(*numbers: Any) -> Array:
     return np.array(numbers, np.int64)
 
 
+def floats(numbers: Any) -> Array:
+    return np.array(numbers, np.float32)
+
+
 def scalar(number: int) -> Array:
     return np.array(number, np.int64)
 
@@ -43,10 +47,10 @@ def check(
     """The answers are those wanted, or ONNX's own evaluator's, with fixed and with open sizes."""
     for pipeline, is_open in (("pipeline", False), ("reference", op not in NEED_SOME_SIZES)):
         content, feeds = node_model(op, inputs, outputs, is_open, **attrs)
-        want = want or list(ReferenceEvaluator(content).run(None, feeds))
+        want = want or [np.asarray(y) for y in ReferenceEvaluator(content).run(None, feeds)]
         got = plait.InferenceSession(content, pipeline=pipeline).run(None, feeds)
         for mine, other in zip(got, want, strict=True):
-            assert_close(mine, np.asarray(other), 1e-11 if mine.dtype == np.float64 else 1e-4)
+            assert_close(mine, other, 1e-11 if mine.dtype == np.float64 else 1e-4)
 
 
 # ---- Random numbers
@@ -60,7 +64,7 @@ DRAWS = model(
         coin = Bernoulli<dtype=9>(p)
         die = Multinomial<sample_size=50001>(logits) }"""
 )
-ODDS = {"p": np.full(50001, 0.3, np.float32), "logits": np.float32([[100, -np.inf, 101]])}
+ODDS = {"p": np.full(50001, 0.3, np.float32), "logits": floats([[100, -np.inf, 101]])}
 
 
 def test_draws_have_their_distributions() -> None:
@@ -108,6 +112,7 @@ def test_stft_takes_frames_of_real_and_complex_signals() -> None:
     check("STFT", [x, scalar(5), window])
     check("STFT", [x[..., 0], scalar(5), window], want=run("STFT", [x, scalar(5), window]))
     check("STFT", [normal(1, 9, 2), scalar(2**40), None, scalar(7)], onesided=0)
+    check("STFT", [normal(1, 9, 2), scalar(2), normal(4)])
     assert not run("STFT", [x, scalar(5), window])[0][:, :, [0, 10], 1].any()
 
 
@@ -135,7 +140,7 @@ def test_images_are_warped() -> None:
 
 def test_max_roi_pool_agrees_with_onnx_runtime() -> None:
     corners = 9 * normal(40, 4) + 6
-    inputs = [normal(2, 3, 9, 7), np.float32(np.column_stack([np.arange(40) % 2, corners]))]
+    inputs = [normal(2, 3, 9, 7), floats(np.column_stack([np.arange(40) % 2, corners]))]
     attrs: dict[str, Any] = {"pooled_shape": [3, 2], "spatial_scale": 0.5, "opset": 13}
     want = oracle(*node_model("MaxRoiPool", inputs, "y", False, **attrs))
     check("MaxRoiPool", inputs, want=want, **attrs)
@@ -164,20 +169,20 @@ def test_each_row_meets_the_experts_it_chose(rows: int) -> None:
 
 def test_det_pivots_and_overflows_only_if_the_whole_does() -> None:
     check("Det", [normal(2, 3, 7, 7, dtype=np.float64)])
-    check("Det", [np.float32([[[0, 2], [3, 0]], [[1, 2], [2, 4]]])], want=[np.float32([-6, 0])])
+    check("Det", [floats([[[0, 2], [3, 0]], [[1, 2], [2, 4]]])], want=[floats([-6, 0])])
     check("Det", [np.diag([1e200, 1e200, 1e-200, 1e-200])], want=[np.array(1.0)])
     check("Det", [normal(2, 0, 0)], want=[np.ones(2, np.float32)])
 
 
 def test_log_cum_sum_exp_keeps_special_values() -> None:
-    x = np.float32([-np.inf, -np.inf, 1000, 1000, np.inf, np.inf, np.nan, 0])
-    want = np.float32([-np.inf, -np.inf, 1000, 1000.6931, np.inf, np.inf, np.nan, np.nan])
+    x = floats([-np.inf, -np.inf, 1000, 1000, np.inf, np.inf, np.nan, 0])
+    want = floats([-np.inf, -np.inf, 1000, 1000.6931, np.inf, np.inf, np.nan, np.nan])
     check("LogCumSumExp", [x], want=[want])
 
 
 @pytest.mark.parametrize("is_sorted", [0, 1])
 def test_unique_finds_elements_and_slices(is_sorted: int) -> None:
-    x, outputs = np.int8(normal(2, 30, 1)), "y first inverse counts"
+    x, outputs = normal(2, 30, 1).astype(np.int8), "y first inverse counts"
     check("Unique", [x], outputs, sorted=is_sorted)
     check("Unique", [x], outputs, sorted=is_sorted, axis=-2)
     check("Unique", [np.array(["b", "", "é", "b"], object)], outputs, sorted=is_sorted)
@@ -186,7 +191,7 @@ def test_unique_finds_elements_and_slices(is_sorted: int) -> None:
 
 @pytest.mark.parametrize("word", [onnx.TensorProto.UINT8, onnx.TensorProto.UINT32])
 def test_groups_of_63_bits_are_packed_and_unpacked(word: int) -> None:
-    codes = np.uint8(np.abs(100 * normal(50, 2))) % 7
+    codes = np.abs(30 * normal(50, 2)).astype(np.uint8) % 7
     coding: dict[str, Any] = {"radix": 7, "group_size": 22, "axis": 0}
     check("Pack", [codes], output_type=word, **coding)
     (words,) = run("Pack", [codes], output_type=word, **coding)
@@ -212,7 +217,7 @@ def test_a_cache_is_updated_in_place() -> None:
     assert session.plan(feeds)["arena_bytes"] < 2 * feeds["x"].nbytes
 
 
-MEL = [scalar(8), scalar(16), scalar(8000), np.array(0, np.float32), np.array(9e3, np.float32)]
+MEL = [scalar(8), scalar(16), scalar(8000), floats(0), floats(9e3)]
 
 
 @pytest.mark.parametrize(
@@ -220,7 +225,7 @@ MEL = [scalar(8), scalar(16), scalar(8000), np.array(0, np.float32), np.array(9e
     [
         ("RandomUniformLike", [ints(1)], {}, "cannot draw numbers of dtype int64"),
         ("Multinomial", [normal(1, 0)], {}, "no classes"),
-        ("DFT", [normal(4, 2)], {"onesided": 1}, "needs a real signal"),
+        ("DFT", [normal(4, 3)], {}, "must have size 1, or 2"),
         ("DFT", [normal(4, 2), scalar(0)], {}, "must be positive"),
         ("STFT", [normal(1, 4, 1), scalar(1), normal(5)], {}, "longer than the signal"),
         ("MelWeightMatrix", MEL, {}, "do not lie in the spectrum"),
@@ -234,8 +239,8 @@ MEL = [scalar(8), scalar(16), scalar(8000), np.array(0, np.float32), np.array(9e
             {},
             "index 2 is out of range",
         ),
-        ("Pack", [np.uint8([8])], {"bits": 3}, "code 8 is not below 8"),
-        ("Unpack", [np.uint8([8]), scalar(3)], {"bits": 3}, "words for 3 codes"),
+        ("Pack", [np.array([8], np.uint8)], {"bits": 3}, "code 8 is not below 8"),
+        ("Unpack", [np.array([8], np.uint8), scalar(3)], {"bits": 3}, "words for 3 codes"),
     ],
 )
 def test_bad_inputs_are_refused(op: str, inputs: Inputs, attrs: dict[str, Any], cause: str) -> None:

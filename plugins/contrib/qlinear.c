@@ -144,25 +144,9 @@ static plait_status qlinear_expand(plait_node *node, plait_value **results) {
     return host->graph_status(b.graph);
 }
 
-/* ---- ONNX Runtime's copies of the two conversions, for opsets that lacked their dtypes */
-
-static plait_status namesake_shape(const plait_shape *call) {
-    return shape_as(call, host->node_op(call->node)->name, call->inputs, call->n_inputs);
-}
-
-static plait_status namesake_expand(plait_node *node, plait_value **results) {
-    plait_builder b = plait_builder_at(node);
-    results[0] = PLAIT_BUILD(b, host->node_op(node)->name, host->node_attrs(node), operand(b, 0),
-                             operand(b, 1), operand(b, 2));
-    return host->graph_status(b.graph);
-}
-
 #define QLINEAR(op, fewest, most, ...)                                                             \
     CONTRIB_OP("QLinear" op, fewest, most, .shape = qlinear_shape, .expand = qlinear_expand,       \
                __VA_ARGS__)
-#define NAMESAKE(op)                                                                               \
-    CONTRIB_OP(op, 2, 3, .attrs = PLAIT_ATTRS(PLAIT_INT("axis", 1)), .shape = namesake_shape,      \
-               .expand = namesake_expand)
 #define CHANNELS_LAST PLAIT_INT("channels_last", 0)
 
 const plait_op qlinear_ops[] = {
@@ -179,7 +163,5 @@ const plait_op qlinear_ops[] = {
     QLINEAR("Softmax", 2, 5,
             .attrs = PLAIT_ATTRS(PLAIT_INT("axis", -1), PLAIT_REQUIRED(INT, "opset"))),
     QLINEAR("Where", 9, 9, .attrs = NULL),
-    NAMESAKE("DequantizeLinear"),
-    NAMESAKE("QuantizeLinear"),
     {0},
 };

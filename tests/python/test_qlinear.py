@@ -95,12 +95,6 @@ def test_concat_and_where_requantise(dtype: Any) -> None:
     check_levels("QLinearWhere", [normal(3, 40) > 0, *a, *b, *result])
 
 
-def test_the_conversions_have_namesakes() -> None:
-    scales, zeros = np.array([0.01, 0.02, 0.03], np.float32), np.array([5, -7, 0], np.int16)
-    check("QuantizeLinear", [normal(3, 8), scales, zeros], axis=0)
-    check("DequantizeLinear", [levels(np.int8, 8, 3).astype(np.int16), scales, zeros])
-
-
 def test_embeddings_in_bytes() -> None:
     shapes = [(9, 16), (5, 16), (2, 16), (16,), (16,)]
     tables, scales, zeros = zip(*(operand(np.uint8, 0.01, *s) for s in shapes), strict=True)

@@ -43,15 +43,25 @@ static bool is_row_softmax(const plait_node *node) {
     return axis == -1 || axis == plait_input_type(node, 0)->rank - 1;
 }
 
-/* Such a node keeps each matrix whole, and the matrices in their order. */
+static plait_dim count_matrices(const plait_node *node, const plait_type *type) {
+    return plait_dim_product(host->node_graph(node), type, 0, type->rank - 2);
+}
+
+/* Such a node keeps each matrix whole, and the matrices in their order. Its rows may be counted by
+ * another symbol, as when the mask tells how many keys there are: all else being equal, they are.
+ */
 static bool reshapes_batch(const plait_node *node) {
     if (!(host->node_op(node)->flags & PLAIT_OP_RESHAPES) || host->node_output_count(node) != 1)
         return false;
     const plait_type *from = plait_input_type(node, 0);
     const plait_type *to = plait_output_type(node, 0);
-    return from->rank >= 2 && to->rank >= 2 &&
-           plait_dim_same(from->dims[from->rank - 1], to->dims[to->rank - 1]) &&
-           plait_dim_same(from->dims[from->rank - 2], to->dims[to->rank - 2]);
+    if (from->rank < 2 || to->rank < 2 ||
+        !plait_dim_same(from->dims[from->rank - 1], to->dims[to->rank - 1]))
+        return false;
+    plait_dim columns = to->dims[to->rank - 1];
+    return plait_dim_same(from->dims[from->rank - 2], to->dims[to->rank - 2]) ||
+           (plait_dim_is_number(columns) && columns > 0 &&
+            plait_dim_same(count_matrices(node, from), count_matrices(node, to)));
 }
 
 static bool swaps_last_axes(const plait_node *node) {

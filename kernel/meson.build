@@ -11,7 +11,7 @@ libplait_library = shared_library(
     'exec/additions.c', 'exec/annotate.c', 'exec/execute.c', 'exec/kernels.c', 'exec/offsets.c',
     'exec/outputs.c', 'exec/parameters.c', 'exec/passes.c', 'exec/placement.c', 'exec/plan.c',
     'exec/report.c', 'exec/runner.c', 'exec/segments.c', 'exec/shapes.c', 'exec/sizing.c',
-    'exec/nested.c', 'exec/stages.c',
+    'exec/growth.c', 'exec/nested.c', 'exec/stages.c',
     'graph/attrs.c', 'graph/copy.c', 'graph/graph.c', 'graph/group.c', 'graph/mapping.c',
     'graph/module.c',
     'graph/node.c', 'graph/order.c', 'graph/shelf.c', 'graph/symbols.c', 'graph/types.c',

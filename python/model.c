@@ -110,10 +110,11 @@ static PyObject *count_threads(model_object *self, PyObject *unused) {
 static PyObject *read_counters(model_object *self, PyObject *unused) {
     plait_counters counters = {.size = sizeof counters};
     plait_model_counters(self->model, &counters);
-    return Py_BuildValue("{sLsLsLsL}", "passes_run", (long long)counters.passes_run,
+    return Py_BuildValue("{sLsLsLsLsL}", "passes_run", (long long)counters.passes_run,
                          "kernels_compiled", (long long)counters.kernels_compiled,
                          "kernels_prepared", (long long)counters.kernels_prepared, "weights_packed",
-                         (long long)counters.weights_packed);
+                         (long long)counters.weights_packed, "stages_placed",
+                         (long long)counters.stages_placed);
 }
 
 /* ---- Running */

@@ -4,12 +4,16 @@
 
 /* ---- Buffers that need no place of their own */
 
-/* A view that is as large as its buffer and has no stride below 1 starts where the buffer does. */
+static int32_t owner_of(const placing *p, int32_t index) {
+    return p->buffers.at[p->buffer_of[index]].slot;
+}
+
 static bool fills_buffer(const placing *p, int32_t index) {
-    const plait_tensor *tensor = &p->runner->slots[index].tensor;
-    const plait_tensor *whole = &p->runner->slots[p->buffers.at[p->buffer_of[index]].slot].tensor;
-    return plait_has_order(tensor, plait_order_of(tensor)) && plait_tensor_count(tensor) > 0 &&
-           plait_tensor_bytes(tensor) == tensor_extent(whole);
+    return fills(&p->runner->slots[index].tensor, &p->runner->slots[owner_of(p, index)].tensor);
+}
+
+static void rely_on_filling(const placing *p, int32_t view, int32_t successor) {
+    p->stage->fillings[p->stage->n_fillings++] = (filling){view, owner_of(p, view), successor};
 }
 
 static uint32_t in_place_mask(const placing *p, const buffer *result) {
@@ -53,6 +57,7 @@ static void find_direct_outputs(placing *p) {
         if (r->outputs[i].is_direct) {
             r->slots[b->slot].output = i;
             b->ordinal = NONE;
+            rely_on_filling(p, index, NONE);
         }
     }
 }
@@ -87,6 +92,7 @@ static void find_overwritten(placing *p, buffer *result) {
             buffer *old = &p->buffers.at[p->buffer_of[s->reads[i]]];
             old->is_overwritten = true;
             result->public.overwrites = old->ordinal;
+            rely_on_filling(p, s->reads[i], result->slot);
             return;
         }
 }

@@ -19,8 +19,7 @@ size_t step_scratch_bytes(const live_step *s) {
 static plait_status add_buffer(placing *p, int32_t device, size_t bytes, int32_t index,
                                size_t *offset) {
     int32_t now = p->stage->n_jobs;
-    plait_buffer life = {sizeof life, now, now, NONE,
-                         plait_round_up((int64_t)bytes, MEMORY_ALIGNMENT)};
+    plait_buffer life = {sizeof life, now, now, NONE, bytes};
     return PLAIT_PUSH(p->arena, p->buffers, (buffer){life, device, index, offset});
 }
 
@@ -32,11 +31,13 @@ static void touch(placing *p, int32_t index) {
     life->last = outlives_stage ? INT32_MAX : PLAIT_MAX(life->last, p->stage->n_jobs);
 }
 
-static plait_status add_slot_buffer(placing *p, int32_t index) {
+/* A twin changes with its `source`. Any other slot is its own. */
+static plait_status add_slot_buffer(placing *p, int32_t index, int32_t source) {
     live_slot *s = &p->runner->slots[index];
     s->output = NONE;
     p->buffer_of[index] = p->buffers.count;
-    PLAIT_TRY(add_buffer(p, s->tensor.device, tensor_extent(&s->tensor), index, &s->offset));
+    s->room = room_for(p->runner, tensor_extent(&s->tensor), p->runner->slots[source].changed);
+    PLAIT_TRY(add_buffer(p, s->tensor.device, s->room, index, &s->offset));
     touch(p, index);
     return PLAIT_OK;
 }
@@ -50,7 +51,7 @@ static plait_status add_output_buffer(placing *p, int32_t index) {
     s->is_part = part.whole != NONE && plait_same_layout(&s->tensor, &place);
     int32_t owner = s->is_part ? part.whole : index;
     if (p->buffer_of[owner] == NONE)
-        PLAIT_TRY(add_slot_buffer(p, owner));
+        PLAIT_TRY(add_slot_buffer(p, owner, owner));
     s->view_offset = s->is_part ? part.start * place.strides[part.axis] : 0;
     p->buffer_of[index] = p->buffer_of[owner];
     touch(p, index);
@@ -93,7 +94,7 @@ static plait_status add_copies(placing *p, int32_t k) {
         if (s->reads[i] == input.slot || p->buffer_of[input.twin] != NONE)
             continue;
         touch(p, input.slot);
-        PLAIT_TRY(add_slot_buffer(p, input.twin));
+        PLAIT_TRY(add_slot_buffer(p, input.twin, input.slot));
         end_job(p, JOB_COPY, k, i);
     }
     return PLAIT_OK;
@@ -133,6 +134,7 @@ static void add_view(placing *p, const live_step *s, int32_t input) {
 
 static plait_status add_step(placing *p, int32_t k) {
     live_step *s = &p->runner->steps[k];
+    s->scratch_room = room_for(p->runner, step_scratch_bytes(s), s->sized);
     add_waits(p, k);
     PLAIT_TRY(add_copies(p, k));
     if (step_is_view(s->step) || s->is_skipped) {
@@ -147,9 +149,8 @@ static plait_status add_step(placing *p, int32_t k) {
     if (s->is_idle || is_joined_already(p, s))
         return PLAIT_OK;
     touch_inputs(p, s);
-    if (step_scratch_bytes(s) > 0)
-        PLAIT_TRY(
-            add_buffer(p, s->step->claim.device, step_scratch_bytes(s), NONE, &s->scratch_offset));
+    if (s->scratch_room > 0)
+        PLAIT_TRY(add_buffer(p, s->step->claim.device, s->scratch_room, NONE, &s->scratch_offset));
     if (s->step->claim.flags & PLAIT_KERNEL_ASYNC)
         PLAIT_TRY(PLAIT_PUSH(p->arena, p->under_way, p->stage->n_jobs));
     end_job(p, JOB_KERNEL, k, NONE);
@@ -168,13 +169,15 @@ plait_status place_stage(runner *r, int32_t index) {
     if (!p.buffer_of || !p.buffers.at)
         return PLAIT_FAILED;
     memset(p.buffer_of, NONE, r->plan->slots.count * sizeof *p.buffer_of);
-    p.stage->n_jobs = 0;
+    r->plan->graph->family->module->stages_placed++;
+    p.stage->n_jobs = p.stage->n_fillings = 0;
     p.stage->arena_bytes = 0;
     for (int32_t k = p.range.begin; k < p.range.end; k++)
         if (!r->plan->steps.at[k].early)
             PLAIT_TRY(add_step(&p, k));
     add_waits(&p, INT32_MAX);
     PLAIT_TRY(place_buffers(&p));
+    note_outlines(r, index);
     int32_t *owners = p.buffer_of;
     for (int32_t i = 0; i < r->plan->slots.count; i++)
         owners[i] = owners[i] == NONE ? NONE : p.buffers.at[owners[i]].slot;

@@ -26,4 +26,12 @@ typedef struct {
 
 plait_status place_buffers(placing *p);
 
+/* ---- growth.c */
+
+/* What to reserve for so many bytes, whose count last changed in that run. */
+size_t room_for(const runner *r, size_t bytes, int64_t changed);
+bool fills(const plait_tensor *view, const plait_tensor *whole);
+/* Once the stage has been placed. */
+void note_outlines(runner *r, int32_t index);
+
 #endif

@@ -101,13 +101,17 @@ static void init_slot(live_slot *s, const slot *planned) {
 }
 
 static plait_status init_stage(runner *r, live_stage *s, stage planned) {
-    int32_t most_jobs = 0;
-    for (int32_t k = planned.begin; k < planned.end; k++)
-        most_jobs += r->plan->steps.at[k].node->n_inputs + 2;
+    int32_t most_jobs = 0, most_buffers = 0;
+    for (int32_t k = planned.begin; k < planned.end; k++) {
+        const plait_node *node = r->plan->steps.at[k].node;
+        most_jobs += node->n_inputs + 2;
+        most_buffers += node->n_inputs + node->n_outputs;
+    }
+    s->fillings = PLAIT_NEW(&r->arena, filling, most_buffers);
     s->jobs = PLAIT_NEW(&r->arena, job, most_jobs);
     s->batches = PLAIT_NEW(&r->arena, task_batch, planned.end - planned.begin);
     s->arenas = PLAIT_NEW(&r->arena, block, device_limit(r->plan->pipeline));
-    return s->jobs && s->batches && s->arenas ? PLAIT_OK : PLAIT_FAILED;
+    return s->fillings && s->jobs && s->batches && s->arenas ? PLAIT_OK : PLAIT_FAILED;
 }
 
 static plait_status open_streams(runner *r) {
@@ -188,6 +192,7 @@ void runner_destroy(runner *r) {
 
 static void bind_inputs(runner *r) {
     const plait_plan *plan = r->plan;
+    r->is_growing = true;
     for (int32_t i = 0; i < plan->graph->inputs.count; i++) {
         const plait_value *value = plan->graph->inputs.at[i];
         if (value->weight)
@@ -197,6 +202,7 @@ static void bind_inputs(runner *r) {
         int32_t device = PLAIT_MAX(given->device, PLAIT_CPU);
         if (!plait_same_layout(given, &s->tensor) || device != s->tensor.device)
             runner_mark_changed(r, s);
+        r->is_growing &= grows_slowly(&s->tensor, given);
         s->tensor = *given;
         s->tensor.device = device;
         if (plait_has_order(given, PLAIT_ROW_MAJOR))
@@ -224,7 +230,7 @@ static plait_status run_stage(runner *r, int32_t index) {
         drop_recordings(r, g);
         g->placed = r->serial;
     }
-    if (sized != PLAIT_UNCHANGED)
+    if (sized != PLAIT_UNCHANGED && !placement_holds(r, index))
         PLAIT_TRY(place_stage(r, index));
     PLAIT_TRY(outputs_find_direct_buffers(r, r->plan->stages.at[index]));
     return execute_stage(r, index);

@@ -22,6 +22,7 @@ typedef struct {
     /* Where placement put it, if it is neither a view nor has memory of its own. */
     int32_t output; /* in the buffer of this output of the graph; or NONE, and then */
     size_t offset;  /* in its stage's arena */
+    size_t room;    /* that it has there */
     bool is_part;   /* or instead of either, view_offset into the whole that it is joined to */
 } live_slot;
 
@@ -57,7 +58,9 @@ typedef struct {
     int64_t n_tasks;
     int64_t flops;
     size_t scratch_bytes; /* the shared part */
-    size_t scratch_offset;
+    size_t scratch_offset, scratch_room;
+    int64_t sized;     /* the last run in which it was */
+    uint64_t outline;  /* when it was placed: see growth.c */
     block own_scratch; /* if it is early */
     nested_runner *nested;
 } live_step;
@@ -74,6 +77,12 @@ typedef struct {
     double start, seconds;
 } job;
 
+/* Three slots. Placement has relied on the view filling the owner's buffer: to write the successor
+ * over it, or, if that is NONE, to compute an output of the graph in place. */
+typedef struct {
+    int32_t view, owner, successor;
+} filling;
+
 typedef struct {
     job *jobs;
     task_batch *batches; /* room for one for each step */
@@ -81,6 +90,9 @@ typedef struct {
     int64_t placed;     /* the run in which it, or a stage before it, last was */
     block *arenas;      /* by device */
     size_t arena_bytes; /* that today's sizes need, on all devices */
+    bool has_room;      /* it was placed for sizes that grow */
+    filling *fillings;
+    int32_t n_fillings;
 } live_stage;
 
 typedef struct {
@@ -111,8 +123,9 @@ struct runner {
     int64_t last_change;   /* the last run in which any slot changed */
     int64_t last_repack;
     uint64_t seed;
-    bool is_sized;  /* the last run ended well, so what it sized still holds */
-    bool is_timing; /* each job's seconds are measured */
+    bool is_sized;   /* the last run ended well, so what it sized still holds */
+    bool is_growing; /* no input has shrunk since then, or grown by more than one along an axis */
+    bool is_timing;  /* each job's seconds are measured */
     bool has_outputs_on_devices;
     bool is_updating; /* a parameter may have been written, so it is too late to cancel */
     double start;
@@ -188,6 +201,12 @@ plait_status place_stage(runner *r, int32_t index);
 /* From the first element to past the last, for strides that are not negative. */
 size_t tensor_extent(const plait_tensor *tensor);
 size_t step_scratch_bytes(const live_step *s);
+
+/* ---- growth.c */
+
+bool grows_slowly(const plait_tensor *before, const plait_tensor *now);
+/* For a stage that has been sized anew: whether it can stay where it was last placed. */
+bool placement_holds(const runner *r, int32_t index);
 
 /* ---- segments.c */
 

@@ -12,15 +12,16 @@ static plait_span span_in(uint64_t owner, size_t offset, size_t bytes) {
 /* Empty for memory that stays where it is, and that no job of this stage writes. */
 static plait_span span_of(const runner *r, const int32_t *owners, int32_t index) {
     const slot *root = slot_root(r->plan, index);
-    bool may_be_callers = value_role(root->value) == PLAIT_INPUT ||
-                          (root->producer != NONE && r->has_outputs_on_devices);
     if (owners[index] == NONE && root->update != NONE)
         return span_in(PARAMETERS, root->update, 1);
-    if (owners[index] == NONE)
+    if (owners[index] == NONE) {
+        bool may_be_callers = root->producer == NONE ? root->value->is_input && !root->value->weight
+                                                     : r->has_outputs_on_devices;
         return span_in(CALLERS, INT32_MAX, may_be_callers);
+    }
     const live_slot *s = &r->slots[owners[index]];
     if (s->output == NONE)
-        return span_in(s->tensor.device, s->offset, tensor_extent(&s->tensor));
+        return span_in(s->tensor.device, s->offset, s->room);
     return span_in(s->output < graph_result_count(r->plan->graph) ? CALLERS : PARAMETERS, s->output,
                    1);
 }
@@ -48,7 +49,7 @@ static void list_spans(const runner *r, const int32_t *owners, const job *j, pla
     for (int32_t i = 0; i < s->run.n_outputs; i++)
         add_span(spans, &shown->n_writes, span_of(r, owners, s->step->outputs[i]));
     add_span(spans, &shown->n_writes,
-             span_in(s->step->claim.device, s->scratch_offset, step_scratch_bytes(s)));
+             span_in(s->step->claim.device, s->scratch_offset, s->scratch_room));
 }
 
 /* A recording holds addresses, and the caller's differ from run to run. */

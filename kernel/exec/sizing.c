@@ -154,8 +154,10 @@ static void keep_results(live_step *s, const preparing *p) {
             p->outputs[i]->device != output->tensor.device)
             runner_mark_changed(s->runner, output);
         output->tensor = *p->outputs[i];
-        output->view_offset = p->call.view_offsets[i];
+        if (step_is_view(s->step)) /* else it is placement's, which may still hold */
+            output->view_offset = p->call.view_offsets[i];
     }
+    s->sized = s->runner->serial;
     s->flops = p->sized.flops;
     s->n_tasks = p->call.n_tasks;
     s->scratch_bytes = plait_round_up((int64_t)p->call.scratch_bytes, MEMORY_ALIGNMENT);
@@ -178,15 +180,16 @@ plait_status size_step(live_step *s) {
     return PLAIT_OK;
 }
 
-static bool is_stale(const runner *r, const step *s) {
-    for (int32_t i = 0; i < s->node->n_inputs; i++)
-        if (s->inputs[i].slot != NONE && r->slots[s->inputs[i].slot].changed == r->serial)
+static bool is_stale(const runner *r, const live_step *s) {
+    const step_input *inputs = s->step->inputs;
+    for (int32_t i = 0; i < s->run.n_inputs; i++)
+        if (inputs[i].slot != NONE && r->slots[inputs[i].slot].changed == r->serial)
             return true;
-    return s->watches_data;
+    return s->step->watches_data;
 }
 
 static bool needs_repacking(const runner *r, const step *s) {
-    for (int32_t i = 0; i < s->node->n_inputs; i++)
+    for (int32_t i = 0; r->last_repack == r->serial && i < s->node->n_inputs; i++)
         if (s->inputs[i].slot != NONE && r->slots[s->inputs[i].slot].repacked == r->serial)
             return true;
     return false;
@@ -213,8 +216,9 @@ static plait_status repack(live_step *s) {
 }
 
 static plait_status resize(live_step *s, bool all_hold) {
-    if (all_hold && !is_stale(s->runner, s->step))
+    if (all_hold && !is_stale(s->runner, s))
         return needs_repacking(s->runner, s->step) ? repack(s) : PLAIT_UNCHANGED;
+    s->sized = s->runner->serial;
     withdraw_additions(s);
     return s->step->addition.is_planned ? size_addition(s) : size_step(s);
 }

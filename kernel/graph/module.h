@@ -21,7 +21,7 @@ typedef struct module {
 
     bool (*on_event)(void *user, const plait_event *event);
     void *user;
-    _Atomic int64_t passes_run, kernels_compiled, kernels_prepared, weights_packed;
+    _Atomic int64_t passes_run, kernels_compiled, kernels_prepared, weights_packed, stages_placed;
 } module;
 
 void module_init(module *m);

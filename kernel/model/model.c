@@ -83,8 +83,8 @@ void plait_model_settle(plait_model *model) {
 
 void plait_model_counters(const plait_model *model, plait_counters *counters) {
     const module *m = &model->home->module;
-    *counters = (plait_counters){sizeof *counters, m->passes_run, m->kernels_compiled,
-                                 m->kernels_prepared, m->weights_packed};
+    *counters = (plait_counters){sizeof *counters,    m->passes_run,     m->kernels_compiled,
+                                 m->kernels_prepared, m->weights_packed, m->stages_placed};
 }
 
 char *plait_model_print_optimised(plait_model *model, const plait_tensor *const *inputs,

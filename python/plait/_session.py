@@ -183,7 +183,7 @@ class InferenceSession:
         return plan
 
     def counters(self) -> dict[str, int]:
-        """passes_run, kernels_compiled, kernels_prepared and weights_packed, since the load."""
+        """passes_run, kernels_compiled, kernels_prepared, weights_packed and stages_placed."""
         return self._model.counters()
 
     @cached_property

@@ -283,7 +283,7 @@
         <var-decl name='compile_later' type-id='c894953d' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='plait_counters' size-in-bits='320' is-struct='yes' visibility='default' id='6222424f'>
+    <class-decl name='plait_counters' size-in-bits='384' is-struct='yes' visibility='default' id='6222424f'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='8f92235e' visibility='default'/>
       </data-member>
@@ -298,6 +298,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='256'>
         <var-decl name='weights_packed' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='stages_placed' type-id='9da381c4' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='plait_description' size-in-bits='640' is-struct='yes' visibility='default' id='c5c1f898'>

@@ -38,6 +38,13 @@ static const sample samples[] = {
      "  f = DFT(x)  l = LogCumSumExp(f)  u = Unique<axis=0>(l)"
      "  y = ScatterND<reduction=\"mean\">(u, i64[1,1] {0}, f32[1,2] random)  return y }",
      "f32[37,2]", "f32[12,2]"},
+    {"default",
+     "graph (x: f32[1,S,32]) {"
+     "  past = f32[1,1,4,8] random  table = f32[9,4] random"
+     "  a, k = \"com.microsoft\".GroupQueryAttention<num_heads=2, kv_num_heads=1, do_rotary=1>("
+     "      x, _, _, past, past, i32[1] {3}, i32[] {4}, table, table)"
+     "  h = Cast<to=10>(a)  y = MatMul(h, f16[16,20] random)  return y }",
+     "f32[1,3,32]", "f32[1,1,32]"},
     {"train",
      "graph (x: f32[N,8]) {"
      "  m = MatMul(x, f32[8,8] random)  t = Tanh(m)  a = Add(t, x)  p = Softmax(a)  y = Mul(p, m)"

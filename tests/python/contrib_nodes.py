@@ -60,7 +60,7 @@ def theirs(op: str, inputs: Inputs, outputs: str = "y", **attrs: Any) -> list[Ar
 def check(
     op: str, inputs: Inputs, outputs: str = "y", want: Sequence[Array] = (), **attrs: Any
 ) -> None:
-    """Plait gives ONNX Runtime's answers, or those wanted, tuned or not, with fixed or open sizes."""
+    """Plait gives ONNX Runtime's answers, or those wanted: tuned or not, sizes fixed or open."""
     want = want or theirs(op, inputs, outputs, **attrs)
     ways: Mapping[str, list[bool]] = {"pipeline": [False, True], "reference": [True]}
     for pipeline, openness in ways.items():

@@ -82,6 +82,7 @@ class Graph:
         self.values: list[Value] = []
         self.outputs: list[Value] = []
         self.n_names = 0
+        self.sizes = {"ONE": 1}
 
     # ---- Drawing
 
@@ -223,12 +224,14 @@ class Graph:
         graph = helper.make_graph(nodes[::-1], "random", inputs, results, weights)
         return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 21)])
 
-    def feeds(self, special: bool) -> dict[str, Array]:
-        sizes = {symbol: self.choose(0, 1, 1, 1, 2, 2, 3, 5, 8, 13, 21) for symbol in SYMBOLS}
-        sizes["ONE"] = 1
+    def feeds(self, special: bool, grow: bool = False) -> dict[str, Array]:
+        """With `grow`, each size is what it was the last time, or one more."""
+        for symbol in SYMBOLS:
+            drawn = self.choose(0, 1, 1, 1, 2, 2, 3, 5, 8, 13, 21)
+            self.sizes[symbol] = self.sizes[symbol] + self.chance(0.7) if grow else drawn
         feeds = {}
         for value in self.inputs:
-            shape = tuple(sizes[n] if isinstance(n, str) else n for n in value.shape)
+            shape = tuple(self.sizes[n] if isinstance(n, str) else n for n in value.shape)
             array = self.array(value.dtype, shape)
             if special and value.is_float and array.size and self.chance(0.6):
                 for _ in range(self.random.randint(1, 3)):

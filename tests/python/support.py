@@ -61,12 +61,16 @@ def model(text: str, opset: int = 21, **constants: ArrayLike) -> bytes:
     )
 
 
-def oracle(content: bytes, feeds: Mapping[str, Array]) -> list[Array]:
-    """ONNX Runtime's answers, with its optimiser off."""
+def oracle_session(content: bytes) -> Any:
+    """ONNX Runtime, with its optimiser off."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
-    return list(onnxruntime.InferenceSession(content, options).run(None, feeds))
+    return onnxruntime.InferenceSession(content, options)
+
+
+def oracle(content: bytes, feeds: Mapping[str, Array]) -> list[Array]:
+    return list(oracle_session(content).run(None, feeds))
 
 
 def assert_close(got: Array, want: Array, tolerance: float = 1e-5) -> None:

@@ -71,4 +71,5 @@ def test_a_new_length_reruns_no_pass_compiles_no_kernel_and_packs_no_weight() ->
 
     after = session.counters()
     assert after.pop("kernels_prepared") > before.pop("kernels_prepared")
+    assert after.pop("stages_placed") > before.pop("stages_placed")
     assert after == before

@@ -84,7 +84,7 @@ def smallest_report(g: Graph, trials: Trials, options: Options) -> str:
 
 def variants(g: Graph, seed: int) -> Iterator[tuple[Trials, Options]]:
     """Each is some runs of one session. Winograd may spread a NaN, so it meets none."""
-    plain = [g.feeds(special=False) for _ in range(3)]
+    plain = [g.feeds(special=False, grow=run > 1) for run in range(4)]
     special = [g.feeds(special=True) for _ in range(2)]
     strict = {"conv.winograd": "false"}
     shuffled = strict | {"pipeline.passes": shuffled_passes(seed)}

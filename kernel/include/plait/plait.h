@@ -185,6 +185,7 @@ typedef struct plait_counters {
     int64_t kernels_compiled;
     int64_t kernels_prepared;
     int64_t weights_packed;
+    int64_t stages_placed; /* how often buffers have been laid out in an arena */
 } plait_counters;
 
 PLAIT_API void plait_model_counters(const plait_model *model, plait_counters *counters);

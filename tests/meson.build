@@ -31,6 +31,7 @@ test_names = [
   'fuser_cpu/groups',
   'fuser_cpu/primitives',
   'fuser_cpu/rows',
+  'grad/contrib',
   'grad/dropout',
   'grad/operators',
   'grad/pass',

@@ -68,11 +68,9 @@ static void lstm(const cells *block) {
         vec_store(h + j, vec_load(output + j) * vec_load(h + j));
 }
 
-enum { UPDATE, RESET, HIDDEN };
-
 static void gru_reset(const cells *block) {
-    const float *reset = open_gate(block, RESET, 0);
-    float *c = block->c, *x = gate_at(block, HIDDEN);
+    const float *reset = open_gate(block, GRU_RESET, 0);
+    float *c = block->c, *x = gate_at(block, GRU_HIDDEN);
     if (block->r->linear_before_reset)
         EACH_VECTOR (j, block)
             vec_store(x + j, vec_fma(vec_load(reset + j), vec_load(c + j), vec_load(x + j)));
@@ -82,7 +80,7 @@ static void gru_reset(const cells *block) {
 }
 
 static void gru_update(const cells *block) {
-    const float *update = open_gate(block, UPDATE, 0), *news = open_gate(block, HIDDEN, 1);
+    const float *update = open_gate(block, GRU_UPDATE, 0), *news = open_gate(block, GRU_HIDDEN, 1);
     EACH_VECTOR (j, block) {
         vec kept = vec_load(update + j);
         vec_store(block->next_h + j,

@@ -5,6 +5,8 @@
 #include "sdk/op/recurrent.h"
 #include "sdk/simd/isa.h"
 
+enum { GRU_UPDATE, GRU_RESET, GRU_HIDDEN };
+
 typedef struct {
     const plait_recurrence *r;
     const plait_activation *activations;

@@ -9,13 +9,9 @@
 #include "sdk/matmul/matmul.h"
 #include "sdk/op/recurrent.h"
 
-/* So many units go through their products and gates together, while they are in the first cache. */
-enum { BLOCK_UNITS = PLAIT_MOST_PANEL_COLUMNS };
-
-/* Offsets in the scratch, in floats. All but the first three are for one direction after another.
+/* Offsets in the scratch, in floats. All but the weights are for one direction after another.
  */
 typedef struct {
-    int64_t x;          /* as floats, if it is not */
     int64_t weights[2]; /* W and R, if they are computed and so must be packed in each run */
     int64_t bias;       /* for each gate, and then one more row: the part that a GRU resets */
     int64_t peepholes;
@@ -29,9 +25,12 @@ typedef struct {
     int64_t steps, batch, input, hidden;
     int64_t padded;  /* units in a gate */
     int64_t stretch; /* in steps */
+    int64_t ring; /* the steps whose gates have room: two stretches, if spare threads work ahead */
 
     /* How the work is cut. If the units are, the threads meet after each step. */
-    int64_t part_samples, part_units, part_rows;
+    int64_t part_samples, part_units;
+    int64_t block_units;     /* go through their products and gates together, in the first cache */
+    int64_t projected_units; /* in each part of the product with W */
 
     const float *packed[2]; /* W and R, unless they are in the scratch */
     offsets at;

@@ -3,10 +3,12 @@
 #include "sdk/base/graph.h"
 
 enum {
+    BLOCK_UNITS = PLAIT_MOST_PANEL_COLUMNS,
     STRETCH_FLOATS = 64 << 10,   /* of gates, for one direction */
     LEAST_STRETCH_ROWS = 96,     /* that make it worth fetching W */
+    AHEAD_ROWS = 24,             /* or where W stays in another core's cache */
     CACHED_WEIGHTS = 80 << 10,   /* a direction's R of so many floats stays in a core's cache */
-    MANY_SAMPLES = 24,           /* hide the time that a larger one takes to arrive */
+    MANY_SAMPLES = 8,            /* hide the time that a larger one takes to arrive */
     WAITING_ROWS = 3,            /* fewer take as long, as they wait for the weights */
     LEAST_TASK_WORK = 160 << 10, /* multiply-adds that outweigh a meeting of the threads */
     LINE_FLOATS = 16
@@ -18,9 +20,7 @@ static plait_status accept(plait_claim *claim) {
     plait_dtype dtype = plait_output_type(claim->node, 0)->dtype;
     if (dtype != PLAIT_F32 && !plait_is_half(dtype))
         return PLAIT_DECLINED;
-    if (r.is_batch_first)
-        claim->inputs[PLAIT_RNN_X]->order = plait_order_make(3, (int32_t[]){1, 0, 2});
-    else /* as exporters go on to join the directions */
+    if (!r.is_batch_first) /* as exporters go on to join the directions */
         claim->outputs[PLAIT_RNN_Y]->order = plait_order_make(4, (int32_t[]){0, 2, 1, 3});
     for (int32_t i = PLAIT_RNN_W; i <= PLAIT_RNN_R; i++)
         if (plait_is_constant(host->node_input(claim->node, i)))
@@ -50,23 +50,37 @@ static int64_t worthwhile_tasks(double work, int64_t most) {
     return PLAIT_MAX(1, (int64_t)PLAIT_MIN(work / LEAST_TASK_WORK, (double)most));
 }
 
-/* Directions and samples need nothing of each other. Units do, after every step, but cutting them
- * leaves each core only a part of R to read. */
-static void cut(layer *l, int32_t threads) {
-    int64_t each = plait_ceil_div(threads, l->r.n_directions), gates = l->r.cell * l->padded;
-    int64_t weights = gates * l->hidden;
-    bool by_samples = weights <= CACHED_WEIGHTS ? l->batch > 1 : l->batch >= each * MANY_SAMPLES;
-    double step_work = (double)weights * (double)PLAIT_MAX(l->batch, WAITING_ROWS);
-    int64_t down = by_samples ? worthwhile_tasks(step_work * (double)l->steps, each) : 1;
-    int64_t across = by_samples ? 1 : worthwhile_tasks(step_work, each);
-    l->part_samples = plait_ceil_div(l->batch, down);
-    l->part_units = plait_round_up(plait_ceil_div(l->padded, across), plait_panel_columns());
+static int64_t part_units(const layer *l, int64_t parts) {
+    return plait_round_up(plait_ceil_div(l->padded, parts), plait_panel_columns());
+}
 
-    int64_t most_rows = PLAIT_MAX(STRETCH_FLOATS / gates, LEAST_STRETCH_ROWS);
-    l->stretch = plait_even_part(l->steps, plait_ceil_div(most_rows, l->batch), 1);
-    int64_t rows = l->stretch * l->batch;
-    double input_work = (double)rows * (double)gates * (double)l->input;
-    l->part_rows = plait_ceil_div(rows, worthwhile_tasks(input_work, each / across));
+/* Directions and samples need nothing of each other. Units do, after every step, but cutting them
+ * leaves each core only a part of R to read. `threads` are those for one direction. */
+static void cut_steps(layer *l, int64_t threads) {
+    int64_t weights = l->r.cell * l->padded * l->hidden;
+    bool is_cached = weights <= CACHED_WEIGHTS;
+    bool by_samples = is_cached ? l->batch > 1 : l->batch >= threads * MANY_SAMPLES;
+    double work = (double)weights * (double)PLAIT_MAX(l->batch, WAITING_ROWS);
+    l->part_samples = plait_ceil_div(
+        l->batch, by_samples ? worthwhile_tasks(work * (double)l->steps, threads) : 1);
+    l->part_units = part_units(l, by_samples ? 1 : worthwhile_tasks(work, threads));
+    l->block_units = is_cached && l->part_samples < WAITING_ROWS ? l->padded : BLOCK_UNITS;
+}
+
+/* Threads that the steps cannot use multiply the inputs of the next stretch meanwhile. */
+static void cut_time(layer *l, int64_t threads) {
+    int64_t gates = l->r.cell * l->padded, ahead = plait_ceil_div(AHEAD_ROWS, l->batch);
+    bool is_whole = l->part_samples == l->batch && l->part_units == l->padded;
+    double work = (double)(ahead * l->batch) * (double)gates * (double)l->input;
+    int64_t helpers = is_whole && l->steps > ahead ? worthwhile_tasks(work, threads) : 1;
+    int64_t rows = PLAIT_MAX(STRETCH_FLOATS / gates, LEAST_STRETCH_ROWS);
+    l->stretch = l->ring = plait_even_part(l->steps, plait_ceil_div(rows, l->part_samples), 1);
+    l->projected_units = l->part_units;
+    if (helpers == 1)
+        return;
+    l->stretch = ahead;
+    l->ring = 2 * ahead;
+    l->projected_units = part_units(l, helpers);
 }
 
 static int64_t take(int64_t *end, int64_t floats) {
@@ -77,9 +91,7 @@ static int64_t take(int64_t *end, int64_t floats) {
 
 /* No product overflows: each is at most a few hundred times the size of an input or an output. */
 static size_t lay_out(layer *l, const plait_prepare *call) {
-    const plait_tensor *x = call->inputs[PLAIT_RNN_X];
     int64_t end = 0, row = l->r.n_directions * l->padded;
-    l->at.x = take(&end, x->dtype == PLAIT_F32 ? 0 : plait_tensor_count(x));
     for (int32_t i = 0; i < PLAIT_COUNT(l->packed); i++)
         l->at.weights[i] = take(
             &end, l->packed[i] ? 0 : packed_floats(&l->r, call->inputs[PLAIT_RNN_W + i]->dims));
@@ -88,7 +100,7 @@ static size_t lay_out(layer *l, const plait_prepare *call) {
     l->at.h[0] = take(&end, l->batch * row);
     l->at.h[1] = take(&end, l->batch * row);
     l->at.c = take(&end, l->batch * row);
-    l->at.gates = take(&end, l->stretch * l->batch * l->r.cell * row);
+    l->at.gates = take(&end, l->ring * l->batch * l->r.cell * row);
     return end * sizeof(float);
 }
 
@@ -107,7 +119,9 @@ static plait_status prepare(plait_prepare *call) {
     l->input = x.dims[2];
     l->hidden = call->inputs[PLAIT_RNN_R]->dims[2];
     l->padded = plait_round_up(l->hidden, plait_panel_columns());
-    cut(l, call->threads);
+    cut_steps(l, plait_ceil_div(call->threads, l->r.n_directions));
+    cut_time(l, plait_ceil_div(call->threads, l->r.n_directions));
+    call->worker_bytes = l->stretch * l->part_samples * l->input * sizeof(float);
     call->scratch_bytes = lay_out(l, call);
     return PLAIT_OK;
 }

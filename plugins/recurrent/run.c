@@ -12,35 +12,35 @@ typedef struct {
     const layer *l;
     const gate_kernels *kernels;
     float *scratch;
-    const float *x, *weights[2];
+    const float *weights[2];
     const plait_tensor *lengths;
-    plait_tensor y; /* time first; without data if nothing reads it */
+    plait_tensor x, y; /* time first; y has no data if nothing reads it */
 
-    /* A turn counts a direction's steps. These are the turns of the stretch in hand. */
-    int64_t first_turn, end_turn;
-    /* And these what the tasks do next, if the threads meet after each step. */
+    /* A turn counts a direction's steps. The stretches that the tasks have in hand start here. */
+    int64_t stepped, projected;
+    /* What they do next, if the threads meet after each step. */
     int64_t turn;
     int32_t phase;
 } sweep;
 
-/* A task's share of one direction. Its rows are samples or, for the inputs, samples in steps. */
+/* A task's share of one direction. Its rows are samples. */
 typedef struct {
     int32_t direction;
     int64_t row, rows, unit, units;
 } part;
 
-static int64_t part_count(const layer *l, int64_t rows, int64_t part_rows) {
-    return l->r.n_directions * plait_ceil_div(rows, part_rows) *
-           plait_ceil_div(l->padded, l->part_units);
+static int64_t part_count(const layer *l, int64_t units) {
+    return l->r.n_directions * plait_ceil_div(l->batch, l->part_samples) *
+           plait_ceil_div(l->padded, units);
 }
 
-static part part_at(const layer *l, int64_t rows, int64_t part_rows, int64_t index) {
-    int64_t across = plait_ceil_div(l->padded, l->part_units);
-    int64_t down = plait_ceil_div(rows, part_rows);
-    part p = {(int32_t)(index / across / down), .row = index / across % down * part_rows,
-              .unit = index % across * l->part_units};
-    p.rows = PLAIT_MIN(part_rows, rows - p.row);
-    p.units = PLAIT_MIN(l->part_units, l->padded - p.unit);
+static part part_at(const layer *l, int64_t units, int64_t index) {
+    int64_t across = plait_ceil_div(l->padded, units);
+    int64_t down = plait_ceil_div(l->batch, l->part_samples);
+    part p = {(int32_t)(index / across / down), .row = index / across % down * l->part_samples,
+              .unit = index % across * units};
+    p.rows = PLAIT_MIN(l->part_samples, l->batch - p.row);
+    p.units = PLAIT_MIN(units, l->padded - p.unit);
     return p;
 }
 
@@ -50,8 +50,8 @@ static int64_t time_of(const sweep *s, int32_t direction, int64_t turn) {
     return plait_runs_backwards(&s->l->r, direction) ? s->l->steps - 1 - turn : turn;
 }
 
-static int64_t earliest_time(const sweep *s, int32_t direction) {
-    return PLAIT_MIN(time_of(s, direction, s->first_turn), time_of(s, direction, s->end_turn - 1));
+static int64_t stretch_end(const layer *l, int64_t first_turn) {
+    return PLAIT_MIN(first_turn + l->stretch, l->steps);
 }
 
 /* In an array that has so many padded rows for each direction. */
@@ -71,10 +71,11 @@ static float *peepholes_at(const sweep *s, part p, int64_t gate) {
     return row_at(s, s->l->at.peepholes, 3, p, gate);
 }
 
-/* `row` counts from the stretch's earliest time. */
-static float *gates_at(const sweep *s, part p, int64_t row) {
+/* A part's samples lie together, turn after turn, so that no other core touches their memory. */
+static float *gates_at(const sweep *s, part p, int64_t turn) {
     const layer *l = s->l;
-    return row_at(s, l->at.gates, l->stretch * l->batch * l->r.cell, p, row * l->r.cell);
+    int64_t row = p.row * l->ring + turn % l->ring * p.rows;
+    return row_at(s, l->at.gates, l->ring * l->batch * l->r.cell, p, row * l->r.cell);
 }
 
 /* The part's product of `a`, whose rows are of states or of inputs, with one gate of a weight. */
@@ -93,19 +94,35 @@ static plait_product gate_product(const sweep *s, part p, int32_t weight, int64_
                            .addend_stride = l->r.cell * l->padded};
 }
 
+/* Of so many gates, how many make one product: whole ones lie side by side. */
+static int64_t gates_together(const layer *l, part p, int64_t count) {
+    return p.units == l->padded ? count : 1;
+}
+
 /* ---- The inputs of a stretch */
+
+static void gather_inputs(const sweep *s, part p, float *rows) {
+    const plait_tensor *x = &s->x;
+    for (int64_t turn = s->projected; s->l->input > 0 && turn < stretch_end(s->l, s->projected);
+         turn++)
+        for (int64_t sample = p.row; sample < p.row + p.rows; sample++, rows += s->l->input) {
+            int64_t offset = time_of(s, p.direction, turn) * x->strides[0] + sample * x->strides[1];
+            convert_row(rows, PLAIT_F32, plait_element(x, offset), x->dtype, s->l->input);
+        }
+}
 
 static void project(void *arg, int64_t index, int32_t worker) {
     const sweep *s = arg;
     const layer *l = s->l;
-    part p = part_at(l, (s->end_turn - s->first_turn) * l->batch, l->part_rows, index);
-    const float *x = s->x + (earliest_time(s, p.direction) * l->batch + p.row) * l->input;
-    /* Whole gates lie side by side, and so make one product. */
-    int64_t together = p.units == l->padded ? l->r.cell : 1;
+    part p = part_at(l, l->projected_units, index);
+    float *x = (float *)((char *)s->run->worker_scratch + worker * s->run->worker_bytes);
+    gather_inputs(s, p, x);
+    int64_t together = gates_together(l, p, l->r.cell);
     for (int64_t gate = 0; gate < l->r.cell; gate += together) {
         plait_product product = gate_product(s, p, W, gate, x);
+        product.rows *= stretch_end(l, s->projected) - s->projected;
         product.columns *= together;
-        product.c = gates_at(s, p, p.row) + gate * l->padded;
+        product.c = gates_at(s, p, s->projected) + gate * l->padded;
         product.bias = bias_at(s, p, gate);
         plait_multiply(&product);
     }
@@ -118,23 +135,32 @@ static int32_t phase_count(const plait_recurrence *r) {
     return r->cell == PLAIT_CELL_GRU && !r->linear_before_reset ? 2 : 1;
 }
 
-static void multiply_state(const sweep *s, part p, const cells *block, int32_t phase) {
+/* All gates but a GRU's last add the product of the state to that of the input. */
+static void multiply_state(const sweep *s, part p, const cells *block) {
     const layer *l = s->l;
-    bool is_gru = l->r.cell == PLAIT_CELL_GRU;
-    int64_t end = phase + 1 < phase_count(&l->r) ? 2 : l->r.cell;
-    for (int64_t gate = phase ? 2 : 0; gate < end; gate++) {
-        plait_product product = gate_product(s, p, R, gate, (phase ? block->c : block->h) - p.unit);
-        if (gate + 1 < end)
-            product.next_b = product.b.data + l->padded * l->hidden;
-        if (is_gru && gate == 2 && l->r.linear_before_reset) {
-            product.c = block->c;
-            product.c_stride = l->padded;
-            product.bias = bias_at(s, p, l->r.cell);
-        } else {
-            product.addend = product.c = block->gates + gate * l->padded;
-        }
+    int64_t count = l->r.cell == PLAIT_CELL_GRU ? GRU_HIDDEN : l->r.cell;
+    int64_t together = gates_together(l, p, count);
+    for (int64_t gate = 0; gate < count; gate += together) {
+        plait_product product = gate_product(s, p, R, gate, block->h - p.unit);
+        product.columns *= together;
+        product.addend = product.c = block->gates + gate * l->padded;
+        if (gate + together < l->r.cell)
+            product.next_b = product.b.data + together * l->padded * l->hidden;
         plait_multiply(&product);
     }
+    if (!l->r.linear_before_reset)
+        return;
+    plait_product product = gate_product(s, p, R, GRU_HIDDEN, block->h - p.unit);
+    product.c = block->c;
+    product.c_stride = l->padded;
+    product.bias = bias_at(s, p, l->r.cell);
+    plait_multiply(&product);
+}
+
+static void multiply_reset_state(const sweep *s, part p, const cells *block) {
+    plait_product product = gate_product(s, p, R, GRU_HIDDEN, block->c - p.unit);
+    product.addend = product.c = block->gates + GRU_HIDDEN * s->l->padded;
+    plait_multiply(&product);
 }
 
 static void apply_gates(const sweep *s, const cells *block, int32_t phase) {
@@ -171,13 +197,12 @@ static void step_block(const sweep *s, part p, int64_t turn, int32_t phase) {
                    .activations = l->r.activations[p.direction],
                    .units = p.units,
                    .gate_stride = l->padded,
-                   .gates =
-                       gates_at(s, p, (time - earliest_time(s, p.direction)) * l->batch + p.row),
+                   .gates = gates_at(s, p, turn),
                    .peepholes = peeps ? peepholes_at(s, p, 0) : NULL,
                    .h = state_at(s, l->at.h[turn % 2], p),
                    .c = state_at(s, l->at.c, p),
                    .next_h = state_at(s, l->at.h[(turn + 1) % 2], p)};
-    multiply_state(s, p, &block, phase);
+    (phase == 0 ? multiply_state : multiply_reset_state)(s, p, &block);
     for (int64_t end = p.row + p.rows; p.row < end; p.row++) {
         bool is_past = time >= plait_length_of(s->lengths, p.row, l->steps);
         if (!is_past)
@@ -193,39 +218,50 @@ static void step_block(const sweep *s, part p, int64_t turn, int32_t phase) {
 
 /* Every other step goes backwards, and so starts with the weights that are still in the cache. */
 static void step_part(const sweep *s, part p, int64_t turn, int32_t phase) {
-    int64_t n_blocks = plait_ceil_div(p.units, BLOCK_UNITS);
+    int64_t n_blocks = plait_ceil_div(p.units, s->l->block_units);
     for (int64_t i = 0; i < n_blocks; i++) {
-        int64_t skipped = (turn % 2 ? n_blocks - 1 - i : i) * BLOCK_UNITS;
+        int64_t skipped = (turn % 2 ? n_blocks - 1 - i : i) * s->l->block_units;
         part block = p;
         block.unit += skipped;
-        block.units = PLAIT_MIN(BLOCK_UNITS, p.units - skipped);
+        block.units = PLAIT_MIN(s->l->block_units, p.units - skipped);
         step_block(s, block, turn, phase);
     }
 }
 
 static void one_step(void *arg, int64_t index, int32_t worker) {
     const sweep *s = arg;
-    step_part(s, part_at(s->l, s->l->batch, s->l->part_samples, index), s->turn, s->phase);
+    step_part(s, part_at(s->l, s->l->part_units, index), s->turn, s->phase);
 }
 
 static void all_steps(void *arg, int64_t index, int32_t worker) {
     const sweep *s = arg;
-    part p = part_at(s->l, s->l->batch, s->l->part_samples, index);
-    for (int64_t turn = s->first_turn; turn < s->end_turn; turn++)
+    part p = part_at(s->l, s->l->part_units, index);
+    for (int64_t turn = s->stepped; turn < stretch_end(s->l, s->stepped); turn++)
         for (int32_t phase = 0; phase < phase_count(&s->l->r); phase++)
             step_part(s, p, turn, phase);
 }
 
+static void step_or_project(void *arg, int64_t index, int32_t worker) {
+    const layer *l = ((const sweep *)arg)->l;
+    int64_t n_parts = part_count(l, l->part_units);
+    if (index < n_parts)
+        all_steps(arg, index, worker);
+    else
+        project(arg, index - n_parts, worker);
+}
+
 static void run_stretch(sweep *s) {
     const layer *l = s->l;
-    int64_t n_parts = part_count(l, l->batch, l->part_samples);
-    host->parallel_for(part_count(l, (s->end_turn - s->first_turn) * l->batch, l->part_rows),
-                       project, s);
+    int64_t n_parts = part_count(l, l->part_units), n_products = part_count(l, l->projected_units);
+    if (s->stepped == 0 || l->ring == l->stretch)
+        host->parallel_for(n_products, project, s);
+    s->projected = stretch_end(l, s->stepped);
     if (l->part_units >= l->padded) {
-        host->parallel_for(n_parts, all_steps, s);
+        bool works_ahead = l->ring > l->stretch && s->projected < l->steps;
+        host->parallel_for(n_parts + (works_ahead ? n_products : 0), step_or_project, s);
         return;
     }
-    for (s->turn = s->first_turn; s->turn < s->end_turn; s->turn++)
+    for (s->turn = s->stepped; s->turn < s->projected; s->turn++)
         for (s->phase = 0; s->phase < phase_count(&l->r); s->phase++)
             host->parallel_for(n_parts, one_step, s);
 }
@@ -248,7 +284,7 @@ static void load_vectors(const sweep *s, part p) {
         float *sum = bias_at(s, p, gate);
         load_row(l, sum, bias, (first + gate) * l->hidden);
         load_row(l, recurrent, bias, (first + n_gates + gate) * l->hidden);
-        for (int64_t j = 0; !(l->r.linear_before_reset && gate == 2) && j < l->hidden; j++)
+        for (int64_t j = 0; !(l->r.linear_before_reset && gate == GRU_HIDDEN) && j < l->hidden; j++)
             sum[j] += recurrent[j];
     }
     for (int64_t gate = 0; gate < 3; gate++)
@@ -277,11 +313,6 @@ static void store_state(const sweep *s, part p, int32_t output, int64_t offset) 
 
 static plait_status load_inputs(sweep *s) {
     const layer *l = s->l;
-    const plait_tensor *x = s->run->inputs[PLAIT_RNN_X];
-    bool is_ready = x->dtype == PLAIT_F32 && l->input > 0;
-    s->x = is_ready ? x->data : s->scratch + l->at.x;
-    if (!is_ready)
-        convert_row(s->scratch + l->at.x, PLAIT_F32, x->data, x->dtype, plait_tensor_count(x));
     for (int32_t i = W; i <= R; i++) {
         s->weights[i] = l->packed[i] ? l->packed[i] : s->scratch + l->at.weights[i];
         if (!l->packed[i])
@@ -305,15 +336,15 @@ plait_status run_layer(const plait_run *run) {
                .kernels = PLAIT_SIMD_CHOOSE(recurrent_gates),
                .scratch = run->scratch,
                .lengths = plait_run_input(run, PLAIT_RNN_LENGTHS),
+               .x = plait_time_first(&l->r, run->inputs[PLAIT_RNN_X]),
                .y = plait_time_first(&l->r, run->outputs[PLAIT_RNN_Y])};
     if (run->requests[PLAIT_RNN_Y] == PLAIT_SKIP)
         s.y.data = NULL;
     PLAIT_TRY(plait_check_lengths(s.lengths, l->steps));
     PLAIT_TRY(load_inputs(&s));
-    for (; s.first_turn < l->steps; s.first_turn = s.end_turn) {
+    for (; s.stepped < l->steps; s.stepped = s.projected) {
         if (run->cancelled(run))
             return PLAIT_FAIL("the run was cancelled");
-        s.end_turn = PLAIT_MIN(s.first_turn + l->stretch, l->steps);
         run_stretch(&s);
     }
     for (part p = {0}; p.direction < l->r.n_directions; p.direction++)

@@ -16,13 +16,13 @@ PIPELINES = ["reference", "pipeline"]
 
 
 def tensors(
-    op: str, directions: int = 1, steps: int = 5, batch: int = 3, hidden: int = 21
+    op: str, directions: int = 1, steps: int = 5, batch: int = 3, hidden: int = 21, width: int = 7
 ) -> dict[str, Array]:
     """Every input that the operator takes."""
-    gates, width = GATES[op] * hidden, 7
+    gates = GATES[op] * hidden
     everything = {
         "x": normal(steps, batch, width),
-        "w": normal(directions, gates, width) / 2,
+        "w": normal(directions, gates, width) / width**0.5,
         "r": normal(directions, gates, hidden) / hidden**0.5,
         "b": normal(directions, 2 * gates),
         "lengths": np.int32((steps - 2 * np.arange(batch)) % (steps + 1)),
@@ -152,11 +152,13 @@ def test_other_floats_round_only_their_results(dtype: Any, pipeline: str) -> Non
 
 
 @pytest.mark.parametrize(("op", "linear"), [("LSTM", None), ("GRU", 0), ("GRU", 1), ("RNN", None)])
-@pytest.mark.parametrize(("steps", "batch", "hidden"), [(41, 7, 130), (23, 5, 300), (90, 31, 16)])
+@pytest.mark.parametrize(
+    ("steps", "batch", "hidden"), [(41, 7, 130), (23, 5, 300), (90, 31, 16), (55, 1, 60)]
+)
 def test_every_way_to_cut_the_work(
     op: str, linear: int | None, steps: int, batch: int, hidden: int
 ) -> None:
-    given = tensors(op, 2, steps, batch, hidden)
+    given = tensors(op, 2, steps, batch, hidden, width=250 // batch)
     content, feeds = layer(op, given, direction="bidirectional", linear_before_reset=linear)
     for threads in (1, 6):
         assert_like_oracle(content, feeds, 1e-4, threads=threads)

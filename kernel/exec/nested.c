@@ -107,6 +107,28 @@ static nested_runner *find_nested(const live_step *s, const plait_graph *graph) 
     return NULL;
 }
 
+/* Each output changes places with the block that holds its result. */
+static plait_status adopt_results(const live_step *s, const nested_runner *nested) {
+    runner *inner = nested->runner;
+    if (!s->step->sizes_itself || s->step->claim.device != PLAIT_CPU ||
+        inner->plan->graph->outputs.count != s->run.n_outputs)
+        return PLAIT_FAIL("its kernel cannot take its graph's results for its outputs");
+    for (int32_t i = 0; i < s->run.n_outputs; i++) {
+        live_slot *output = &s->runner->slots[s->step->outputs[i]];
+        const plait_tensor *result = nested->results[i];
+        if (result->dtype != output->tensor.dtype)
+            return PLAIT_FAIL("output %d is %s, but must be %s", i, plait_tensor_text(result).text,
+                              plait_dtype_name(output->tensor.dtype));
+        if (!plait_same_dims(result, &output->tensor))
+            runner_mark_changed(s->runner, output);
+        block *turn = output_turn(inner, i), spare = output->own;
+        output->own = *turn;
+        *turn = spare;
+        output->tensor = *result;
+    }
+    return PLAIT_OK;
+}
+
 plait_status step_call_graph(const plait_run *run, const plait_graph *graph,
                              const plait_tensor *const *inputs, const plait_tensor **results) {
     const live_step *s = (const live_step *)run;
@@ -129,6 +151,8 @@ plait_status step_call_graph(const plait_run *run, const plait_graph *graph,
 
     nested->fresh = nested->results;
     nested->results = (plait_tensor **)call.outputs;
+    if (!results)
+        return adopt_results(s, nested);
     if (nested->n_calls > 1 && nested->runner->kept.bytes > nested->sweep_bytes)
         PLAIT_TRY(sweep(nested, graph->outputs.count));
     for (int32_t i = 0; i < graph->outputs.count; i++)

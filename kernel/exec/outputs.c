@@ -33,7 +33,7 @@ void outputs_begin(runner *r) {
 static plait_status allocate(runner *r, int32_t index) {
     live_output *output = &r->outputs[index];
     size_t bytes = plait_tensor_bytes(computed(r, index));
-    block *turn = &output->turns[r->serial % PLAIT_COUNT(output->turns)];
+    block *turn = output_turn(r, index);
     if (r->outer)
         PLAIT_TRY(block_reserve(r->plan->pipeline, turn, PLAIT_CPU, bytes));
     output->data = output->allocated = r->outer ? turn->data : memory_allocate(bytes);
@@ -98,12 +98,26 @@ static plait_status copy_deeply(runner *r, int32_t index) {
     return PLAIT_OK;
 }
 
+/* What a kernel has sized lies in a block of its own, which the caller can have. */
+static bool gives_away(runner *r, int32_t index) {
+    int32_t source = output_slot(r->plan, index), producer = r->plan->slots.at[source].producer;
+    block *own = &r->slots[source].own;
+    if (r->outer || destination(r, index) || producer == NONE ||
+        !r->plan->steps.at[producer].sizes_itself || !own->data || own->device != PLAIT_CPU)
+        return false;
+    r->outputs[index].allocated = own->data;
+    *own = (block){0};
+    return true;
+}
+
 static plait_status copy_output(runner *r, int32_t index) {
     live_output *output = &r->outputs[index];
     if (output->is_direct || !(is_update(r, index) || r->call->outputs[index]))
         return PLAIT_OK;
     if (plait_is_pointer(computed(r, index)->dtype) && !r->outer)
         return copy_deeply(r, index);
+    if (gives_away(r, index))
+        return PLAIT_OK;
     plait_tensor from =
         output->allocated ? laid_out(r, index, output->allocated, PLAIT_CPU) : *computed(r, index);
     PLAIT_TRY(find_buffer(r, index));

@@ -137,6 +137,10 @@ static inline bool output_is_placed(const live_step *s, int32_t output) {
     return !s->step->sizes_itself && s->requests[output] != PLAIT_SKIP;
 }
 
+static inline block *output_turn(const runner *r, int32_t output) {
+    return &r->outputs[output].turns[r->serial % PLAIT_COUNT(r->outputs->turns)];
+}
+
 static inline bool job_is_tasks(const runner *r, const job *j) {
     return j->kind == JOB_KERNEL && r->steps[j->step].n_tasks > 0;
 }

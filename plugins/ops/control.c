@@ -1,7 +1,6 @@
 /* If, and its gradient. */
 #include "plugins/ops/shared/bodies.h"
 #include "plugins/ops/shared/gradients.h"
-#include "plugins/ops/shared/lists.h"
 #include "sdk/op/nested.h"
 #include "sdk/op/rules.h"
 
@@ -44,18 +43,10 @@ static plait_status if_shape(const plait_shape *call) {
 }
 
 static plait_status if_run(const plait_run *run) {
-    PLAIT_SCOPED_ARENA(arena);
-    const plait_tensor **results = PLAIT_NEW(&arena, const plait_tensor *, run->n_outputs);
-    if (!results || !run->call_graph)
-        return results ? PLAIT_DECLINED : PLAIT_FAILED;
-    if (plait_tensor_count(run->inputs[0]) != 1)
-        return PLAIT_FAIL("the condition is %s, but must have one element",
-                          plait_tensor_text(run->inputs[0]).text);
+    if (!run->call_graph)
+        return PLAIT_DECLINED;
     bool condition = plait_load_int(PLAIT_BOOL, run->inputs[0]->data, 0);
-    PLAIT_TRY(run->call_graph(run, branch(run->node, condition), run->inputs + 1, results));
-    for (int32_t i = 0; i < run->n_outputs; i++)
-        PLAIT_TRY(give_copy(run, i, results[i]));
-    return PLAIT_OK;
+    return run->call_graph(run, branch(run->node, condition), run->inputs + 1, NULL);
 }
 
 /* ---- The gradient is another If, whose branches compute the forward ones again, and ask for their

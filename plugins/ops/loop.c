@@ -82,11 +82,13 @@ static plait_status loop_run(const plait_run *run) {
     return with_iteration(run, &loop_nesting, repeat);
 }
 
+static bool is_plain(const plait_value *value) {
+    return value && dtype_of(value) && !plait_is_optional(host->value_type(value));
+}
+
 /* A body that takes an optional may be given a plain value, and may give one back. */
 static plait_value *as_optional(plait_graph *graph, plait_value *value) {
-    if (!value || !dtype_of(value) || plait_is_optional(host->value_type(value)))
-        return value;
-    return PLAIT_BUILD((plait_builder){graph}, "Optional", NULL, value);
+    return is_plain(value) ? PLAIT_BUILD((plait_builder){graph}, "Optional", NULL, value) : value;
 }
 
 static bool takes_optional(const plait_graph *body, int32_t input, int32_t n_own) {
@@ -94,15 +96,19 @@ static bool takes_optional(const plait_graph *body, int32_t input, int32_t n_own
            plait_is_optional(host->value_type(host->graph_input(body, input)));
 }
 
-/* Notes which of the node's outputs have become optionals by it. */
+/* Notes which of the node's outputs become optionals. A graph's outputs are replaced by going round
+ * them all. */
 static plait_status wrap_results(plait_graph *body, int32_t n_own, bool *is_wrapped) {
-    for (int32_t i = 0; i < host->graph_output_count(body); i++) {
+    int32_t count = host->graph_output_count(body);
+    bool any = false;
+    for (int32_t i = 1; i < count; i++)
+        if (takes_optional(body, i + 1, n_own) && is_plain(host->graph_output(body, i)))
+            any = is_wrapped[i - 1] = true;
+    for (int32_t i = 0; any && i < count; i++) {
         plait_value *result = host->graph_output(body, 0);
-        plait_value *given =
-            takes_optional(body, i + 1, n_own) ? as_optional(body, result) : result;
-        if (given != result)
-            is_wrapped[i - 1] = true;
-        PLAIT_TRY(host->graph_add_output(body, host->graph_output_name(body, 0), given, NULL));
+        if (takes_optional(body, i + 1, n_own))
+            result = as_optional(body, result);
+        PLAIT_TRY(host->graph_add_output(body, host->graph_output_name(body, 0), result, NULL));
         PLAIT_TRY(host->graph_remove_output(body, 0));
     }
     return PLAIT_OK;

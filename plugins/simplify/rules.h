@@ -19,6 +19,16 @@
     X(same_contents, "*")                                                                          \
     X(expansion, "*")                                                                              \
     X(taken_branch, "If")                                                                          \
+    X(unchanged_carry, "Loop")                                                                     \
+    X(needless_ports, "If Loop Scan SequenceMap")                                                  \
+    X(known_ranks, "Loop Scan")                                                                    \
+    X(known_pieces, "SplitToSequence")                                                             \
+    X(edited_sequence, "SequenceInsert SequenceErase")                                             \
+    X(known_item, "SequenceAt")                                                                    \
+    X(piece_as_slice, "SequenceAt")                                                                \
+    X(known_length, "SequenceLength")                                                              \
+    X(known_concat, "ConcatFromSequence")                                                          \
+    X(known_optional, "OptionalHasElement OptionalGetElement")                                     \
     X(transposed_weight, "Transpose")                                                              \
     X(fold, "*")                                                                                   \
     X(constant_target, "Reshape")                                                                  \
@@ -48,9 +58,10 @@
 
 typedef struct simplifier {
     plait_graph *graph;
-    plait_arena *arena; /* lasts for one sweep, as do the maps */
-    const char *rule;   /* the one that is being tried */
-    int32_t first_new;  /* the index of the first node of the rewrite in hand */
+    plait_arena *arena;  /* lasts for one sweep, as do the maps */
+    const char *rule;    /* the one that is being tried */
+    int32_t first_new;   /* the index of the first node of the rewrite in hand */
+    int32_t n_old_nodes; /* those with a lower index were there before the pass */
     int64_t n_rewrites;
     bool awaits_gradients;             /* the graph holds a request for them */
     PLAIT_ARRAY(plait_node *) pending; /* a stack of nodes to visit */

@@ -136,13 +136,15 @@ static plait_status sweep(simplifier *s, rule_set chosen) {
 
 static plait_status simplify(const plait_pass_call *call) {
     rule_set chosen = chosen_rules(call->options);
-    simplifier s = {.fold_bytes = plait_option_int(call->options, "fold_megabytes") << 20,
+    simplifier s = {.n_old_nodes = host->graph_node_limit(call->graph),
+                    .fold_bytes = plait_option_int(call->options, "fold_megabytes") << 20,
                     .fold_flops = plait_option_int(call->options, "fold_megaflops") * 1000000};
     for (int32_t n_sweeps = 0; n_sweeps < MOST_SWEEPS; n_sweeps++) {
         PLAIT_SCOPED_ARENA(arena);
         int64_t before = s.n_rewrites;
         s = (simplifier){.graph = call->graph,
                          .arena = &arena,
+                         .n_old_nodes = s.n_old_nodes,
                          .n_rewrites = before,
                          .fold_bytes = s.fold_bytes,
                          .fold_flops = s.fold_flops};

@@ -51,10 +51,8 @@ void *step_keep(const plait_run *run, size_t bytes) {
 }
 
 void kept_end_run(runner *r) {
-    for (nested_runner *nested = r->called; nested; nested = nested->next_called) {
+    for (nested_runner *nested = r->called; nested; nested = nested->next_called)
         heap_take(&r->kept, &nested->runner->kept);
-        nested->n_calls = 0;
-    }
     r->called = NULL;
     if (!r->outer)
         heap_free(&r->kept);
@@ -136,11 +134,15 @@ plait_status step_call_graph(const plait_run *run, const plait_graph *graph,
     if (!nested)
         return PLAIT_FAIL("its kernel called a graph that has no plan");
     PLAIT_TRY(check_arguments(run->node, graph, inputs));
-    if (nested->n_calls++ == 0) {
+    if (nested->called_in != s->runner->serial) {
+        nested->called_in = s->runner->serial;
+        nested->n_calls = 0;
         nested->next_called = s->runner->called;
         s->runner->called = nested;
         nested->sweep_bytes = FIRST_SWEEP_BYTES;
     }
+    nested->runner->is_timing = s->runner->is_timing && nested->n_calls == 0;
+    nested->n_calls++;
     plait_call call = *s->runner->call;
     call.inputs = inputs;
     call.outputs = nested->fresh;

@@ -85,6 +85,26 @@ static int64_t step_bytes(const live_step *s) {
     return bytes;
 }
 
+/* Whether the job has called that one of its graphs. A group's body is listed as its operators. */
+static bool lists_nested(const runner *r, const job *j, int32_t graph) {
+    const live_step *s = &r->steps[j->step];
+    return j->kind == JOB_KERNEL && !node_body(s->step->node) &&
+           s->nested[graph].called_in == r->serial;
+}
+
+/* Without those of its graphs' steps, which are reported after it. */
+static double own_seconds(const runner *r, const job *j) {
+    const live_step *s = &r->steps[j->step];
+    double seconds = j->seconds;
+    for (int32_t i = 0; i < s->step->nested.count; i++) {
+        const runner *inner = s->nested[i].runner;
+        for (int32_t g = 0; lists_nested(r, j, i) && g < inner->plan->stages.count; g++)
+            for (int32_t k = 0; k < inner->stages[g].n_jobs; k++)
+                seconds -= inner->stages[g].jobs[k].seconds;
+    }
+    return PLAIT_MAX(seconds, 0);
+}
+
 static const plait_step_report *put_job(layout *out, const runner *r, const job *j, int32_t segment,
                                         bool *failed) {
     PLAIT_SCOPED_ARENA(arena);
@@ -104,7 +124,7 @@ static const plait_step_report *put_job(layout *out, const runner *r, const job 
                                 .flops = is_copy ? 0 : s->flops,
                                 .bytes = is_copy ? 2 * bytes_touched(s->inputs[j->input])
                                                  : step_bytes(s),
-                                .seconds = j->seconds,
+                                .seconds = own_seconds(r, j),
                                 .start = j->start,
                                 .overlaps = j->overlaps};
     report.n_outputs = is_copy ? 1 : node->n_outputs;
@@ -152,31 +172,47 @@ static const plait_step_report *put_crossing(layout *out, const runner *r, int32
     return put(out, &report, sizeof report);
 }
 
-static plait_status put_report(layout *out, const runner *r) {
-    PLAIT_SCOPED_ARENA(arena);
-    PLAIT_ARRAY(const plait_step_report *) steps = {0};
-    plait_report report = {.size = sizeof report};
-    plait_report *placed = put(out, &report, sizeof report);
-    bool failed = false;
-    int32_t segment = -1;
-    for (int32_t g = 0; g < r->plan->stages.count; g++) {
-        const live_stage *ran = &r->stages[g];
-        report.arena_bytes += ran->arena_bytes;
-        for (const job *j = ran->jobs; j < ran->jobs + ran->n_jobs; j++) {
+typedef struct {
+    plait_arena *arena;
+    PLAIT_ARRAY(const plait_step_report *) steps;
+    int32_t segment;
+    size_t arena_bytes;
+    bool failed;
+} listing;
+
+/* A step that called a nested graph is followed by the steps of one call. */
+static plait_status put_steps(layout *out, const runner *r, listing *l) {
+    for (const live_stage *g = r->stages; g < r->stages + r->plan->stages.count; g++) {
+        l->arena_bytes += g->arena_bytes;
+        for (const job *j = g->jobs; j < g->jobs + g->n_jobs; j++) {
+            const live_step *s = &r->steps[j->step];
             if (j->kind == JOB_WAIT)
                 continue;
-            segment += !j->continues;
-            PLAIT_TRY(PLAIT_PUSH(&arena, steps, put_job(out, r, j, segment, &failed)));
+            l->segment += !j->continues;
+            PLAIT_TRY(PLAIT_PUSH(l->arena, l->steps, put_job(out, r, j, l->segment, &l->failed)));
+            for (int32_t i = 0; i < s->step->nested.count; i++)
+                if (lists_nested(r, j, i))
+                    PLAIT_TRY(put_steps(out, s->nested[i].runner, l));
         }
     }
     for (int32_t i = 0; i < r->plan->graph->outputs.count; i++)
         if (output_crosses(r, i))
-            PLAIT_TRY(PLAIT_PUSH(&arena, steps, put_crossing(out, r, i, ++segment)));
-    report.n_steps = steps.count;
-    report.steps = steps.count ? put(out, steps.at, steps.count * sizeof *steps.at) : NULL;
+            PLAIT_TRY(PLAIT_PUSH(l->arena, l->steps, put_crossing(out, r, i, ++l->segment)));
+    return PLAIT_OK;
+}
+
+static plait_status put_report(layout *out, const runner *r) {
+    PLAIT_SCOPED_ARENA(arena);
+    listing l = {.arena = &arena, .segment = -1};
+    plait_report report = {.size = sizeof report};
+    plait_report *placed = put(out, &report, sizeof report);
+    PLAIT_TRY(put_steps(out, r, &l));
+    report.arena_bytes = l.arena_bytes;
+    report.n_steps = l.steps.count;
+    report.steps = l.steps.count ? put(out, l.steps.at, l.steps.count * sizeof *l.steps.at) : NULL;
     if (placed)
         *placed = report;
-    return failed ? PLAIT_FAILED : PLAIT_OK;
+    return l.failed ? PLAIT_FAILED : PLAIT_OK;
 }
 
 plait_report *runner_report(const runner *r) {

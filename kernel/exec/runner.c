@@ -261,7 +261,7 @@ plait_status runner_run(runner *r, const plait_call *call) {
     r->call = call;
     r->serial++;
     r->is_updating = false;
-    r->start = r->is_timing ? seconds_now() : 0;
+    r->start = r->outer ? r->outer->start : r->is_timing ? seconds_now() : 0;
     r->is_sized = finish_devices(r, compute(r)) == PLAIT_OK;
     outputs_end(r, r->is_sized);
     if (r->is_updating)

@@ -39,7 +39,7 @@ typedef struct nested_runner {
     plait_tensor **results; /* of the last call, which may be the inputs of the next */
     plait_tensor **fresh;   /* room for those of the next */
 
-    /* This run of the outer runner. */
+    int64_t called_in; /* the last run of the outer runner that did; the rest is about that run */
     int64_t n_calls;
     size_t sweep_bytes; /* how much may be kept before the next sweep */
     struct nested_runner *next_called;

@@ -56,6 +56,7 @@ test_names = [
   'mkldnn/operators',
   'mkldnn/reuse',
   'mpi/buckets',
+  'ops/control',
   'ops/gather',
   'ops/kernels',
   'ops/shapes',

@@ -26,6 +26,8 @@ typedef struct {
 const char *take_name(exporter *all, plait_map *taken, const char *wish);
 /* The name to read a value by. A weight is written when it is first read. NULL on failure. */
 const char *use(scope *s, const plait_value *value);
+/* Of a type that is not opaque. */
+message type_proto(const scope *s, const plait_type *type);
 /* A nested graph belongs to the node `holder` of the scope `outer`; else both are NULL. */
 plait_status put_graph(exporter *all, message *out, plait_graph *graph, scope *outer,
                        const plait_node *holder);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "plugins/onnx/exporter.h"
+#include "sdk/base/list.h"
 
 static plait_status put_nodes(scope *s);
 
@@ -69,7 +70,6 @@ const char *use(scope *s, const plait_value *value) {
     return name && put_weight(s, value, name) == PLAIT_OK ? name : NULL;
 }
 
-/* A TypeProto. */
 static message tensor_type(const scope *s, const plait_type *type) {
     const plait_write_call *call = s->all->writer->call;
     message proto = {s->out->arena}, tensor = proto, shape = proto;
@@ -96,23 +96,21 @@ static message container_type(uint32_t kind, message item) {
     return proto;
 }
 
+message type_proto(const scope *s, const plait_type *type) {
+    if (type->kind == PLAIT_TENSOR)
+        return tensor_type(s, type);
+    plait_type item = plait_item_type(type);
+    return container_type(plait_is_optional(type) ? TYPE_OPTIONAL : TYPE_SEQUENCE,
+                          type_proto(s, &item));
+}
+
 static plait_status declare(scope *s, uint32_t role, const char *name, const plait_value *value) {
-    plait_type type = *host->value_type(value);
-    if (type.kind == PLAIT_OPAQUE)
+    const plait_type *type = host->value_type(value);
+    if (type->kind == PLAIT_OPAQUE)
         return PLAIT_FAIL("'%s' is of a type that Plait does not know", name);
-    if (type.kind != PLAIT_TENSOR) {
-        type.dtype = type.item_dtype;
-        type.rank = type.item_rank;
-        for (int32_t axis = 0; axis < type.rank; axis++)
-            type.dims[axis] = PLAIT_DIM_UNKNOWN;
-    }
-    message proto = {s->out->arena}, said = tensor_type(s, &type);
-    if (type.kind == PLAIT_SEQUENCE || type.kind == PLAIT_OPTIONAL_SEQUENCE)
-        said = container_type(TYPE_SEQUENCE, said);
-    if (type.kind == PLAIT_OPTIONAL || type.kind == PLAIT_OPTIONAL_SEQUENCE)
-        said = container_type(TYPE_OPTIONAL, said);
+    message proto = {s->out->arena}, said = type_proto(s, type);
     put_string(&proto, VALUE_NAME, name);
-    if (type.dtype)
+    if (type->kind == PLAIT_TENSOR ? type->dtype : type->item_dtype)
         put_message(&proto, VALUE_TYPE, &said);
     put_message(s->out, role, &proto);
     return PLAIT_OK;

@@ -1,5 +1,6 @@
 /* Writes one node, with its attributes. */
 #include "plugins/onnx/exporter.h"
+#include "sdk/base/list.h"
 
 static void put_list(message *proto, const plait_attr *attr) {
     for (int64_t i = 0; i < attr->count; i++)
@@ -43,7 +44,22 @@ static plait_status put_attr(scope *s, message *out, const plait_node *node,
     return PLAIT_OK;
 }
 
+/* The one attribute that is a type, which says no more than the node's output does. */
+static void put_item_type(const scope *s, message *out, const plait_node *optional) {
+    plait_type item = plait_item_type(plait_output_type(optional, 0));
+    message proto = {out->arena}, type = type_proto(s, &item);
+    put_string(&proto, ATTRIBUTE_NAME, "type");
+    put_message(&proto, ATTRIBUTE_TP, &type);
+    put_int(&proto, ATTRIBUTE_TYPE, HOLDS_TYPE);
+    put_message(out, NODE_ATTRIBUTE, &proto);
+}
+
 static plait_status put_attrs(scope *s, message *out, const plait_node *node) {
+    if (plait_is_op(node, "Optional")) {
+        if (!host->node_input(node, 0))
+            put_item_type(s, out, node);
+        return PLAIT_OK;
+    }
     PLAIT_EACH_ROW (plait_attr, attr, host->node_attrs(node))
         if (!attr_is_default(node, attr))
             PLAIT_TRY(put_attr(s, out, node, attr));

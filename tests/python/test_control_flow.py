@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 import pytest
 
 import plait
@@ -127,7 +126,9 @@ NESTED = """(int64 n, float[B, 8] x, float[B, 8] bias) => (float[B, 8] y, float[
         next = Loop <body = inner (int64 j, bool d, float[] g) => (bool d, float[] after) {
             odd = Greater(j, one)
             after = If <
-                then_branch = a () => (float[] p) { q = MatMul(g, m)  r = Add(q, bias)  p = Tanh(r) },
+                then_branch = a () => (float[] p) {
+                    q = MatMul(g, m)  r = Add(q, bias)  p = Tanh(r)
+                },
                 else_branch = b () => (float[] s) { t = MatMul(g, transposed)  s = Sub(t, h) }
             > (odd)
         }> (i, "", h)
@@ -146,6 +147,12 @@ def test_captures_nest_even_when_sizes_of_one_name_differ() -> None:
     check(
         nested(), *({"n": count(n), "x": normal(a, 8), "bias": normal(b, 8)} for n, a, b in cases)
     )
+
+
+def test_weights_reach_the_tuned_kernels_in_a_body() -> None:
+    feeds = {"n": count(2), "x": normal(3, 8), "bias": normal(3, 8)}
+    steps = plait.InferenceSession(nested()).plan(feeds)["steps"]
+    assert [step["provider"] for step in steps if "MatMul" in step["ops"]] == ["gemm"]
 
 
 def test_random_numbers_are_drawn_anew_in_each_iteration() -> None:
@@ -214,7 +221,7 @@ def test_branches_may_differ_in_rank() -> None:
 # ---- Sequences and optionals
 
 
-def test_sequences_pass_through_loops_and_branches() -> None:
+def sequences() -> bytes:
     text = """(int64 n, seq(float[?, 2]) s) => (seq(float[?, 2]) t, float[] joined, int64 length) {
         t = Loop <body = body (int64 i, bool c, seq(float[]) old) => (bool c, seq(float[]) new) {
             item = SequenceAt(old, i)
@@ -231,8 +238,11 @@ def test_sequences_pass_through_loops_and_branches() -> None:
         joined = ConcatFromSequence <axis = -2> (t)
         length = SequenceLength(t)
     }"""
-    content = model(text, one=count(1), two=count(2), minus_one=count(-1))
-    check(content, *({"n": count(n), "s": [normal(1, 2), normal(3, 2)]} for n in (7, 0, 2)))
+    return model(text, one=count(1), two=count(2), minus_one=count(-1))
+
+
+def test_sequences_pass_through_loops_and_branches() -> None:
+    check(sequences(), *({"n": count(n), "s": [normal(1, 2), normal(3, 2)]} for n in (7, 0, 2)))
 
 
 def test_two_appends_to_one_sequence_do_not_meet() -> None:
@@ -333,3 +343,21 @@ def test_refusals(body: str, cause: str) -> None:
     for pipeline in PIPELINES:
         with pytest.raises(plait.Error, match=cause):
             plait.InferenceSession(model(text, sizes=[1, 1]), pipeline=pipeline).run(None, feeds)
+
+
+# ---- Tools
+
+
+@pytest.mark.parametrize("passes", ["", "infer simplify gemm fuser_cpu"])
+def test_what_is_written_means_the_same(tmp_path: Path, passes: str) -> None:
+    cases = [
+        (nested(), {"n": count(4), "x": normal(3, 8), "bias": normal(3, 8)}),
+        (model(OPTIONALS), {"o": normal(2), "x": normal(2)}),
+        (sequences(), {"n": count(4), "s": [normal(1, 2), normal(3, 2)]}),
+    ]
+    source, text, written = (tmp_path / name for name in ("in.onnx", "graph.txt", "out.onnx"))
+    for content, feeds in cases:
+        source.write_bytes(content)
+        command("opt", source, "--passes", passes, "--output", text)
+        command("opt", text, "--passes", "", "--output", written)
+        assert_same(oracle(written.read_bytes(), feeds), oracle(content, feeds))

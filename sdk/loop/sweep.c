@@ -6,9 +6,11 @@
 #include "sdk/base/walk.h"
 
 enum {
-    LINE = 16,               /* floats in a cache line */
-    SMALL_BLOCK = 128,       /* elements; it is worth breaking the order of memory to get more */
-    MOST_KEPT = 1 << 17,     /* elements of a block that stay between stages, to fit the L2 cache */
+    LINE = 16,           /* floats in a cache line */
+    SMALL_BLOCK = 128,   /* elements; it is worth breaking the order of memory to get more */
+    MOST_KEPT = 1 << 17, /* elements of a block that stay between stages, to fit the L2 cache */
+    FEWEST_ACROSS =
+        64, /* rows; narrower blocks skip through memory, which costs more than a spill */
     MOST_ADDED_IN_TURN = 128 /* by a running total in a float, which loses a little each time */
 };
 
@@ -90,7 +92,7 @@ static void plan_across(plait_sweep *sweep, int32_t n_threads) {
     int64_t rows = PLAIT_MIN(plait_ceil_div(*last_dim(outer), parts), PLAIT_TILE);
     if (keeps_rows(sweep->program))
         rows = PLAIT_MIN(PLAIT_MIN(rows, PLAIT_FOLDING_ROWS),
-                         plait_ceil_div(MOST_KEPT, sweep->length));
+                         PLAIT_MAX(plait_ceil_div(MOST_KEPT, sweep->length), FEWEST_ACROSS));
     outer->block = PLAIT_MIN(plait_round_up(rows, LINE), *last_dim(outer));
     int64_t columns = PLAIT_MIN(PLAIT_FOLDING_BLOCK / outer->block, MOST_ADDED_IN_TURN);
     sweep->inner.block = PLAIT_MIN(*last_dim(&sweep->inner), columns);

@@ -47,16 +47,19 @@ def write_cut_copy(folder: Path, feeds: Feeds, cuts: Sequence[str]) -> None:
 
 
 def piper(folder: Path) -> Feeds:
-    """The first and last of its scales are those of its noise."""
+    """The first and last of its scales are those of its noise. Its vocoder amplifies rounding, so
+    that ONNX Runtime differs from itself, unoptimised, by more than the tolerance."""
     repository, file = "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
     shutil.copyfile(hf_hub_download(repository, file), folder / "model.onnx")
     ids_of = download_json(repository, f"{file}.json")["phoneme_id_map"]
     ids = [number for sign in "_".join(f"^{LONG}$") for number in ids_of[sign]]
-    return {
+    feeds = {
         "input": np.array([ids]),
         "input_lengths": np.array([len(ids)]),
         "scales": np.array([0, 1, 0], np.float32),
     }
+    write_cut_copy(folder, feeds, ["/Mul_7_output_0"])  # the vocoder's input
+    return feeds
 
 
 def kokoro(folder: Path) -> Feeds:

@@ -82,6 +82,7 @@ VEC_INLINE void vec_put_mask(void *bools, int64_t i, int count, ivec mask) {
     X(PLAIT_PRIM_TANH, tanh)                                                                       \
     X(PLAIT_PRIM_SIN, sin)                                                                         \
     X(PLAIT_PRIM_COS, cos)                                                                         \
+    X(PLAIT_PRIM_ATAN, atan)                                                                       \
     X(PLAIT_LOOP_EXP_BELOW_MAX, exp_below_max)                                                     \
     X(PLAIT_LOOP_GELU, gelu)                                                                       \
     X(PLAIT_LOOP_GELU_DIVIDED, gelu_divided)                                                       \

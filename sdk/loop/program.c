@@ -188,7 +188,8 @@ static int32_t cost_of(const plait_instr *instr) {
                    (prim >= PLAIT_PRIM_TAN && prim <= PLAIT_PRIM_ATANH);
     if (prim == PLAIT_LOOP_LEAKY)
         return 2;
-    if (prim > PLAIT_LOOP_FOLD_MAX || (prim >= PLAIT_PRIM_EXP && prim <= PLAIT_PRIM_COS))
+    if (prim > PLAIT_LOOP_FOLD_MAX || prim == PLAIT_PRIM_ATAN ||
+        (prim >= PLAIT_PRIM_EXP && prim <= PLAIT_PRIM_COS))
         return instr->dtype == PLAIT_F32 ? 10 : 200;
     return is_libm ? 200 : prim == PLAIT_PRIM_DIV || prim == PLAIT_PRIM_SQRT ? 4 : 1;
 }

@@ -84,7 +84,8 @@ static double sigmoid(double x) {
     X(__VA_ARGS__, ERF, erf(x))                                                                    \
     X(__VA_ARGS__, TANH, tanh(x))                                                                  \
     X(__VA_ARGS__, SIN, sin(x))                                                                    \
-    X(__VA_ARGS__, COS, cos(x))
+    X(__VA_ARGS__, COS, cos(x))                                                                    \
+    X(__VA_ARGS__, ATAN, atan(x))
 
 #define LIBM(function) _Generic(x, float : function##f, double : (function))
 #define LIBM_PRIMS(X, ...)                                                                         \
@@ -93,7 +94,6 @@ static double sigmoid(double x) {
     X(__VA_ARGS__, TAN, LIBM(tan)(x))                                                              \
     X(__VA_ARGS__, ASIN, LIBM(asin)(x))                                                            \
     X(__VA_ARGS__, ACOS, LIBM(acos)(x))                                                            \
-    X(__VA_ARGS__, ATAN, LIBM(atan)(x))                                                            \
     X(__VA_ARGS__, SINH, LIBM(sinh)(x))                                                            \
     X(__VA_ARGS__, COSH, LIBM(cosh)(x))                                                            \
     X(__VA_ARGS__, ASINH, LIBM(asinh)(x))                                                          \

@@ -1,5 +1,5 @@
-/* The sine and the cosine on vectors of floats, within 4 units in the last place for arguments of
- * any size. A lane's result depends on no other lane. */
+/* The sine, the cosine and the arc tangent on vectors of floats, within 4 units in the last place
+ * for arguments of any size. A lane's result depends on no other lane. */
 #ifndef PLAIT_SDK_TRIG_H
 #define PLAIT_SDK_TRIG_H
 
@@ -64,6 +64,17 @@ VEC_INLINE vec vec_sin(vec x) {
 
 VEC_INLINE vec vec_cos(vec x) {
     return vec_select(vec_abs(x) < 0x1p-12F, vec_splat(1), vec_shifted_sine(vec_abs(x), 1));
+}
+
+/* Beyond 1 it is a right angle less that of the inverse. */
+VEC_INLINE vec vec_atan(vec x) {
+    vec size = vec_abs(x);
+    ivec is_steep = size > 1;
+    vec t = vec_select(is_steep, 1 / size, size);
+    vec tail = VEC_POLYNOMIAL(t * t, 0.00291931815F, -0.0163628366F, 0.0432042591F, -0.075516291F,
+                              0.106657587F, -0.142110005F, 0.199937671F, -0.333331525F);
+    vec angle = vec_fma(t * t * tail, t, t);
+    return vec_with_sign(vec_select(is_steep, 1.57079637F - angle, angle), x);
 }
 
 #endif

@@ -143,6 +143,7 @@ static void functions_are_within_their_bounds(void **state) {
     ACCURACY(log1p, 4);
     ACCURACY(sin, 4);
     ACCURACY(cos, 4);
+    ACCURACY(atan, 4);
 }
 
 static void sines_keep_their_digits_beside_a_zero(void **state) {

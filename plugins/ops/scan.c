@@ -10,19 +10,24 @@ static plait_status scan_shape(const plait_shape *call) {
     return keep_shape(call, PLAIT_NUMBER_SET);
 }
 
+/* Integers wrap around. */
+static inline plait_wide joined(bool is_float, bool sums, plait_wide a, plait_wide b) {
+    if (is_float)
+        return (plait_wide){.f = sums ? a.f + b.f : a.f * b.f};
+    return (plait_wide){.u = sums ? a.u + b.u : a.u * b.u};
+}
+
 static void scan_line(const plait_run *run, plait_wide *line, int64_t length) {
     int32_t prim = plait_is_op(run->node, "CumSum") ? PLAIT_PRIM_ADD : PLAIT_PRIM_MUL;
     bool exclusive = plait_attr_int(run->node, "exclusive");
     bool backwards = plait_attr_int(run->node, "reverse");
     plait_dtype dtype = run->inputs[0]->dtype;
+    bool is_float = plait_is_float(dtype);
     plait_wide total = neutral_element(prim, dtype);
     for (int64_t i = 0; i < length; i++) {
         plait_wide *element = &line[backwards ? length - 1 - i : i];
         plait_wide before = total;
-        if (i == 0)
-            total = *element;
-        else
-            plait_wide_apply(prim, dtype, &total, &total, element, 1);
+        total = i == 0 ? *element : joined(is_float, prim == PLAIT_PRIM_ADD, total, *element);
         *element = exclusive ? before : total;
     }
 }

@@ -140,6 +140,8 @@ static plait_status non_zero_shape(const plait_shape *call) {
 }
 
 static bool is_blank(const plait_tensor *x, int64_t index) {
+    if (x->dtype == PLAIT_BOOL)
+        return !((const uint8_t *)x->data)[index];
     return x->dtype == PLAIT_STRING ? !*((const char *const *)x->data)[index]
                                     : plait_load_double(x->dtype, x->data, index) == 0;
 }
@@ -151,12 +153,13 @@ static plait_status non_zero_run(const plait_run *run) {
         found += !is_blank(x, i);
     PLAIT_TRY(run->allocate_output(run, 0, 2, (int64_t[]){x->rank, found}));
     int64_t *coordinates = run->outputs[0]->data;
-    for (int64_t i = 0, column = 0; i < count; i++) {
-        if (is_blank(x, i))
-            continue;
-        for (int64_t axis = x->rank - 1, rest = i; axis >= 0; rest /= x->dims[axis--])
-            coordinates[axis * found + column] = rest % x->dims[axis];
-        column++;
+    int64_t at[PLAIT_MAX_RANK] = {0};
+    /* Each place is written down, and kept only if it counts: a branch would often be missed. */
+    for (int64_t i = 0, column = 0; column < found; column += !is_blank(x, i++)) {
+        for (int32_t axis = 0; axis < x->rank; axis++)
+            coordinates[axis * found + column] = at[axis];
+        for (int32_t axis = x->rank - 1; axis >= 0 && ++at[axis] == x->dims[axis]; axis--)
+            at[axis] = 0;
     }
     return PLAIT_OK;
 }

@@ -6,9 +6,9 @@
 
 plait_status check_indices(const plait_tensor *indices, const int64_t *sizes, int64_t n_sizes) {
     int64_t count = plait_tensor_count(indices);
-    for (int64_t first = 0; first < count; first += n_sizes)
-        for (int64_t k = 0; k < n_sizes; k++) {
-            int64_t index = index_at(indices, first + k, 0);
+    for (int64_t k = 0; k < n_sizes; k++)
+        for (int64_t position = k; position < count; position += n_sizes) {
+            int64_t index = index_at(indices, position, 0);
             if (index < -sizes[k] || index >= sizes[k])
                 return PLAIT_FAIL("index %" PRId64 " is out of range for an axis of size %" PRId64,
                                   index, sizes[k]);

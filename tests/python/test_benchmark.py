@@ -6,12 +6,15 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 
+import plait
 from bench import ablation
 from bench.__main__ import main
 from bench.contest import disagreement
 from bench.contestant import Engine
+from bench.voices import write_cut_copy
 from support import ROOT, normal
 
 
@@ -61,6 +64,19 @@ def test_a_folder_is_timed_and_a_model_that_fails_is_reported(
     assert figures["good"]["onnxruntime"]["error"] < 1e-5
     assert figures["wrong_size"] == {}
     assert "FAILED" in capsys.readouterr().out
+
+
+def test_a_cut_copy_gives_the_value_out_and_takes_it_in(folder: Path) -> None:
+    text = """<ir_version: 9, opset_import: ["": 17]>
+        g (float[3] x) => (float[3] y) { phase = Exp(x)  y = Neg(phase) }"""
+    onnx.save(onnx.parser.parse_model(text), "model.onnx")
+    x = normal(3)
+    write_cut_copy(Path(), {"x": x}, ["phase"])
+
+    feeds = dict(np.load("compared/inputs.npz"))
+    y, phase = plait.InferenceSession("compared/model.onnx").run(None, feeds | {"x": x + 1})
+    np.testing.assert_allclose(y, -np.exp(x), rtol=1e-6)
+    np.testing.assert_allclose(phase, np.exp(x + 1), rtol=1e-6)
 
 
 def test_parts_are_timed_side_by_side(folder: Path, monkeypatch: pytest.MonkeyPatch) -> None:

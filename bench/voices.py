@@ -43,7 +43,7 @@ def write_cut_copy(folder: Path, feeds: Feeds, cuts: Sequence[str]) -> None:
         node.input[:] = [renamed.get(name, name) for name in node.input]
     (folder / "compared").mkdir(exist_ok=True)
     onnx.save(model, folder / "compared" / "model.onnx")
-    np.savez(folder / "compared" / "inputs.npz", **feeds, **given)
+    np.savez(folder / "compared" / "inputs.npz", allow_pickle=False, **feeds, **given)
 
 
 def piper(folder: Path) -> Feeds:
@@ -81,8 +81,9 @@ def kokoro(folder: Path) -> Feeds:
 
 def fetch(name: str, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
+    feeds = {"piper": piper, "kokoro": kokoro}[name](folder)
     # Written last, so that it marks a finished folder.
-    np.savez(folder / "inputs.npz", **{"piper": piper, "kokoro": kokoro}[name](folder))
+    np.savez(folder / "inputs.npz", allow_pickle=False, **feeds)
 
 
 if __name__ == "__main__":

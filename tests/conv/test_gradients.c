@@ -105,6 +105,21 @@ static const char block[] =
     "  f = Add(e, b)  g = Relu(f)  h = MaxPool<kernel_shape=[3,3], strides=[2,2]>(g)"
     "  i = Conv<strides=[2,2]>(g, f32[16,16,3,3] random)  y = Add(h, i)  return y }";
 
+static void long_lines_take_a_gate_and_a_sum(void **state) {
+    const char *graph =
+        "graph (dy: f32[1,48,%d], x: f32[1,40,260], other: f32[1,40,260]) {"
+        "  dx = \"plait\".ConvInputGradient<pads=[3,3], strides=[%d]>(dy, f32[48,40,7] random, x)"
+        "  sum = Add(dx, other)  shut = LessOrEqual(x, f32[] {0})"
+        "  y = Where(shut, f32[] {0}, sum)  return y }";
+    for (int stride = 1; stride <= 2; stride++) {
+        tensors plain =
+            INPUTS(formatted("f32[1,48,%d]", 260 / stride), "f32[1,40,260]", "f32[1,40,260]");
+        expect_conv_like_reference(formatted(graph, 260 / stride, stride),
+                                   (const plait_tensor *[]){plain[0], channels_last(plain[1], 1),
+                                                            channels_last(plain[2], 2), NULL});
+    }
+}
+
 static void activations_and_sums_join_the_gradient_before_them(void **state) {
     expect_gradients_like_reference(TRAINED, block, NULL, 10 * TOLERANCE);
     const plait_report *ran = report(differentiated(TRAINED, block), NULL);
@@ -208,6 +223,7 @@ int main(void) {
         TEST(depthwise_layers),
         TEST(empty_tensors_give_zeros),
         TEST(pools_with_many_ties),
+        TEST(long_lines_take_a_gate_and_a_sum),
         TEST(activations_and_sums_join_the_gradient_before_them),
         TEST(the_pass_may_come_before_grad),
         TEST(shared_weights_and_inputs_are_added_to_in_place),

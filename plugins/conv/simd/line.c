@@ -14,9 +14,11 @@ enum { TILE = LINE_TILE, MOST_PAIRS = 3, MOST_POINTS = 2 * MOST_PAIRS + 2, NO_PA
 
 /* ---- The transforms */
 
+/* They lie on both sides of 1, which keeps rounding errors small. */
 VEC_INLINE double root(int pairs, int pair) {
-    static const double roots[][MOST_PAIRS] = {{0.625, 1.5}, {0.5, 1, 2}};
-    return roots[pairs - 2][pair];
+    if (pairs == MOST_PAIRS)
+        return 0.5 * (1 << pair);
+    return pair == 0 ? 0.625 : 1.5;
 }
 
 /* The product of a finite point's differences from the others. NO_PAIR stands for zero. */

@@ -2,7 +2,7 @@
  * is used again once its value is dead, and a result is written straight to its slot where that is
  * safe. */
 #include "sdk/base/dtype.h"
-#include "sdk/loop/program.h"
+#include "sdk/loop/block.h"
 
 typedef struct {
     int32_t at;       /* the slot or temporary that holds it */
@@ -46,8 +46,9 @@ static int32_t take_temporary(chooser *c, int32_t from, int32_t until, plait_dty
         t++;
     c->busy_until[t] = until;
     stage->n_temporaries = PLAIT_MAX(stage->n_temporaries, t + 1);
+    int32_t columns = c->program->folds && !c->program->across ? PLAIT_FOLDING_BLOCK : PLAIT_TILE;
     stage->temporary_bytes =
-        PLAIT_MAX(stage->temporary_bytes, PLAIT_TILE * (int32_t)plait_dtype_bytes(dtype));
+        PLAIT_MAX(stage->temporary_bytes, columns * (int32_t)plait_dtype_bytes(dtype));
     return stage->slots.count + t;
 }
 

@@ -11,7 +11,8 @@
 
 #include "sdk/loop/routines.h"
 
-/* A stage gets at most so many columns at a time, so that its temporaries stay in the L1 cache. */
+/* A stage gets at most so many columns at a time, so that its temporaries stay in the L1 cache.
+ * Only a fold along a long row gets more: see PLAIT_FOLDING_BLOCK. */
 enum { PLAIT_TILE = 1024 };
 
 /* Memory that stages read and write. */

@@ -103,7 +103,7 @@ static void plan_along(plait_sweep *sweep) {
     int64_t length = PLAIT_MAX(sweep->length, 1);
     if (sweep->length == 0)
         *inner = (plait_axes){.rank = 1, .strides = inner->strides};
-    inner->block = PLAIT_MAX(PLAIT_MIN(*last_dim(inner), PLAIT_TILE), 1);
+    inner->block = PLAIT_MAX(PLAIT_MIN(*last_dim(inner), PLAIT_FOLDING_BLOCK), 1);
     int64_t rows = PLAIT_MIN(PLAIT_MAX(PLAIT_FOLDING_BLOCK / length, 1), PLAIT_FOLDING_ROWS);
     sweep->outer.block = PLAIT_MIN(*last_dim(&sweep->outer), rows);
 }

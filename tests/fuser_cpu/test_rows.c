@@ -18,13 +18,13 @@ static void expect_one_step(const char *graph, tensors inputs, double tolerance)
 
 static void a_norm_and_its_residual_are_one_step_for_any_length(void **state) {
     const int sizes[][2] = {{1, 1},    {300, 7},  {300, 17}, {45, 384},
-                            {3, 1024}, {5, 1025}, {2, 30001}};
+                            {3, 4096}, {2, 4097}, {2, 30001}};
     for (int32_t i = 0; i < PLAIT_COUNT(sizes); i++)
         expect_one_step(residual_norm, norm_inputs(sizes[i][0], sizes[i][1]), 2e-6);
 }
 
 static void both_tiers_give_the_same_bits(void **state) {
-    expect_tiers_agree(residual_norm, norm_inputs(9, 2077));
+    expect_tiers_agree(residual_norm, norm_inputs(3, 8221));
     expect_tiers_agree(residual_norm, norm_inputs(99, 5));
 }
 

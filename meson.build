@@ -19,6 +19,18 @@ add_project_arguments(
 if get_option('emulate_avx512')
   add_project_arguments('-DPLAIT_EMULATE_AVX512', language: 'c')
 endif
+# A sanitized build is only for tests, and a quarter of its time would go to what cannot run here.
+skips_avx512 = (
+  get_option('b_sanitize') != 'none' and host_machine.cpu_family() == 'x86_64'
+  and not get_option('emulate_avx512') and cc.get_define('__AVX512VL__', args: '-march=native') == ''
+)
+if skips_avx512
+  add_project_arguments('-DPLAIT_WITHOUT_AVX512', language: 'c')
+endif
+if get_option('fuzz')
+  # clang does not define the macro by itself.
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-D__SANITIZE_ADDRESS__', language: 'c')
+endif
 add_project_link_arguments('-Wl,--gc-sections', language: 'c')
 
 libm = cc.find_library('m')
@@ -49,4 +61,4 @@ if not get_option('kernels_only')
     subdir('bench/gpu')
   endif
 endif
-subdir('tests')
+subdir(get_option('fuzz') ? 'tests/fuzz' : 'tests')

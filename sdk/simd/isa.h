@@ -25,7 +25,10 @@ const char *plait_isa_name(plait_isa isa);
 #define PLAIT_SIMD_NAME(name, isa) PLAIT_SIMD_JOIN(name, isa)
 #define PLAIT_SIMD(name) PLAIT_SIMD_NAME(name, PLAIT_SIMD_ISA)
 
-#ifdef __x86_64__
+#ifdef PLAIT_WITHOUT_AVX512
+#define PLAIT_SIMD_DECLARE(type, name) extern type name##_baseline, name##_avx2
+#define PLAIT_SIMD_CHOOSE(name) (plait_isa_best() ? &name##_avx2 : &name##_baseline)
+#elif defined(__x86_64__)
 #define PLAIT_SIMD_DECLARE(type, name) extern type name##_baseline, name##_avx2, name##_avx512
 #define PLAIT_SIMD_CHOOSE(name)                                                                    \
     (plait_isa_best() == PLAIT_ISA_AVX512 ? &name##_avx512                                         \

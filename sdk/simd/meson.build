@@ -8,8 +8,8 @@ if host_machine.cpu_family() == 'x86_64'
   if get_option('emulate_avx512')
     avx512 = ['-DVEC_EMULATED', '-Wno-psabi', '-O1']  # more would take minutes
   endif
-  simd_flags += {
-    'avx2': ['-DPLAIT_SIMD_ISA=avx2'] + avx2,
-    'avx512': ['-DPLAIT_SIMD_ISA=avx512'] + avx2 + avx512,
-  }
+  simd_flags += {'avx2': ['-DPLAIT_SIMD_ISA=avx2'] + avx2}
+  if not skips_avx512
+    simd_flags += {'avx512': ['-DPLAIT_SIMD_ISA=avx512'] + avx2 + avx512}
+  endif
 endif

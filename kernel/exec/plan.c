@@ -58,14 +58,9 @@ static plait_status read_weight(slot *s, bool any_alignment) {
         return PLAIT_OK;
     w->readers += !s->is_read;
     s->is_read = true;
-    any_alignment &= !weight_is_mapped(w); /* its file may be overwritten */
-    if (any_alignment && !s->data)
-        s->data = weight_unaligned(w).data;
-    if (any_alignment)
-        return PLAIT_OK;
-    const plait_tensor *aligned = weight_aligned(w);
-    s->data = aligned ? aligned->data : NULL;
-    return aligned ? PLAIT_OK : PLAIT_FAILED;
+    if (!s->data || !any_alignment)
+        s->data = weight_data_for_runs(w, any_alignment);
+    return s->data ? PLAIT_OK : PLAIT_FAILED;
 }
 
 /* Readers share a twin within a stage, where its life is known. Constants' twins last. */

@@ -236,12 +236,18 @@ static plait_status run_stage(runner *r, int32_t index) {
     return execute_stage(r, index);
 }
 
+static plait_status check_files(const runner *r) {
+    return r->outer ? PLAIT_OK : mappings_check_for_run(&r->plan->graph->family->module->files);
+}
+
 static plait_status compute(runner *r) {
+    PLAIT_TRY(check_files(r));
     bind_inputs(r);
     PLAIT_TRY(bind_parameters(r));
     outputs_begin(r);
     for (int32_t g = 0; g < r->plan->stages.count; g++)
         PLAIT_TRY(run_stage(r, g));
+    PLAIT_TRY(check_files(r));
     return outputs_copy(r);
 }
 

@@ -62,9 +62,9 @@ void mappings_close(mappings *files) {
     plait_arena_free(&files->arena);
 }
 
-const mapping *mappings_find(const mappings *files, const void *address) {
+mapping *mappings_find(const mappings *files, const void *address) {
     for (int32_t i = 0; i < files->all.count; i++) {
-        const mapping *map = &files->all.at[i];
+        mapping *map = &files->all.at[i];
         if (map->path && (uintptr_t)address - (uintptr_t)map->start < (size_t)map->facts.st_size)
             return map;
     }
@@ -83,6 +83,13 @@ plait_status mapping_check(const mapping *map) {
     return PLAIT_FAIL("%s was overwritten after the model was loaded, and its weights are needed; "
                       "load it again",
                       map->path);
+}
+
+plait_status mappings_check_for_run(const mappings *files) {
+    for (int32_t i = 0; i < files->all.count; i++)
+        if (files->all.at[i].is_read_by_runs)
+            PLAIT_TRY(mapping_check(&files->all.at[i]));
+    return PLAIT_OK;
 }
 
 void mapping_drop_pages(const mapping *map, const void *start, size_t bytes) {

@@ -6,6 +6,8 @@
 
 /* Smaller weights are always copied, and are not worth giving back. */
 enum { TRIM_BYTES = 16 << 10 };
+/* From this size on a weight is too dear to copy only in case its file is overwritten. */
+enum { STAYS_MAPPED_BYTES = 64 << 20 };
 
 struct pack {
     struct pack *next;
@@ -16,7 +18,7 @@ struct pack {
     char format[];
 };
 
-static const mapping *file_of(const weight *w) {
+static mapping *file_of(const weight *w) {
     return w->borrowed ? mappings_find(&w->module->files, w->borrowed) : NULL;
 }
 
@@ -24,8 +26,8 @@ static void drop_pages(const weight *w) {
     mapping_drop_pages(file_of(w), w->borrowed, plait_tensor_bytes(&w->tensor));
 }
 
-bool weight_is_mapped(const weight *w) {
-    return file_of(w);
+static bool may_stay(const weight *w) {
+    return !file_of(w) || plait_tensor_bytes(&w->tensor) >= STAYS_MAPPED_BYTES;
 }
 
 plait_status weight_check_file(const weight *w) {
@@ -61,7 +63,7 @@ weight *weight_create(module *m, const plait_tensor *tensor, int32_t data_mode) 
     w->tensor = plait_tensor_make(tensor->dtype, tensor->rank, tensor->dims, adopted);
     if (data_mode == PLAIT_DATA_BORROW && plait_tensor_bytes(&w->tensor) >= TRIM_BYTES) {
         w->borrowed = tensor->data;
-        if ((uintptr_t)tensor->data % plait_dtype_bytes(tensor->dtype) == 0 && !file_of(w))
+        if ((uintptr_t)tensor->data % plait_dtype_bytes(tensor->dtype) == 0 && may_stay(w))
             w->tensor.data = tensor->data;
     } else if (!adopted && take_copy(w, tensor->data) != PLAIT_OK) {
         weight_release(w);
@@ -105,10 +107,20 @@ static plait_status check_kept(const weight *w) {
 const plait_tensor *weight_aligned(weight *w) {
     pthread_mutex_lock(&w->module->store_lock);
     plait_status status = check_kept(w);
-    if (status == PLAIT_OK && !w->tensor.data)
-        status = take_copy(w, (void *)w->borrowed);
+    if (status == PLAIT_OK && !w->owned)
+        status = w->tensor.data ? weight_check_file(w) : take_copy(w, (void *)w->borrowed);
     pthread_mutex_unlock(&w->module->store_lock);
     return status == PLAIT_OK ? &w->tensor : NULL;
+}
+
+const void *weight_data_for_runs(weight *w, bool any_alignment) {
+    const plait_tensor *aligned = NULL;
+    if (!(any_alignment && w->borrowed && may_stay(w)) && !(aligned = weight_aligned(w)))
+        return NULL;
+    const void *data = aligned ? aligned->data : w->borrowed;
+    if (data == w->borrowed && file_of(w))
+        file_of(w)->is_read_by_runs = true;
+    return data;
 }
 
 static struct pack *find_or_add_pack(weight *w, const char *format, size_t bytes) {
@@ -143,8 +155,8 @@ static plait_status refresh(weight *w, struct pack *pack, plait_pack_fn fill, vo
         return PLAIT_OK;
     PLAIT_TRY(check_kept(w));
     PLAIT_TRY(weight_refresh_on(w, PLAIT_CPU));
-    PLAIT_TRY(w->tensor.data ? fill(arg, &w->tensor, pack->data)
-                             : pack_borrowed(w, fill, arg, pack->data));
+    PLAIT_TRY(w->owned ? fill(arg, &w->tensor, pack->data)
+                       : pack_borrowed(w, fill, arg, pack->data));
     pack->version = w->version;
     w->module->weights_packed++;
     return PLAIT_OK;

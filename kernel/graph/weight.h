@@ -14,7 +14,7 @@ typedef struct weight {
     bool is_source; /* it came with the model, so a later compilation will want it again */
     int64_t version;
 
-    plait_tensor tensor;  /* its data is owned, or borrowed but aligned and not mapped, or NULL */
+    plait_tensor tensor;  /* its data is owned, or aligned and borrowed, or else NULL */
     const void *borrowed; /* where it lies in the model's file */
     void *owned;
     struct pack *_Atomic packs;
@@ -30,12 +30,13 @@ weight *weight_create(module *m, const plait_tensor *tensor, int32_t data_mode);
 weight *weight_retain(weight *w);
 void weight_release(weight *w);
 
-bool weight_is_mapped(const weight *w);
 /* Fails if it lies in a mapped file that has since been written to. */
 plait_status weight_check_file(const weight *w);
 /* The tensor wherever it lies, perhaps unaligned, perhaps mapped. */
 plait_tensor weight_unaligned(const weight *w);
 const plait_tensor *weight_aligned(weight *w);
+/* Data that lasts for as long as the weight has readers. */
+const void *weight_data_for_runs(weight *w, bool any_alignment);
 const void *weight_pack(weight *w, const char *format, size_t bytes, plait_pack_fn fill, void *arg);
 
 /* Frees what only compilation needed, once a plan has counted its readers. */

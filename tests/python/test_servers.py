@@ -63,8 +63,8 @@ def with_mounts(script: str) -> list[str]:
 
 def save_embedder(rows: int, *, external: bool) -> None:
     content = model(
-        "(int64[N] i) => (float[N,256] y) { e = Gather(table, i)  m = MatMul(e, w)  y = Add(m, b) }",
-        table=normal(rows, 256),
+        "(int64[N] i) => (float[N,256] y) { e = Gather(t, i)  m = MatMul(e, w)  y = Add(m, b) }",
+        t=normal(rows, 256),
         w=normal(256, 256),
         b=normal(256),
     )
@@ -94,6 +94,24 @@ def test_a_large_file_that_is_overwritten_before_it_is_compiled_is_named() -> No
     Path("m.onnx").write_bytes(b"")
     with pytest.raises(plait.Error, match=r"m\.onnx was overwritten"):
         session.run(None, {"i": [0]})
+
+
+def test_a_very_large_table_is_never_copied_and_so_depends_on_its_file() -> None:
+    table = onnx.TensorProto(name="table", data_type=1, dims=[5 << 20, 256], data_location=1)
+    table.external_data.add(key="location", value="weights")
+    content = onnx.load_from_string(
+        model("(int64[N] i) => (float[N,256] y) { y = Gather(table, i) }")
+    )
+    content.graph.initializer.append(table)
+    Path("m.onnx").write_bytes(content.SerializeToString())
+    with Path("weights").open("wb") as file:
+        file.seek((5 << 30) - 4)
+        file.write(np.float32(7).tobytes())
+    session = plait.InferenceSession("m.onnx", settings={"pipeline.memory_megabytes": 16})
+    assert session.run(None, {"i": [-1]})[0][0, -2:].tolist() == [0, 7]
+    Path("weights").write_bytes(b"")
+    with pytest.raises(plait.Error, match="weights was overwritten"):
+        session.run(None, {"i": [-1]})
 
 
 def test_a_file_that_is_replaced_or_deleted_is_not_missed() -> None:
@@ -187,7 +205,7 @@ def test_another_library_may_use_openmp(order: str, shared: bool) -> None:
         gomp = ctypes.CDLL("./gomp.so", ctypes.RTLD_GLOBAL)
         gomp.omp_set_num_threads(3)
         seen = set()
-        work = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: seen.add(gomp.omp_get_thread_num()))
+        work = ctypes.CFUNCTYPE(None)(lambda: seen.add(gomp.omp_get_thread_num()))
         check()
         gomp.GOMP_parallel(work, None, 0, 0)
         assert seen == {{0, 1, 2}}

@@ -14,13 +14,24 @@ enum { X, GRID, DY };
 #define PADDINGS "zeros border reflection"
 enum { ZEROS, BORDER, REFLECTION };
 
-/* The modes used to be called bilinear and bicubic. */
-UPGRADE(grid_upgrade, 20) {
-    plait_attr mode = draft_take(d, "mode", PLAIT_ATTR_STRING);
-    if (!mode.size || strncmp(mode.data, "bi", 2) != 0)
-        return PLAIT_DECLINED;
-    draft_set_attr(d, (plait_attr)PLAIT_STRING("mode", (const char *)mode.data + 2));
-    return draft_finish(d, results);
+/* The modes were once "bilinear" and "bicubic". Integers and bools are sampled as doubles. */
+static plait_status grid_upgrade(plait_graph *graph, const plait_node_spec *old, int32_t opset,
+                                 plait_value **results) {
+    draft d;
+    PLAIT_TRY(draft_start(&d, graph, old));
+    plait_attr mode = draft_take(&d, "mode", PLAIT_ATTR_STRING);
+    if (mode.size && opset < 20 && strncmp(mode.data, "bi", 2) == 0)
+        mode.data = (const char *)mode.data + 2;
+    if (mode.size)
+        draft_set_attr(&d, mode);
+    plait_dtype dtype = dtype_of(d.inputs[X]);
+    bool is_whole = plait_is_integer(dtype) || dtype == PLAIT_BOOL;
+    if (is_whole)
+        d.inputs[X] = cast_to(d.builder, d.inputs[X], PLAIT_F64);
+    PLAIT_TRY(draft_finish(&d, results));
+    if (is_whole)
+        results[0] = cast_to(d.builder, results[0], dtype);
+    return host->graph_status(graph);
 }
 
 static plait_status grid_shape(const plait_shape *call) {

@@ -34,7 +34,13 @@ class PlaitRep(BackendRep):
                     f"{len(values)} inputs were given, and the model has {len(self._inputs)}"
                 )
             inputs = dict(zip(self._inputs, values, strict=False))
-        return self._outputs(*self.session.run(None, inputs))
+        outputs = self.session.run(None, inputs)
+        if any(item.ndim == 0 for value in outputs if isinstance(value, list) for item in value):
+            raise Error(
+                "an output sequence holds a scalar, on which ONNX's backend runner fails; "
+                "plait.InferenceSession returns it"
+            )
+        return self._outputs(*outputs)
 
 
 class PlaitBackend(Backend):
@@ -91,11 +97,14 @@ class PlaitBackend(Backend):
 
 
 def _declared(name: str, value: Any) -> onnx.ValueInfoProto:
-    """A list is a sequence. Anything else is a tensor, of the dtype and shape that it comes in."""
-    if not isinstance(value, list):
-        return onnx.ValueInfoProto(name=name)
-    dtype = onnx.helper.np_dtype_to_tensor_dtype(np.asarray(value[0] if value else ()).dtype)
-    return onnx.helper.make_tensor_sequence_value_info(name, dtype, None)
+    """A list is a sequence, and anything else a tensor."""
+    is_list = isinstance(value, list)
+    array = np.asarray((value[0] if value else ()) if is_list else value)
+    is_text = array.dtype.kind in "OSUT"
+    dtype = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(object) if is_text else array.dtype)
+    if is_list:
+        return onnx.helper.make_tensor_sequence_value_info(name, dtype, None)
+    return onnx.helper.make_tensor_value_info(name, dtype, array.shape)
 
 
 is_compatible = PlaitBackend.is_compatible

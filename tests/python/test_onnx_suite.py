@@ -1,97 +1,68 @@
-"""ONNX's own node tests. None may get a wrong answer, and only what Plait lacks may be refused."""
+"""ONNX's own backend tests, with ONNX's own runner and tolerances. Each must pass under both
+pipelines, but for those listed here, each of which must be refused for the reason given."""
 
 import re
+import unittest
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import onnx
 import pytest
-from onnx.backend.test.case.node import collect_testcases
-from onnx.backend.test.case.test_case import TestCase as Case
+from onnx.backend.test import BackendTest
 
 import plait
-from support import ROOT
+import plait.backend
 
-LACKING_FEATURES = re.compile(r'reduction "mean"')
-# Cases whose expected values Plait does not aim at.
-DISPUTED = re.compile(
-    # The graph takes the logarithm of a rounded sum, so ONNX's own evaluator misses them too.
-    r"logsoftmax_small_log_probability_.*_expanded"
-    # They come from a softmax that rounds each step to float16, and are off by two such roundings.
-    r"|attention_4d_causal_fp16_expanded"
-    # They count what ceil_mode adds as padding, which PyTorch and ONNX Runtime do not.
-    r"|averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
-    # They want NumPy's random numbers.
-    r"|training_dropout(_default)?(_mask)?$"
-)
-DTYPES = {1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13, 16}
+# From a pattern of names to a part of the message.
+REFUSED = {
+    "ai_onnx_ml_": "unsupported operator: ai.onnx.ml.",
+    "dilations_large_count_include_pad_is_1_ceil_mode_is_True": "no agreed meaning",
+    "loop16_seq_none": "holds a scalar",
+}
+# These expect the numbers of NumPy's generator, which the standard does not ask for.
+RANDOM = re.compile(r"bernoulli|training_dropout(?!_zero)")
 
 
-def documented_operators() -> set[str]:
-    page = (ROOT / "docs" / "operator-table.md").read_text()
-    return set(re.findall(r"^\| `(\w+)`", page, re.MULTILINE))
+class LoudBackend(plait.backend.PlaitBackend):
+    """Has the runner meet a refusal, where it would skip the case."""
 
-
-def is_within(graph: onnx.GraphProto, operators: set[str]) -> bool:
-    """Whether the graph keeps to these operators, and to tensors of Plait's dtypes."""
-    dtypes = [value.type.tensor_type.elem_type for value in (*graph.input, *graph.output)]
-    return DTYPES.issuperset(dtypes) and all(
-        node.op_type in operators
-        and all(is_within(a.g, operators) for a in node.attribute if a.HasField("g"))
-        for node in graph.node
-    )
+    @classmethod
+    def is_compatible(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> bool:
+        return True
 
 
 @pytest.fixture(scope="module")
-def cases() -> list[Case]:
+def cases() -> dict[str, unittest.TestCase]:
     with warnings.catch_warnings(action="ignore"):
-        everything = collect_testcases(None)
-    operators = documented_operators()
-    return [
-        case
-        for case in everything
-        if case.model and is_within(case.model.graph, operators) and not DISPUTED.search(case.name)
-    ]
+        groups: Any = BackendTest(LoudBackend, __name__).test_cases
+    return {
+        name: group(name)
+        for kind, group in groups.items()
+        if "RealModel" not in kind  # these are downloaded
+        for name in dir(group)
+        if name.endswith("_cpu") and not RANDOM.search(name)
+    }
 
 
-def as_array(value: Any) -> Any:
-    is_proto = isinstance(value, onnx.TensorProto)
-    return onnx.numpy_helper.to_array(value) if is_proto else np.asarray(value)
-
-
-def check(case: Case, pipeline: str) -> None:
-    assert case.model
-    assert case.data_sets
-    session = plait.InferenceSession(case.model.SerializeToString(), pipeline=pipeline)
-    names = [value.name for value in case.model.graph.input]
-    for inputs, outputs in case.data_sets:
-        results = session.run(None, dict(zip(names, map(as_array, inputs), strict=True)))
-        for got, want in zip(results, map(as_array, outputs), strict=True):
-            assert (got.dtype, got.shape) == (want.dtype, want.shape)
-            if want.dtype.kind in "iub":
-                np.testing.assert_array_equal(got, want)
-            else:
-                # ONNX's own runner gives bfloat16 two units in the last place.
-                rtol = 2**-6 if want.dtype.name == "bfloat16" else case.rtol
-                np.testing.assert_allclose(got.astype(float), want.astype(float), rtol, case.atol)
-
-
-def check_all(cases: list[Case], pipeline: str) -> None:
-    faults = []
-    for case in cases:
+def faults(cases: dict[str, unittest.TestCase]) -> Iterator[str]:
+    for name, case in cases.items():
+        reason = next((why for names, why in REFUSED.items() if re.search(names, name)), None)
         try:
-            check(case, pipeline)
-        except (AssertionError, plait.Error) as error:
-            if not LACKING_FEATURES.search(str(error)):
-                faults.append(f"{case.name}: {' '.join(str(error).split())[:300]}")
-    assert not faults, "\n".join(faults)
+            getattr(case, name)()
+        except Exception as error:
+            if not (reason and isinstance(error, plait.Error) and reason in str(error)):
+                yield f"{name}: {type(error).__name__}: {' '.join(str(error).split())[:300]}"
+        else:
+            if reason:
+                yield f"{name} passes, and must be taken off the list"
 
 
-def test_plain_kernels(cases: list[Case]) -> None:
-    assert len(cases) > 1000
-    check_all(cases, "reference")
-
-
-def test_tuned_kernels(cases: list[Case]) -> None:
-    check_all(cases, "pipeline")
+@pytest.mark.parametrize("pipeline", ["reference", "pipeline"])
+def test_each_case_passes_or_is_refused_as_listed(
+    pipeline: str, cases: dict[str, unittest.TestCase], monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setenv("PLAIT_PIPELINE", pipeline)
+    assert len(cases) > 1500
+    if found := list(faults(cases)):
+        pytest.fail("\n".join(found), pytrace=False)

@@ -1,6 +1,7 @@
 /* Half floats on the CPU, whose tuned kernels are for float32. A node computes in float32 and
  * rounds its result anyway, so these rules only write that down: the node becomes one in float32
- * between Casts, which fold into weights and fuse into tails. No rounding is dropped. */
+ * between Casts, which fold into weights and fuse into tails. No rounding that changes a number is
+ * dropped. */
 #include "plugins/simplify/rules.h"
 #include "sdk/op/compose.h"
 
@@ -27,13 +28,13 @@ static bool gains_from_float(const plait_node *node) {
     const plait_op *op = host->node_op(node);
     if (!plait_is_half(plait_output_type(node, 0)->dtype) || !knows_inputs(node))
         return false;
-    for (int32_t i = 0; i < host->node_input_count(node); i++)
-        if (plait_input_type(node, i) && plait_input_type(node, i)->storage == PLAIT_CSR)
-            return false;
+    /* The gemm pass widens these itself, and leaves their weights as half floats. */
+    if (plait_is_op(node, "MatMul") || plait_is_op(node, "Gemm"))
+        return false;
     return op->expr ? follows_widened(node) : op->flops || op->reduction;
 }
 
-/* Products, convolutions, pools and reductions, and the pointwise nodes after them. */
+/* Convolutions, pools, reductions and recurrent layers, and the pointwise nodes after them. */
 plait_status half_in_float(simplifier *s, plait_node *node) {
     int32_t n_inputs = host->node_input_count(node), n_outputs = host->node_output_count(node);
     if (n_outputs == 0 || !gains_from_float(node) || !may_rewrite(s, node))
@@ -56,35 +57,30 @@ plait_status half_in_float(simplifier *s, plait_node *node) {
     return finish(s, node, values);
 }
 
-/* A Cast to float32 goes before the views that lead from a narrowing one, and joins that in a tail.
+static bool holds_only(const plait_value *value, plait_dtype half) {
+    const plait_node *cast = plait_made_by(value, "Cast");
+    if (cast)
+        return plait_input_type(cast, 0)->dtype == half;
+    double number;
+    uint16_t bits;
+    if (!plait_constant_scalar(value, &number))
+        return false;
+    plait_store_double(half, &bits, 0, number);
+    return plait_load_double(half, &bits, 0) == number;
+}
+
+/* A Relu or a Clip of half floats gives one of them, which a round trip through that dtype keeps.
  */
-plait_status widen_before_view(simplifier *s, plait_node *node) {
-    enum { MOST_VIEWS = 4 };
-    const plait_node *views[MOST_VIEWS];
-    int32_t n_views = 0;
-    plait_value *x = host->node_input(node, 0);
-    if (plait_output_type(node, 0)->dtype != PLAIT_F32 || !plait_is_half(dtype_of(x)))
+plait_status idle_rounding(simplifier *s, plait_node *node) {
+    plait_value *half = host->node_input(node, 0);
+    if (plait_output_type(node, 0)->dtype != PLAIT_F32 || !is_narrowed(half))
         return PLAIT_DECLINED;
-    for (; !is_narrowed(x); x = host->node_input(views[n_views++], 0)) {
-        const plait_node *view = host->value_producer(x, NULL);
-        if (n_views == MOST_VIEWS || !view || !host->node_op(view)->view ||
-            host->node_op(view)->domain || host->node_output_count(view) != 1 ||
-            host->node_phase(view) != host->node_phase(node))
+    plait_value *wide = host->node_input(host->value_producer(half, NULL), 0);
+    const plait_node *clamp = host->value_producer(wide, NULL);
+    if (!plait_is_op(clamp, "Relu") && !plait_is_op(clamp, "Clip"))
+        return PLAIT_DECLINED;
+    for (int32_t i = 0; i < host->node_input_count(clamp); i++)
+        if (host->node_input(clamp, i) && !holds_only(host->node_input(clamp, i), dtype_of(half)))
             return PLAIT_DECLINED;
-        views[n_views] = view;
-    }
-    if (n_views == 0 || !may_rewrite(s, node))
-        return PLAIT_DECLINED;
-    plait_builder b = plait_builder_at(node);
-    for (x = widened(b, x); n_views-- > 0;) {
-        const plait_node *view = views[n_views];
-        int32_t count = host->node_input_count(view);
-        plait_value **inputs = PLAIT_NEW(s->arena, plait_value *, count);
-        if (!inputs)
-            return PLAIT_FAILED;
-        for (int32_t i = 0; i < count; i++)
-            inputs[i] = i == 0 ? x : host->node_input(view, i);
-        x = plait_build(b, host->node_op(view)->name, host->node_attrs(view), inputs, count);
-    }
-    return finish(s, node, &x);
+    return bypass(s, node, wide);
 }

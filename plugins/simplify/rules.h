@@ -48,7 +48,7 @@
     X(implied_expand, "Add Sub Mul Div Pow Min Max And Or Xor Where Equal Less Greater "           \
                       "LessOrEqual GreaterOrEqual")                                                \
     X(half_in_float, "*")                                                                          \
-    X(widen_before_view, "Cast")                                                                   \
+    X(idle_rounding, "Cast")                                                                       \
     X(pad_into_conv, "Conv")                                                                       \
     X(scale_into_weights, "Mul")                                                                   \
     X(shift_into_bias, "Add Sub")                                                                  \

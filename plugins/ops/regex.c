@@ -59,6 +59,10 @@ static size_t token_length(const char *at, bool in_class) {
     return length + (at[length] == ']');
 }
 
+static bool is_set(const char *at) {
+    return starts_with(at, "[:") || (at[0] == '\\' && at[1] && strchr("dDsSwW", at[1]));
+}
+
 static plait_status translate(const char *at, char *to) {
     for (bool in_class = false; *at;) {
         if (!in_class && is_beyond_re2(at))
@@ -73,6 +77,8 @@ static plait_status translate(const char *at, char *to) {
         } else {
             to = mempcpy(to, at, length);
         }
+        if (in_class && is_set(at) && at[length] == '-')
+            *to++ = '\\'; /* no range can start here, so RE2 takes the hyphen as itself */
         in_class = in_class ? *at != ']' : *at == '[';
         at += length;
     }

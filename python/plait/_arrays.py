@@ -41,7 +41,8 @@ class Kind(enum.IntEnum):
 def _numpy_dtype(name: str) -> np.dtype[Any]:
     if name in _ML_DTYPES:
         try:
-            return np.dtype(getattr(importlib.import_module("ml_dtypes"), name))
+            scalar: type[np.generic] = getattr(importlib.import_module("ml_dtypes"), name)
+            return np.dtype(scalar)
         except (ImportError, AttributeError):
             raise Error(f"an array of {name} needs the ml_dtypes package, 0.5 or later") from None
     return np.dtype(object if name == "string" else name)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 import onnx
 import pytest
@@ -73,8 +72,8 @@ def test_integers_wrap_and_floats_are_cut_short(name: str) -> None:
     assert_same_bits(cast(whole, name), whole.astype(dtype))
     codes = every_code(name)
     assert_same_bits(cast(codes, "uint64"), codes.astype(np.int64).astype(np.uint64))
-    limits = ml_dtypes.iinfo(dtype)
-    fits = (x > limits.min - 1) & (x < limits.max + 1)
+    numbers = codes.astype(int)
+    fits = (x > numbers.min() - 1) & (x < numbers.max() + 1)
     assert_same_bits(cast(x, name), np.where(fits, x, 0).astype(np.int8).astype(dtype))
 
 

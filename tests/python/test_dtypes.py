@@ -1,4 +1,4 @@
-"""Each operator takes every dtype that its schema allows, and half floats run on the tuned kernels."""
+"""Each operator takes the dtypes of its schema, and half floats run on the tuned kernels."""
 
 import warnings
 from collections.abc import Iterator

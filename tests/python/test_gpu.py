@@ -97,3 +97,24 @@ def test_the_pack_runs_by_itself_and_fails_without_a_gpu() -> None:
     environment["CUDA_VISIBLE_DEVICES"] = ""
     done = subprocess.run(words, env=environment, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr.count("finds no GPU")) == (1, 2)
+
+
+def test_strings_and_narrow_dtypes_stay_on_the_cpu() -> None:
+    text = """(string[2,64] x) => (string[4,64] y, bool[2,64] same) {
+        n = Cast<to=1>(x)
+        p = MatMul(n, w)
+        small = Cast<to=17>(p)
+        t = Transpose(small)
+        g = Gather<axis=1>(t, order)
+        back = Transpose(g)
+        s = Cast<to=8>(back)
+        big = Greater(p, n)
+        picked = Where(big, s, x)
+        y = Concat<axis=0>(picked, x)
+        same = Equal(picked, x)
+    }"""
+    Path("m.onnx").write_bytes(model(text, w=np.round(normal(64, 64)), order=[1, 0]))
+    for name in ("gpu", "reference"):
+        words = ("run", "m.onnx", "--pipeline", name, "--output", f"{name}.npz")
+        command(*words, env=os.environ | ENVIRONMENT)
+    np.testing.assert_equal(dict(np.load("gpu.npz")), dict(np.load("reference.npz")))

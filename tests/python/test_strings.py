@@ -74,14 +74,14 @@ ARGUMENTS: dict[str, Any] = {
 def test_elements_move_as_floats_do(name: str, is_constant: bool, options: Any) -> None:
     def converted(numbers: Array) -> Array:
         if name == "string":
-            return texts(*("é" * n for n in range(9)))[numbers.astype(int)]
+            return np.take(texts(*("é" * n for n in range(9))), numbers.astype(int))
         return numbers.astype(dtype_named(name))
 
     x = np.arange(1, 9, dtype=np.float32).reshape(2, 4)
     wanted = oracle(model(MOVES.replace("T[", "float["), **ARGUMENTS), {"x": x})
     text, feeds = MOVES.replace("T[", f"{name}["), {"x": converted(x)}
     if is_constant:
-        content, feeds = model(text.replace(f"{name}[2,4] x", ""), **ARGUMENTS, **feeds), {}
+        content, feeds = model(text.replace(f"{name}[2,4] x", ""), **ARGUMENTS | feeds), {}
     else:
         content = model(text, **ARGUMENTS)
     session = plait.InferenceSession(content, **options)
@@ -149,7 +149,7 @@ def test_cases_change_beyond_ascii() -> None:
     [
         *("", "a|ab", "a*?b?", "(?i)É+", ".", "(?s).", "a$", r"(?m)a$\n^", r"\w+", r"\pL{1,2}"),
         *(r"\s", r"\S", r"[\s]", r"[^\S]", r"\v", "a{,1}", "[](?=+]+", "[[:alpha:](*]+"),
-        *(r"\Q(?=\s\E", r"(?P<n>a)\x{62}", r"\141\b", r"\(?a\++", r"[\]]"),
+        *(r"\Q(?=\s\E", r"(?P<n>a)\x{62}", r"\141\b", r"\(?a\++", r"[\]]", r"[\w-.]+", r"[\s-b]"),
     ],
 )
 def test_patterns_mean_what_they_do_in_re2(pattern: str) -> None:
@@ -176,7 +176,7 @@ def test_ngrams_are_counted_as_in_onnx_runtime(seed: int) -> None:
     r = random.Random(seed)
     grams = [r.sample(list(np.ndindex((4,) * n)), 3 * n) for n in (1, 2, 3)]
     pool = np.concatenate([np.ravel(section) for section in grams])
-    x = np.reshape(r.choices(range(4), k=60), r.choice([-1, (3, -1)]))
+    x = np.reshape(r.choices(range(4), k=60), [3, -1] if r.randint(0, 1) else [-1])
     if seed % 2:
         pool, x = (texts("b", "", "ab", "é")[numbers] for numbers in (pool, x))
     assert_like_oracle(

@@ -118,7 +118,7 @@ int32_t opset_of(const plait_node *node) {
     for (int32_t i = 0; i < host->node_input_count(node); i++)
         opset = PLAIT_MAX(opset, opset_of_dtype(plait_input_type(node, i)));
     for (int32_t i = 0; i < PLAIT_COUNT(additions); i++)
-        if (plait_is_op(node, additions[i].op) &&
+        if (strcmp(standard_op_name(node), additions[i].op) == 0 &&
             (!additions[i].attr || sets(node, additions[i].attr)))
             opset = PLAIT_MAX(opset, additions[i].since);
     for (int32_t i = 0; i < PLAIT_COUNT(widenings); i++)
@@ -138,7 +138,14 @@ int32_t ir_version_of(int32_t opset) {
 }
 
 const char *standard_op_name(const plait_node *node) {
-    return plait_is_op(node, "Scatter") ? "ScatterElements" : host->node_op(node)->name;
+    static const char *const synonyms[][2] = {{"Scatter", "ScatterElements"},
+                                              {"plait.Convert", "Cast"},
+                                              {"plait.CountNgrams", "TfIdfVectorizer"},
+                                              {"plait.StringEqual", "Equal"}};
+    for (int32_t i = 0; i < PLAIT_COUNT(synonyms); i++)
+        if (plait_is_op(node, synonyms[i][0]))
+            return synonyms[i][1];
+    return host->node_op(node)->domain ? NULL : host->node_op(node)->name;
 }
 
 /* Opset 10's Resize rounded down when it enlarged, and up when it shrank. */

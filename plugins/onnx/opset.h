@@ -25,7 +25,8 @@ enum { MOST_FORMULA_NODES = 10 };
  * first node takes the attributes, the last gives the result, and one with no `op` follows. */
 const formula_node *formula_for(const plait_node *node);
 
-/* These give ONNX's word where Plait has kept an older one. The second is NULL on failure. */
+/* These give ONNX's word where Plait has another. The first is NULL for an operator that ONNX
+ * lacks, and the second on failure. */
 const char *standard_op_name(const plait_node *node);
 const char *standard_attr_string(const plait_node *node, const plait_attr *attr);
 

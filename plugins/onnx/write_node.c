@@ -60,8 +60,10 @@ static plait_status put_attrs(scope *s, message *out, const plait_node *node) {
             put_item_type(s, out, node);
         return PLAIT_OK;
     }
+    const plait_attr *own =
+        plait_is_op(node, "plait.CountNgrams") ? plait_attr_of(node, "order") : NULL;
     PLAIT_EACH_ROW (plait_attr, attr, host->node_attrs(node))
-        if (!attr_is_default(node, attr))
+        if (attr != own && !attr_is_default(node, attr))
             PLAIT_TRY(put_attr(s, out, node, attr));
     if (plait_is_op(node, "Split") && !host->node_input(node, 1) &&
         !plait_attr_of(node, "num_outputs"))
@@ -112,7 +114,7 @@ static plait_status put_formula(scope *s, const plait_node *node, const formula_
 
 plait_status put_operator(scope *s, const plait_node *node, const char *const *outputs) {
     const plait_op *op = host->node_op(node);
-    if (op->domain)
+    if (!standard_op_name(node))
         return PLAIT_FAIL("%s.%s is not a standard operator", op->domain, op->name);
     s->all->opset = PLAIT_MAX(s->all->opset, opset_of(node));
     const formula_node *formula = formula_for(node);

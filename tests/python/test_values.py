@@ -13,7 +13,18 @@ from onnx import TensorProto, helper, numpy_helper
 
 import plait
 import plait.backend
-from support import BUILD, NARROW, Array, assert_same_bits, command, every_code, model, refusal
+from support import (
+    BUILD,
+    NARROW,
+    Array,
+    assert_same_bits,
+    command,
+    command_json,
+    every_code,
+    model,
+    oracle,
+    refusal,
+)
 
 WORDS = np.array([["", "naïve", "日本"], ["a b", "\n", "x" * 300]], object)
 
@@ -130,6 +141,29 @@ def test_the_command_writes_a_sequence_but_cannot_feed_one(folder: Path) -> None
     Path("out.onnx").write_bytes(model(text))
     command("run", "out.onnx", "--output", "out.npz")
     assert list(np.load("out.npz")) == ["y.0", "y.1"]
+
+
+def test_strings_and_lists_are_compared_between_processes(folder: Path) -> None:
+    text = """(string[3] x) => (string[3] y, seq(string[3]) both) {
+        y = StringConcat(x, x)
+        both = SequenceConstruct(x, y)
+    }"""
+    Path("m.onnx").write_bytes(model(text))
+    verdict = command_json("ab", "m.onnx", "pipeline", "reference", "--seconds", "0.05")
+    assert verdict["max_abs_diff"] == 0
+
+
+def test_a_simplified_model_of_strings_is_written_in_standard_operators(folder: Path) -> None:
+    text = """(string[3] x) => (float[3] n, bool[3] same, float[2] counts) {
+        n = Cast<to=1>(x)
+        same = Equal(x, one)
+        counts = TfIdfVectorizer<mode="TF", min_gram_length=1, max_gram_length=1, max_skip_count=0,
+            pool_strings=["2", "1"], ngram_counts=[0], ngram_indexes=[0, 1]>(x)
+    }"""
+    content, feeds = model(text, one=np.array("1", object)), {"x": np.array([*"121"], object)}
+    Path("m.onnx").write_bytes(content)
+    command("opt", "m.onnx", "--output", "out.onnx")
+    np.testing.assert_equal(oracle(Path("out.onnx").read_bytes(), feeds), oracle(content, feeds))
 
 
 def test_the_backend_takes_inputs_in_three_ways() -> None:

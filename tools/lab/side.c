@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "sdk/base/deep.h"
 #include "sdk/base/graph.h"
 #include "sdk/cache/disk.h"
 #include "tools/lab/facts.h"
@@ -111,7 +112,10 @@ static plait_status send_facts(server *s) {
     for (const plait_named_tensor *out = outputs->at; out < outputs->at + outputs->count; out++) {
         PLAIT_TRY(reply(s, out->name, strlen(out->name) + 1));
         PLAIT_TRY(reply(s, &out->tensor, sizeof out->tensor));
-        PLAIT_TRY(reply(s, out->tensor.data, plait_tensor_bytes(&out->tensor)));
+        bool is_deep = plait_is_pointer(out->tensor.dtype);
+        PLAIT_TRY(
+            reply(s, out->tensor.data,
+                  is_deep ? plait_deep_bytes(&out->tensor) : plait_tensor_bytes(&out->tensor)));
     }
     plait_report *report = plait_model_report(s->model, s->inputs);
     if (!report)
@@ -169,13 +173,32 @@ static plait_status receive_facts(plait_side *side, double patience) {
     return side->facts ? PLAIT_OK : PLAIT_FAIL("out of memory");
 }
 
+/* An output is one block with all that it points to. This mends the pointers of one that has moved.
+ */
+static void relocate(plait_tensor *tensor, const void *from, char *to) {
+#define MOVED(pointer) ((void *)(to + ((uintptr_t)(pointer) - (uintptr_t)from)))
+    void **elements = tensor->data = MOVED(tensor->data);
+    for (int64_t i = 0; plait_is_pointer(tensor->dtype) && i < plait_tensor_count(tensor); i++)
+        elements[i] = MOVED(elements[i]);
+    if (tensor->dtype != PLAIT_LIST)
+        return;
+    plait_list *list = elements[0];
+    plait_tensor **items = MOVED(list->items);
+    list->items = (const plait_tensor *const *)items;
+    for (int64_t i = 0; i < list->count; i++)
+        relocate(items[i] = MOVED(items[i]), from, to);
+#undef MOVED
+}
+
 static plait_status receive_outputs(plait_side *side, double patience) {
     const int32_t *count = receive(side, &side->arena, patience);
     for (int32_t i = 0; count && i < *count; i++) {
         const char *name = receive(side, &side->arena, patience);
         plait_tensor *tensor = name ? receive(side, &side->arena, patience) : NULL;
-        if (!tensor || !(tensor->data = receive(side, &side->arena, patience)))
+        char *block = tensor ? receive(side, &side->arena, patience) : NULL;
+        if (!block)
             return PLAIT_FAILED;
+        relocate(tensor, tensor->data, block);
         PLAIT_TRY(PLAIT_PUSH(&side->arena, side->outputs, (plait_named_tensor){name, *tensor}));
     }
     return count ? PLAIT_OK : PLAIT_FAILED;

@@ -20,6 +20,8 @@ REFUSED = {
     "dilations_large_count_include_pad_is_1_ceil_mode_is_True": "no agreed meaning",
     "loop16_seq_none": "holds a scalar",
 }
+# Only the reference pipeline, of the two, has the pass that these need.
+REFUSED_BY_DEFAULT = {"gradient_of_add": "need the pass 'grad'"}
 # These expect the numbers of NumPy's generator, which the standard does not ask for.
 RANDOM = re.compile(r"bernoulli|training_dropout(?!_zero)")
 
@@ -45,9 +47,9 @@ def cases() -> dict[str, unittest.TestCase]:
     }
 
 
-def faults(cases: dict[str, unittest.TestCase]) -> Iterator[str]:
+def faults(cases: dict[str, unittest.TestCase], refused: dict[str, str]) -> Iterator[str]:
     for name, case in cases.items():
-        reason = next((why for names, why in REFUSED.items() if re.search(names, name)), None)
+        reason = next((why for names, why in refused.items() if re.search(names, name)), None)
         try:
             getattr(case, name)()
         except Exception as error:
@@ -64,5 +66,6 @@ def test_each_case_passes_or_is_refused_as_listed(
 ) -> None:
     monkeypatch.setenv("PLAIT_PIPELINE", pipeline)
     assert len(cases) > 1500
-    if found := list(faults(cases)):
+    refused = REFUSED if pipeline == "reference" else REFUSED | REFUSED_BY_DEFAULT
+    if found := list(faults(cases, refused)):
         pytest.fail("\n".join(found), pytrace=False)

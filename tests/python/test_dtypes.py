@@ -29,7 +29,8 @@ def as_array(value: Any) -> Array:
 def examples() -> Iterator[Example]:
     """For each operator, the first of ONNX's tests that has only it, in its newest version."""
     seen = set(TIED)
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         cases = load_model_tests(kind="node")
     for case in cases:
         assert case.model

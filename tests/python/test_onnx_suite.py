@@ -36,7 +36,8 @@ class LoudBackend(plait.backend.PlaitBackend):
 
 @pytest.fixture(scope="module")
 def cases() -> dict[str, unittest.TestCase]:
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         groups: Any = BackendTest(LoudBackend, __name__).test_cases
     return {
         name: group(name)

@@ -3,7 +3,7 @@ sources = files(
   'convolution.c', 'delta_rule.c', 'detection.c', 'determinant.c', 'dropout.c', 'einsum.c',
   'experts.c', 'flex_attention.c', 'fourier.c', 'functions.c', 'gather.c', 'generate.c',
   'grid_sample.c', 'integer_convolution.c',
-  'integer_matmul.c', 'join.c', 'logic.c', 'loss.c', 'matmul.c', 'norm.c',
+  'gguf.c', 'integer_matmul.c', 'join.c', 'logic.c', 'loss.c', 'matmul.c', 'norm.c',
   'pack.c', 'plugin.c', 'pool.c', 'quantise.c', 'ragged.c', 'random.c', 'rearrange.c', 'reduce.c',
   'reshape.c', 'resize.c', 'roi_pool.c', 'scan.c', 'scatter.c', 'search.c', 'slice.c', 'softmax.c',
   'sparse.c', 'spectrogram.c', 'stateful.c', 'training.c', 'unique.c', 'unwindow.c', 'warp.c',

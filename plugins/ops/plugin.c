@@ -101,7 +101,7 @@ static const plait_provider provider = {
     X(activation) X(arithmetic) X(attention) X(backward) X(cast) X(channel_norm) X(control) \
     X(convolution) X(delta_rule) X(detection) X(determinant) X(dropout) X(einsum) X(experts) \
     X(flex_attention) X(fourier) X(functions) X(gather) X(generate) X(grid_sample) X(integer_convolution) \
-    X(integer_matmul) X(join) X(logic) X(loop) X(loop_scan) X(loss) X(matmul) X(ngrams) X(norm) \
+    X(gguf) X(integer_matmul) X(join) X(logic) X(loop) X(loop_scan) X(loss) X(matmul) X(ngrams) X(norm) \
     X(optional) X(pack) X(pool) X(quantise) X(ragged) X(random) X(rearrange) X(recurrent) \
     X(reduce) X(regex) X(reshape) X(resize) X(roi_pool) X(scan) X(scatter) X(search) X(sequence) \
     X(slice) X(softmax) X(sparse) X(spectrogram) X(stateful) X(strings) X(training) X(unique) \

@@ -80,3 +80,27 @@ def test_scales_that_do_not_fit_are_refused() -> None:
         text = f"(float[2,3] x) => (uint8[2,3] y) {{ y = QuantizeLinear <{attrs}> (x, s) }}"
         with pytest.raises(plait.Error, match=message):
             plait.InferenceSession(model(text, s=np.ones(shape, np.float32)))
+
+
+# The numbers and bytes in a block.
+GGUF = {
+    "q1_0": (128, 18), "q2_0": (64, 18), "q4_0": (32, 18), "q4_1": (32, 20), "q5_0": (32, 22),
+    "q5_1": (32, 24), "q8_0": (32, 34), "q8_1": (32, 36), "q8_k": (256, 292), "mxfp4": (32, 17),
+    "tq1_0": (256, 54), "tq2_0": (256, 66), "q2_k": (256, 84), "q3_k": (256, 110),
+    "q4_k": (256, 144), "q5_k": (256, 176), "q6_k": (256, 210), "iq4_nl": (32, 18),
+    "iq4_xs": (256, 136), "nvfp4": (64, 36),
+}
+
+
+@pytest.mark.parametrize("name", GGUF)
+def test_packed_formats(name: str) -> None:
+    count, size = GGUF[name]
+    content = model(
+        f"(uint8[{9 * size}] x) => (float[9,{count}] y) {{"
+        f'y = DequantizePacked <format = "gguf:{name}", shape = [9, {count}]> (x) }}',
+        opset=29,
+    )
+    feeds = {"x": rng.integers(0, 256, 9 * size, np.uint8)}
+    with np.errstate(all="ignore"):
+        wanted: Any = ReferenceEvaluator(onnx.load_from_string(content)).run(None, feeds)
+    np.testing.assert_array_equal(results(content, feeds)[0][0], wanted[0], strict=True)

@@ -71,6 +71,7 @@ test_names = [
   'products/halves',
   'products/intmul',
   'products/matmul',
+  'products/quant',
   'products/recurrent',
   'quant/convolutions',
   'quant/forms',

@@ -6,6 +6,8 @@ sources = files(
   'fused.c',
   'gelu.c',
   'group_query.c',
+  'integer_products.c',
+  'low_bits.c',
   'norm.c',
   'pieces.c',
   'plugin.c',

@@ -11,7 +11,9 @@ plait_status need_tensor(const plait_shape *call, int32_t index, uint32_t set, i
 
 plait_status shape_as(const plait_shape *call, const char *op, const plait_type *const *inputs,
                       int32_t n_inputs) {
-    const plait_op *standard = host->find_op(call->graph, NULL, op);
+    plait_text domain;
+    const char *name = plait_split_op_name(op, &domain);
+    const plait_op *standard = host->find_op(call->graph, domain.text, name);
     if (!standard)
         return PLAIT_FAIL("it needs %s, which no plugin of the pipeline defines", op);
     plait_shape same = *call;

@@ -1,1 +1,1 @@
-sources = files('choices.c', 'convolutions.c', 'moves.c', 'products.c', 'qdq.c')
+sources = files('choices.c', 'convolutions.c', 'moves.c', 'products.c', 'qdq.c', 'weights.c')

@@ -2,12 +2,11 @@
 #include "plugins/qdq/rules.h"
 #include "sdk/op/rules.h"
 
-static bool is_transposed(const plait_node *node, int32_t operand) {
+bool is_transposed(const plait_node *node, int32_t operand) {
     return plait_attr_int(node, operand ? "transB" : "transA");
 }
 
-/* What a Gemm does after multiplying. */
-static plait_value *with_addend(plait_builder b, plait_value *product) {
+plait_value *with_addend(plait_builder b, plait_value *product) {
     plait_value *addend = host->node_input(b.origin, 2);
     double beta = plait_attr_float(b.origin, "beta");
     if (!addend || beta == 0)
@@ -15,7 +14,7 @@ static plait_value *with_addend(plait_builder b, plait_value *product) {
     return MAKE(Add, product, beta == 1 ? addend : MAKE(Mul, addend, number_like(b, addend, beta)));
 }
 
-static plait_value *with_alpha(plait_builder b, plait_value *x) {
+plait_value *with_alpha(plait_builder b, plait_value *x) {
     double alpha = plait_is_op(b.origin, "Gemm") ? plait_attr_float(b.origin, "alpha") : 1;
     return alpha == 1 ? x : MAKE(Mul, x, number_like(b, x, alpha));
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "plugins/qdq/rules.h"
+#include "sdk/op/nbits.h"
 
 bool read_quantised(const plait_node *node, quantised *q) {
     if (!node || !knows_inputs(node))
@@ -62,10 +63,12 @@ static plait_status apply_rules(plait_node *node, const char *skipped) {
 
 /* Most models have nothing to do with this pass, and should not pay for trying its rules. */
 static bool is_concerned(const plait_node *node) {
+    if (plait_is_op(node, PLAIT_NBITS_OP))
+        return true;
     for (int32_t i = 0; i < host->node_input_count(node); i++)
         if (plait_made_by(host->node_input(node, i), "DequantizeLinear"))
             return !host->node_op(node)->domain && !host->node_body(node);
-    return plait_is_op(node, "QuantizeLinear") || plait_is_op(node, "com.microsoft.MatMulNBits");
+    return plait_is_op(node, "QuantizeLinear");
 }
 
 /* ONNX Runtime's QLinear operators are the QDQ form under another name. */

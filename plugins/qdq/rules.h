@@ -16,7 +16,9 @@
     X(joined_levels, "QuantizeLinear") \
     X(integer_convolution, "Conv") \
     X(integer_average, "AveragePool") \
-    X(integer_product, "Gemm MatMul")
+    X(integer_product, "Gemm MatMul") \
+    X(packed_weights, "Gemm MatMul") \
+    X(plain_low_bits, "MatMulNBits")
 // clang-format on
 
 /* One node, and the rule that is being tried on it. */
@@ -53,5 +55,10 @@ bool is_dequantised(const plait_value *value, quantised *q);
 plait_value *as_parameter(plait_builder b, plait_value *parameter);
 /* A new DequantizeLinear, with a result of that dtype. */
 plait_value *dequantised(plait_builder b, const quantised *q, plait_dtype dtype);
+
+/* The attributes of a Gemm, which a MatMul lacks. The builder's origin is that node. */
+bool is_transposed(const plait_node *node, int32_t operand);
+plait_value *with_alpha(plait_builder b, plait_value *x);
+plait_value *with_addend(plait_builder b, plait_value *product);
 
 #endif

@@ -95,9 +95,6 @@ typedef struct {
     int64_t c_stride;
 } tile;
 
-#define EACH_ROW(r) VEC_UNROLL for (int(r) = 0; (r) < rows; (r)++)
-#define EACH_VECTOR(v) VEC_UNROLL for (int(v) = 0; (v) < VECTORS; (v)++)
-
 VEC_INLINE int32_t *sums_at(const tile *t, int r, int v) {
     return t->c + r * t->c_stride + v * VEC_LANES;
 }
@@ -109,15 +106,15 @@ VEC_INLINE void add_step(int rows, panel_method method, ivec sums[][VECTORS],
     VEC_UNROLL
     for (int half = 0; half < halves; half++) {
         ivec weights[VECTORS];
-        EACH_VECTOR (v) {
+        VEC_FOR (v, VECTORS) {
             /* From one byte earlier, the even bytes come as odd ones, which take one shift less. */
             weights[v] = ivec_load(b + v * sizeof(ivec) - (method == BY_PAIRS && half == 0));
             if (method == BY_PAIRS)
                 weights[v] = (ivec)svec_odd_bytes(weights[v]);
         }
-        EACH_ROW (r) {
+        VEC_FOR (r, rows) {
             ivec x = ivec_repeat(a[r] + (halves * step + half) * QUAD);
-            EACH_VECTOR (v)
+            VEC_FOR (v, VECTORS)
                 sums[r][v] = method == BY_PAIRS ? ivec_add_pair_products(sums[r][v], x, weights[v])
                              : method == BY_QUADS
                                  ? ivec_add_quad_products(sums[r][v], x, weights[v])
@@ -129,16 +126,16 @@ VEC_INLINE void add_step(int rows, panel_method method, ivec sums[][VECTORS],
 VEC_INLINE void multiply_steps(int rows, panel_method method, tile t) {
     const uint8_t *a[ROWS];
     ivec sums[ROWS][VECTORS];
-    EACH_ROW (r) {
+    VEC_FOR (r, rows) {
         a[r] = t.a.data + r * t.a.stride;
-        EACH_VECTOR (v)
+        VEC_FOR (v, VECTORS)
             sums[r][v] = ivec_load(sums_at(&t, r, v));
     }
 #pragma GCC unroll 1
     for (int64_t step = 0; step < t.steps; step++, t.b += STEP_BYTES)
         add_step(rows, method, sums, a, step, t.b);
-    EACH_ROW (r)
-        EACH_VECTOR (v)
+    VEC_FOR (r, rows)
+        VEC_FOR (v, VECTORS)
             ivec_store(sums_at(&t, r, v), sums[r][v]);
 }
 
@@ -150,7 +147,7 @@ VEC_INLINE void multiply_runs(int rows, tile t) {
         return;
     }
     const uint8_t *a[ROWS], *lengths = t.b + t.steps * STEP_BYTES;
-    EACH_ROW (r)
+    VEC_FOR (r, rows)
         a[r] = t.a.data + r * t.a.stride;
     for (int64_t step = 0; step < t.steps;) {
         svec sums[ROWS][VECTORS] = {0};
@@ -158,17 +155,17 @@ VEC_INLINE void multiply_runs(int rows, tile t) {
 #pragma GCC unroll 1
         do {
             ivec weights[VECTORS];
-            EACH_VECTOR (v)
+            VEC_FOR (v, VECTORS)
                 weights[v] = ivec_load(t.b + v * sizeof(ivec));
-            EACH_ROW (r) {
+            VEC_FOR (r, rows) {
                 ivec x = ivec_repeat(a[r] + step * QUAD);
-                EACH_VECTOR (v)
+                VEC_FOR (v, VECTORS)
                     sums[r][v] = svec_add_byte_products(sums[r][v], x, weights[v]);
             }
             t.b += STEP_BYTES;
         } while (++step < end);
-        EACH_ROW (r)
-            EACH_VECTOR (v)
+        VEC_FOR (r, rows)
+            VEC_FOR (v, VECTORS)
                 ivec_store(sums_at(&t, r, v),
                            ivec_add_halves(ivec_load(sums_at(&t, r, v)), sums[r][v]));
     }
@@ -196,7 +193,7 @@ static bool zeros_of_columns(uvec *zeros, const plait_int_product *p, const pane
         for (int64_t j = 0; j < PLAIT_MIN(p->columns - column, COLUMNS); j++)
             given[j] = from[(column + j) * p->b_zero.stride];
     ivec any = {0};
-    EACH_VECTOR (v) {
+    VEC_FOR (v, VECTORS) {
         zeros[v] = (uvec)(ivec_load_bytes(given + v * VEC_LANES, VEC_LANES, b->is_signed) -
                           ivec_load_bytes(b->shifts + v * VEC_LANES, VEC_LANES, false));
         any |= zeros[v] != 0;
@@ -217,7 +214,7 @@ static void multiply_panel(operand *a, const panel *b, int64_t column) {
     for (int64_t row = 0; row < p->rows;) {
         int rows = plait_tile_rows(p->rows - row);
         for (int r = 0; r < rows; r++, row++)
-            EACH_VECTOR (v) {
+            VEC_FOR (v, VECTORS) {
                 if (row == 0 || p->a_zero.stride)
                     start[v] = (uvec)ivec_load(b->totals + v * VEC_LANES) * -zero_of_row(p, row);
                 ivec_store(sums_at(&t, r, v),

@@ -9,6 +9,10 @@
 
 typedef int16_t svec __attribute__((vector_size(sizeof(vec))));
 typedef uint16_t usvec __attribute__((vector_size(sizeof(vec))));
+typedef long long native_ivec __attribute__((vector_size(sizeof(vec)))); /* as x86 has it */
+
+/* A loop with a constant count. */
+#define VEC_FOR(i, count) VEC_UNROLL for (int(i) = 0; (i) < (count); (i)++)
 
 VEC_INLINE ivec ivec_splat(int32_t x) {
     return (ivec){VEC_LIST(VEC_SAME, x)};
@@ -35,12 +39,20 @@ VEC_INLINE bool ivec_any(ivec mask) {
 #if defined(__AVX512F__)
     return _mm512_test_epi32_mask((__m512i)mask, (__m512i)mask);
 #elif defined(VEC_X86)
-    return VEC_X86(movemask_epi8)((__typeof__(VEC_X86(set1_epi8)(0)))mask);
+    return VEC_X86(movemask_epi8)((native_ivec)mask);
 #else
     int32_t all = 0;
     for (int lane = 0; lane < VEC_LANES; lane++)
         all |= mask[lane];
     return all;
+#endif
+}
+
+VEC_INLINE ivec ivec_greater(ivec a, ivec b) {
+#if defined(VEC_X86) && VEC_LANES > 4
+    return (ivec)VEC_X86(max_epi32)((native_ivec)a, (native_ivec)b);
+#else
+    return (ivec)vec_select(a > b, (vec)a, (vec)b);
 #endif
 }
 
@@ -146,14 +158,21 @@ VEC_INLINE svec svec_add_byte_products(svec sums, ivec a, ivec b) {
 /* The same, but neither adding nor widening. */
 VEC_INLINE svec svec_byte_products(ivec a, ivec b) {
 #if defined(VEC_X86) && VEC_LANES > 4
-    typedef __typeof__(VEC_X86(set1_epi8)(0)) native;
-    return (svec)VEC_X86(maddubs_epi16)((native)a, (native)b);
+    return (svec)VEC_X86(maddubs_epi16)((native_ivec)a, (native_ivec)b);
 #else
     return svec_add_byte_products((svec){0}, a, b);
 #endif
 }
 
-/* Adds both halves of each lane. */
+/* The sum of both halves of each lane. The second form adds it to `sums`. */
+VEC_INLINE ivec ivec_sum_halves(svec halves) {
+#ifdef VEC_X86
+    return (ivec)VEC_X86(madd_epi16)((native_ivec)halves, (native_ivec)ivec_splat(0x10001));
+#else
+    return ivec_add_pair_products((ivec){0}, (ivec)halves, ivec_splat(0x10001));
+#endif
+}
+
 VEC_INLINE ivec ivec_add_halves(ivec sums, svec halves) {
     return ivec_add_pair_products(sums, (ivec)halves, ivec_splat(0x10001));
 }

@@ -4,7 +4,6 @@
 
 enum {
     SUM_BYTES = 4,
-    TASKS_PER_THREAD = 4,
     LEAST_TASK_WORK = 1 << 20, /* multiply-adds */
     FEW_ROWS_COST = 8,         /* with fewer rows, what takes the time is reading B */
     LEAST_OWN_ROWS = 24
@@ -27,7 +26,7 @@ static void cut_blocks(schedule *s, blocking wish, int32_t threads) {
     int64_t rows = s->stack.rows;
     double work = (double)s->stack.matrices * (double)PLAIT_MAX(rows, FEW_ROWS_COST) *
                   (double)s->columns * (double)s->depth;
-    double most_tasks = threads == 1 ? 1 : threads * TASKS_PER_THREAD;
+    double most_tasks = threads == 1 ? 1 : (double)(threads * wish.tasks_per_thread);
     int64_t tasks = (int64_t)PLAIT_MIN(most_tasks, work / LEAST_TASK_WORK + 1);
     int64_t per_matrix =
         plait_ceil_div(tasks - (tasks > threads ? tasks % threads : 0), s->stack.matrices);

@@ -56,6 +56,7 @@ static blocking blocking_of(const kernel *k, const schedule *s) {
     return (blocking){.panel_columns = plait_intmul_columns(),
                       .most_rows = PLAIT_MIN(rows_in_cache, MOST_ROWS),
                       .most_columns = PLAIT_MAX(MOST_COLUMNS, MOST_SUMS / s->stack.rows),
+                      .tasks_per_thread = 4,
                       .splits_rows = k->weights};
 }
 

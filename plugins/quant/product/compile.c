@@ -2,7 +2,7 @@
 #include "plugins/quant/product/product.h"
 
 const head *head_for(const plait_node *node) {
-    static const head *const heads[] = {&byte_head};
+    static const head *const heads[] = {&byte_head, &low_bits_head};
     for (int32_t i = 0; i < PLAIT_COUNT(heads); i++)
         if (heads[i]->takes(node))
             return plait_output_type(node, 0)->device <= PLAIT_CPU ? heads[i] : NULL;

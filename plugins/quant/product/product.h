@@ -42,7 +42,7 @@ typedef struct block {
 
 /* How a head would have its work cut. */
 typedef struct blocking {
-    int64_t panel_columns, most_rows, most_columns;
+    int64_t panel_columns, most_rows, most_columns, tasks_per_thread;
     bool splits_rows; /* among threads, even though each then goes through all of B */
 } blocking;
 
@@ -59,7 +59,7 @@ struct head {
     void (*multiply)(const kernel *k, const schedule *s, const block *b);
 };
 
-extern const head byte_head;
+extern const head byte_head, low_bits_head;
 
 /* NULL if none takes the node. */
 const head *head_for(const plait_node *node);

@@ -9,7 +9,8 @@
 #include "sdk/intmul/panel.h"
 #include "sdk/matmul/tile.h"
 
-enum { ROWS = PLAIT_TILE_ROWS, FEW_ROWS = 2, MOST_PREFETCHES = 32 };
+enum { ROWS = PLAIT_TILE_ROWS, MOST_PREFETCHES = 32 };
+enum { LEAST_RUN_ROWS = 4 /* fewer do not pay for planning them */, MEASURED_STEPS = 8 };
 
 /* ---- A, in the forms that the panels need. Each is made when the first asks for it. */
 
@@ -23,6 +24,7 @@ typedef struct {
     char *room;
     rows_of_a bytes, pairs;
     const uint32_t *totals; /* of each row, less its zero point */
+    int64_t energy;         /* see energy_of */
 } operand;
 
 /* The extra line keeps rows out of each other's cache sets. */
@@ -30,8 +32,13 @@ static int64_t staged_stride(int64_t depth) {
     return plait_round_up(depth, PLAIT_CACHE_LINE) | PLAIT_CACHE_LINE;
 }
 
-static int64_t room_for(int64_t rows, int64_t depth) {
+static int64_t room_for_a(int64_t rows, int64_t depth) {
     return 3 * rows * staged_stride(depth) + plait_round_up(rows * (int64_t)sizeof(uint32_t), 64);
+}
+
+static int64_t room_for(int64_t rows, int64_t depth) {
+    return room_for_a(rows, depth) +
+           plait_round_up(plait_ceil_div(steps_of(depth), SHORTEST_RUN) * STEP_BYTES, 64);
 }
 
 VEC_INLINE uint8_t flip_of(const plait_int_product *p) {
@@ -93,6 +100,10 @@ typedef struct {
     int64_t steps;
     int32_t *c;
     int64_t c_stride;
+
+    int64_t run;    /* in steps, or 0 */
+    int32_t centre; /* with runs, what is taken off A */
+    const svec *run_starts;
 } tile;
 
 VEC_INLINE int32_t *sums_at(const tile *t, int r, int v) {
@@ -139,19 +150,17 @@ VEC_INLINE void multiply_steps(int rows, panel_method method, tile t) {
             ivec_store(sums_at(&t, r, v), sums[r][v]);
 }
 
-/* The registers hold a run's sums, in 16 bits. A few rows would gain nothing by that, since they
- * wait for B, and the end of each run would come as a surprise. */
+/* The registers hold a run's sums, in 16 bits. They wrap on the way, but end in range. */
 VEC_INLINE void multiply_runs(int rows, tile t) {
-    if (rows <= FEW_ROWS) {
-        multiply_steps(rows, BY_RUNS, t);
-        return;
-    }
-    const uint8_t *a[ROWS], *lengths = t.b + t.steps * STEP_BYTES;
+    const uint8_t *a[ROWS];
     VEC_FOR (r, rows)
         a[r] = t.a.data + r * t.a.stride;
-    for (int64_t step = 0; step < t.steps;) {
-        svec sums[ROWS][VECTORS] = {0};
-        int64_t end = step + *lengths++;
+    for (int64_t step = 0; step < t.steps; t.run_starts += VECTORS) {
+        svec sums[ROWS][VECTORS];
+        VEC_FOR (r, rows)
+            VEC_FOR (v, VECTORS)
+                sums[r][v] = t.run_starts[v];
+        int64_t end = PLAIT_MIN(step + t.run, t.steps);
 #pragma GCC unroll 1
         do {
             ivec weights[VECTORS];
@@ -166,18 +175,91 @@ VEC_INLINE void multiply_runs(int rows, tile t) {
         } while (++step < end);
         VEC_FOR (r, rows)
             VEC_FOR (v, VECTORS)
-                ivec_store(sums_at(&t, r, v),
-                           ivec_add_halves(ivec_load(sums_at(&t, r, v)), sums[r][v]));
+                ivec_store(sums_at(&t, r, v), (ivec)((uvec)ivec_sum_halves(sums[r][v]) +
+                                                     (uvec)ivec_load(sums_at(&t, r, v))));
     }
 }
 
-__attribute__((noinline)) static void multiply_tile(int rows, panel_method method, const tile *t) {
-    if (VEC_LANES == 16 && method == BY_QUADS)
+VEC_INLINE void multiply_bytes(int rows, tile t, const panel *b) {
+    if (t.run)
+        multiply_runs(rows, t);
+    else
+        multiply_steps(rows, BY_BYTES, t);
+    const spill *spills = (const spill *)(t.b + t.steps * STEP_BYTES);
+    for (const spill *end = spills + b->n_spills; spills < end; spills++) {
+        spill s = *spills;
+        VEC_FOR (r, rows)
+            ((uint32_t *)sums_at(&t, r, 0))[s.column] +=
+                s.excess * (t.a.data[r * t.a.stride + s.row] - t.centre);
+    }
+}
+
+__attribute__((noinline)) static void multiply_tile(int rows, const panel *b, const tile *t) {
+    if (VEC_LANES == 16 && b->method == BY_QUADS)
         PLAIT_TILE_DISPATCH_ROWS(multiply_steps, rows, BY_QUADS, *t);
-    else if (VEC_MULTIPLIES_BYTES && method == BY_RUNS)
-        PLAIT_TILE_DISPATCH_ROWS(multiply_runs, rows, *t);
+    else if (VEC_MULTIPLIES_BYTES && b->method == BY_BYTES)
+        PLAIT_TILE_DISPATCH_ROWS(multiply_bytes, rows, *t, b);
     else
         PLAIT_TILE_DISPATCH_ROWS(multiply_steps, rows, BY_PAIRS, *t);
+}
+
+/* ---- Runs */
+
+/* The greatest sum of squares in one 16-bit lane of any MEASURED_STEPS steps, over 16. */
+VEC_INLINE usvec with_energy(usvec most, usvec bytes, uint16_t centre) {
+    usvec even = (bytes & 0xff) - centre, odd = (bytes >> 8) - centre;
+    usvec sums = (even * even >> 4) + (odd * odd >> 4);
+    sums += (usvec)VEC_SWAPPED((ivec)sums, 1);
+    sums += (usvec)VEC_SWAPPED((ivec)sums, 2);
+    sums += (usvec)VEC_SWAPPED((ivec)sums, 4);
+    return usvec_greater(most, sums);
+}
+
+/* No less than the greatest such sum, for the levels less the centre. */
+static int64_t energy_of(const plait_int_product *p, rows_of_a a, uint8_t centre) {
+    usvec most = {0};
+    for (int64_t row = 0; row < p->rows; row++, a.data += a.stride) {
+        int64_t k = 0;
+        for (; k + (int64_t)sizeof most <= p->depth; k += sizeof most)
+            most = with_energy(most, (usvec)ivec_load(a.data + k), centre);
+        if (k < p->depth) {
+            usvec rest = (usvec){0} + (uint16_t)(centre * 0x101);
+            memcpy(&rest, a.data + k, p->depth - k);
+            most = with_energy(most, rest, centre);
+        }
+    }
+    int64_t energy = 0;
+    for (int lane = 0; lane < 2 * VEC_LANES; lane++)
+        energy = PLAIT_MAX(energy, most[lane]);
+    return 16 * (energy + 2 * MEASURED_STEPS);
+}
+
+/* Gives the tile the longest runs that are safe, if any are. Their sums start at minus what levels
+ * at the centre would add. */
+static void plan_runs(tile *t, operand *a, const panel *b) {
+    const plait_int_product *p = a->product;
+    uint8_t centre = (uint8_t)zero_of_row(p, 0);
+    if (!a->energy)
+        a->energy = energy_of(p, t->a, centre);
+    for (int i = 0; i < RUN_SIZES; i++)
+        if (a->energy * plait_ceil_div(SHORTEST_RUN << i, MEASURED_STEPS) * b->energies[i] <=
+            INT16_MAX * INT16_MAX)
+            t->run = SHORTEST_RUN << i;
+    if (!t->run)
+        return;
+    svec *starts = (svec *)(a->room + room_for_a(p->rows, p->depth));
+    t->run_starts = starts;
+    t->centre = centre;
+    ivec centres = (ivec)((uvec){0} + centre * 0x01010101U);
+    for (int64_t step = 0; step < t->steps; starts += VECTORS) {
+        svec sums[VECTORS] = {0};
+        for (int64_t end = PLAIT_MIN(step + t->run, t->steps); step < end; step++)
+            VEC_FOR (v, VECTORS)
+                sums[v] = svec_add_byte_products(
+                    sums[v], centres, ivec_load(t->b + step * STEP_BYTES + v * sizeof(ivec)));
+        VEC_FOR (v, VECTORS)
+            starts[v] = (svec) - (usvec)sums[v];
+    }
 }
 
 /* ---- Panels */
@@ -207,6 +289,8 @@ static void multiply_panel(operand *a, const panel *b, int64_t column) {
     const uint32_t *totals = zeros_of_columns(zeros, p, b, column) ? row_totals(a) : NULL;
     tile t = {rows_for(a, b->method), (const uint8_t *)(b + 1), steps_of(p->depth), p->c + column,
               p->c_stride};
+    if (VEC_MULTIPLIES_BYTES && b->method == BY_BYTES && p->rows >= LEAST_RUN_ROWS)
+        plan_runs(&t, a, b);
     /* The next panel is fetched bit by bit, unless it is read so fast that the processor does. */
     uintptr_t next = (uintptr_t)b + panel_bytes(p->depth);
     int64_t lines = p->rows > ROWS ? panel_bytes(p->depth) / PLAIT_CACHE_LINE : 0;
@@ -216,13 +300,14 @@ static void multiply_panel(operand *a, const panel *b, int64_t column) {
         for (int r = 0; r < rows; r++, row++)
             VEC_FOR (v, VECTORS) {
                 if (row == 0 || p->a_zero.stride)
-                    start[v] = (uvec)ivec_load(b->totals + v * VEC_LANES) * -zero_of_row(p, row);
+                    start[v] = (uvec)ivec_load(b->totals + v * VEC_LANES) *
+                               (t.centre - zero_of_row(p, row));
                 ivec_store(sums_at(&t, r, v),
                            (ivec)(totals ? start[v] - zeros[v] * totals[row] : start[v]));
             }
         for (int64_t i = 0; i < lines; i++, next += PLAIT_CACHE_LINE)
             __builtin_prefetch((const void *)next, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
-        multiply_tile(rows, b->method, &t);
+        multiply_tile(rows, b, &t);
         t.a.data += rows * t.a.stride;
         t.c += rows * t.c_stride;
     }

@@ -1,10 +1,10 @@
-/* Packing B: its bytes are gathered into steps, centred, summed, and cut into runs. */
+/* Packing B: its bytes are gathered into steps, centred, summed and measured. */
 #include <string.h>
 
 #include "sdk/intmul/panel.h"
 
 /* 255 times this is the most that fits in 16 signed bits. */
-enum { MOST_RUN_WEIGHT = 128 };
+enum { MOST_PAIR = 128 };
 
 VEC_INLINE uvec row_of_step(const plait_byte_matrix *b, const uint8_t *from, int64_t row,
                             int count) {
@@ -72,39 +72,54 @@ static ivec shift_and_sum(uint8_t *steps, int64_t depth, ivec shifts) {
     return totals;
 }
 
-/* In each 16-bit lane, the sums of the positive weights and of the negative ones. */
-typedef struct {
-    svec above[VECTORS], below[VECTORS];
-} weight;
-
-/* Adds a step, and tells whether the run still fits. */
-VEC_INLINE bool add_step(weight *run, const uint8_t *step) {
-    svec overflows = {0};
-    VEC_UNROLL
-    for (int v = 0; v < VECTORS; v++) {
-        ivec quads = ivec_load(step + v * sizeof(ivec));
-        svec even = svec_even_bytes(quads), odd = svec_odd_bytes(quads);
-        svec below = (even & even >> 15) + (odd & odd >> 15);
-        run->above[v] += even + odd - below;
-        run->below[v] -= below;
-        overflows |= (run->above[v] > MOST_RUN_WEIGHT) | (run->below[v] > MOST_RUN_WEIGHT);
-    }
-    return !ivec_any((ivec)overflows);
+/* In each 16-bit lane, by how much its two weights are too large. */
+VEC_INLINE svec excess_of(const uint8_t *quads) {
+    svec sum = svec_even_bytes(ivec_load(quads)) + svec_odd_bytes(ivec_load(quads));
+    return ((sum - MOST_PAIR) & (sum > MOST_PAIR)) | ((sum + MOST_PAIR) & (sum < -MOST_PAIR));
 }
 
-/* Gives up if one step is too heavy by itself, or runs are so short that widening is cheaper. */
-static bool cut_runs(uint8_t *lengths, const uint8_t *steps, int64_t n_steps) {
-    int64_t n_runs = 0;
-    for (int64_t first = 0; first < n_steps; first += lengths[n_runs++]) {
-        weight run = {0};
-        int64_t length = 0, most = PLAIT_MIN(n_steps - first, UINT8_MAX);
-        while (length < most && add_step(&run, steps + (first + length) * STEP_BYTES))
-            length++;
-        if (length == 0)
-            return false;
-        lengths[n_runs] = (uint8_t)length;
+static int64_t count_spills(const uint8_t *steps, int64_t n_steps) {
+    ivec counts = {0};
+    for (int64_t i = 0; i < n_steps * VECTORS; i++)
+        counts = ivec_add_halves(counts, excess_of(steps + i * sizeof(ivec)) != 0);
+    return (int64_t)-vec_fold_add(vec_from_ints(counts));
+}
+
+static void take_out_spills(panel *p, uint8_t *steps, int64_t n_steps) {
+    spill *spills = (spill *)(steps + n_steps * STEP_BYTES);
+    for (int64_t at = 0; at < n_steps * STEP_BYTES; at += sizeof(ivec)) {
+        svec excess = excess_of(steps + at);
+        if (!ivec_any((ivec)(excess != 0)))
+            continue;
+        for (int lane = 0; lane < 2 * VEC_LANES; lane++) {
+            int64_t byte = at + 2 * lane;
+            if (excess[lane])
+                spills[p->n_spills++] = (spill){byte / STEP_BYTES * QUAD + byte % QUAD,
+                                                byte % STEP_BYTES / QUAD, excess[lane]};
+            steps[byte] -= excess[lane];
+        }
     }
-    return 5 * n_runs <= 2 * n_steps + 5;
+}
+
+/* Of one vector of each step, and the low or the high 16 bits of its lanes. */
+static void measure_runs(panel *p, const uint8_t *steps, int64_t n_steps, int half) {
+    ivec sums[RUN_SIZES] = {0}, most[RUN_SIZES] = {0};
+    for (int64_t step = 0; step < n_steps;) {
+        ivec energy = {0};
+        for (int64_t end = PLAIT_MIN(step + SHORTEST_RUN, n_steps); step < end; step++) {
+            ivec two = ivec_load(steps + step * STEP_BYTES) >> 16 * half;
+            ivec pair = (ivec)svec_even_bytes((two & 0xff) | (two & 0xff00) << 8);
+            energy = ivec_add_pair_products(energy, pair, pair);
+        }
+        VEC_FOR (i, RUN_SIZES) {
+            sums[i] += energy;
+            most[i] = ivec_greater(most[i], sums[i]);
+            if (step % (SHORTEST_RUN << i) == 0)
+                sums[i] = (ivec){0};
+        }
+    }
+    for (int i = 0; i < RUN_SIZES; i++)
+        p->energies[i] = PLAIT_MAX(p->energies[i], (int32_t)vec_fold_max(vec_from_ints(most[i])));
 }
 
 static void swap_middle_bytes(uint8_t *steps, int64_t n_steps) {
@@ -118,7 +133,7 @@ static void swap_middle_bytes(uint8_t *steps, int64_t n_steps) {
 static void pack_panel(panel *p, const plait_byte_matrix *b, int64_t column) {
     uint8_t *steps = (uint8_t *)(p + 1);
     int64_t n_steps = steps_of(b->rows);
-    p->is_signed = b->dtype == PLAIT_I8;
+    *p = (panel){.is_signed = b->dtype == PLAIT_I8};
     for (int64_t j = 0; j < COLUMNS; j += VEC_LANES) {
         uint8_t *own = steps + j * QUAD;
         gather(own, b, column + j);
@@ -126,14 +141,17 @@ static void pack_panel(panel *p, const plait_byte_matrix *b, int64_t column) {
         ivec_store_bytes(p->shifts + j, shifts, VEC_LANES);
         ivec_store(p->totals + j, shift_and_sum(own, b->rows, shifts));
     }
-    if (vec_multiplies_quads())
+    if (vec_multiplies_quads()) {
         p->method = BY_QUADS;
-    else if (VEC_MULTIPLIES_BYTES && cut_runs(steps + n_steps * STEP_BYTES, steps, n_steps))
-        p->method = BY_RUNS;
-    else
+    } else if (VEC_MULTIPLIES_BYTES && count_spills(steps, n_steps) <= most_spills(b->rows)) {
+        p->method = BY_BYTES;
+        take_out_spills(p, steps, n_steps);
+        for (int i = 0; i < 2 * VECTORS; i++)
+            measure_runs(p, steps + i / 2 * sizeof(ivec), n_steps, i % 2);
+    } else {
         p->method = BY_PAIRS;
-    if (p->method == BY_PAIRS)
         swap_middle_bytes(steps, n_steps);
+    }
 }
 
 void PLAIT_SIMD(plait_intmul_pack)(void *packed, const plait_byte_matrix *b) {

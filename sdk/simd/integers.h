@@ -56,6 +56,14 @@ VEC_INLINE ivec ivec_greater(ivec a, ivec b) {
 #endif
 }
 
+VEC_INLINE usvec usvec_greater(usvec a, usvec b) {
+#if defined(VEC_X86) && VEC_LANES > 4
+    return (usvec)VEC_X86(max_epu16)((native_ivec)a, (native_ivec)b);
+#else
+    return a ^ ((a ^ b) & (usvec)(a < b));
+#endif
+}
+
 VEC_INLINE vec vec_from_ints(ivec x) {
     return __builtin_convertvector(x, vec);
 }

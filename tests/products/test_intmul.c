@@ -8,6 +8,7 @@
 #include "tests/support/support.h"
 
 enum { SIGNED_A = 1, SIGNED_B = 2, TRANSPOSED = 4, ZEROS = 8, MANY_ZEROS = 16, VARIANTS = 32 };
+enum { OUTLIERS = VARIANTS };
 
 /* Bytes from `least` to `most`, either of which may be negative. */
 typedef struct {
@@ -49,6 +50,8 @@ static void check(int64_t m, int64_t k, int64_t n, span a_range, span b_range, i
     int64_t width = plait_round_up(n, plait_intmul_columns());
     uint8_t *inputs[] = {bytes(m * k, a_range), bytes(k * n, b_range), bytes(m, any),
                          bytes(n, any)};
+    for (int64_t i = 0; variant & OUTLIERS && i < k * n; i += 53)
+        inputs[1][i] = i % 3 ? INT8_MAX : (uint8_t)INT8_MIN;
     void *packed = host->allocate(plait_intmul_packed_bytes(k, n));
     void *room = host->allocate(plait_intmul_room(m, k));
     int32_t *c = host->allocate(m * width * sizeof *c);
@@ -86,9 +89,9 @@ static void every_size_dtype_and_zero_point_is_right(void **state) {
     check(40, 9, 300, any, any, MANY_ZEROS);
 }
 
-/* 128 is the most that a run's weights may sum to, so these lie on both sides of each limit. */
+/* These lie on both sides of the limits: for two weights, and for a run of each size. */
 static void no_sum_saturates_at_the_extremes(void **state) {
-    static const int weights[] = {127, 65, 64, 33, 32, 22, 21, 17, 16, 1, 0};
+    static const int weights[] = {127, 65, 64, 17, 16, 9, 8, 5, 4, 3, 2, 1, 0};
     for (int32_t i = 0; i < PLAIT_COUNT(weights); i++)
         for (int64_t rows = 1; rows < 8; rows += 6) {
             int w = weights[i];
@@ -97,6 +100,13 @@ static void no_sum_saturates_at_the_extremes(void **state) {
             check(rows, 64, 33, (span){127, 127}, (span){-w, w}, SIGNED_A | SIGNED_B);
             check(rows, 64, 3, (span){-128, -128}, (span){255 - w, 255}, SIGNED_A);
         }
+}
+
+/* Most weights are small, and every fifty-third is as large as can be. */
+static void large_weights_among_small_ones_are_exact(void **state) {
+    for (int i = 0; i < 32; i++)
+        check(1 + i % 14, 70 + i, 33, i % 4 ? (span){0, 10 * (i % 4)} : any, (span){-9, 9},
+              SIGNED_B | OUTLIERS | (i & (TRANSPOSED | ZEROS | MANY_ZEROS)));
 }
 
 static void a_sum_beyond_int32_wraps(void **state) {
@@ -134,11 +144,9 @@ static void sums_are_rescaled_and_requantised(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(every_size_dtype_and_zero_point_is_right),
-        TEST(no_sum_saturates_at_the_extremes),
-        TEST(a_sum_beyond_int32_wraps),
-        TEST(quantising_divides_and_rounds_to_even),
-        TEST(sums_are_rescaled_and_requantised),
+        TEST(every_size_dtype_and_zero_point_is_right), TEST(no_sum_saturates_at_the_extremes),
+        TEST(large_weights_among_small_ones_are_exact), TEST(a_sum_beyond_int32_wraps),
+        TEST(quantising_divides_and_rounds_to_even),    TEST(sums_are_rescaled_and_requantised),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 /* Cuts a product into blocks, and computes one in each task. */
 #include "plugins/quant/product/product.h"
+#include "sdk/intmul/intmul.h"
 #include "sdk/matmul/matmul.h"
 
 enum {
@@ -86,6 +87,12 @@ static void locate(block *b, const plait_run *run, int64_t index) {
     }
 }
 
+static void rescale(const block *b, plait_tile to) {
+    plait_rescale(&(plait_rescaling){b->rows, b->columns, b->sums.data, b->sums.row_stride,
+                                     b->tiles[SCALE].data, b->tiles[SCALE].column_stride,
+                                     b->tiles[BIAS].data, to.data, to.row_stride});
+}
+
 plait_status product_task(const plait_run *run, int64_t index, int32_t worker) {
     const kernel *k = run->kernel;
     const schedule *s = run->prepared;
@@ -94,6 +101,12 @@ plait_status product_task(const plait_run *run, int64_t index, int32_t worker) {
                .room = scratch + s->room_offset};
     locate(&b, run, index);
     k->head->multiply(k, s, &b);
+    if (k->ports[SCALE] != NONE) {
+        bool finishes = !k->has_tail && b.tiles[OUT].column_stride == 1;
+        rescale(&b, finishes ? b.tiles[OUT] : b.sums);
+        if (finishes)
+            return PLAIT_OK;
+    }
 
     plait_tile tiles[PLAIT_STACK_OPERANDS];
     for (int32_t i = TAIL; i < k->n_operands; i++)

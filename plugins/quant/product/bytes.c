@@ -5,7 +5,7 @@
 #include "sdk/op/compose.h"
 
 enum { A_ZERO = 2, B_ZERO = 3 };
-enum { MOST_ROWS = 132, MOST_COLUMNS = 128, MOST_SUMS = 8192, A_CACHE_BYTES = 200 << 10 };
+enum { MOST_ROWS = 72, MOST_COLUMNS = 384, MOST_SUMS = 8192, A_CACHE_BYTES = 200 << 10 };
 
 static bool takes(const plait_node *node) {
     if (!plait_is_op(node, "MatMulInteger"))

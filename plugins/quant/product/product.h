@@ -9,7 +9,7 @@
 #include "sdk/matmul/stack.h"
 
 /* Places in a stack. The head's inputs come first, and what the tail reads comes last. */
-enum { A, B, HEAD_INPUTS = 4, OUT = HEAD_INPUTS, TAIL };
+enum { A, B, HEAD_INPUTS = 4, SCALE = HEAD_INPUTS, BIAS, OUT, TAIL };
 enum { MOST_TAIL_OPERANDS = PLAIT_STACK_OPERANDS - TAIL - 1, NONE = -1 };
 
 typedef struct head head;
@@ -20,7 +20,10 @@ typedef struct kernel {
     const head *head;
     const plait_node *product;
     const void *weights; /* what the head has packed, or NULL */
+    /* Integer sums that are cast, scaled and given a bias take one step for that, before the tail.
+     */
     plait_epilogue tail;
+    bool has_tail;
     int32_t n_operands;
     int32_t ports[PLAIT_STACK_OPERANDS]; /* which of the node's inputs, or NONE */
 } kernel;

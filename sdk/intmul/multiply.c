@@ -10,6 +10,7 @@
 #include "sdk/matmul/tile.h"
 
 enum { ROWS = PLAIT_TILE_ROWS, MOST_PREFETCHES = 32 };
+enum { FEW_ROWS = 3 /* they wait for memory */, PREFETCH_BYTES = 2048 };
 enum { LEAST_RUN_ROWS = 4 /* fewer do not pay for planning them */, MEASURED_STEPS = 8 };
 
 /* ---- A, in the forms that the panels need. Each is made when the first asks for it. */
@@ -143,8 +144,11 @@ VEC_INLINE void multiply_steps(int rows, panel_method method, tile t) {
             sums[r][v] = ivec_load(sums_at(&t, r, v));
     }
 #pragma GCC unroll 1
-    for (int64_t step = 0; step < t.steps; step++, t.b += STEP_BYTES)
+    for (int64_t step = 0; step < t.steps; step++, t.b += STEP_BYTES) {
+        if (rows <= FEW_ROWS)
+            __builtin_prefetch(t.b + PREFETCH_BYTES);
         add_step(rows, method, sums, a, step, t.b);
+    }
     VEC_FOR (r, rows)
         VEC_FOR (v, VECTORS)
             ivec_store(sums_at(&t, r, v), sums[r][v]);
@@ -291,7 +295,7 @@ static void multiply_panel(operand *a, const panel *b, int64_t column) {
               p->c_stride};
     if (VEC_MULTIPLIES_BYTES && b->method == BY_BYTES && p->rows >= LEAST_RUN_ROWS)
         plan_runs(&t, a, b);
-    /* The next panel is fetched bit by bit, unless it is read so fast that the processor does. */
+    /* More than one tile fetch the next panel between them. */
     uintptr_t next = (uintptr_t)b + panel_bytes(p->depth);
     int64_t lines = p->rows > ROWS ? panel_bytes(p->depth) / PLAIT_CACHE_LINE : 0;
     lines = PLAIT_MIN(plait_ceil_div(lines * ROWS, p->rows), MOST_PREFETCHES);

@@ -6,6 +6,7 @@
 
 enum { A_ZERO = 2, B_ZERO = 3 };
 enum { MOST_ROWS = 72, MOST_COLUMNS = 384, MOST_SUMS = 8192, A_CACHE_BYTES = 200 << 10 };
+enum { MOST_PACKING_ROWS = 384, MOST_PACKED_COLUMNS = 128 };
 
 static bool takes(const plait_node *node) {
     if (!plait_is_op(node, "MatMulInteger"))
@@ -52,12 +53,15 @@ static void line_up(schedule *s, plait_tensor *inputs) {
 }
 
 static blocking blocking_of(const kernel *k, const schedule *s) {
+    if (!k->weights) /* each block packs its part of B anew */
+        return (blocking){plait_intmul_columns(), MOST_PACKING_ROWS, MOST_PACKED_COLUMNS,
+                          .tasks_per_thread = 2};
     int64_t rows_in_cache = PLAIT_MAX(A_CACHE_BYTES / (s->depth + 1), MOST_ROWS / 4);
     return (blocking){.panel_columns = plait_intmul_columns(),
                       .most_rows = PLAIT_MIN(rows_in_cache, MOST_ROWS),
                       .most_columns = PLAIT_MAX(MOST_COLUMNS, MOST_SUMS / s->stack.rows),
                       .tasks_per_thread = 4,
-                      .splits_rows = k->weights};
+                      .splits_rows = true};
 }
 
 static int64_t room(const kernel *k, const schedule *s) {

@@ -96,8 +96,7 @@ static void only_a_round_trip_on_one_grid_is_dropped(void **state) {
                         "  a = DequantizeLinear(x, s, z)  t = Transpose(a)"
                         "  y = QuantizeLinear(t, s, v)  return y }",
                         zero),
-              "u8[2,3] {0, 1, 3, 200, 254, 255}",
-              zero == 3 ? "" : "fuser_cpu(Transpose DequantizeLinear QuantizeLinear)", 0);
+              "u8[2,3] {0, 1, 3, 200, 254, 255}", zero == 3 ? "" : "quant(Cast Gather)", 0);
 }
 
 static void weights_behind_dq_stay_packed(void **state) {

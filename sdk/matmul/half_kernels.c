@@ -53,16 +53,25 @@ static void narrow(uint16_t *to, const float *from, int64_t count, plait_dtype d
         store_halves(to + i, vec_load(from + i), dtype == PLAIT_F16);
 }
 
-static void widen(float *to, const uint16_t *from, int64_t count, plait_dtype dtype) {
-    for (int64_t i = 0; i < count; i += VEC_LANES)
-        vec_store(to + i, load_halves(from + i, dtype == PLAIT_F16));
-}
-
 /* ---- Multiplying */
+
+/* Adds element k of each row of A times row k of a panel, and leaves that row in `copy`, if there
+ * is one. */
+VEC_INLINE void step(plait_sums *tile, int rows, const float *const *a, int64_t k,
+                     const uint16_t *panel, bool is_f16, float *copy) {
+    vec row[PLAIT_TILE_VECTORS];
+    VEC_UNROLL
+    for (int v = 0; v < PLAIT_TILE_VECTORS; v++) {
+        row[v] = load_halves(panel + k * PANEL + v * VEC_LANES, is_f16);
+        if (copy)
+            vec_store(copy + k * PANEL + v * VEC_LANES, row[v]);
+    }
+    plait_tile_step(tile, rows, PLAIT_TILE_VECTORS, a, k, (const float *)row);
+}
 
 /* From `column` on, so many panels go side by side. Gives the column at which too few are left. */
 VEC_INLINE int64_t multiply_panels(int rows, int panels, bool is_f16, const plait_product *p,
-                                   const uint16_t *b, int64_t column) {
+                                   const uint16_t *b, int64_t column, float *copy) {
     const float *a[PLAIT_TILE_ROWS];
     find_rows(a, rows, p, 0);
     const int64_t depth = p->depth;
@@ -70,14 +79,8 @@ VEC_INLINE int64_t multiply_panels(int rows, int panels, bool is_f16, const plai
         plait_sums tiles[4] = {0};
         for (int64_t k = 0; k < depth; k++) {
             VEC_UNROLL
-            for (int i = 0; i < panels; i++) {
-                vec row[PLAIT_TILE_VECTORS];
-                VEC_UNROLL
-                for (int v = 0; v < PLAIT_TILE_VECTORS; v++)
-                    row[v] = load_halves(
-                        b + (column + i * PANEL) * depth + k * PANEL + v * VEC_LANES, is_f16);
-                plait_tile_step(&tiles[i], rows, PLAIT_TILE_VECTORS, a, k, (const float *)row);
-            }
+            for (int i = 0; i < panels; i++)
+                step(&tiles[i], rows, a, k, b + (column + i * PANEL) * depth, is_f16, copy);
         }
         VEC_UNROLL
         for (int i = 0; i < panels; i++)
@@ -86,21 +89,23 @@ VEC_INLINE int64_t multiply_panels(int rows, int panels, bool is_f16, const plai
     return column;
 }
 
-VEC_INLINE void multiply_rows(int rows, bool is_f16, const plait_product *p, const uint16_t *b) {
-    int64_t column = rows <= 2 ? multiply_panels(rows, 4 / rows, is_f16, p, b, 0) : 0;
-    multiply_panels(rows, 1, is_f16, p, b, column);
+/* With few rows, one panel's sums would wait for each other, and one stream for the memory. */
+VEC_INLINE void multiply_rows(int rows, bool is_f16, const plait_product *p, const uint16_t *b,
+                              float *copy) {
+    int64_t column = rows <= 2 ? multiply_panels(rows, 4 / rows, is_f16, p, b, 0, NULL) : 0;
+    multiply_panels(rows, 1, is_f16, p, b, column, copy);
 }
 
-static void multiply_few_rows(const plait_product *p, const uint16_t *b, plait_dtype dtype) {
+static void multiply_few_rows(const plait_product *p, const uint16_t *b, plait_dtype dtype,
+                              float *copy) {
     if (dtype == PLAIT_F16)
-        PLAIT_TILE_DISPATCH_ROWS(multiply_rows, p->rows, true, p, b);
+        PLAIT_TILE_DISPATCH_ROWS(multiply_rows, p->rows, true, p, b, copy);
     else
-        PLAIT_TILE_DISPATCH_ROWS(multiply_rows, p->rows, false, p, b);
+        PLAIT_TILE_DISPATCH_ROWS(multiply_rows, p->rows, false, p, b, copy);
 }
 
 const plait_half_kernels PLAIT_SIMD(plait_halves) = {
     .fit = fit,
     .narrow = narrow,
-    .widen = widen,
     .multiply_few_rows = multiply_few_rows,
 };

@@ -22,13 +22,14 @@ typedef struct plait_matmul_kernels {
 
 PLAIT_SIMD_DECLARE(const plait_matmul_kernels, plait_matmul);
 
-/* The dtype is PLAIT_F16 or PLAIT_BF16. `narrow` and `widen` take whole rows of panels. */
+/* The dtype is PLAIT_F16 or PLAIT_BF16. `narrow` takes whole rows of panels. */
 typedef struct plait_half_kernels {
     bool (*fit)(const void *floats, int64_t count, plait_dtype dtype);
     void (*narrow)(uint16_t *to, const float *from, int64_t count, plait_dtype dtype);
-    void (*widen)(float *to, const uint16_t *from, int64_t count, plait_dtype dtype);
-    /* From one to PLAIT_TILE_ROWS. */
-    void (*multiply_few_rows)(const plait_product *product, const uint16_t *b, plait_dtype dtype);
+    /* From one to PLAIT_TILE_ROWS. A B of one panel is also left in `copy` as floats, unless that
+     * is NULL. */
+    void (*multiply_few_rows)(const plait_product *product, const uint16_t *b, plait_dtype dtype,
+                              float *copy);
 } plait_half_kernels;
 
 PLAIT_SIMD_DECLARE(const plait_half_kernels, plait_halves);

@@ -133,7 +133,7 @@ void plait_multiply(const plait_product *product) {
     }
 }
 
-/* ---- With B in panels of half floats. Many rows have each widened into the room, in its turn. */
+/* ---- With B in panels of half floats. A first tile widens each into the room, for the rest. */
 
 int64_t plait_halves_room(const plait_product *product) {
     return PLAIT_MIN(product->depth, BLOCK_DEPTH) * plait_panel_columns();
@@ -142,14 +142,16 @@ int64_t plait_halves_room(const plait_product *product) {
 static void multiply_widened(plait_product slab, const uint16_t *b, int64_t b_depth,
                              plait_dtype dtype, float *room) {
     int64_t panel = plait_panel_columns();
+    int64_t first = PLAIT_MIN(PLAIT_TILE_ROWS, plait_ceil_div(slab.rows, 2));
     slab.b = plait_packed_panels(room, slab.depth);
     for (int64_t column = 0; column < slab.columns; column += panel) {
         plait_product part = columns_from(slab, column);
         part.columns = PLAIT_MIN(panel, part.columns);
         part.next_b = (const float *)(b + (column + panel) * b_depth);
-        PLAIT_SIMD_CHOOSE(plait_halves)
-            ->widen(room, b + column * b_depth, slab.depth * panel, dtype);
-        kernels()->multiply_block(&part);
+        plait_product top = rows_of(part, 0, first), rest = rows_of(part, first, part.rows);
+        PLAIT_SIMD_CHOOSE(plait_halves)->multiply_few_rows(&top, b + column * b_depth, dtype, room);
+        if (rest.rows > 0)
+            kernels()->multiply_block(&rest);
     }
 }
 
@@ -157,7 +159,7 @@ void plait_multiply_halves(const plait_product *product, const uint16_t *panels,
                            float *room) {
     if (product->rows <= PLAIT_TILE_ROWS) {
         if (product->rows > 0)
-            PLAIT_SIMD_CHOOSE(plait_halves)->multiply_few_rows(product, panels, dtype);
+            PLAIT_SIMD_CHOOSE(plait_halves)->multiply_few_rows(product, panels, dtype, NULL);
         return;
     }
     int64_t depth = plait_even_part(product->depth, BLOCK_DEPTH, LINE_FLOATS);

@@ -34,7 +34,10 @@ VEC_INLINE bool piece_fits(const char *floats, int64_t count, bool is_f16) {
         store_halves(halves, x, is_f16);
         changed |= (uvec)x ^ (is_f16 ? (uvec)vec_load_f16(halves) : (uvec)x & 0xffff0000);
     }
-    return memcmp(&changed, &(uvec){0}, sizeof changed) == 0;
+    uint32_t any = 0;
+    for (int lane = 0; lane < VEC_LANES; lane++)
+        any |= changed[lane];
+    return any == 0;
 }
 
 static bool fit(const void *floats, int64_t count, plait_dtype dtype) {

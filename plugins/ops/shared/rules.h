@@ -1,1 +1,0 @@
-#include "sdk/op/rules.h"

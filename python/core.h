@@ -3,9 +3,7 @@
 #ifndef PLAIT_PYTHON_CORE_H
 #define PLAIT_PYTHON_CORE_H
 
-#define PY_SSIZE_T_CLEAN
-#define Py_LIMITED_API 0x030B0000
-#include <Python.h>
+#include "python/stable_abi.h" /* first, as Python asks */
 
 #include <plait/train.h>
 #include <pthread.h>

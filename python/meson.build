@@ -1,7 +1,7 @@
-# The extension keeps to the stable ABI, so one build serves Python 3.11 and all that follow.
+# The extension keeps to the stable ABI, so one build serves Python 3.10 and all that follow.
 python_headers = python.found() ? python.dependency(required: wheel) : python
-if not python_headers.found() or python.language_version().version_compare('<3.11')
-  message('The Python package needs Python 3.11 or later with its headers, and is left out')
+if not python_headers.found() or python.language_version().version_compare('<3.10')
+  message('The Python package needs Python 3.10 or later with its headers, and is left out')
   subdir_done()
 endif
 

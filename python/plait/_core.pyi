@@ -1,6 +1,7 @@
-from typing import Any, Self, TypeAlias
+from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
+from typing_extensions import Self
 
 _Value: TypeAlias = tuple[str, int, str, list[int | str | None]]
 

@@ -13,3 +13,8 @@ if host_machine.cpu_family() == 'x86_64'
     simd_flags += {'avx512': ['-DPLAIT_SIMD_ISA=avx512'] + avx2 + avx512}
   endif
 endif
+
+# Unrolled and instrumented, a kernel takes clang minutes.
+foreach isa, flags : get_option('fuzz') ? simd_flags : {}
+  simd_flags += {isa: flags + ['-O0', '-fno-sanitize=fuzzer-no-link,undefined']}
+endforeach

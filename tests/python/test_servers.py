@@ -13,7 +13,7 @@ import onnx
 import pytest
 
 import plait
-from support import BUILD, assert_close, model, normal, oracle
+from support import BUILD, assert_close, command_json, model, normal, oracle
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -164,6 +164,23 @@ def test_idle_threads_go_to_sleep() -> None:
             return
         time.sleep(0.01)
     pytest.fail("a thread keeps spinning")
+
+
+# ---- A model is data
+
+
+def test_no_text_of_a_model_reaches_generated_source() -> None:
+    proto = onnx.load_from_string(FUSED)
+    text = 'marker */ "); }\n#error %n'
+    proto.graph.input[0].type.tensor_type.shape.dim[0].dim_param = text
+    for node in proto.graph.node:
+        node.name = node.doc_string = text
+    proto.graph.node[-1].output[0] = proto.graph.output[0].name = text
+    onnx.save(proto, "m.onnx")
+    words = ["plan", "m.onnx", "--shape", "x=3x64", "--set", "fuser_cpu.compiler=cc"]
+    kernels = command_json(*words, "--source", "all")["kernels"]
+    assert kernels
+    assert not any("marker" in kernel["source"] for kernel in kernels)
 
 
 # ---- The machine

@@ -45,6 +45,15 @@ static const sample samples[] = {
      "      x, _, _, past, past, i32[1] {3}, i32[] {4}, table, table)"
      "  h = Cast<to=10>(a)  y = MatMul(h, f16[16,20] random)  return y }",
      "f32[1,3,32]", "f32[1,1,32]"},
+    {"default",
+     "graph (x: f32[N,8,H,12]) {"
+     "  s = f32[] {0.25}  q = QuantizeLinear(x, s)  d = DequantizeLinear(q, s)"
+     "  w = DequantizeLinear(i8[8,8,3,3] random, s)  c = Conv<pads=[1,1,1,1]>(d, w)"
+     "  r = QuantizeLinear(c, s)  e = DequantizeLinear(r, s)  a = Add(e, d)"
+     "  t = QuantizeLinear(a, s)  f = DequantizeLinear(t, s)  p = MaxPool<kernel_shape=[2,2]>(f)"
+     "  h = Tanh(p)  u = QuantizeLinear(h, s)  g = DequantizeLinear(u, s)"
+     "  y = GlobalAveragePool(g)  return y }",
+     "f32[1,8,12,12]", "f32[2,8,3,12]"},
     {"train",
      "graph (x: f32[N,8]) {"
      "  m = MatMul(x, f32[8,8] random)  t = Tanh(m)  a = Add(t, x)  p = Softmax(a)  y = Mul(p, m)"

@@ -48,15 +48,21 @@ VEC_INLINE void scale_strip(int width, int64_t column, const scaling *how, int64
     }
 }
 
+/* The last strip goes over some of the one before, rather than be of an odd width. */
 static void scale(const scaling *how, int64_t rows, span channels, const int32_t *sums,
                   int64_t stride, byte_tile to) {
-    int64_t column = 0, columns = span_length(channels);
-    for (; column + STRIP <= columns; column += STRIP)
-        scale_strip(STRIP, column, how, channels.first, rows, sums, stride, to);
-    if (column + VEC_LANES == columns)
-        scale_strip(VEC_LANES, column, how, channels.first, rows, sums, stride, to);
-    else if (column < columns)
-        scale_strip((int)(columns - column), column, how, channels.first, rows, sums, stride, to);
+    int64_t columns = span_length(channels);
+    for (int64_t done = 0; done < columns;) {
+        if (columns >= STRIP && columns - done > VEC_LANES) {
+            done = PLAIT_MIN(done + STRIP, columns);
+            scale_strip(STRIP, done - STRIP, how, channels.first, rows, sums, stride, to);
+        } else if (columns >= VEC_LANES) {
+            done = PLAIT_MIN(done + VEC_LANES, columns);
+            scale_strip(VEC_LANES, done - VEC_LANES, how, channels.first, rows, sums, stride, to);
+        } else {
+            scale_strip(1, done++, how, channels.first, rows, sums, stride, to);
+        }
+    }
 }
 
 /* ---- From two tensors of bytes */
@@ -117,16 +123,24 @@ static void blend(const blending *given, int64_t rows, int64_t columns, byte_til
 
 /* ---- From one */
 
+/* The last vector overlaps the one before, so it is read before that may be written. */
+VEC_INLINE void look_up_vectors(const uint8_t *table, int64_t count, const uint8_t *from,
+                                uint8_t *to) {
+    int64_t last = count - (int64_t)sizeof(ivec);
+    ivec tail = ivec_look_up_bytes(table, ivec_load(from + last));
+    for (int64_t i = 0; i < last; i += sizeof(ivec))
+        ivec_store(to + i, ivec_look_up_bytes(table, ivec_load(from + i)));
+    ivec_store(to + last, tail);
+}
+
 static void look_up(const uint8_t *table, int64_t rows, int64_t columns, byte_tile from,
                     byte_tile to) {
-    for (; rows > 0; rows--, from.data += from.row_stride, to.data += to.row_stride) {
-        int64_t i = 0;
-        for (; from.column_stride == 1 && i + (int64_t)sizeof(vec) <= columns; i += sizeof(vec))
-            ivec_store(to.data + i, ivec_look_up_bytes(table, ivec_load(from.data + i)));
-#pragma GCC unroll 4
-        for (; i < columns; i++)
-            to.data[i] = table[from.data[i * from.column_stride]];
-    }
+    for (; rows > 0; rows--, from.data += from.row_stride, to.data += to.row_stride)
+        if (from.column_stride == 1 && columns >= (int64_t)sizeof(ivec))
+            look_up_vectors(table, columns, from.data, to.data);
+        else
+            for (int64_t i = 0; i < columns; i++)
+                to.data[i] = table[from.data[i * from.column_stride]];
 }
 
 /* ---- Pools */
@@ -139,33 +153,41 @@ static span inside(const image_axis *a, int64_t result) {
 }
 
 /* Loops of a constant length over bytes become single instructions. */
-VEC_INLINE void pool_channels(int width, const pooled_image *image, span rows, span columns,
-                              int64_t channel, uint8_t *to) {
-    uint8_t most[sizeof(vec)] = {0}, flip = image->flip;
-    for (int64_t y = rows.first; y < rows.end; y += image->y.dilation)
-        for (int64_t x = columns.first; x < columns.end; x += image->x.dilation) {
-            const uint8_t *from =
-                image->data + y * image->strides.row + x * image->strides.pixel + channel;
+VEC_INLINE void pool_channels(int width, pooled_image image, span rows, span columns,
+                              const uint8_t *data, uint8_t *to) {
+    uint8_t most[sizeof(vec)] = {0};
+    for (int64_t y = rows.first; y < rows.end; y += image.y.dilation)
+        for (int64_t x = columns.first; x < columns.end; x += image.x.dilation) {
+            const uint8_t *from = data + y * image.strides.row + x * image.strides.pixel;
+#pragma GCC unroll 1
             for (int i = 0; i < width; i++)
-                most[i] = PLAIT_MAX(most[i], (uint8_t)(from[i] ^ flip));
+                most[i] = PLAIT_MAX(most[i], (uint8_t)(from[i] ^ image.flip));
         }
+#pragma GCC unroll 1
     for (int i = 0; i < width; i++)
-        to[channel + i] = most[i] ^ flip;
+        to[i] = most[i] ^ image.flip;
+}
+
+VEC_INLINE void pool_pixels(int width, pooled_image image, int64_t row, int64_t channels,
+                            byte_tile to) {
+    span rows = inside(&image.y, row);
+    for (int64_t x = 0; x < image.x.output; x++, to.data += to.row_stride) {
+        span columns = inside(&image.x, x);
+        for (int64_t done = 0; done < channels; done += width) {
+            int64_t c = PLAIT_MIN(done, channels - width);
+            pool_channels(width, image, rows, columns, image.data + c, to.data + c);
+        }
+    }
 }
 
 static void pool_row(const pooled_image *image, int64_t row, int64_t channels, byte_tile to) {
-    enum { WIDE = sizeof(vec), NARROW = 8 };
-    span rows = inside(&image->y, row);
-    for (int64_t x = 0; x < image->x.output; x++, to.data += to.row_stride) {
-        span columns = inside(&image->x, x);
-        int64_t c = 0;
-        for (; c + WIDE <= channels; c += WIDE)
-            pool_channels(WIDE, image, rows, columns, c, to.data);
-        for (; c + NARROW <= channels; c += NARROW)
-            pool_channels(NARROW, image, rows, columns, c, to.data);
-        for (; c < channels; c++)
-            pool_channels(1, image, rows, columns, c, to.data);
-    }
+    enum { WIDE = sizeof(vec), NARROW = 16 };
+    if (channels >= WIDE)
+        pool_pixels(WIDE, *image, row, channels, to);
+    else if (channels >= NARROW)
+        pool_pixels(NARROW, *image, row, channels, to);
+    else
+        pool_pixels(1, *image, row, channels, to);
 }
 
 VEC_INLINE void total_lanes(int width, const pooled_image *image, int64_t channel,

@@ -101,7 +101,8 @@ static void pools_work_on_the_bytes(void **state) {
     expect_exact(
         graph_of("x: u8[1,19,20]", "y = MaxPool<kernel_shape=[3], dilations=[4], pads=[5,2]>(x)"),
         NULL, "host(copy) quant(MaxPool)");
-    expect_exact(around("x: u8[1,3,4,4]", "MaxPool<kernel_shape=[2,2]>(d)"), NULL, "host(copy) quant(MaxPool)");
+    expect_exact(around("x: u8[1,3,4,4]", "MaxPool<kernel_shape=[2,2]>(d)"), NULL,
+                 "host(copy) quant(MaxPool)");
     expect_exact(around("x: u8[1,21,7,6]", "AveragePool<kernel_shape=[2,2], strides=[2,2]>(d)"),
                  NULL, "quant(ConvInteger Cast Mul QuantizeLinear)");
     expect_exact(around("x: i8[2,77,4,8]", "GlobalAveragePool(d)"), NULL,

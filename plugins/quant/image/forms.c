@@ -143,6 +143,8 @@ static bool read_blend(const plait_value *result, const plait_value *preferred, 
     *step = (byte_step){0};
     blending *how = &step->blend;
     const plait_value *value = read_rounding(result, nodes, &divisor, &how->to);
+    if (!value)
+        return false;
     const plait_node *node = take(nodes, value, "Add");
     if (!node && !(node = take(nodes, value, "Sub")) && !(node = take(nodes, value, "Mul")))
         return false;

@@ -48,7 +48,7 @@ static plait_status run_producer(tabulation *t, const plait_value *value, plait_
     for (int32_t i = 0; i < host->node_input_count(node); i++)
         if (host->node_input(node, i))
             PLAIT_TRY(evaluate(t, host->node_input(node, i), &inputs[i]));
-    if (host->node_op(node)->run && inputs[0]->rank == 0)
+    if (host->node_op(node)->run && (!inputs[0] || inputs[0]->rank == 0))
         return PLAIT_DECLINED; /* a plain kernel need not broadcast that one */
     return plait_plain_run(&(plait_run){.size = sizeof(plait_run),
                                         .node = node,

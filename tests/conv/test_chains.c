@@ -129,7 +129,8 @@ static void a_vocoder_takes_its_activations_and_residuals_in(void **state) {
         "  s = Add(u, skip)  l = Tanh(s)"
         "  c = Conv<pads=[9,9], dilations=[3]>(l, f32[32,32,7] random)"
         "  y = Add(c, s)  return y }";
-    expect_steps(parsed(CONV, graph), NULL, "host(copy) conv(ConvTranspose Add) conv(Tanh Conv Add)");
+    expect_steps(parsed(CONV, graph), NULL,
+                 "host(copy) conv(ConvTranspose Add) conv(Tanh Conv Add)");
     expect_conv_like_reference(graph, NULL);
 }
 

@@ -153,6 +153,11 @@ static void find_planes(copy_plan *plan, const plait_tensor *to, const plait_ten
 void plait_copy(const plait_tensor *to, const plait_tensor *from) {
     if (plait_tensor_count(to) == 0 || (to->data == from->data && plait_same_layout(to, from)))
         return;
+    if (plait_tensor_bytes(to) <= TASK_BYTES && plait_same_layout(to, from) &&
+        plait_has_order(to, PLAIT_ROW_MAJOR)) {
+        memcpy(to->data, from->data, plait_tensor_bytes(to));
+        return;
+    }
     copy_plan plan = {.item = plait_dtype_bytes(to->dtype)};
     find_planes(&plan, to, from);
 

@@ -1,6 +1,6 @@
 /* If, and its gradient. */
 #include "plugins/ops/shared/bodies.h"
-#include "plugins/ops/shared/gradients.h"
+#include "plugins/ops/shared/replay.h"
 #include "sdk/op/nested.h"
 #include "sdk/op/rules.h"
 
@@ -49,26 +49,7 @@ static plait_status if_run(const plait_run *run) {
     return run->call_graph(run, branch(run->node, condition), run->inputs + 1, NULL);
 }
 
-/* ---- The gradient is another If, whose branches compute the forward ones again, and ask for their
- * gradients. The pass answers those requests when it comes to the nested graphs. */
-
-/* Outside training, a Dropout is so only in name. */
-static bool is_impure(const plait_node *node) {
-    if (!plait_is_op(node, "Dropout"))
-        return host->node_op(node)->flags & PLAIT_OP_IMPURE;
-    return host->node_input(node, 2) && !is_number(host->node_input(node, 2), 0);
-}
-
-static const plait_node *impure_node_in(plait_graph *graph) {
-    PLAIT_EACH_NODE (node, graph) {
-        const plait_node *found = is_impure(node) ? node : NULL;
-        PLAIT_EACH_GRAPH (nested, node)
-            found = found ? found : impure_node_in(nested);
-        if (found)
-            return found;
-    }
-    return NULL;
-}
+/* ---- The gradient: see replay.h */
 
 typedef struct {
     plait_arena *arena;
@@ -78,52 +59,36 @@ typedef struct {
     PLAIT_ARRAY(plait_value *) inputs; /* the forward node's, then the outputs' gradients */
 } backward_if;
 
-/* The sum of each result times its gradient, whose own gradients are those wanted. */
-static plait_value *weighted_results(const backward_if *g, plait_builder b,
-                                     plait_value *const *results, plait_value *const *weights) {
-    plait_value *sum = plait_build_scalar(b, PLAIT_F64, 0);
-    for (int32_t i = 0; i < host->node_output_count(g->b.origin); i++)
-        if (g->output_grads[i]) {
-            plait_value *terms = MAKE(Mul, results[i], *weights++);
-            plait_value *own =
-                PLAIT_BUILD(b, "ReduceSum", PLAIT_ATTRS(PLAIT_INT("keepdims", 0)), terms);
-            sum = MAKE(Add, sum, cast_to(b, own, PLAIT_F64));
-        }
-    return sum;
-}
-
 /* NULL on failure. */
 static plait_graph *backward_branch(const backward_if *g, bool condition) {
-    const plait_node *node = g->b.origin;
-    int32_t n_forward = host->node_input_count(node), n_wanted = 0;
-    plait_builder b = {host->graph_create(g->b.graph), NULL, host->node_name(node), PLAIT_BACKWARD,
-                       g->b.forward_id};
+    plait_node *node = g->b.origin;
+    int32_t n_forward = host->node_input_count(node), n_results = host->node_output_count(node);
+    plait_builder b = backward_graph(node);
     plait_value **inputs = PLAIT_NEW(g->arena, plait_value *, g->inputs.count);
-    plait_value **results = PLAIT_NEW(g->arena, plait_value *, host->node_output_count(node));
+    plait_value **results = PLAIT_NEW(g->arena, plait_value *, n_results);
+    plait_value **grads = PLAIT_NEW(g->arena, plait_value *, n_results);
     plait_value **asked = PLAIT_NEW(g->arena, plait_value *, n_forward);
-    if (!b.graph || !inputs || !results || !asked)
+    if (!b.graph || !inputs || !results || !grads || !asked)
         return NULL;
+    int32_t n_wanted = 0;
     for (int32_t i = 1; i < g->inputs.count; i++) {
         inputs[i] = host->graph_add_input(b.graph, NULL, host->value_type(g->inputs.at[i]));
         if (i < n_forward && g->wanted[i])
             asked[++n_wanted] = inputs[i];
     }
-    if (plait_build_graph(b, branch(node, condition), inputs + 1, results) != PLAIT_OK)
+    for (int32_t i = 0, next = n_forward; i < n_results; i++)
+        grads[i] = g->output_grads[i] ? inputs[next++] : NULL;
+    if (plait_build_graph(b, branch(node, condition), inputs + 1, results) != PLAIT_OK ||
+        ask_gradients(b, results, grads, n_results, asked, n_wanted) != PLAIT_OK)
         return NULL;
-    asked[0] = weighted_results(g, b, results, inputs + n_forward);
-    const plait_node *request =
-        plait_build_node(b, "plait.Gradient", NULL, asked, 1 + n_wanted, n_wanted);
-    for (int32_t i = 0; request && i < n_wanted; i++)
-        host->graph_add_output(b.graph, NULL, host->node_output(request, i), NULL);
-    return request ? b.graph : NULL;
+    for (int32_t i = 1; i <= n_wanted; i++)
+        host->graph_add_output(b.graph, NULL, asked[i], NULL);
+    return b.graph;
 }
 
 static plait_status if_gradient(plait_node *node, plait_value *const *output_grads,
                                 const bool *wanted, plait_value **input_grads) {
-    PLAIT_EACH_GRAPH (graph, node)
-        if (impure_node_in(graph))
-            return PLAIT_FAIL("its gradient runs a branch again, where %s would give other numbers",
-                              host->node_op(impure_node_in(graph))->name);
+    PLAIT_TRY(need_repeatable(node));
     PLAIT_SCOPED_ARENA(arena);
     backward_if g = {&arena, plait_builder_backward(node), output_grads, wanted};
     for (int32_t i = 0; i < host->node_input_count(node); i++)

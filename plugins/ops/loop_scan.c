@@ -5,22 +5,9 @@
 #include "plugins/ops/shared/iterate.h"
 #include "plugins/ops/shared/lines.h"
 #include "plugins/ops/shared/lists.h"
+#include "plugins/ops/shared/scanning.h"
 #include "sdk/op/compose.h"
 #include "sdk/op/rules.h"
-
-static int32_t scanned_count(const plait_node *node) {
-    return (int32_t)plait_attr_int(node, "num_scan_inputs");
-}
-
-static int32_t scan_carried(const plait_node *node) {
-    return own_input_count(node) - scanned_count(node);
-}
-
-/* From a list of axes or directions, which is all zeros if it is left out. */
-static int64_t setting(const plait_node *node, const char *attr, int32_t index) {
-    plait_ints list = plait_attr_ints(node, attr);
-    return list.count > 0 ? list.at[index] : 0;
-}
 
 static plait_status need_settings(const plait_node *node, const char *axes, const char *directions,
                                   int32_t count) {
@@ -30,8 +17,9 @@ static plait_status need_settings(const plait_node *node, const char *axes, cons
         if (given != 0 && given != count)
             return PLAIT_FAIL("%s has %d numbers, but must have %d", names[i], given, count);
     }
-    for (int32_t i = 0; i < count; i++)
-        if (setting(node, directions, i) != 0 && setting(node, directions, i) != 1)
+    plait_ints flags = plait_attr_ints(node, directions);
+    for (int32_t i = 0; i < flags.count; i++)
+        if (flags.at[i] != 0 && flags.at[i] != 1)
             return PLAIT_FAIL("%s may hold only 0 and 1", directions);
     return PLAIT_OK;
 }
@@ -46,8 +34,7 @@ static plait_status slice_type(const plait_shape *call, int32_t scanned, plait_t
     *slice = bare_type(*call->inputs[index]);
     if (slice->rank < 0)
         return PLAIT_OK;
-    PLAIT_TRY(
-        plait_check_axis(setting(call->node, "scan_input_axes", scanned), slice->rank, &axis));
+    PLAIT_TRY(plait_check_axis(input_course(call->node, scanned).axis, slice->rank, &axis));
     if (plait_dim_differs(*length, slice->dims[axis]))
         return PLAIT_FAIL("it scans inputs of lengths %" PRId64 " and %" PRId64, *length,
                           slice->dims[axis]);
@@ -76,8 +63,8 @@ static plait_status scan_leave(const plait_shape *call, const plait_type *result
     for (int32_t i = 0; i < n_carried; i++)
         PLAIT_TRY(carried_type(call, i, &results[i], i));
     for (int32_t i = n_carried; i < call->n_outputs; i++)
-        PLAIT_TRY(stacked_type(call, &results[i],
-                               setting(call->node, "scan_output_axes", i - n_carried), length, i));
+        PLAIT_TRY(stacked_type(call, &results[i], output_course(call->node, i - n_carried).axis,
+                               length, i));
     return PLAIT_OK;
 }
 
@@ -110,8 +97,8 @@ typedef struct {
 /* Returns the number of slices. */
 static int64_t start_cursor(const iteration *it, int32_t scanned, cursor *c) {
     const plait_tensor *whole = it->run->inputs[it->n_carried + scanned];
-    int32_t axis = plait_axis(setting(it->run->node, "scan_input_axes", scanned), whole->rank);
-    bool reversed = setting(it->run->node, "scan_input_directions", scanned);
+    int32_t axis = plait_axis(input_course(it->run->node, scanned).axis, whole->rank);
+    bool reversed = input_course(it->run->node, scanned).reversed;
     int64_t length = whole->dims[axis];
     c->slice = indexed(whole, axis, reversed && length > 0 ? length - 1 : 0);
     c->stride = plait_tensor_count(whole) > 0 ? (reversed ? -1 : 1) * whole->strides[axis] : 0;
@@ -134,10 +121,8 @@ static plait_status scan(iteration *it) {
             c->slice.data = c->stride ? plait_element(&c->slice, c->stride) : c->slice.data;
     }
     for (int32_t i = 0; i < it->run->n_outputs; i++) {
-        int32_t stacked = i - it->n_carried;
-        PLAIT_TRY(stacked < 0 ? iteration_output(it, i, 0, false)
-                              : iteration_output(it, i, setting(node, "scan_output_axes", stacked),
-                                                 setting(node, "scan_output_directions", stacked)));
+        course along = i < it->n_carried ? (course){0} : output_course(node, i - it->n_carried);
+        PLAIT_TRY(iteration_output(it, i, along.axis, along.reversed));
     }
     return PLAIT_OK;
 }
@@ -207,13 +192,13 @@ static plait_status scan_upgrade(plait_graph *graph, const plait_node_spec *old,
 }
 
 const plait_op loop_scan_ops[] = {
-    PLAIT_OP_WITH_OUTPUTS("Scan", 1, PLAIT_VARIADIC, PLAIT_VARIADIC, .flags = PLAIT_OP_SIZES_ITSELF,
-                          .attrs = PLAIT_ATTRS(PLAIT_REQUIRED(GRAPH, "body"),
-                                               PLAIT_REQUIRED(INT, "num_scan_inputs"),
-                                               PLAIT_OMITTABLE(INTS, "scan_input_axes"),
-                                               PLAIT_OMITTABLE(INTS, "scan_input_directions"),
-                                               PLAIT_OMITTABLE(INTS, "scan_output_axes"),
-                                               PLAIT_OMITTABLE(INTS, "scan_output_directions")),
-                          .upgrade = scan_upgrade, .shape = scan_shape, .run = scan_run),
+    PLAIT_OP_WITH_OUTPUTS(
+        "Scan", 1, PLAIT_VARIADIC, PLAIT_VARIADIC, .flags = PLAIT_OP_SIZES_ITSELF,
+        .attrs = PLAIT_ATTRS(PLAIT_REQUIRED(GRAPH, "body"), PLAIT_REQUIRED(INT, "num_scan_inputs"),
+                             PLAIT_OMITTABLE(INTS, "scan_input_axes"),
+                             PLAIT_OMITTABLE(INTS, "scan_input_directions"),
+                             PLAIT_OMITTABLE(INTS, "scan_output_axes"),
+                             PLAIT_OMITTABLE(INTS, "scan_output_directions")),
+        .upgrade = scan_upgrade, .shape = scan_shape, .run = scan_run, .gradient = scan_gradient),
     {0},
 };

@@ -12,7 +12,8 @@ sources = files(
 )
 sources += files(
   'loop.c', 'loop_scan.c', 'optional.c', 'recurrent.c', 'sequence.c', 'shared/bodies.c',
-  'shared/iterate.c', 'shared/lists.c',
+  'shared/cells.c', 'shared/iterate.c', 'shared/lists.c', 'shared/replay.c',
+  'shared/scan_gradient.c', 'shared/scanning.c',
 )
 sources += files('shared/broadcast.c')
 sources += files('cast.c', 'ngrams.c', 'regex.c', 'strings.c', 'shared/spelt_out.c')

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "plugins/ops/shared/cells.h"
 #include "plugins/ops/shared/lines.h"
 #include "sdk/op/rules.h"
 #include "sdk/op/upgrade.h"
@@ -254,7 +255,7 @@ static plait_status recurrent_run(const plait_run *run) {
                              PLAIT_OMITTABLE(FLOAT, "clip"), PLAIT_STRING("direction", "forward"), \
                              PLAIT_OMITTABLE(INT, "hidden_size"), __VA_ARGS__),                    \
         .upgrade = recurrent_upgrade, .shape = recurrent_shape, .reverse = recurrent_reverse,      \
-        .run = recurrent_run, .flops = recurrent_flops)
+        .run = recurrent_run, .expand = recurrent_expand, .flops = recurrent_flops)
 
 const plait_op recurrent_ops[] = {
     RECURRENT("LSTM", 8, 3, PLAIT_INT("layout", 0), PLAIT_INT("input_forget", 0)),

@@ -26,6 +26,10 @@ static const struct {
     [PLAIT_ACTIVATE_SOFTPLUS] = {"Softplus"},
 };
 
+const char *plait_activation_name(plait_activation activation) {
+    return activations[activation.kind].name;
+}
+
 double plait_activate(plait_activation activation, double x) {
     double alpha = activation.alpha, line = alpha * x + activation.beta;
     switch (activation.kind) {

@@ -37,6 +37,7 @@ typedef struct plait_activation {
     float alpha, beta;
 } plait_activation;
 
+const char *plait_activation_name(plait_activation activation);
 double plait_activate(plait_activation activation, double x);
 
 typedef struct plait_recurrence {

@@ -54,6 +54,12 @@ typedef struct gradient_case {
      {"2,3", "3", ""}}
 
 static const gradient_case cases[] = {
+    /* loops */
+    {"y = RNN(x, w, v)", {"3,2,2", "1,2,2", "1,2,2"}},
+    {"y = GRU(x, w, v)", {"2,1,1", "1,6,1", "1,6,2"}},
+    {"a, b, y = LSTM(x, w, v)", {"2,1,1", "1,4,1", "1,4,1"}},
+    {"y = Scan<num_scan_inputs=1, body=graph (k: i64[], p, q) { m = Mul(p, q)  t = Pow(m, k)"
+     "  return t }>(" INTS(2, 1, 2) " | x, w)", {"3,2", "2"}},
     /* arithmetic */
     OF_TWO("Add"), OF_TWO("Sub"), OF_TWO("Mul"), {"y = Mul(x, x)", {"3"}},
     {"e = Exp(w)  y = Div(x, e)", {"2,1,3", "2,1"}}, OF_TWO("Mod"), OF_TWO("Mod<fmod=1>"),

@@ -17,7 +17,7 @@ static const char *const not_differentiable =
 
 /* A gradient through these is refused. */
 static const char *const without_gradient =
-    "ConcatFromSequence GRU LSTM Loop Optional OptionalGetElement OptionalHasElement RNN Scan "
+    "ConcatFromSequence Loop Optional OptionalGetElement OptionalHasElement "
     "SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength "
     "SequenceMap SplitToSequence";
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "sdk/base/deep.h"
-#include "tests/support/support.h"
+#include "tests/support/gradients.h"
 
 #define CAPPED "pipeline.memory_megabytes=24"
 #define SIMPLIFY "pipeline.passes=simplify"
@@ -136,6 +136,21 @@ static void known_items_are_plain_tensors(void **state) {
                    "graph (x: f32[2]) { has = bool[] {1}  return y = x, has }");
 }
 
+static void a_scan_has_gradients_along_any_course(void **state) {
+    static const char *const courses[] = {
+        "", "scan_input_axes=[-1], scan_input_directions=[1], scan_output_axes=[1, 0],",
+        "scan_output_directions=[1, 0],"};
+    for (int32_t i = 0; i < PLAIT_COUNT(courses); i++)
+        expect_gradients(
+            formatted("graph (s: f64[3], x: f64[3,3], w: f64[3]) {"
+                      "  n, last, all, unused = Scan<%s num_scan_inputs=1,"
+                      "    body=graph (k: i64[], h: f64[3], slice: f64[3], w) {"
+                      "      m = Mul(h, slice)  a = Add(m, w)  next = Tanh(a)  return k, next, m, a"
+                      "  }>(i64[] {1}, s, x | w)  return last, all }",
+                      courses[i]),
+            NULL);
+}
+
 static void a_gradient_through_a_loop_or_a_list_is_refused(void **state) {
     const char *ask = "dx = \"plait\".Gradient(y, x) backward 0  return dx }";
     expect_refusal("train",
@@ -164,6 +179,7 @@ int main(void) {
         TEST(a_loop_loses_what_it_need_not_pass),
         TEST(a_body_learns_the_shapes_that_stay),
         TEST(known_items_are_plain_tensors),
+        TEST(a_scan_has_gradients_along_any_course),
         TEST(a_gradient_through_a_loop_or_a_list_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -108,9 +108,25 @@ static void the_passes_may_come_in_any_order(void **state) {
                    "'views' has no kernels for a device");
 }
 
+/* Its iterations are recorded and replayed, while what it carries moves between two buffers. */
+static void a_loops_body_runs_on_the_gpu_and_its_list_on_the_cpu(void **state) {
+    const char *graph =
+        "graph (x: f32[4,4]) { empty = SequenceEmpty()"
+        "  y, s = Loop<body=graph (i: i64[], go: bool[], v: f32[4,4], l: sequence f32[?,?], x) {"
+        "    m = MatMul(v, x)  w = MatMul(x, m)  longer = SequenceInsert(l, m)"
+        "    same = Identity(longer)  return go, w, same }>(i64[] {5}, bool[] {1}, x, empty | x)"
+        "  all = ConcatFromSequence<axis=0>(s)  z = MatMul(all, y)  return z }";
+    expect_like_reference(UNFUSED, graph, NULL, 1e-4);
+    expect_steps(parsed(UNFUSED, graph), NULL,
+                 "ops(SequenceEmpty) ops(Loop) host(copy) host(copy) cublas(MatMul) cublas(MatMul) "
+                 "host(copy) ops(SequenceInsert) host(copy) ops(ConcatFromSequence) host(copy) "
+                 "host(copy) cublas(MatMul) host(copy)");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_node_without_a_kernel_runs_on_the_cpu_between_two_copies),
+        TEST(a_loops_body_runs_on_the_gpu_and_its_list_on_the_cpu),
         TEST(such_a_node_keeps_its_tuned_kernel),
         TEST(shape_arithmetic_stays_on_the_cpu_and_needs_no_copy),
         TEST(light_work_between_two_cpu_nodes_makes_no_round_trip),

@@ -83,10 +83,12 @@ static plait_status recurrent_shape(const plait_shape *call) {
 
 static void recurrent_reverse(const plait_reverse *call) {
     static const int32_t ranks[] = {3, 3, 3, 2, 1, 3, 3, 2};
-    for (int32_t i = 0; i < call->n_inputs; i++)
+    learn_rank(call->inputs[PLAIT_RNN_X], ranks[PLAIT_RNN_X]);
+    learn_rank(call->inputs[PLAIT_RNN_W], ranks[PLAIT_RNN_W]);
+    learn_dim(call->inputs[PLAIT_RNN_X], 2, call->inputs[PLAIT_RNN_W]->dims[2]);
+    for (int32_t i = PLAIT_RNN_R; i < call->n_inputs; i++)
         if (call->inputs[i])
             learn_rank(call->inputs[i], ranks[i]);
-    learn_dim(call->inputs[PLAIT_RNN_X], 2, call->inputs[PLAIT_RNN_W]->dims[2]);
     reverse_dtype(call);
 }
 

@@ -5,7 +5,8 @@
 
 #include "sdk/simd/math.h"
 
-#define EACH_VECTOR(j, block) for (int64_t j = 0, end_ = (block)->units; j < end_; j += VEC_LANES)
+#define EACH_VECTOR(j, block)                                                                      \
+    for (int64_t(j) = 0, end_ = (block)->units; (j) < end_; (j) += VEC_LANES)
 
 static void activate(const cells *block, int32_t which, float *x) {
     plait_activation activation = block->activations[which];

@@ -133,7 +133,7 @@ static plait_value *first_state(const layer *l, int32_t input, int32_t direction
 static plait_value *add_operands(const layer *l, new_scan *scan, cell *s, course along) {
     plait_builder b = l->b;
     int32_t n_gates = l->r.cell;
-    plait_value *w[4], *biases[8];
+    plait_value *w[4] = {0}, *biases[8] = {0};
     cut(b, of_direction(l, PLAIT_RNN_W, s->direction), n_gates, w);
     cut(b, of_direction(l, PLAIT_RNN_R, s->direction), n_gates, s->weights);
     cut(b, of_direction(l, PLAIT_RNN_B, s->direction), 2 * n_gates, biases);

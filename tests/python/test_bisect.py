@@ -136,6 +136,27 @@ def test_a_value_inside_a_branch_is_traced_to_its_if() -> None:
     assert_reproduces(found)
 
 
+@pytest.mark.parametrize(("at", "value"), [("u", "s"), ("b", "b")])
+def test_a_value_in_a_loop_or_after_a_sequence_is_found(at: str, value: str) -> None:
+    content = model(
+        """(float[3] x) => (float[2,3] y) {
+            empty = SequenceEmpty()
+            s = Loop(two, "", empty) <body = g (int64 i, bool c, old) => (bool c, new) {
+                u = Neg(x)
+                new = SequenceInsert(old, u)
+            }>
+            b = ConcatFromSequence <axis = 0, new_axis = 1> (s)
+            y = Sin(b)
+        }""",
+        two=np.int64(2),
+    )
+    Path("loop.onnx").write_bytes(content)
+    settings = "--set=pipeline.passes=corrupt", f"--set=corrupt.at={at}"
+    found = command_json("bisect", "loop.onnx", *settings)
+    assert (found["pass"], found["node"], found["value"]) == ("corrupt", at, value)
+    assert command_json(*found["reproducer"]["command"][1:])["pass"] == "corrupt"
+
+
 def test_the_finding_is_told_in_words() -> None:
     settings = "--set=pipeline.passes=infer corrupt", "--set=corrupt.at=summary"
     told = command("bisect", ROOT / "examples" / "demo.onnx", *settings, "-o", "small.onnx").stdout

@@ -14,7 +14,7 @@ each_dtype = pytest.mark.parametrize("dtype", [np.uint8, np.int8])
 
 
 def levels(dtype: Any, *shape: int) -> Array:
-    return rng.integers(0, 256, shape, np.uint8).view(dtype)
+    return np.asarray(rng.integers(0, 256, shape, np.uint8).view(dtype))
 
 
 def grid(dtype: Any, scale: float) -> list[Array]:

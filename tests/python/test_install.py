@@ -1,14 +1,18 @@
 """Plait as its users get it: by pip, or by meson and then moved somewhere else."""
 
+import json
+import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from textwrap import dedent
 
 import numpy as np
 import pytest
 
-from support import ROOT, assert_close, command, command_json, install, model, normal, refusal
+from support import BUILD, ROOT, assert_close, command, command_json, install, model, normal, refusal
 
 GATE = model("(float[1000] x) => (float[1000] y) { s = Sigmoid(x)  y = Mul(x, s) }")
 X = normal(1000)
@@ -61,18 +65,37 @@ def test_reference_runs_with_mkldnn_deleted(prefix: Path) -> None:
     assert "mkldnn" in refusal("run", "gate.onnx", program=prefix / "bin/plait")
 
 
-def test_pip_brings_the_package_the_command_and_the_headers(folder: Path) -> None:
+@pytest.fixture
+def reuse_of_objects() -> Iterator[list[str]]:
+    """pip's flags for a build folder that starts with the tested build's objects.
+
+    Ninja keeps only those whose command and sources are the same, so it lies at the same depth.
+    """
+    options = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
+    (werror,) = (option["value"] for option in options if option["name"] == "werror")
+    with TemporaryDirectory(prefix=".mesonpy-", dir=ROOT) as copy:
+        for path in (*BUILD.rglob("*.c.o"), BUILD / ".ninja_log", BUILD / ".ninja_deps"):
+            target = copy / path.relative_to(BUILD)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(path, target)
+        settings = [f"build-dir={copy}", f"setup-args=-Dwerror={json.dumps(werror)}"]
+        yield [f"--config-settings={setting}" for setting in settings]
+
+
+def test_pip_brings_the_package_the_command_and_the_headers(
+    folder: Path, reuse_of_objects: list[str]
+) -> None:
     venv = folder / "venv"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
     pip = [sys.executable, "-m", "pip", "--python", str(venv / "bin/python")]
-    quick = "--config-settings=setup-args=-Doptimization=0"  # it is the packaging that is tested
-    subprocess.run([*pip, "install", "--quiet", quick, ROOT], check=True)
+    subprocess.run([*pip, "install", "--quiet", *reuse_of_objects, ROOT], check=True)
 
     assert_gate_runs(venv / "bin/plait", "fuser_cpu")
     assert all(path.is_relative_to(venv) for path in plugin_paths(venv / "bin/plait"))
     (package,) = venv.glob("lib/*/site-packages/plait")
     for name in ("py.typed", "include/plait/plait.h", "include/plait/ext/plan.h"):
         assert (package / name).is_file()
+    assert any(package.parent.glob("plait-*.dist-info/licenses/LICENSE"))
 
     command("new-plugin", "fuser", "mine", program=venv / "bin/plait")
     subprocess.run(["make", "-s", "-C", "mine", f"PLAIT={venv}/bin/plait"], check=True)

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tools/lab/facts.h"
 #include "tools/timing.h"
@@ -116,7 +117,8 @@ static plait_status run_heats(running *r) {
 
 plait_status plait_race_run(const plait_race *race) {
     running r = {.race = race, .patience = race->patience > 0 ? race->patience : INFINITY};
-    arc4random_buf(r.random, sizeof r.random);
+    if (getentropy(r.random, sizeof r.random) != 0)
+        return PLAIT_FAIL("the system gives no random numbers: %m");
     plait_status status = start_sides(&r);
     if (status == PLAIT_OK && (results_agree(race) || !race->wanted))
         status = run_heats(&r);

@@ -64,7 +64,8 @@ def add_named_libraries(package: Path) -> None:
     for name in LEFT_OUT:
         (lib / "plait/plugins" / name).unlink()
     for path in filter(is_linked, package.rglob("*")):
-        run("patchelf", "--set-rpath", Path("$ORIGIN", os.path.relpath(lib, path.parent)), path)
+        search = Path("$ORIGIN", os.path.relpath(lib, path.parent))
+        run("patchelf", "--force-rpath", "--set-rpath", search, path)
 
 
 def add_notices(tree: Path) -> None:
@@ -75,7 +76,9 @@ def add_notices(tree: Path) -> None:
     (metadata,) = tree.glob("*.dist-info/METADATA")
     (metadata.parent / "licenses/THIRD-PARTY").write_text(notices(carried), "utf-8")
     both = "License-File: NOTICE\nLicense-File: THIRD-PARTY\n"
-    metadata.write_text(metadata.read_text("utf-8").replace("License-File: NOTICE\n", both), "utf-8")
+    metadata.write_text(
+        metadata.read_text("utf-8").replace("License-File: NOTICE\n", both), "utf-8"
+    )
 
 
 def bundle(wheel: Path, work: Path) -> Path:

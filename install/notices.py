@@ -1,4 +1,4 @@
-"""The terms of the other people's code in a wheel, from the copyright files of Debian's packages."""
+"""The terms of other people's code in a wheel, from Debian's copyright files."""
 
 import re
 import subprocess

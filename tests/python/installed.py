@@ -14,29 +14,29 @@ from typing import Any
 
 import numpy as np
 import onnx.parser
+from numpy.typing import NDArray
 from onnx.reference import ReferenceEvaluator
 from PIL import Image
 
 import plait
 
 PACKAGE = Path(plait.__file__).resolve().parent
-OPSET = '<ir_version: 9, opset_import: ["": 20]> graph '
-DECODER = "(uint8[n] x) => (uint8[h, w, 3] y) { y = ImageDecoder(x) }"
 
-# The graph, and the provider that must have a step in its plan.
+# By provider: nodes that it must run, and the sizes of their input x and their weight w.
 TUNED = {
-    "(float[64, 96] x, float[96, 80] w) => (float[64, 80] y) { y = MatMul(x, w) }": "gemm",
-    "(float[1, 8, 20, 20] x, float[16, 8, 1, 1] w) => (float[1, 16, 20, 20] y) "
-    "{ y = Conv(x, w) }": "conv",
-    "(float[1, 16, 8, 8, 8] x, float[16, 16, 3, 3, 3] w) => (float[1, 16, 6, 6, 6] y) "
-    "{ y = Conv(x, w) }": "mkldnn",
-    "(float[1000] x) => (float[1000] y) { s = Sigmoid(x)  y = Mul(x, s) }": "fuser_cpu",
+    "gemm": ("y = MatMul(x, w)", [64, 96], [96, 80]),
+    "conv": ("y = Conv(x, w)", [1, 8, 20, 20], [16, 8, 3, 3]),
+    "mkldnn": ("y = Conv(x, w)", [1, 16, 8, 8, 8], [16, 16, 3, 3, 3]),
+    "fuser_cpu": ("s = Sigmoid(x)  y = Mul(s, w)", [1000], [1000]),
 }
 
 
-def run(graph: str, feed: dict[str, Any]) -> Any:
-    content = onnx.parser.parse_model(OPSET + graph).SerializeToString()
-    return plait.InferenceSession(content).run(None, feed)[0]
+def parsed(graph: str) -> onnx.ModelProto:
+    return onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": 20]> graph {graph}')
+
+
+def run(model: onnx.ModelProto, x: NDArray[Any]) -> Any:
+    return plait.InferenceSession(model.SerializeToString()).run(None, {"x": x})[0]
 
 
 def providers(model: onnx.ModelProto) -> set[str]:
@@ -47,23 +47,24 @@ def providers(model: onnx.ModelProto) -> set[str]:
     return {step["provider"] for step in plan["steps"]}
 
 
-def check_tuned(graph: str, provider: str) -> None:
-    model = onnx.parser.parse_model(OPSET + graph)
+def check_tuned(provider: str, nodes: str, x_sizes: list[int], w_sizes: list[int]) -> None:
     random = np.random.default_rng(0)
-    feed = {
-        value.name: random.standard_normal(
-            [dim.dim_value for dim in value.type.tensor_type.shape.dim], np.float32
-        )
-        for value in model.graph.input
-    }
+    x, w = (random.standard_normal(sizes, np.float32) for sizes in (x_sizes, w_sizes))
+    model = parsed(f"(float{x_sizes} x) => (float[] y) {{ {nodes} }}")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(w, "w"))
     assert provider in providers(model), provider
-    want: Any = ReferenceEvaluator(model).run(None, feed)
-    np.testing.assert_allclose(run(graph, feed), want[0], atol=1e-5 * abs(want[0]).max())
+    want: Any = ReferenceEvaluator(model).run(None, {"x": x})
+    np.testing.assert_allclose(run(model, x), want[0], atol=1e-5 * abs(want[0]).max())
 
 
 def check_patterns() -> None:
-    graph = '(string[2] x) => (bool[2] y) { y = RegexFullMatch<pattern="a+b">(x) }'
-    assert run(graph, {"x": np.array(["aab", "aba"], object)}).tolist() == [True, False]
+    model = parsed('(string[2] x) => (bool[2] y) { y = RegexFullMatch<pattern="a+b">(x) }')
+    assert run(model, np.array(["aab", "aba"], object)).tolist() == [True, False]
+
+
+def decoded(file: bytes) -> Any:
+    model = parsed("(uint8[n] x) => (uint8[h, w, 3] y) { y = ImageDecoder(x) }")
+    return run(model, np.frombuffer(file, np.uint8))
 
 
 def encoded(form: str) -> bytes:
@@ -74,11 +75,10 @@ def encoded(form: str) -> bytes:
 def check_images() -> None:
     for form in ("BMP", "JPEG", "JPEG2000", "PNG", "PPM", "WEBP"):
         file = encoded(form)
-        got = run(DECODER, {"x": np.frombuffer(file, np.uint8)})
-        np.testing.assert_array_equal(got, np.asarray(Image.open(io.BytesIO(file))), form)
+        np.testing.assert_array_equal(decoded(file), np.asarray(Image.open(io.BytesIO(file))), form)
     refusal = ""
     try:
-        run(DECODER, {"x": np.frombuffer(encoded("TIFF"), np.uint8)})
+        decoded(encoded("TIFF"))
     except plait.Error as error:
         refusal = str(error)
     assert "to decode tiff, build Plait" in refusal, refusal
@@ -93,9 +93,9 @@ def check_loaded_libraries() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("error", RuntimeWarning)  # as when a provider gives way to the next
-    for case in TUNED.items():
-        check_tuned(*case)
+    for provider, case in TUNED.items():
+        check_tuned(provider, *case)
     check_patterns()
     check_images()
     check_loaded_libraries()
-    print(f"Python {sys.version.split()[0]} runs {', '.join(TUNED.values())} from {PACKAGE}")
+    print(f"Python {sys.version.split()[0]} runs {', '.join(TUNED)} from {PACKAGE}")

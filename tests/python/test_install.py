@@ -12,7 +12,17 @@ from textwrap import dedent
 import numpy as np
 import pytest
 
-from support import BUILD, ROOT, assert_close, command, command_json, install, model, normal, refusal
+from support import (
+    BUILD,
+    ROOT,
+    assert_close,
+    command,
+    command_json,
+    install,
+    model,
+    normal,
+    refusal,
+)
 
 GATE = model("(float[1000] x) => (float[1000] y) { s = Sigmoid(x)  y = Mul(x, s) }")
 X = normal(1000)

@@ -35,8 +35,8 @@ static bool cancel_at(void *asks_left) {
 static void a_run_can_be_cancelled_within_one_step(void **state) {
     plait_config *config = config_with("default");
     config->threads = 1;
-    plait_model *model = kept(
-        plait_model_parse("graph (x: f32[300,300]) { y = MatMul(x, x)  return y }", config));
+    plait_model *model =
+        kept(plait_model_parse("graph (x: f32[300,300]) { y = MatMul(x, x)  return y }", config));
     tensors inputs = INPUTS("f32[300,300] {1}");
     expect_steps(model, inputs, "gemm(MatMul)");
     plait_tensor *y = &(plait_tensor){.size = sizeof *y};

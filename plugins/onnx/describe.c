@@ -1,5 +1,6 @@
-/* What a model says of itself, and the initializers that a caller may override. */
+/* What a model says of itself, and the initializers and sizes that a caller may override. */
 #include <ctype.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -50,6 +51,32 @@ plait_status apply_overrides(const reader *r, const model_proto *model) {
     return PLAIT_OK;
 }
 
+static void fix_size(value_list values, const char *name, int64_t size) {
+    for (int32_t i = 0; i < values.count; i++)
+        for (int32_t axis = 0; axis < values.at[i]->dims.count; axis++)
+            if (strcmp(values.at[i]->dims.at[axis].name, name) == 0)
+                values.at[i]->dims.at[axis].size = size;
+}
+
+plait_status fix_sizes(const reader *r, const graph_proto *graph) {
+    char *rest = plait_arena_string(r->arena, r->state->sizes);
+    if (!rest)
+        return PLAIT_FAILED;
+    for (char *name; (name = strtok_r(rest, " \t", &rest));) {
+        char *equals = strrchr(name, '='), *end = NULL;
+        bool has_both = equals && equals > name && isdigit((unsigned char)equals[1]);
+        errno = 0;
+        int64_t size = has_both ? strtoll(equals + 1, &end, 10) : 0;
+        if (!has_both || *end || errno)
+            return PLAIT_FAIL("onnx.sizes holds '%s', which is not NAME=SIZE", name);
+        *equals = '\0';
+        unescape(name);
+        fix_size(graph->inputs, name, size);
+        fix_size(graph->outputs, name, size);
+    }
+    return PLAIT_OK;
+}
+
 static const plait_type *declared_type(plait_arena *arena, const value_proto *input) {
     plait_type type = PLAIT_UNKNOWN_TYPE;
     type.dtype = input->dtype > 0 && input->dtype < PLAIT_DTYPE_LIMIT ? input->dtype : 0;
@@ -79,11 +106,28 @@ static const plait_overridable *list_overridable(plait_arena *arena, const model
     return table;
 }
 
+typedef PLAIT_ARRAY(plait_size_label) label_list;
+
+static plait_status add_labels(plait_arena *arena, value_list values, label_list *labels) {
+    for (int32_t i = 0; i < values.count; i++)
+        for (int32_t axis = 0; axis < values.at[i]->dims.count; axis++) {
+            const value_proto *value = values.at[i];
+            plait_size_label row = {sizeof row, axis, value->name, value->dims.at[axis].name};
+            if (row.label[0])
+                PLAIT_TRY(PLAIT_PUSH(arena, *labels, row));
+        }
+    return PLAIT_OK;
+}
+
 plait_status describe_model(const plait_source *source, plait_description_fn use, void *user) {
     PLAIT_SCOPED_ARENA(arena);
     model_proto model;
     PLAIT_TRY(parse_source(&arena, source, &model));
     PLAIT_TRY(PLAIT_PUSH(&arena, model.metadata, NULL));
+    label_list labels = {0};
+    PLAIT_TRY(add_labels(&arena, model.graph->inputs, &labels));
+    PLAIT_TRY(add_labels(&arena, model.graph->outputs, &labels));
+    PLAIT_TRY(PLAIT_PUSH(&arena, labels, (plait_size_label){0}));
     plait_description description = {.size = sizeof description,
                                      .producer = model.producer,
                                      .producer_version = model.producer_version,
@@ -93,6 +137,7 @@ plait_status describe_model(const plait_source *source, plait_description_fn use
                                      .graph_doc = model.graph->doc,
                                      .version = model.version,
                                      .metadata = model.metadata.at,
-                                     .overridable = list_overridable(&arena, &model)};
+                                     .overridable = list_overridable(&arena, &model),
+                                     .labels = labels.at};
     return description.overridable ? use(user, &description) : PLAIT_FAILED;
 }

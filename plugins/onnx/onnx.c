@@ -28,6 +28,7 @@ plait_status prepare_model(reader *r, model_proto *model) {
     PLAIT_TRY(convert_gradients(r->arena, model->graph));
     PLAIT_TRY(survey_model(r, model));
     PLAIT_TRY(apply_overrides(r, model));
+    PLAIT_TRY(fix_sizes(r, model->graph));
     return order_graph(r->arena, model->graph);
 }
 
@@ -46,7 +47,8 @@ static plait_status start(const plait_options *options, void **state) {
     if (!made)
         return PLAIT_FAILED;
     *made = (onnx_state){.largest_file = plait_option_int(options, "largest_file_mb") << 20,
-                         .overrides = host->option(options, "override")};
+                         .overrides = host->option(options, "override"),
+                         .sizes = host->option(options, "sizes")};
     return PLAIT_OK;
 }
 
@@ -70,6 +72,8 @@ static const plait_option options[] = {
     PLAIT_OPTION(TEXT, "override", "",
                  "Initializers, also listed as inputs, that the caller will give. Spaces part the "
                  "names, and %20 is a space within one"),
+    PLAIT_OPTION(TEXT, "sizes", "",
+                 "Numbers for the named sizes of inputs and outputs, as in batch=1 length=128"),
     {0},
 };
 

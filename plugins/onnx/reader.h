@@ -14,7 +14,7 @@ typedef struct onnx_state {
     plait_arena arena;
     plait_map files; /* from a location of external data to its span */
     size_t largest_file;
-    const char *overrides; /* the option */
+    const char *overrides, *sizes; /* the options */
 } onnx_state;
 
 typedef struct checker checker;
@@ -54,6 +54,8 @@ plait_status survey_model(reader *r, const model_proto *model);
 plait_status describe_model(const plait_source *source, plait_description_fn use, void *user);
 /* Marks the initializers that the option names. */
 plait_status apply_overrides(const reader *r, const model_proto *model);
+/* Gives numbers to the sizes that the option `sizes` names. */
+plait_status fix_sizes(const reader *r, const graph_proto *graph);
 
 /* ---- check.c */
 

@@ -90,6 +90,7 @@
     <elf-symbol name='struct_plait_score' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_plait_selection' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_plait_shape' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='struct_plait_size_label' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_plait_source' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_plait_span' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='struct_plait_step_report' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -303,7 +304,7 @@
         <var-decl name='stages_placed' type-id='9da381c4' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='plait_description' size-in-bits='640' is-struct='yes' visibility='default' id='c5c1f898'>
+    <class-decl name='plait_description' size-in-bits='704' is-struct='yes' visibility='default' id='c5c1f898'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='8f92235e' visibility='default'/>
       </data-member>
@@ -333,6 +334,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='576'>
         <var-decl name='overridable' type-id='9c819b12' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='labels' type-id='3a1a4e97' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='plait_device' size-in-bits='768' is-struct='yes' visibility='default' id='89dd0738'>
@@ -1291,6 +1295,20 @@
         <var-decl name='outputs' type-id='b294aec7' visibility='default'/>
       </data-member>
     </class-decl>
+    <class-decl name='plait_size_label' size-in-bits='192' is-struct='yes' visibility='default' id='f5de3736'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='axis' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='label' type-id='80f4b756' visibility='default'/>
+      </data-member>
+    </class-decl>
     <class-decl name='plait_source' size-in-bits='256' is-struct='yes' visibility='default' id='8ec6b7cb'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='8f92235e' visibility='default'/>
@@ -1604,6 +1622,7 @@
     <typedef-decl name='plait_selection' type-id='100b46a0' id='4e1db5ff'/>
     <typedef-decl name='plait_setting_visitor' type-id='194bf982' id='8b448bb8'/>
     <typedef-decl name='plait_shape' type-id='187b4923' id='8fd64dd4'/>
+    <typedef-decl name='plait_size_label' type-id='f5de3736' id='2b2e9137'/>
     <typedef-decl name='plait_source' type-id='8ec6b7cb' id='ffd5772e'/>
     <typedef-decl name='plait_span' type-id='7f44ecde' id='857be73f'/>
     <typedef-decl name='plait_status' type-id='3ff5601b' id='11aabdbd'/>
@@ -1726,6 +1745,8 @@
     <pointer-type-def type-id='a1c9cecf' size-in-bits='64' id='95b0b27f'/>
     <qualified-type-def type-id='8fd64dd4' const='yes' id='b2254024'/>
     <pointer-type-def type-id='b2254024' size-in-bits='64' id='7ea3d60a'/>
+    <qualified-type-def type-id='2b2e9137' const='yes' id='51d1b147'/>
+    <pointer-type-def type-id='51d1b147' size-in-bits='64' id='3a1a4e97'/>
     <qualified-type-def type-id='ffd5772e' const='yes' id='2c3421be'/>
     <pointer-type-def type-id='2c3421be' size-in-bits='64' id='2a10dbfc'/>
     <pointer-type-def type-id='ea5c03e2' size-in-bits='64' id='9b21fc1c'/>
@@ -1837,6 +1858,7 @@
     <pointer-type-def type-id='1e7fefa7' size-in-bits='64' id='4a7ac623'/>
     <pointer-type-def type-id='100b46a0' size-in-bits='64' id='7282d0d6'/>
     <pointer-type-def type-id='187b4923' size-in-bits='64' id='5ec5f7f3'/>
+    <pointer-type-def type-id='f5de3736' size-in-bits='64' id='5915978c'/>
     <pointer-type-def type-id='8ec6b7cb' size-in-bits='64' id='0f996cab'/>
     <pointer-type-def type-id='7f44ecde' size-in-bits='64' id='53922334'/>
     <pointer-type-def type-id='c923331f' size-in-bits='64' id='a0a806c7'/>
@@ -1983,6 +2005,7 @@
     <var-decl name='struct_plait_expr' type-id='0473ea39' mangled-name='struct_plait_expr' visibility='default' elf-symbol-id='struct_plait_expr'/>
     <var-decl name='struct_plait_device' type-id='f2b2426e' mangled-name='struct_plait_device' visibility='default' elf-symbol-id='struct_plait_device'/>
     <var-decl name='struct_plait_overridable' type-id='4a35f7b3' mangled-name='struct_plait_overridable' visibility='default' elf-symbol-id='struct_plait_overridable'/>
+    <var-decl name='struct_plait_size_label' type-id='5915978c' mangled-name='struct_plait_size_label' visibility='default' elf-symbol-id='struct_plait_size_label'/>
     <var-decl name='struct_plait_description' type-id='acc2600e' mangled-name='struct_plait_description' visibility='default' elf-symbol-id='struct_plait_description'/>
     <var-decl name='struct_plait_fault' type-id='74d2c1a8' mangled-name='struct_plait_fault' visibility='default' elf-symbol-id='struct_plait_fault'/>
     <var-decl name='struct_plait_check_call' type-id='6af170ab' mangled-name='struct_plait_check_call' visibility='default' elf-symbol-id='struct_plait_check_call'/>

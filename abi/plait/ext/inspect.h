@@ -15,6 +15,14 @@ typedef struct plait_overridable {
     const plait_type *type; /* as the input is declared; a size is a number or unknown */
 } plait_overridable;
 
+/* What the file calls a size of an input or output. Some, such as "?", make no symbol. */
+typedef struct plait_size_label {
+    uint32_t size;
+    int32_t axis;
+    const char *name; /* of the input or output */
+    const char *label;
+} plait_size_label;
+
 /* A text that the file lacks is "". */
 typedef struct plait_description {
     uint32_t size;
@@ -22,6 +30,7 @@ typedef struct plait_description {
     int64_t version;                      /* of the model, as its author counts */
     const char *const *metadata;          /* a key, its value, and so on; ends with NULL */
     const plait_overridable *overridable; /* a table */
+    const plait_size_label *labels;       /* a table */
 } plait_description;
 
 typedef plait_status (*plait_description_fn)(void *user, const plait_description *description);

@@ -1,6 +1,6 @@
 without_onednn = '/^.mkldnn.$/,/^$/d; /^(passes|kernels)/s/ (mkldnn|partition.dnn)//g'
 
-shipped_pipelines = ['gpu', 'pipeline', 'reference', 'train']
+shipped_pipelines = ['gpu', 'pipeline', 'reference', 'train', 'unoptimised']
 foreach pipeline : shipped_pipelines
   name = pipeline + '.ini'
   if get_option('kernels_only')

@@ -24,6 +24,7 @@ PyObject *raise_failure(void);
 void free_instance(PyObject *self);
 /* Appends an item whose reference it takes over. On failure the list is dropped. */
 void append(PyObject **list, PyObject *item);
+PyObject *tuple_of(const int64_t *numbers, int32_t count);
 /* A list that ends with NULL, of texts that belong to the tuple of bytes. */
 const char **texts_of(plait_arena *arena, PyObject *tuple);
 /* Calls a function of plait/_arrays.py. It takes over the tuple of arguments, which may be NULL. */
@@ -49,6 +50,9 @@ bool borrow_inputs(borrowed_inputs *inputs, plait_model *model, PyObject *values
  * 0. */
 const plait_tensor *borrow_tensor(borrowed_inputs *inputs, PyObject *value, const char *name,
                                   plait_dtype declared);
+/* Memory for an output to be written in. It must be apart from all that is already borrowed. */
+bool borrow_output(borrowed_inputs *inputs, PyObject *value, const char *name,
+                   plait_tensor *tensor);
 void return_inputs(borrowed_inputs *inputs);
 
 #define BORROWED_INPUTS(name) __attribute__((cleanup(return_inputs))) borrowed_inputs name = {0}
@@ -59,10 +63,17 @@ bool make_memory_type(void);
 /* An array, a list or None, by the `kind` of its type. It takes over the tensor's data. */
 PyObject *adopt_output(plait_tensor *tensor, int32_t kind);
 
+/* ---- dlpack.c */
+
+extern PyMethodDef dlpack_functions[];
+
 /* ---- events.c */
 
 /* Warnings may come from any thread, so they wait here for one that holds the GIL. */
-typedef _Atomic(struct pending_warning *) warning_queue;
+typedef struct warning_queue {
+    _Atomic(struct pending_warning *) latest;
+    bool is_muted;
+} warning_queue;
 
 /* A plait_config.on_event whose `user` is a warning_queue. */
 bool queue_warning(void *queue, const plait_event *event);
@@ -75,10 +86,11 @@ typedef struct released_gil {
     pthread_t caller;
     double next_look;
     _Atomic bool interrupted;
+    const _Atomic char *stop; /* optional: a byte that another thread sets to end the run */
 } released_gil;
 
 released_gil release_gil(void);
-/* A plait_call.cancelled whose `user` is a released_gil. True leaves an exception set. */
+/* A plait_call.cancelled whose `user` is a released_gil. A signal leaves an exception set. */
 bool was_interrupted(void *released);
 
 /* ---- model.c */
@@ -88,6 +100,7 @@ typedef struct model_object {
     plait_model *model;
     plait_trainer *trainer; /* that holds the model, or NULL */
     warning_queue warnings;
+    uint64_t seed; /* of the last run, or 0 if the host numbers the runs */
 } model_object;
 
 extern PyType_Spec model_spec;
@@ -101,7 +114,8 @@ PyObject *describe_value(plait_model *model, const char *name, const plait_type 
 
 /* ---- file.c */
 
-/* (the fields of ModelMetadata, the metadata's keys and values in turn, overridable values) */
+/* (the fields of ModelMetadata, the metadata's keys and values in turn, overridable values,
+ * ((value, axis), label) for each size that has a name) */
 PyObject *describe_file(model_object *self, PyObject *unused);
 PyObject *file_content(model_object *self, PyObject *unused);
 

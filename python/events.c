@@ -1,4 +1,4 @@
-/* What happens while the GIL is released: warnings and Ctrl-C. */
+/* What happens while the GIL is released: warnings, Ctrl-C and RunOptions.terminate. */
 #include "python/core.h"
 
 #include <stdatomic.h>
@@ -21,15 +21,17 @@ bool queue_warning(void *queue, const plait_event *event) {
         return true;
     memcpy(warning->message, event->name, bytes);
     warning->earlier = NULL;
-    while (!atomic_compare_exchange_weak((warning_queue *)queue, &warning->earlier, warning)) {
+    while (!atomic_compare_exchange_weak(&((warning_queue *)queue)->latest, &warning->earlier,
+                                         warning)) {
     }
     return true;
 }
 
 PyObject *after_warnings(warning_queue *queue, PyObject *result) {
     enum { USERS_FRAME = 2 };
-    for (pending_warning *warning = atomic_exchange(queue, NULL); warning;) {
-        if (result && PyErr_WarnFormat(PyExc_RuntimeWarning, USERS_FRAME, "%s", warning->message))
+    for (pending_warning *warning = atomic_exchange(&queue->latest, NULL); warning;) {
+        if (result && !queue->is_muted &&
+            PyErr_WarnFormat(PyExc_RuntimeWarning, USERS_FRAME, "%s", warning->message))
             Py_CLEAR(result);
         pending_warning *earlier = warning->earlier;
         free(warning);
@@ -52,6 +54,8 @@ released_gil release_gil(void) {
 /* A kernel's workers may ask too. They only hear the answer that the calling thread got. */
 bool was_interrupted(void *released) {
     released_gil *gil = released;
+    if (gil->stop && *gil->stop)
+        gil->interrupted = true;
     if (gil->interrupted || !pthread_equal(pthread_self(), gil->caller))
         return gil->interrupted;
     double now = plait_coarse_seconds();

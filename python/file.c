@@ -4,16 +4,20 @@
 #include "tools/inspect.h"
 
 static plait_status as_tuple(void *user, const plait_description *d) {
-    PyObject *metadata = PyList_New(0), *overridable = PyList_New(0);
+    PyObject *metadata = PyList_New(0), *overridable = PyList_New(0), *labels = PyList_New(0);
     for (const char *const *text = d->metadata; metadata && *text; text++)
         append(&metadata, python_text(*text));
     PLAIT_EACH_ROW (plait_overridable, one, d->overridable)
         if (overridable)
             append(&overridable, describe_value(NULL, one->name, one->type));
+    PLAIT_EACH_ROW (plait_size_label, one, d->labels)
+        if (labels)
+            append(&labels, Py_BuildValue("(Ni)N", python_text(one->name), one->axis,
+                                          python_text(one->label)));
     *(PyObject **)user =
-        Py_BuildValue("(NNNNNL)NN", python_text(d->producer), python_text(d->graph_name),
+        Py_BuildValue("(NNNNNL)NNN", python_text(d->producer), python_text(d->graph_name),
                       python_text(d->domain), python_text(d->doc), python_text(d->graph_doc),
-                      (long long)d->version, metadata, overridable);
+                      (long long)d->version, metadata, overridable, labels);
     return PLAIT_OK;
 }
 

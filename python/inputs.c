@@ -1,5 +1,5 @@
-/* Python's values as a call's inputs. Arrays are read where they lie, through the buffer protocol.
- */
+/* Python's values as a call's inputs, and as buffers for its outputs. Arrays are used where they
+ * lie, through the buffer protocol. */
 #include "python/core.h"
 
 struct held_buffer {
@@ -153,6 +153,67 @@ bool borrow_inputs(borrowed_inputs *inputs, plait_model *model, PyObject *values
     if (!done)
         raise_failure();
     return done;
+}
+
+/* ---- Buffers for outputs */
+
+/* Whether the stretches from each one's lowest byte to its highest meet. */
+static bool may_overlap(const Py_buffer *a, const Py_buffer *b) {
+    const Py_buffer *both[] = {a, b};
+    uintptr_t begin[2], end[2];
+    for (int32_t i = 0; i < 2; i++) {
+        const Py_buffer *one = both[i];
+        begin[i] = (uintptr_t)one->buf;
+        end[i] = begin[i] + (one->strides ? one->itemsize : one->len);
+        for (int32_t axis = 0; one->strides && axis < one->ndim; axis++)
+            *(one->strides[axis] < 0 ? &begin[i] : &end[i]) +=
+                (uintptr_t)(one->shape[axis] - 1) * (uintptr_t)one->strides[axis];
+    }
+    return a->len > 0 && b->len > 0 && begin[0] < end[1] && begin[1] < end[0];
+}
+
+/* For other libraries' tensors, and the dtypes that the buffer protocol has no letter for. */
+static plait_status borrow_view(borrowed_inputs *inputs, PyObject *value, const char *name,
+                                plait_tensor *tensor) {
+    PyObject *view = call_arrays("destination", Py_BuildValue("ON", value, python_text(name)));
+    PyObject *array;
+    const char *dtype;
+    plait_status status = view && PyArg_ParseTuple(view, "Os", &array, &dtype)
+                              ? borrow(inputs, array, tensor)
+                              : PLAIT_FAILED;
+    if (status == PLAIT_OK)
+        tensor->dtype = plait_dtype_named(dtype);
+    Py_XDECREF(view);
+    return status;
+}
+
+static plait_status borrow_apart(borrowed_inputs *inputs, PyObject *value, const char *name,
+                                 plait_tensor *tensor) {
+    const struct held_buffer *earlier = inputs->held;
+    plait_status status = borrow(inputs, value, tensor);
+    if (status == PLAIT_DECLINED)
+        status = borrow_view(inputs, value, name, tensor);
+    if (status == PLAIT_DECLINED)
+        return PLAIT_FAIL(
+            "output '%s' needs a buffer of aligned numbers in the machine's byte order", name);
+    PLAIT_TRY(status);
+    if (inputs->held->view.readonly)
+        return PLAIT_FAIL("output '%s' was given a read-only buffer", name);
+    for (; earlier; earlier = earlier->next)
+        if (may_overlap(&inputs->held->view, &earlier->view))
+            return PLAIT_FAIL(
+                "output '%s' was given a buffer that overlaps an input or another output", name);
+    if (!tensor->data) /* which would ask the host for memory */
+        tensor->data = tensor;
+    return PLAIT_OK;
+}
+
+bool borrow_output(borrowed_inputs *inputs, PyObject *value, const char *name,
+                   plait_tensor *tensor) {
+    if (borrow_apart(inputs, value, name, tensor) == PLAIT_OK)
+        return true;
+    raise_failure();
+    return false;
 }
 
 void return_inputs(borrowed_inputs *inputs) {

@@ -68,6 +68,33 @@ static PyObject *warn(model_object *self, PyObject *unused) {
     return after_warnings(&self->warnings, Py_NewRef(Py_None));
 }
 
+/* (seed, is_muted) */
+static PyObject *set_up(model_object *self, PyObject *args) {
+    unsigned long long seed;
+    int is_muted;
+    if (!PyArg_ParseTuple(args, "Kp", &seed, &is_muted))
+        return NULL;
+    self->seed = seed;
+    self->warnings.is_muted = is_muted;
+    Py_RETURN_NONE;
+}
+
+static plait_status leave_empty(void *arg, plait_graph *graph) {
+    return PLAIT_OK;
+}
+
+/* Raises unless the named pipeline's plugins all start. */
+static PyObject *try_pipeline(PyObject *unused, PyObject *name) {
+    plait_config config = {.size = sizeof config, .threads = 1, .compile_later = true};
+    if (!PyArg_Parse(name, "s", &config.pipeline))
+        return NULL;
+    plait_model *model = plait_model_build(leave_empty, NULL, &config);
+    if (!model)
+        return raise_failure();
+    plait_model_free(model);
+    Py_RETURN_NONE;
+}
+
 /* ---- Looking at it */
 
 static PyObject *describe_size(plait_model *model, plait_dim dim) {
@@ -107,6 +134,10 @@ static PyObject *count_threads(model_object *self, PyObject *unused) {
     return PyLong_FromLong(plait_model_threads(self->model));
 }
 
+static PyObject *is_on_gpu(model_object *self, PyObject *unused) {
+    return PyBool_FromLong(plait_model_device(self->model, "cuda") != PLAIT_DEVICE_UNKNOWN);
+}
+
 static PyObject *read_counters(model_object *self, PyObject *unused) {
     plait_counters counters = {.size = sizeof counters};
     plait_model_counters(self->model, &counters);
@@ -119,58 +150,80 @@ static PyObject *read_counters(model_object *self, PyObject *unused) {
 
 /* ---- Running */
 
-/* A blank tensor for each output whose byte in `wanted` is set. */
-static plait_tensor **blank_outputs(plait_arena *arena, const char *wanted, Py_ssize_t count) {
-    plait_tensor *tensors = PLAIT_NEW(arena, plait_tensor, count);
-    plait_tensor **outputs = PLAIT_NEW(arena, plait_tensor *, count);
+/* The caller's buffer for an output, or NULL. `buffers` is None, or a list with one or None for
+ * each. */
+static PyObject *buffer_for(PyObject *buffers, int32_t index) {
+    PyObject *buffer = buffers == Py_None ? Py_None : PyList_GetItem(buffers, index);
+    return buffer == Py_None ? NULL : buffer;
+}
+
+/* A tensor for each output whose byte in `wanted` is set: the caller's buffer, or else a blank. */
+static plait_tensor **prepare_outputs(borrowed_inputs *inputs, plait_model *model,
+                                      const char *wanted, PyObject *buffers) {
+    int32_t count = plait_model_output_count(model);
+    plait_tensor *tensors = PLAIT_NEW(&inputs->arena, plait_tensor, count);
+    plait_tensor **outputs = PLAIT_NEW(&inputs->arena, plait_tensor *, count);
     if (!tensors || !outputs)
         return NULL;
-    for (Py_ssize_t i = 0; i < count; i++) {
+    for (int32_t i = 0; i < count; i++) {
         tensors[i].size = sizeof *tensors;
         outputs[i] = wanted[i] ? &tensors[i] : NULL;
+        PyObject *buffer = buffer_for(buffers, i);
+        if (buffer &&
+            !borrow_output(inputs, buffer, plait_model_output_name(model, i), &tensors[i]))
+            return NULL;
     }
     return outputs;
 }
 
-static PyObject *adopt_outputs(plait_model *model, plait_tensor *const *outputs, Py_ssize_t count) {
+static PyObject *adopt_outputs(plait_model *model, plait_tensor *const *outputs,
+                               PyObject *buffers) {
     PyObject *list = PyErr_Occurred() ? NULL : PyList_New(0);
-    for (int32_t i = 0; i < count; i++) {
+    for (int32_t i = 0; i < plait_model_output_count(model); i++) {
+        PyObject *buffer = buffer_for(buffers, i);
+        bool is_ours = outputs[i] && !buffer;
         if (list)
-            append(&list, outputs[i]
+            append(&list, is_ours
                               ? adopt_output(outputs[i], plait_model_output_type(model, i)->kind)
-                              : Py_NewRef(Py_None));
-        if (outputs[i])
+                              : Py_NewRef(buffer ? buffer : Py_None));
+        if (is_ours)
             plait_free(outputs[i]->data);
     }
     return list;
 }
 
+/* (inputs, wanted[, buffers[, stop]]). `stop` is a bytearray, whose first byte ends the run. */
 static PyObject *run(model_object *self, PyObject *args) {
     BORROWED_INPUTS(inputs);
-    PyObject *values;
+    PyObject *values, *buffers = Py_None, *stop = NULL;
     const char *wanted;
     Py_ssize_t count;
-    if (!PyArg_ParseTuple(args, "Oy#", &values, &wanted, &count) ||
+    if (!PyArg_ParseTuple(args, "Oy#|OY", &values, &wanted, &count, &buffers, &stop) ||
         !borrow_inputs(&inputs, self->model, values))
         return NULL;
-    if (count != plait_model_output_count(self->model))
-        return PyErr_Format(PyExc_ValueError, "wanted needs one byte for each output");
-    plait_tensor **outputs = blank_outputs(&inputs.arena, wanted, count);
+    if (count != plait_model_output_count(self->model) ||
+        (buffers != Py_None && PyList_Size(buffers) != count))
+        return PyErr_Format(PyExc_ValueError, "wanted and buffers need one item for each output");
+    plait_tensor **outputs = prepare_outputs(&inputs, self->model, wanted, buffers);
     if (!outputs)
         return raise_failure();
 
-    released_gil gil = release_gil();
+    released_gil gil;
+    const char *stop_byte = stop ? PyByteArray_AsString(stop) : NULL;
     plait_call call = {.size = sizeof call,
                        .inputs = inputs.tensors,
                        .outputs = outputs,
                        .cancelled = was_interrupted,
-                       .user = &gil};
+                       .user = &gil,
+                       .seed = self->seed ? ++self->seed : 0};
+    gil = release_gil();
+    gil.stop = (const _Atomic char *)stop_byte;
     plait_status status = plait_model_run(self->model, &call);
     PyEval_RestoreThread(gil.state);
 
     if (status != PLAIT_OK)
         return raise_failure();
-    return after_warnings(&self->warnings, adopt_outputs(self->model, outputs, count));
+    return after_warnings(&self->warnings, adopt_outputs(self->model, outputs, buffers));
 }
 
 static PyObject *plan_as_json(model_object *self, PyObject *values) {
@@ -195,6 +248,9 @@ static PyObject *plan_as_json(model_object *self, PyObject *values) {
 
 static PyMethodDef methods[] = {
     {"warn", (PyCFunction)warn, METH_NOARGS},
+    {"set_up", (PyCFunction)set_up, METH_VARARGS},
+    {"try_pipeline", try_pipeline, METH_O | METH_STATIC},
+    {"is_on_gpu", (PyCFunction)is_on_gpu, METH_NOARGS},
     {"inputs", (PyCFunction)describe_inputs, METH_NOARGS},
     {"outputs", (PyCFunction)describe_outputs, METH_NOARGS},
     {"describe", (PyCFunction)describe_file, METH_NOARGS},

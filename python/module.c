@@ -28,6 +28,16 @@ void append(PyObject **list, PyObject *item) {
     Py_XDECREF(item);
 }
 
+PyObject *tuple_of(const int64_t *numbers, int32_t count) {
+    PyObject *tuple = PyTuple_New(count);
+    for (int32_t i = 0; tuple && i < count; i++) {
+        PyObject *number = PyLong_FromLongLong(numbers[i]);
+        if (!number || PyTuple_SetItem(tuple, i, number) < 0)
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
 const char **texts_of(plait_arena *arena, PyObject *tuple) {
     Py_ssize_t count = PyTuple_Size(tuple);
     const char **texts = PLAIT_NEW(arena, const char *, count + 1);
@@ -52,6 +62,8 @@ static bool fill_module(PyObject *module) {
         "plait.Error", "Plait refused a model, a pipeline or an input.", PyExc_RuntimeError, NULL);
     if (PyModule_AddObjectRef(module, "Error", error_type) < 0 ||
         PyModule_AddStringConstant(module, "version", plait_version()) < 0 || !make_memory_type())
+        return false;
+    if (PyModule_AddFunctions(module, dlpack_functions) < 0)
         return false;
     PyObject *model_type = PyType_FromSpec(&model_spec);
     PyObject *trainer_type =

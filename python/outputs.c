@@ -32,25 +32,15 @@ bool make_memory_type(void) {
     return memory_type != NULL;
 }
 
-static PyObject *shape_of(const plait_tensor *tensor) {
-    PyObject *shape = PyTuple_New(tensor->rank);
-    for (int32_t axis = 0; shape && axis < tensor->rank; axis++) {
-        PyObject *size = PyLong_FromLongLong(tensor->dims[axis]);
-        if (!size || PyTuple_SetItem(shape, axis, size) < 0)
-            Py_CLEAR(shape);
-    }
-    return shape;
-}
-
 static PyObject *array_over(const plait_tensor *tensor, memory_object *memory) {
     static PyObject *makers[PLAIT_DTYPE_LIMIT]; /* each is (the array's type, its dtype) */
     PyObject **maker = &makers[tensor->dtype];
     if (!*maker &&
         !(*maker = call_arrays("maker", Py_BuildValue("(s)", plait_dtype_name(tensor->dtype)))))
         return NULL;
-    return PyObject_CallFunction(PyTuple_GetItem(*maker, 0), "NOOn", shape_of(tensor),
-                                 PyTuple_GetItem(*maker, 1), memory,
-                                 (char *)tensor->data - (char *)memory->data);
+    return PyObject_CallFunction(PyTuple_GetItem(*maker, 0), "NOOn",
+                                 tuple_of(tensor->dims, tensor->rank), PyTuple_GetItem(*maker, 1),
+                                 memory, (char *)tensor->data - (char *)memory->data);
 }
 
 static PyObject *array_of_strings(const plait_tensor *tensor) {
@@ -59,7 +49,7 @@ static PyObject *array_of_strings(const plait_tensor *tensor) {
     for (int64_t i = 0, count = plait_tensor_count(tensor); list && i < count; i++)
         append(&list,
                PyUnicode_DecodeUTF8(strings[i], (Py_ssize_t)strlen(strings[i]), "surrogateescape"));
-    return call_arrays("strings", Py_BuildValue("NN", list, shape_of(tensor)));
+    return call_arrays("strings", Py_BuildValue("NN", list, tuple_of(tensor->dims, tensor->rank)));
 }
 
 static PyObject *value_of(const plait_tensor *tensor, bool is_optional, memory_object *memory) {

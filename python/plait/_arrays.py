@@ -1,7 +1,6 @@
 """Between NumPy and the plain buffers that the extension deals in. The extension calls these."""
 
 import enum
-import importlib
 import itertools
 from typing import Any
 
@@ -9,23 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plait._core import Error
-
-# The dtypes that NumPy learns of when ml_dtypes is imported, and how many bits each has.
-_ML_DTYPES = {
-    "bfloat16": 16,
-    "float8_e4m3fn": 8,
-    "float8_e4m3fnuz": 8,
-    "float8_e5m2": 8,
-    "float8_e5m2fnuz": 8,
-    "float8_e8m0fnu": 8,
-    "float6_e2m3fn": 6,
-    "float6_e3m2fn": 6,
-    "float4_e2m1fn": 4,
-    "int4": 4,
-    "uint4": 4,
-    "int2": 2,
-    "uint2": 2,
-}
+from plait._dlpack import from_dlpack, is_foreign
+from plait._dtypes import ML_DTYPES, numpy_dtype
+from plait._values import unwrapped
 
 
 class Kind(enum.IntEnum):
@@ -38,19 +23,9 @@ class Kind(enum.IntEnum):
     OPTIONAL_SEQUENCE = 4
 
 
-def _numpy_dtype(name: str) -> np.dtype[Any]:
-    if name in _ML_DTYPES:
-        try:
-            scalar: type[np.generic] = getattr(importlib.import_module("ml_dtypes"), name)
-            return np.dtype(scalar)
-        except (ImportError, AttributeError):
-            raise Error(f"an array of {name} needs the ml_dtypes package, 0.5 or later") from None
-    return np.dtype(object if name == "string" else name)
-
-
 def maker(dtype: str) -> tuple[type, np.dtype[Any]]:
     """What to call to lay an array over a buffer, and the dtype to give it."""
-    return np.ndarray, _numpy_dtype(dtype)
+    return np.ndarray, numpy_dtype(dtype)
 
 
 def strings(texts: list[str], shape: tuple[int, ...]) -> NDArray[Any]:
@@ -60,17 +35,20 @@ def strings(texts: list[str], shape: tuple[int, ...]) -> NDArray[Any]:
 def _as_array(value: Any, name: str, declared: str) -> NDArray[Any]:
     """Python's own numbers and lists take the declared dtype. Whatever has a dtype keeps it, so
     that a wrong one is refused and never rounded."""
+    value = unwrapped(value)
     try:
+        if is_foreign(value):
+            return from_dlpack(value)
         if hasattr(value, "dtype") or declared == "?":
             return np.asarray(value)
-        dtype = _numpy_dtype(declared)
+        dtype = numpy_dtype(declared)
         if declared == "string":
             return np.asarray(value, dtype)
         array = np.asarray(value)
         is_whole = declared.startswith(("bool", "int", "uint"))
         lossy = array.dtype.kind == "f" and is_whole and array.size > 0
         return np.asarray(value, dtype) if array.dtype.kind in "biuf" and not lossy else array
-    except (TypeError, ValueError, OverflowError, RuntimeError) as error:
+    except (BufferError, TypeError, ValueError, OverflowError, RuntimeError) as error:
         raise Error(f"input '{name}' cannot be made an array: {error}") from error
 
 
@@ -98,15 +76,29 @@ def convert(value: Any, name: str, declared: str) -> tuple[NDArray[Any], str, by
         starts = np.fromiter(itertools.accumulate(map(len, texts), initial=0), np.int64, len(texts))
         return starts.reshape(array.shape), "string", b"".join(texts)
     array = np.require(array, array.dtype.newbyteorder("="), "A")
-    if bits := _ML_DTYPES.get(dtype):
+    if bits := ML_DTYPES.get(dtype):
         array = array.view(f"u{array.itemsize}")
         if bits < 8:
             array = np.asarray(array & np.uint8((1 << bits) - 1))
     return array, dtype, None
 
 
+def destination(value: Any, name: str) -> tuple[NDArray[Any], str]:
+    """An output's buffer that the buffer protocol cannot show, as an array over the same memory
+    that it can, and its dtype's name."""
+    try:
+        array = from_dlpack(value) if is_foreign(unwrapped(value)) else unwrapped(value)
+    except (BufferError, RuntimeError) as error:
+        raise Error(f"output '{name}' cannot be written in its buffer: {error}") from error
+    if not isinstance(array, np.ndarray):
+        raise Error(f"output '{name}' needs a tensor as its buffer, not {type(value).__name__}")
+    dtype = array.dtype.name
+    return array.view(f"u{array.itemsize}") if dtype in ML_DTYPES else array, dtype
+
+
 def items(value: Any, name: str, declared: str, kind: int) -> list[Any]:
     """What a sequence or an optional holds. Its arrays are row-major."""
+    value = unwrapped(value)
     if kind != Kind.SEQUENCE and value is None:
         return []
     if kind == Kind.OPTIONAL_SEQUENCE:

@@ -9,7 +9,8 @@ from typing import Any, Literal, NamedTuple
 from numpy.typing import ArrayLike, NDArray
 
 from plait import _core
-from plait._session import InferenceSession, ModelSource, c_text, load_arguments
+from plait._loading import ModelSource, c_text, load_arguments
+from plait._session import InferenceSession
 
 _LOSSES = ["cross-entropy", "mse", "output"]
 

@@ -11,7 +11,8 @@ import onnx
 from onnx.backend.base import Backend, BackendRep, namedtupledict
 
 from plait._core import Error
-from plait._session import InferenceSession, ModelSource
+from plait._loading import ModelSource
+from plait._session import InferenceSession
 
 _SESSION_OPTIONS = ("pipeline", "threads", "settings")
 

@@ -1,7 +1,8 @@
 # The package is laid out whole in the build tree, so that PYTHONPATH=build/python imports it.
 package_files = [
-  '__init__.py', '_arrays.py', '_core.pyi', '_overrides.py', '_session.py', '_sparse.py', '_trainer.py',
-  'backend.py', 'py.typed',
+  '__init__.py', '_arrays.py', '_binding.py', '_core.pyi', '_dlpack.py', '_dtypes.py', '_errors.py',
+  '_loading.py', '_metadata.py', '_options.py', '_providers.py', '_replace.py', '_session.py',
+  '_sparse.py', '_trainer.py', '_values.py', 'backend.py', 'py.typed',
 ]
 foreach name : package_files
   import('fs').copyfile(name, install: wheel, install_dir: install_root)

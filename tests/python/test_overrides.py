@@ -75,7 +75,7 @@ def test_a_model_is_described_as_by_onnx_runtime() -> None:
     for field, value in vars(ours.get_modelmeta()).items():
         assert value == getattr(theirs.get_modelmeta(), field)
     assert [(one.name, one.type, one.shape) for one in ours.get_overridable_initializers()] == [
-        (ODD, "tensor(float)", [None]),
+        (ODD, "tensor(float)", ["N"]),
         ("c", "tensor(bool)", []),
     ]
 

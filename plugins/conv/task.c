@@ -87,12 +87,13 @@ static void produce(task *t, int32_t index, conv_span rows) {
         return;
     if (index > 0)
         produce(t, index - 1, inputs_under(&stage->layer.y, rows));
+    bool is_strip = conv_length(t->columns[index]) < stage->layer.x.output;
     for (conv_span some = rows; some.first < rows.end; some.first = some.end) {
-        some.end = rows.end;
+        some.end = is_strip ? some.first + 1 : rows.end; /* as conv_box asks */
         if (index < t->plan->n_stages - 1) {
             const conv_image *ring = &t->images[index + 1];
             int64_t room = ring->ring_rows - (some.first - ring->first_row) % ring->ring_rows;
-            some.end = PLAIT_MIN(some.first + room, rows.end);
+            some.end = PLAIT_MIN(some.first + room, some.end);
         }
         conv_part part = part_of(t, index, some);
         stage->kernel(&part);

@@ -71,6 +71,23 @@ static void rings_follow_any_window(void **state) {
                 NULL);
 }
 
+/* One long row is cut into strips, and a strip of the stage before it has several rows. */
+static void a_strip_may_draw_on_several_rows(void **state) {
+    const char *const firsts[] = {
+        "c = Conv(x, f32[32,32,1,1] random)  r = Add(c, x)",
+        "c = Conv<pads=[1,1,1,1]>(x, f32[32,32,3,3] random)  r = Mul(c, x)",
+        "c = Conv<group=32>(x, f32[32,1,1,3] random)  r = Relu(c)",
+        "t = Mul(x, x)  r = Conv(t, f32[32,32,1,1] random)"};
+    const char *const seconds[] = {"AveragePool<kernel_shape=[3,2], strides=[3,2]>(r)",
+                                   "Conv<group=32>(r, f32[32,1,3,3] random)"};
+    for (int i = 0; i < PLAIT_COUNT(firsts); i++)
+        for (int j = 0; j < PLAIT_COUNT(seconds); j++)
+            expect_conv_like_reference(
+                formatted("graph (x: f32[1,32,3,400]) { %s  y = %s  return y }", firsts[i],
+                          seconds[j]),
+                NULL);
+}
+
 static void tails_take_any_broadcast(void **state) {
     const char *const layers[] = {"Conv<pads=[1,1,1,1]>(x, f32[32,32,3,3] random)",
                                   "Conv(x, f32[32,32,1,1] random, f32[32] random)",
@@ -161,6 +178,7 @@ int main(void) {
         TEST(lone_nodes_need_no_pass),
         TEST(blocks_are_right_at_every_size),
         TEST(rings_follow_any_window),
+        TEST(a_strip_may_draw_on_several_rows),
         TEST(tails_take_any_broadcast),
         TEST(tails_take_any_expression),
         TEST(a_value_that_is_used_outside_ends_the_tail),

@@ -119,6 +119,14 @@ PyObject *describe_value(plait_model *model, const char *name, const plait_type 
 PyObject *describe_file(model_object *self, PyObject *unused);
 PyObject *file_content(model_object *self, PyObject *unused);
 
+/* ---- graph.c */
+
+/* A Model from (text, pipeline, threads, weights). It borrows the weights' memory for life. */
+PyObject *parse_model(PyObject *module, PyObject *args);
+/* From pairs of an address and a length, packed as bytes, to a 64-bit hash of each, packed
+ * likewise. Only samples are read of one that is longer than `whole`. */
+PyObject *take_fingerprints(PyObject *module, PyObject *args);
+
 /* ---- trainer.c */
 
 extern PyType_Spec trainer_spec;

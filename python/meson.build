@@ -5,9 +5,11 @@ if not python_headers.found() or python.language_version().version_compare('<3.1
   subdir_done()
 endif
 
-extension_sources = files('dlpack.c', 'events.c', 'file.c', 'inputs.c', 'model.c', 'module.c', 'outputs.c', 'trainer.c')
+extension_sources = files('dlpack.c', 'events.c', 'file.c', 'graph.c', 'inputs.c', 'model.c', 'module.c', 'outputs.c', 'trainer.c')
 subdir('plait')
 
 if wheel
   python.install_sources('_plait_command.py')
+else
+  subdir('plait_uninstalled-0.dist-info')
 endif

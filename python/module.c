@@ -76,7 +76,11 @@ static bool fill_module(PyObject *module) {
 }
 
 PyMODINIT_FUNC PyInit__core(void) {
-    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "plait._core", .m_size = -1};
+    static PyMethodDef functions[] = {{"parse", parse_model, METH_VARARGS},
+                                      {"fingerprints", take_fingerprints, METH_VARARGS},
+                                      {0}};
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "plait._core", .m_size = -1,
+                                     .m_methods = functions};
     host = plait_host_table();
     PyObject *module = PyModule_Create(&definition);
     if (module && !fill_module(module))

@@ -7,6 +7,7 @@ package_files = [
 foreach name : package_files
   import('fs').copyfile(name, install: wheel, install_dir: install_root)
 endforeach
+subdir('torch')
 
 shared_module(
   '_core.abi3', extension_sources,

@@ -96,7 +96,7 @@ def test_axes_of_symbolic_sizes() -> None:
 
 
 def test_scalars_have_an_axis_to_name() -> None:
-    check(lambda x: (x.sum(0), x.max(-1), x.argmax(), x.t() * 2, x.any(0), x.flip(0)), floats())
+    check(lambda x: (x.sum(0), x.max(-1), x.argmax(), x.cumsum(0), x.any(0), x.flip(0)), floats())
 
 
 def test_indexing() -> None:

@@ -43,9 +43,9 @@ class Watch:
         have not changed."""
         marks, before = self._take_marks(tensors), self._marks
         if marks != before:
-            self._marks, self._calm = marks, 0
             if changed := {place for place in self._steady if marks.of(place) != before.of(place)}:
                 self._steady -= changed
+            self._marks, self._calm = marks, 0
         elif len(self._steady) < len(tensors):
             self._calm += 1
             if self._calm == self._patience:

@@ -66,7 +66,8 @@ def _norm(g: Call, x: Value, order: Operand, axes: Axes, keep: bool, _: Any) -> 
 
 
 def _accumulate(op: str, g: Call, x: Value, axis: int, _: Any) -> Value:
-    return g.node(op, x.to(g.dtype).to(widened(g.dtype)), g.tensor(axis, torch.int64))
+    x = x.to(g.dtype).to(widened(g.dtype))
+    return g.node(op, x, g.tensor(axis, torch.int64)) if x.rank else x
 
 
 rule("cumsum")(partial(_accumulate, "CumSum"))

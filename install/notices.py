@@ -36,7 +36,7 @@ libtcc is under the GNU Lesser General Public License, and is linked statically 
 plait/lib/plait/plugins/fuser_cpu.so alone. You may change it, relink that plugin, and debug the
 result. With your libtcc.a in DIR, and in Plait's source distribution of this version:
 
-    LIBRARY_PATH=DIR meson setup build
+    LDFLAGS=-LDIR meson setup build
     ninja -C build plugins/fuser_cpu.so
 
 Then copy build/plugins/fuser_cpu.so over the installed file.

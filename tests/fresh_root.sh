@@ -82,11 +82,23 @@ add_user() {
         echo 'user ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/user"
 }
 
+# For USER. A second time it touches only what has changed, so that little is built again.
+check_out() {
+    local copy
+    copy=$root$(home_of "$1")/plait
+    mkdir -p "$copy"
+    chown -R root: "$copy"
+    git init --quiet "$copy"
+    git -C "$copy" fetch --quiet "$checkout" HEAD
+    git -C "$copy" checkout --quiet --detach FETCH_HEAD
+    as root "chown -R $1: ~$1/plait"
+}
+
 # try_source USER COMMAND
 try_source() {
     [[ $1 == root ]] || add_user
     lend_compiled_files
-    git -C "$checkout" archive --prefix=plait/ HEAD | as "$1" "tar -x"
+    check_out "$1"
     as "$1" "cd plait; $2"
 }
 

@@ -16,7 +16,7 @@ fetch_libraries() {
         -o Dir::State::Lists="$apt/lists" -o Dir::State::Status=/dev/null -o Dir::Cache="$apt")
     apt-get "${options[@]}" update
     (cd "$apt" && apt-get "${options[@]}" download libcmocka0 libcmocka-dev libinih1 libinih-dev \
-        libnanopb-dev libtcc-dev libxxhash0 libxxhash-dev)
+        libnanopb-dev libpcre2-dev libtcc-dev libxxhash0 libxxhash-dev)
     for package in "$apt"/*.deb; do
         dpkg-deb --extract "$package" "$root"
     done

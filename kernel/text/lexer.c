@@ -7,7 +7,7 @@
 bool lexer_require(lexer *l, bool ok) {
     if (!ok && !l->failed) {
         plait_prefix_error("line %d", l->token_line);
-        *l = (lexer){.arena = l->arena, .failed = true, .kind = TOKEN_END, .text = ""};
+        *l = (lexer){.arena = l->arena, .failed = true, .kind = TOKEN_END, .text = "", .rest = ""};
     }
     return !l->failed;
 }

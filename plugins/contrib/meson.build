@@ -13,4 +13,5 @@ sources = files(
   'plugin.c',
   'promoted.c',
   'qlinear.c',
+  'retired.c',
 )

@@ -6,7 +6,7 @@
 // clang-format off
 #define FAMILIES(X) \
     X(attention) X(byte_weights) X(cache) X(fused) X(gelu) X(group_query) \
-    X(integer_products) X(low_bits) X(norm) X(promoted) X(qlinear)
+    X(integer_products) X(low_bits) X(norm) X(promoted) X(qlinear) X(retired)
 // clang-format on
 #define DECLARE(family) extern const plait_op family##_ops[];
 #define LIST(family) family##_ops,

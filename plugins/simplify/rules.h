@@ -49,6 +49,7 @@
                       "LessOrEqual GreaterOrEqual")                                                \
     X(half_in_float, "*")                                                                          \
     X(idle_rounding, "Cast")                                                                       \
+    X(tail_before_transpose, "*")                                                                  \
     X(pad_into_conv, "Conv")                                                                       \
     X(scale_into_weights, "Mul")                                                                   \
     X(shift_into_bias, "Add Sub")                                                                  \

@@ -170,6 +170,18 @@ static void transposes_chain(void **state) {
              "a = Transpose(x)  b = Transpose(a)  y = Neg(b)  return y", "y = Neg(x)  return y");
 }
 
+static void a_convolution_gets_its_tail_back_from_a_transpose(void **state) {
+    const char *inputs = "x: f32[N,2,3,4], w: f32[2,2,1,1], z: f32[N,3,4,2]";
+    rewrites("tail_before_transpose fold", inputs,
+             "c = Conv(x, w)  t = Transpose<perm=[0, 2, 3, 1]>(c)  a = Sub(f32[2] {1, 2}, t)"
+             "  u = Transpose<perm=[0, 2, 3, 1]>(x)  y = Add(a, u)  return y",
+             "c = Conv(x, w)  a = Sub(f32[1,2,1,1] {1, 2}, c)  s = Add(a, x)"
+             "  y = Transpose<perm=[0, 2, 3, 1]>(s)  return y");
+    leaves("tail_before_transpose", inputs,
+           "c = Conv(x, w)  t = Transpose<perm=[0, 2, 3, 1]>(c)  y = Add(t, z)  return y");
+    leaves("tail_before_transpose", inputs, "t = Transpose(x)  y = Relu(t)  return y");
+}
+
 static void a_transpose_sheds_the_reshapes_around_it(void **state) {
     const char *form = "a = Reshape(x, i64[3] {%s})  b = Transpose<perm=[0, 2, 1]>(a)"
                        "  y = Reshape(b, i64[4] {%s})  return y";
@@ -415,6 +427,7 @@ int main(void) {
         TEST(a_computed_target_becomes_constant),
         TEST(reshapes_chain),
         TEST(transposes_chain),
+        TEST(a_convolution_gets_its_tail_back_from_a_transpose),
         TEST(a_transpose_sheds_the_reshapes_around_it),
         TEST(an_even_gather_is_a_slice),
         TEST(empty_pieces_leave_a_concat),

@@ -8,6 +8,7 @@
 
 PLAIT_EMBED(vec_text, "sdk/simd/vec.h");
 PLAIT_EMBED(math_text, "sdk/simd/math.h");
+PLAIT_EMBED(power_text, "sdk/simd/power.h");
 PLAIT_EMBED(trig_text, "sdk/simd/trig.h");
 PLAIT_EMBED(formulas_text, "sdk/loop/formulas.h");
 
@@ -25,12 +26,13 @@ static const char fewer_intrinsics[] = "#if defined(__AVX2__) && !defined(__clan
 
 void plait_emit_headers(FILE *out) {
     fputs(fewer_intrinsics, out);
-    const char *const texts[] = {vec_text, math_text, trig_text, formulas_text};
+    const char *const texts[] = {vec_text, math_text, power_text, trig_text, formulas_text};
     for (int32_t i = 0; i < PLAIT_COUNT(texts); i++) {
-        const char *include = strstr(texts[i], "#include \"");
-        if (include)
-            fwrite(texts[i], 1, include - texts[i], out);
-        fputs(include ? strchr(include, '\n') : texts[i], out);
+        const char *rest = texts[i];
+        for (const char *include; (include = strstr(rest, "#include \""));
+             rest = strchr(include, '\n'))
+            fwrite(rest, 1, include - rest, out);
+        fputs(rest, out);
     }
 }
 

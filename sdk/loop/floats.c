@@ -87,13 +87,37 @@ PLAIT_ROUTINE(from_u8) {
 }
 
 /* From 2^31 on, a float is a multiple of 256, until it saturates as the greatest int64. */
-VEC_INLINE ivec low_byte(vec x) {
+VEC_INLINE ivec low_bits(vec x) {
     vec small = (vec)((ivec)x & (vec_abs(x) < 0x1p31F));
     return __builtin_convertvector(small, ivec) | (x >= 0x1p63F);
 }
 
 PLAIT_ROUTINE(to_byte) {
-    VEC_EACH_UNROLLED(n, ivec_store_bytes((char *)out + i, low_byte(GET(a)), count));
+    VEC_EACH_UNROLLED(n, ivec_store_bytes((char *)out + i, low_bits(GET(a)), count));
+}
+
+/* A short is in the high half of a lane when it is loaded as a bfloat16. */
+#define GET_SHORTS(type)                                                                           \
+    vec_from_ints((ivec)((type)vec_load_bf16((const uint16_t *)a + i, count) >> 16))
+
+PLAIT_ROUTINE(from_i16) {
+    VEC_EACH(n, vec_put(out, i, count, GET_SHORTS(ivec)));
+}
+
+PLAIT_ROUTINE(from_u16) {
+    VEC_EACH(n, vec_put(out, i, count, GET_SHORTS(uvec)));
+}
+
+/* Taking off multiples of 2^23 is exact, and leaves what an int32 can hold. */
+VEC_INLINE void store_shorts(uint16_t *to, vec x, int count) {
+    typedef uint16_t shorts __attribute__((vector_size(2 * VEC_LANES)));
+    vec rest = vec_select(vec_abs(x) < 0x1p31F, x, x - vec_rint(x * 0x1p-23F) * 0x1p23F);
+    shorts low = __builtin_convertvector(low_bits(rest) | (x >= 0x1p63F), shorts);
+    __builtin_memcpy(to, &low, count * sizeof *to);
+}
+
+PLAIT_ROUTINE(to_short) {
+    VEC_EACH(n, store_shorts((uint16_t *)out + i, GET(a), count));
 }
 
 /* ---- Moving */
@@ -162,6 +186,9 @@ const plait_float_routines PLAIT_SIMD(plait_floats) = {
     .from_i32 = from_i32,
     .from_i8 = from_i8,
     .from_u8 = from_u8,
+    .from_i16 = from_i16,
+    .from_u16 = from_u16,
+    .to_short = to_short,
     .to_byte = to_byte,
     .move = move,
 };

@@ -3,6 +3,7 @@
 #ifndef PLAIT_SDK_FORMULAS_H
 #define PLAIT_SDK_FORMULAS_H
 
+#include "sdk/simd/power.h"
 #include "sdk/simd/trig.h"
 
 /* Runs the statements for each `count` elements from `i` on, below n. They are compiled apart for
@@ -95,6 +96,7 @@ VEC_INLINE void vec_put_mask(void *bools, int64_t i, int count, ivec mask) {
     X(PLAIT_PRIM_SUB, sub)                                                                         \
     X(PLAIT_PRIM_MUL, mul)                                                                         \
     X(PLAIT_PRIM_DIV, div)                                                                         \
+    X(PLAIT_PRIM_POW, pow)                                                                         \
     X(PLAIT_PRIM_MIN, min)                                                                         \
     X(PLAIT_PRIM_MAX, max)                                                                         \
     X(PLAIT_LOOP_LEAKY, leaky)

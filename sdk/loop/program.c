@@ -184,11 +184,10 @@ static void add_fold(builder *b, int32_t s, int32_t i) {
 
 static int32_t cost_of(const plait_instr *instr) {
     int32_t prim = instr->prim;
-    bool is_libm = prim == PLAIT_PRIM_POW || prim == PLAIT_PRIM_REM ||
-                   (prim >= PLAIT_PRIM_TAN && prim <= PLAIT_PRIM_ATANH);
+    bool is_libm = prim == PLAIT_PRIM_REM || (prim >= PLAIT_PRIM_TAN && prim <= PLAIT_PRIM_ATANH);
     if (prim == PLAIT_LOOP_LEAKY)
         return 2;
-    if (prim > PLAIT_LOOP_FOLD_MAX || prim == PLAIT_PRIM_ATAN ||
+    if (prim > PLAIT_LOOP_FOLD_MAX || prim == PLAIT_PRIM_ATAN || prim == PLAIT_PRIM_POW ||
         (prim >= PLAIT_PRIM_EXP && prim <= PLAIT_PRIM_COS))
         return instr->dtype == PLAIT_F32 ? 10 : 200;
     return is_libm ? 200 : prim == PLAIT_PRIM_DIV || prim == PLAIT_PRIM_SQRT ? 4 : 1;

@@ -72,6 +72,7 @@ static double sigmoid(double x) {
     X(__VA_ARGS__, MAX, isnan(x) || x > Y ? x : Y)                                                 \
     X(__VA_ARGS__, NEG, -x)                                                                        \
     X(__VA_ARGS__, ABS, fabs(x))                                                                   \
+    X(__VA_ARGS__, POW, pow(x, Y))                                                                 \
     X(__VA_ARGS__, SQRT, sqrt(x))                                                                  \
     X(__VA_ARGS__, FLOOR, floor(x))                                                                \
     X(__VA_ARGS__, CEIL, ceil(x))                                                                  \
@@ -90,7 +91,6 @@ static double sigmoid(double x) {
 #define LIBM(function) _Generic(x, float : function##f, double : (function))
 #define LIBM_PRIMS(X, ...)                                                                         \
     X(__VA_ARGS__, REM, LIBM(fmod)(x, Y))                                                          \
-    X(__VA_ARGS__, POW, LIBM(pow)(x, Y))                                                           \
     X(__VA_ARGS__, TAN, LIBM(tan)(x))                                                              \
     X(__VA_ARGS__, ASIN, LIBM(asin)(x))                                                            \
     X(__VA_ARGS__, ACOS, LIBM(acos)(x))                                                            \
@@ -189,6 +189,10 @@ static plait_routine *find_cast(plait_dtype from, plait_dtype to) {
         return floats->to_byte;
     if (to == PLAIT_F32 && (from == PLAIT_I8 || from == PLAIT_U8))
         return from == PLAIT_I8 ? floats->from_i8 : floats->from_u8;
+    if (from == PLAIT_F32 && (to == PLAIT_I16 || to == PLAIT_U16))
+        return floats->to_short;
+    if (to == PLAIT_F32 && (from == PLAIT_I16 || from == PLAIT_U16))
+        return from == PLAIT_I16 ? floats->from_i16 : floats->from_u16;
     return from == PLAIT_I32 && to == PLAIT_F32 ? floats->from_i32 : casts[from][to];
 }
 

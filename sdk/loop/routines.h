@@ -29,7 +29,7 @@ void plait_move(plait_span to, plait_span from, int64_t rows, int64_t columns, i
 typedef struct plait_float_routines {
     plait_routine *prims[PLAIT_LOOP_PRIMS][PLAIT_FORMS];
     plait_routine *spread, *from_f16, *from_bf16, *to_f16, *to_bf16;
-    plait_routine *from_i32, *from_i8, *from_u8, *to_byte;
+    plait_routine *from_i32, *from_i16, *from_u16, *from_i8, *from_u8, *to_short, *to_byte;
     /* As plait_move, if the spans have a layout that it is quick for. */
     bool (*move)(const plait_span *to, const plait_span *from, int64_t rows, int64_t columns);
 } plait_float_routines;

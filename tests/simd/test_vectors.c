@@ -11,6 +11,7 @@
 #include <cmocka.h>
 
 #include "sdk/simd/isa.h"
+#include "sdk/simd/power.h"
 #include "sdk/simd/trig.h"
 
 static vec counting_from(float first) {
@@ -146,6 +147,44 @@ static void functions_are_within_their_bounds(void **state) {
     ACCURACY(atan, 4);
 }
 
+static void expect_power(float x, float y, double most_ulps) {
+    float got = vec_pow(vec_splat(x), vec_splat(y))[VEC_LANES - 1];
+    if (!(ulps_between(got, pow((double)x, (double)y)) <= most_ulps))
+        fail_msg("pow(%a, %a) is %a", x, y, got);
+}
+
+static void powers_are_as_in_c(void **state) {
+    const float edges[] = {0,
+                           1,
+                           2,
+                           3,
+                           0.5F,
+                           2.5F,
+                           127,
+                           149,
+                           0x1p-149F,
+                           0x1.fffffep-1F,
+                           0x1.000002p0F,
+                           0x1.fffffep23F,
+                           0x1p24F,
+                           FLT_MAX,
+                           INFINITY,
+                           NAN};
+    const size_t count = sizeof edges / sizeof *edges;
+    for (size_t i = 0; i < 2 * count; i++)
+        for (size_t j = 0; j < 2 * count; j++)
+            expect_power(i % 2 ? -edges[i / 2] : edges[i / 2], j % 2 ? -edges[j / 2] : edges[j / 2],
+                         1);
+    for (int i = -300; i < 300; i++)
+        for (int j = -50; j < 50; j++) {
+            expect_power(expf((float)i * 0.29F), (float)j * 0.031F, 1);
+            expect_power(1 + (float)i * 0.0014F, (float)j * 5.3F, 1);
+        }
+    for (int base = 2; base < 4096; base++)
+        for (int n = 1; pow(base, n) < 0x1p24; n++)
+            expect_power((float)-base, (float)n, 0);
+}
+
 static void sines_keep_their_digits_beside_a_zero(void **state) {
     for (int n = 1; n < 20000; n++) {
         expect_accurate_at(&(accuracy){"sin", vec_sin, sin, 4}, (float)(n * M_PI));
@@ -173,6 +212,7 @@ int main(void) {
         cmocka_unit_test(a_transpose_swaps_lanes_and_rows),
         cmocka_unit_test(rounding_is_exact),
         cmocka_unit_test(functions_are_within_their_bounds),
+        cmocka_unit_test(powers_are_as_in_c),
         cmocka_unit_test(sines_keep_their_digits_beside_a_zero),
         cmocka_unit_test(limits_are_reached_exactly),
     };

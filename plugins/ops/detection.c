@@ -6,6 +6,7 @@
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/indices.h"
 #include "plugins/ops/shared/lines.h"
+#include "plugins/ops/shared/ranking.h"
 #include "sdk/op/rules.h"
 #include "sdk/op/upgrade.h"
 
@@ -276,18 +277,31 @@ static double setting(const plait_run *run, int32_t index, double otherwise) {
     return plait_run_input(run, index) ? number_at(run->inputs[index], 0) : otherwise;
 }
 
+static ranking best_first(const plait_tensor *scores, int64_t wanted) {
+    return (ranking){scores->dtype, scores->dims[2], wanted, .greatest_first = true};
+}
+
+/* Only the scores above the limit need an order. Every NaN comes before them. */
+static int64_t count_contenders(const plait_wide *scores, int64_t count, double limit) {
+    int64_t found = 0;
+    for (int64_t i = 0; i < count; i++)
+        found += !(scores[i].f <= limit);
+    return found;
+}
+
 static plait_status suppress_class(const plait_run *run, suppression *s, int64_t batch,
                                    int64_t class) {
     const plait_tensor *scores = run->inputs[SCORES];
     int64_t count = scores->dims[2], n_kept = 0;
     bool centred = plait_attr_int(run->node, "center_point_box");
     float limit = (float)setting(run, OVERLAP_LIMIT, 0);
+    double most = setting(run, MOST_BOXES, 0), lowest = setting(run, SCORE_LIMIT, NAN);
     plait_wide_read(s->scores, scores, (batch * scores->dims[1] + class) * count, count);
-    rank_elements(s->order, s->scores, count, scores->dtype, true);
-    for (int64_t i = 0; i < count && (double)n_kept < setting(run, MOST_BOXES, 0); i++) {
+    int64_t contenders = count_contenders(s->scores, count, lowest);
+    rank_elements(s->order, s->scores, best_first(scores, contenders));
+    for (int64_t i = 0; i < contenders && (double)n_kept < most; i++) {
         int64_t index = s->order[i].i, rival = 0;
-        if (plait_run_input(run, SCORE_LIMIT) &&
-            !(s->scores[index].f > setting(run, SCORE_LIMIT, 0)))
+        if (plait_run_input(run, SCORE_LIMIT) && !(s->scores[index].f > lowest))
             continue;
         s->kept[n_kept] = box_at(run->inputs[BOXES], batch * count + index, centred);
         while (rival < n_kept && !overlaps(s->kept[rival], s->kept[n_kept], limit))
@@ -303,7 +317,8 @@ static plait_status suppress_class(const plait_run *run, suppression *s, int64_t
 static plait_status suppress_all(const plait_run *run, suppression *s) {
     const int64_t *dims = run->inputs[SCORES]->dims;
     s->scores = PLAIT_NEW(&s->arena, plait_wide, dims[2]);
-    s->order = PLAIT_NEW(&s->arena, plait_wide, dims[2]);
+    s->order =
+        PLAIT_NEW(&s->arena, plait_wide, ranking_room(best_first(run->inputs[SCORES], dims[2])));
     s->kept = PLAIT_NEW(&s->arena, box, dims[2]);
     if (!s->scores || !s->order || !s->kept)
         return PLAIT_FAILED;

@@ -30,12 +30,8 @@ static gathering gathering_of(const plait_run *run, int32_t axis, int32_t first_
 }
 
 static inline void copy_block(const gathering *g, int64_t block, int64_t offset) {
-    char *to = g->output + block * g->block_bytes;
-    const char *from = (const char *)g->data->data + offset * g->item_bytes;
-    if (g->block_bytes == 4)
-        memcpy(to, from, 4);
-    else
-        memcpy(to, from, g->block_bytes);
+    copy_bytes(g->output + block * g->block_bytes,
+               (const char *)g->data->data + offset * g->item_bytes, g->block_bytes);
 }
 
 /* ---- Gather */
@@ -111,35 +107,33 @@ static plait_status gather_elements_shape(const plait_shape *call) {
     return need_element_indices(call);
 }
 
-static void gather_row(const void *job, int64_t row, plait_wide *scratch) {
+static void gather_batch(const void *job, int64_t batch, plait_wide *scratch) {
     const gathering g = *(const gathering *)job;
-    int64_t first = row * g.group;
-    int64_t size = g.data->dims[g.axis];
-    int64_t stride = g.data->strides[g.axis];
-    int64_t step = g.axis < g.data->rank - 1;
-    int64_t corner = element_offset(g.data, g.axis, g.indices, first) -
-                     index_at(g.indices, first, size) * stride;
-    for (int64_t i = 0; i < g.group; i++)
-        copy_block(&g, first + i,
-                   corner + i * step + index_at(g.indices, first + i, size) * stride);
+    const char *data = g.data->data;
+    int64_t offsets[OFFSET_BATCH], first = batch * OFFSET_BATCH;
+    int64_t count = PLAIT_MIN(OFFSET_BATCH, g.group - first);
+    element_offsets(offsets, g.data, g.axis, g.indices, first, count);
+    for (int64_t i = 0; i < count; i++)
+        copy_bytes(g.output + (first + i) * g.item_bytes, data + offsets[i] * g.item_bytes,
+                   g.item_bytes);
 }
 
 static int64_t element_source(const gathering *g, int64_t element) {
-    return element_offset(g->data, g->axis, g->indices, element);
+    int64_t offset = 0;
+    element_offsets(&offset, g->data, g->axis, g->indices, element, 1);
+    return offset;
 }
 
 static plait_status plan_elements(const plait_run *run, gathering *g) {
-    int32_t rank = run->inputs[0]->rank;
-    *g = gathering_of(run, axis_attr(run), rank);
-    g->group = g->indices->dims[rank - 1];
+    *g = gathering_of(run, axis_attr(run), run->inputs[0]->rank);
+    g->group = plait_tensor_count(g->indices);
     return check_indices(g->indices, &g->data->dims[g->axis], 1);
 }
 
 static plait_status gather_elements_run(const plait_run *run) {
     gathering g;
     PLAIT_TRY(plan_elements(run, &g));
-    return for_each_line(plait_tensor_span(g.indices, 0, g.data->rank - 1), g.group, 0, gather_row,
-                         &g);
+    return for_each_line(plait_ceil_div(g.group, OFFSET_BATCH), OFFSET_BATCH, 0, gather_batch, &g);
 }
 
 /* ---- GatherND */

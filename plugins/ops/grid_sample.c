@@ -8,6 +8,9 @@
 #include "sdk/op/rules.h"
 #include "sdk/op/upgrade.h"
 
+/* For what is compiled apart for the commonest dtype and mode. */
+#define INLINED static inline __attribute__((always_inline))
+
 enum { X, GRID, DY };
 
 #define MODES "nearest linear cubic"
@@ -61,11 +64,16 @@ typedef struct {
     const plait_tensor *x, *grid, *y; /* for the gradient, y is dy */
     int32_t taps;                     /* along each axis: 1, 2 or 4 */
     int32_t padding;
-    bool corners;
+    bool corners, wants_slopes;
 } sampler;
 
+static inline double number_in(const plait_tensor *x, plait_dtype dtype, int64_t offset) {
+    return dtype == PLAIT_F32 ? ((const float *)x->data)[offset]
+                              : plait_load_double(dtype, x->data, offset);
+}
+
 /* Brings a coordinate inside, as far as the padding says to. */
-static double padded(const sampler *s, double at, double size) {
+static inline double padded(const sampler *s, double at, double size) {
     double low = s->corners ? 0 : -0.5, span = s->corners ? size - 1 : size;
     if (s->padding == REFLECTION)
         at = span > 0 ? low + span - fabs(fmod(fabs(at - low), 2 * span) - span) : 0;
@@ -97,32 +105,33 @@ static double pixel_at(const sampler *s, double point, double size) {
     return s->corners ? (p + 1) / 2 * (n - 1) : ((p + 1) * n - 1) / 2;
 }
 
-static taps taps_along(const sampler *s, double point, int64_t extent) {
+INLINED void find_taps(taps *t, const sampler *s, double point, int64_t extent) {
     const double a = -0.75;
-    double size = (double)extent, at = pixel_at(s, point, size), speed = (size - s->corners) / 2;
-    if (s->taps < 4) {
-        speed *= padded_slope(s, at, size);
-        at = padded(s, at, size);
-    }
+    double size = (double)extent, unpadded = pixel_at(s, point, size);
+    double at = s->taps < 4 ? padded(s, unpadded, size) : unpadded;
     double first = s->taps == 1 ? roundeven(at) : s->taps == 2 ? floor(at) : floor(at) - 1;
-    taps t;
     for (int32_t i = 0; i < s->taps; i++) {
-        double index = padded(s, first + i, size);
-        t.indices[i] = index >= 0 && index < size ? (int64_t)index : -1;
-        t.weights[i] = s->taps == 1 ? 1 : filter_weight(s->taps == 4, a, first + i - at);
-        t.slopes[i] =
-            speed * (s->taps == 4 ? cubic_slope(a, at - first - i) : (s->taps - 1) * (2 * i - 1));
+        double index = padded(s, first + i, size), distance = first + i - at;
+        t->indices[i] = index >= 0 && index < size ? (int64_t)index : -1;
+        t->weights[i] = s->taps == 1   ? 1
+                        : s->taps == 2 ? 1 - fabs(distance)
+                                       : filter_weight(true, a, distance);
     }
-    return t;
+    if (!s->wants_slopes)
+        return;
+    double speed = (size - s->corners) / 2 * (s->taps < 4 ? padded_slope(s, unpadded, size) : 1);
+    for (int32_t i = 0; i < s->taps; i++)
+        t->slopes[i] =
+            speed * (s->taps == 4 ? cubic_slope(a, at - first - i) : (s->taps - 1) * (2 * i - 1));
 }
 
 /* The taps of a point along each axis, from the last. Returns how many pixels they span. */
-static int64_t taps_of(const sampler *s, int64_t point, taps *along) {
+INLINED int64_t taps_of(const sampler *s, int64_t point, taps *along) {
     int32_t rank = s->x->rank - 2;
     int64_t corners = 1;
     for (int32_t i = 0; i < rank; i++, corners *= s->taps)
-        along[i] = taps_along(s, plait_load_double(s->grid->dtype, s->grid->data, point * rank + i),
-                              s->x->dims[s->x->rank - 1 - i]);
+        find_taps(&along[i], s, number_in(s->grid, s->grid->dtype, point * rank + i),
+                  s->x->dims[s->x->rank - 1 - i]);
     return corners;
 }
 
@@ -145,26 +154,91 @@ static double corner_weight(const sampler *s, const taps *along, int64_t corner,
     return weight;
 }
 
-/* One point, for all channels. */
-static void sample_point(const void *job, int64_t point, plait_wide *totals) {
+/* Lists the pixels that a point reads, without the zeros, and returns how many they are. */
+INLINED int64_t list_corners(const sampler *s, int64_t point, plait_wide *offsets,
+                             plait_wide *weights) {
+    taps along[PLAIT_MAX_RANK];
+    int64_t count = 1;
+    taps_of(s, point, along);
+    offsets[0].i = 0;
+    weights[0].f = 1;
+    for (int32_t i = 0; i < s->x->rank - 2; i++) {
+        int64_t stride = s->x->strides[s->x->rank - 1 - i], kept[4], n_kept = 0;
+        for (int32_t tap = 0; tap < s->taps; tap++)
+            if (along[i].indices[tap] >= 0)
+                kept[n_kept++] = tap;
+        for (int64_t k = n_kept - 1; k >= 0; k--)
+            for (int64_t j = 0; j < count; j++) {
+                offsets[k * count + j].i = offsets[j].i + along[i].indices[kept[k]] * stride;
+                weights[k * count + j].f = weights[j].f * along[i].weights[kept[k]];
+            }
+        count *= n_kept;
+    }
+    return count;
+}
+
+enum { BATCH = 64, BAND = 4 };
+
+/* A batch of points. The corners of point p end at ends[p]. */
+typedef struct {
+    int64_t count, ends[BATCH];
+    plait_wide *offsets, *weights;
+} stencil;
+
+INLINED void fill_stencil(stencil *st, sampler s, int32_t n_taps, int64_t first) {
+    s.taps = n_taps;
+    s.wants_slopes = false;
+    for (int64_t p = 0, end = 0; p < st->count; st->ends[p++] = end)
+        end += list_corners(&s, first + p, st->offsets + end, st->weights + end);
+}
+
+/* A band of channels, each of which starts at its own offset in x. */
+INLINED void sample_band(plait_wide totals[BAND][BATCH], const stencil *st, const plait_tensor *x,
+                         plait_dtype dtype, const int64_t *starts) {
+    for (int64_t p = 0, corner = 0; p < st->count; p++) {
+        double sums[BAND] = {0};
+        for (; corner < st->ends[p]; corner++)
+            for (int32_t c = 0; c < BAND; c++)
+                sums[c] +=
+                    st->weights[corner].f * number_in(x, dtype, starts[c] + st->offsets[corner].i);
+        for (int32_t c = 0; c < BAND; c++)
+            totals[c][p].f = sums[c];
+    }
+}
+
+static int64_t corners_in_batch(const sampler *s) {
+    int64_t corners = BATCH;
+    for (int32_t axis = 2; axis < s->x->rank; axis++)
+        corners *= s->taps;
+    return corners;
+}
+
+static void sample_batch(const void *job, int64_t batch, plait_wide *scratch) {
     const sampler *s = job;
     const plait_tensor *x = s->x, *y = s->y;
     int64_t channels = y->dims[1], points = plait_tensor_span(y, 2, y->rank);
-    taps along[PLAIT_MAX_RANK];
-    int64_t corners = taps_of(s, point, along);
-    memset(totals, 0, channels * sizeof *totals);
-    for (int64_t corner = 0; corner < corners; corner++) {
-        int64_t offset = corner_offset(s, along, corner);
-        if (offset < 0)
-            continue;
-        plait_wide weight = {.f = corner_weight(s, along, corner, -1)};
-        plait_wide_load(totals + channels, x->dtype,
-                        plait_element(x, point / points * x->strides[0] + offset), x->strides[1],
-                        channels);
-        add_outer_product(x->dtype, totals, &weight, 1, totals + channels, channels);
+    int64_t batches = plait_ceil_div(points, BATCH), image = batch / batches,
+            first = batch % batches * BATCH;
+    stencil st = {PLAIT_MIN(BATCH, points - first), .offsets = scratch,
+                  .weights = scratch + corners_in_batch(s)};
+    if (s->taps == 2)
+        fill_stencil(&st, *s, 2, image * points + first);
+    else
+        fill_stencil(&st, *s, s->taps, image * points + first);
+    for (int64_t channel = 0; channel < channels; channel += BAND) {
+        plait_wide totals[BAND][BATCH];
+        int64_t starts[BAND];
+        for (int32_t c = 0; c < BAND; c++)
+            starts[c] =
+                image * x->strides[0] + PLAIT_MIN(channel + c, channels - 1) * x->strides[1];
+        if (x->dtype == PLAIT_F32)
+            sample_band(totals, &st, x, PLAIT_F32, starts);
+        else
+            sample_band(totals, &st, x, x->dtype, starts);
+        for (int32_t c = 0; c < BAND && channel + c < channels; c++)
+            plait_wide_store(plait_element(y, (image * channels + channel + c) * points + first), 1,
+                             y->dtype, totals[c], st.count);
     }
-    plait_wide_store(plait_element(y, point / points * y->strides[0] + point % points), points,
-                     y->dtype, totals, channels);
 }
 
 static sampler sampler_of(const plait_run *run, const plait_tensor *y) {
@@ -179,9 +253,9 @@ static sampler sampler_of(const plait_run *run, const plait_tensor *y) {
 
 static plait_status grid_run(const plait_run *run) {
     sampler s = sampler_of(run, run->outputs[0]);
-    int64_t channels = s.y->dims[1];
-    return for_each_line(plait_tensor_count(s.y) / channels, 4 * channels, 2 * channels,
-                         sample_point, &s);
+    int64_t batches = plait_ceil_div(plait_tensor_span(s.y, 2, s.y->rank), BATCH);
+    return for_each_line(s.y->dims[0] * batches, corners_in_batch(&s) * s.y->dims[1],
+                         2 * corners_in_batch(&s), sample_batch, &s);
 }
 
 /* ---- dx, dgrid = GridSampleGradient(x, grid, dy) */
@@ -241,6 +315,7 @@ static void spread_image(const void *job, int64_t image, plait_wide *x) {
 
 static plait_status backward_run(const plait_run *run) {
     sampler s = sampler_of(run, run->inputs[DY]);
+    s.wants_slopes = true;
     int64_t size = plait_tensor_span(s.x, 1, s.x->rank);
     if (size > 0)
         return for_each_line(s.x->dims[0], size, 2 * size + s.x->dims[1], spread_image, &s);

@@ -2,12 +2,13 @@
 #include <math.h>
 #include <string.h>
 
+#include "plugins/ops/shared/doubles.h"
 #include "plugins/ops/shared/lines.h"
 #include "sdk/op/compose.h"
 #include "sdk/op/rules.h"
 #include "sdk/op/upgrade.h"
 
-enum { ROWS = 32, COLUMNS = 128 };
+enum { ROWS = 128, COLUMNS = 144, DEPTH = 64 };
 
 /* y = alpha * a b + beta * c, for stacks of matrices of one rank. Without c, its data is NULL. */
 typedef struct {
@@ -36,41 +37,85 @@ static void scale(plait_dtype dtype, plait_wide *row, int64_t count, double fact
     }
     if (!plait_is_float(dtype))
         plait_wide_cast(PLAIT_F64, dtype, row, count);
-    for (int64_t j = 0; j < count; j++)
+    for (int64_t j = 0; factor != 1 && j < count; j++)
         row[j].f *= factor;
     if (!plait_is_float(dtype))
         plait_wide_cast(dtype, PLAIT_F64, row, count);
 }
 
-static void multiply_block(const void *job, int64_t block, plait_wide *sums) {
-    const product *p = job;
+/* A part of one of y's matrices. Its sums are padded to whole tiles. */
+typedef struct {
+    int64_t matrix, row, column;
+    int64_t rows, columns, padded_rows, padded_columns;
+} block;
+
+static block block_at(const plait_tensor *y, int64_t index) {
+    int64_t height = y->dims[y->rank - 2], width = y->dims[y->rank - 1];
+    int64_t across = plait_ceil_div(width, COLUMNS), down = plait_ceil_div(height, ROWS);
+    block at = {index / across / down, index / across % down * ROWS, index % across * COLUMNS};
+    at.rows = PLAIT_MIN(ROWS, height - at.row);
+    at.columns = PLAIT_MIN(COLUMNS, width - at.column);
+    at.padded_rows = plait_round_up(at.rows, TILE_ROWS);
+    at.padded_columns = plait_round_up(at.columns, TILE_COLUMNS);
+    return at;
+}
+
+static void load_padded(plait_wide *to, int64_t padded, plait_dtype dtype, const char *from,
+                        int64_t stride, int64_t count) {
+    plait_wide_load(to, dtype, from, stride, count);
+    if (count < padded)
+        memset(to + count, 0, (padded - count) * sizeof *to);
+}
+
+static void add_integer_products(plait_wide *sums, const plait_wide *left, int64_t rows,
+                                 const plait_wide *right, int64_t columns, int64_t depth) {
+    for (int64_t i = 0; i < rows; i++)
+        for (int64_t k = 0; k < depth; k++)
+            add_outer_product(PLAIT_I64, sums + i * columns, left++, 1, right + k * columns,
+                              columns);
+}
+
+/* The operands' panels lie after the sums. */
+static void sum_block(const product *p, block at, plait_wide *sums) {
     plait_dtype dtype = p->y.dtype;
     int32_t down = p->y.rank - 2, across = p->y.rank - 1;
-    int64_t column_blocks = plait_ceil_div(p->y.dims[across], COLUMNS);
-    int64_t row_blocks = plait_ceil_div(p->y.dims[down], ROWS);
-    int64_t column = block % column_blocks * COLUMNS;
-    int64_t row = block / column_blocks % row_blocks * ROWS;
-    int64_t matrix = block / column_blocks / row_blocks;
-    int64_t rows = PLAIT_MIN(ROWS, p->y.dims[down] - row);
-    int64_t columns = PLAIT_MIN(COLUMNS, p->y.dims[across] - column);
-
-    plait_wide left[ROWS], right[COLUMNS];
+    int64_t rows = at.padded_rows, columns = at.padded_columns;
+    int64_t item = (int64_t)plait_dtype_bytes(dtype);
+    int64_t a_step = p->a.strides[down] * item, b_step = p->b.strides[down] * item;
+    plait_wide *left = sums + rows * columns, *right = left + DEPTH * rows;
     memset(sums, 0, rows * columns * sizeof *sums);
-    for (int64_t k = 0; k < p->a.dims[across]; k++) {
-        plait_wide_load(left, dtype, corner(&p->a, matrix, row, k), p->a.strides[down], rows);
-        plait_wide_load(right, dtype, corner(&p->b, matrix, k, column), p->b.strides[across],
-                        columns);
-        add_outer_product(dtype, sums, left, rows, right, columns);
+    for (int64_t first = 0; first < p->a.dims[across]; first += DEPTH) {
+        int64_t depth = PLAIT_MIN(DEPTH, p->a.dims[across] - first);
+        const char *a = corner(&p->a, at.matrix, at.row, first);
+        const char *b = corner(&p->b, at.matrix, first, at.column);
+        for (int64_t i = 0; i < rows; i++)
+            load_padded(left + i * depth, depth, dtype, i < at.rows ? a + i * a_step : a,
+                        p->a.strides[across], i < at.rows ? depth : 0);
+        for (int64_t k = 0; k < depth; k++)
+            load_padded(right + k * columns, columns, dtype, b + k * b_step, p->b.strides[across],
+                        at.columns);
+        if (plait_is_float(dtype))
+            PLAIT_SIMD_CHOOSE(add_products)(sums, left, rows, right, columns, depth);
+        else
+            add_integer_products(sums, left, at.rows, right, columns, depth);
     }
-    for (int64_t i = 0; i < rows; i++, sums += columns) {
-        scale(dtype, sums, columns, p->alpha);
+}
+
+static void multiply_block(const void *job, int64_t index, plait_wide *sums) {
+    const product *p = job;
+    plait_dtype dtype = p->y.dtype;
+    block at = block_at(&p->y, index);
+    plait_wide terms[COLUMNS];
+    sum_block(p, at, sums);
+    for (int64_t row = at.row; row < at.row + at.rows; row++, sums += at.padded_columns) {
+        scale(dtype, sums, at.columns, p->alpha);
         if (p->c.data) {
-            plait_wide_load(right, dtype, corner(&p->c, matrix, row + i, column),
-                            p->c.strides[across], columns);
-            scale(dtype, right, columns, p->beta);
-            plait_wide_apply(PLAIT_PRIM_ADD, dtype, sums, sums, right, columns);
+            plait_wide_load(terms, dtype, corner(&p->c, at.matrix, row, at.column),
+                            p->c.strides[p->c.rank - 1], at.columns);
+            scale(dtype, terms, at.columns, p->beta);
+            plait_wide_apply(PLAIT_PRIM_ADD, dtype, sums, sums, terms, at.columns);
         }
-        plait_wide_store(corner(&p->y, matrix, row + i, column), 1, dtype, sums, columns);
+        plait_wide_store(corner(&p->y, at.matrix, row, at.column), 1, dtype, sums, at.columns);
     }
 }
 
@@ -79,7 +124,11 @@ static plait_status multiply(const product *p) {
     int64_t blocks = plait_tensor_span(&p->y, 0, rank - 2) *
                      plait_ceil_div(p->y.dims[rank - 2], ROWS) *
                      plait_ceil_div(p->y.dims[rank - 1], COLUMNS);
-    return for_each_line(blocks, p->a.dims[rank - 1] * COLUMNS, ROWS * COLUMNS, multiply_block, p);
+    block first = block_at(&p->y, 0);
+    int64_t sums = first.padded_rows * first.padded_columns;
+    return for_each_line(blocks, p->a.dims[rank - 1] * COLUMNS,
+                         sums + DEPTH * (first.padded_rows + first.padded_columns), multiply_block,
+                         p);
 }
 
 static int64_t product_flops(const plait_shape *call, int32_t inner_axis) {
@@ -144,13 +193,16 @@ static plait_tensor as_stack(const plait_tensor *t, plait_tensor shape, int64_t 
 }
 
 static plait_status matmul_run(const plait_run *run) {
-    const plait_tensor *a = run->inputs[0], *b = run->inputs[1];
-    int64_t rows = a->rank > 1 ? a->dims[a->rank - 2] : 1;
+    plait_tensor a = *run->inputs[0], y = *run->outputs[0];
+    const plait_tensor *b = run->inputs[1];
+    int64_t rows = a.rank > 1 ? a.dims[a.rank - 2] : 1, inner = a.dims[a.rank - 1];
     int64_t columns = b->rank > 1 ? b->dims[b->rank - 1] : 1;
-    int64_t inner = a->dims[a->rank - 1];
-    plait_tensor y = *run->outputs[0];
-    y.rank += (a->rank == 1) + (b->rank == 1);
-    return multiply(&(product){.a = as_stack(a, y, rows, inner),
+    y.rank += (a.rank == 1) + (b->rank == 1);
+    if (b->rank <= 2) { /* the whole stack meets one matrix, so it is one tall matrix */
+        rows = plait_tensor_span(&a, 0, a.rank - 1);
+        a.rank = y.rank = 2;
+    }
+    return multiply(&(product){.a = as_stack(&a, y, rows, inner),
                                .b = as_stack(b, y, inner, columns),
                                .y = as_stack(&y, y, rows, columns),
                                .alpha = 1});

@@ -15,9 +15,9 @@ sources += files(
   'shared/cells.c', 'shared/iterate.c', 'shared/lists.c', 'shared/replay.c',
   'shared/scan_gradient.c', 'shared/scanning.c',
 )
-sources += files('shared/broadcast.c')
+sources += files('shared/broadcast.c', 'shared/ranking.c')
 sources += files('cast.c', 'ngrams.c', 'regex.c', 'strings.c', 'shared/spelt_out.c')
 
 # Only the header is needed here: regex.c opens the library for the first model that has a pattern.
 uses = [dependency('libpcre2-8').partial_dependency(compile_args: true), dependency('dl')]
-simd_sources = files('shared/delta_floats.c')
+simd_sources = files('shared/delta_floats.c', 'shared/doubles.c')

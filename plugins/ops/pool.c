@@ -2,6 +2,7 @@
  */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
@@ -80,25 +81,34 @@ static int64_t pool_flops(const plait_shape *call) {
 
 /* ---- The kernels */
 
-/* What one output sees. */
+/* The taps of one window that lie in the input, along one axis. */
 typedef struct {
-    plait_tensor view; /* the taps that lie in the input */
-    plait_wide *values;
-    int64_t count;
+    int64_t first, count;
     double padded_count; /* with those that lie in the padding */
+} reach;
+
+/* What one output sees of its plane, which is one channel of one image. */
+typedef struct {
+    int64_t plane, output; /* the output counts through all planes */
+    plait_wide *places, *values;
+    int64_t count;
+    double padded_count;
 } patch;
 
 typedef struct pooling pooling;
+typedef double fold_fn(const pooling *pool, const patch *seen);
+/* For a gradient: overwrites each value with its share of the output's gradient. */
+typedef void share_fn(const pooling *pool, const patch *seen, double dy);
+
 struct pooling {
     const plait_run *run;
     const plait_tensor *x;
-    plait_window window;
     int64_t option; /* the attribute that the function below needs */
-    union {
-        double (*fold)(const pooling *pool, const patch *seen, int64_t output);
-        /* For a gradient: overwrites each value with its share of the output's gradient. */
-        void (*share)(const pooling *pool, const patch *seen, int64_t output, double dy);
-    };
+    fold_fn *fold;
+    share_fn *share;
+    plait_window window;
+    reach *reaches[PLAIT_MAX_RANK];     /* for each output along each axis */
+    int64_t inputs, outputs, most_taps; /* of a plane */
 };
 
 /* How many taps of the window that starts at `start` lie before `end`. */
@@ -106,104 +116,143 @@ static int64_t taps_before(const plait_window_axis *a, int64_t start, int64_t en
     return end <= start ? 0 : PLAIT_MIN(a->kernel, plait_ceil_div(end - start, a->dilation));
 }
 
-static patch patch_at(const pooling *pool, int64_t output, plait_wide *values) {
-    const plait_tensor *x = pool->x;
-    patch seen = {.view = *x, .values = values, .padded_count = 1};
-    int64_t rest = output;
-    for (int32_t axis = x->rank - 1; axis >= 2; axis--) {
-        const plait_window_axis *a = &pool->window.axes[axis - 2];
-        int64_t start = rest % a->output * a->stride - a->pad_before;
-        int64_t skipped = taps_before(a, start, 0);
-        seen.view = plait_narrowed(&seen.view, axis, start + skipped * a->dilation,
-                                   taps_before(a, start, a->input) - skipped);
-        seen.view.strides[axis] *= seen.view.dims[axis] > 1 ? a->dilation : 1;
-        seen.padded_count *= (double)taps_before(a, start, a->input + a->pad_after);
-        rest /= a->output;
+static reach reach_of(const plait_window_axis *a, int64_t output) {
+    int64_t start = output * a->stride - a->pad_before, skipped = taps_before(a, start, 0);
+    return (reach){start + skipped * a->dilation, taps_before(a, start, a->input) - skipped,
+                   (double)taps_before(a, start, a->input + a->pad_after)};
+}
+
+/* Takes a patch through one more axis. The two may be the same. */
+static inline void extend(patch *to, const patch *from, const pooling *pool, int32_t axis,
+                          int64_t output) {
+    int64_t size = pool->window.axes[axis].input, dilation = pool->window.axes[axis].dilation;
+    reach r = pool->reaches[axis][output];
+    for (int64_t i = from->count - 1; i >= 0; i--)
+        for (int64_t first = from->places[i].i * size + r.first, t = 0; t < r.count; t++)
+            to->places[i * r.count + t].i = first + t * dilation;
+    to->count = from->count * r.count;
+    to->padded_count = from->padded_count * r.padded_count;
+}
+
+/* What the row of outputs that starts at `first` sees along all axes but the last. */
+static patch patch_of_row(const pooling *pool, int64_t first, plait_wide *places) {
+    patch rows = {.places = places, .count = 1, .padded_count = 1};
+    int64_t rest = pool->outputs;
+    places[0].i = 0;
+    for (int32_t axis = 0; axis < pool->window.rank - 1; axis++) {
+        rest /= pool->window.axes[axis].output;
+        extend(&rows, &rows, pool, axis, first / rest);
+        first %= rest;
     }
-    seen.count = plait_tensor_span(&seen.view, 2, x->rank);
-    seen.view = plait_narrowed(&seen.view, 1, rest % x->dims[1], 1);
-    seen.view = plait_narrowed(&seen.view, 0, rest / x->dims[1], 1);
-    plait_wide_read(values, &seen.view, 0, seen.count);
-    if (!plait_is_float(x->dtype))
-        plait_wide_cast(PLAIT_F64, x->dtype, values, seen.count);
-    return seen;
+    return rows;
 }
 
-static int64_t largest_patch(const pooling *pool) {
-    int64_t most = 1;
-    for (int32_t axis = 0; axis < pool->window.rank; axis++)
-        most *= PLAIT_MIN(pool->window.axes[axis].kernel, pool->window.axes[axis].input);
-    return most;
+static void spread(const pooling *pool, const patch *seen, plait_wide *dx) {
+    const plait_tensor *dy = pool->run->inputs[DY];
+    pool->share(pool, seen, plait_load_double(dy->dtype, dy->data, seen->output));
+    for (int64_t tap = 0; tap < seen->count; tap++)
+        dx[seen->places[tap].i].f += seen->values[tap].f;
 }
 
-static void pool_one(const void *job, int64_t output, plait_wide *values) {
+static void pool_plane(const void *job, int64_t plane, plait_wide *x) {
     const pooling *pool = job;
-    const plait_tensor *y = pool->run->outputs[0];
-    patch seen = patch_at(pool, output, values);
-    plait_store_double(y->dtype, y->data, output, pool->fold(pool, &seen, output));
+    int32_t last = pool->window.rank - 1;
+    int64_t width = pool->window.axes[last].output;
+    int64_t n_results = pool->fold ? pool->outputs : pool->inputs;
+    plait_wide *results = x + pool->inputs, *places = results + n_results;
+    patch seen = {plane, plane * pool->outputs, places + pool->most_taps,
+                  places + 2 * pool->most_taps};
+    plait_wide_read(x, pool->x, plane * pool->inputs, pool->inputs);
+    if (!plait_is_float(pool->x->dtype))
+        plait_wide_cast(PLAIT_F64, pool->x->dtype, x, pool->inputs);
+    memset(results, 0, n_results * sizeof *results);
+    for (int64_t first = 0; first < pool->outputs; first += width) {
+        patch rows = patch_of_row(pool, first, places);
+        for (int64_t column = 0; column < width; column++, seen.output++) {
+            extend(&seen, &rows, pool, last, column);
+            for (int64_t tap = 0, count = seen.count; tap < count; tap++)
+                seen.values[tap] = x[seen.places[tap].i];
+            if (pool->fold)
+                results[first + column].f = pool->fold(pool, &seen);
+            else
+                spread(pool, &seen, results);
+        }
+    }
+    if (!plait_is_float(pool->x->dtype))
+        plait_wide_cast(pool->x->dtype, PLAIT_F64, results, n_results);
+    plait_wide_write(pool->run->outputs[0], plane * n_results, results, n_results);
 }
 
-static plait_status pool_run(const plait_run *run, const char *option,
-                             double (*fold)(const pooling *, const patch *, int64_t)) {
-    pooling pool = {run, run->inputs[0], plait_window_of(run->node, run->inputs[0], NULL),
-                    plait_attr_int(run->node, option), .fold = fold};
-    int64_t most = largest_patch(&pool);
-    return for_each_line(plait_tensor_count(run->outputs[0]), most, most, pool_one, &pool);
+static plait_status for_each_plane(pooling pool) {
+    PLAIT_SCOPED_ARENA(arena);
+    pool.window = plait_window_of(pool.run->node, pool.x, NULL);
+    pool.inputs = pool.outputs = pool.most_taps = 1;
+    for (int32_t axis = 0; axis < pool.window.rank; axis++) {
+        const plait_window_axis *a = &pool.window.axes[axis];
+        if (!(pool.reaches[axis] = PLAIT_NEW(&arena, reach, a->output)))
+            return PLAIT_FAILED;
+        for (int64_t output = 0; output < a->output; output++)
+            pool.reaches[axis][output] = reach_of(a, output);
+        pool.inputs *= a->input;
+        pool.outputs *= a->output;
+        pool.most_taps *= PLAIT_MAX(1, PLAIT_MIN(a->kernel, a->input));
+    }
+    int64_t scratch = pool.inputs + (pool.fold ? pool.outputs : pool.inputs) + 3 * pool.most_taps;
+    return for_each_line(plait_tensor_span(pool.x, 0, 2), scratch, scratch, pool_plane, &pool);
+}
+
+static plait_status pool_run(const plait_run *run, const char *option, fold_fn *fold) {
+    return for_each_plane(
+        (pooling){run, run->inputs[0], plait_attr_int(run->node, option), .fold = fold});
 }
 
 static double divisor(const pooling *pool, const patch *seen) {
     return pool->option ? seen->padded_count : (double)seen->count;
 }
 
-static double average(const pooling *pool, const patch *seen, int64_t output) {
+static double average(const pooling *pool, const patch *seen) {
     double sum = 0;
     for (int64_t i = 0; i < seen->count; i++)
         sum += seen->values[i].f;
     return sum / divisor(pool, seen);
 }
 
-static double lp_norm(const pooling *pool, const patch *seen, int64_t output) {
-    double sum = 0;
-    for (int64_t i = 0; i < seen->count; i++)
-        sum += pow(fabs(seen->values[i].f), (double)pool->option);
-    return pow(sum, 1 / (double)pool->option);
+static double lp_norm(const pooling *pool, const patch *seen) {
+    double sum = 0, p = (double)pool->option;
+    for (int64_t i = 0; i < seen->count; i++) {
+        double size = fabs(seen->values[i].f);
+        sum += p == 1 ? size : p == 2 ? size * size : pow(size, p);
+    }
+    return p == 2 ? sqrt(sum) : pow(sum, 1 / p);
 }
 
-/* A tap's place in the flattened input. */
-static int64_t place_of(const plait_tensor *x, const patch *seen, int64_t tap) {
-    int64_t index =
-        ((char *)seen->view.data - (char *)x->data) / (int64_t)plait_dtype_bytes(x->dtype);
-    for (int32_t axis = x->rank - 1; axis >= 2; tap /= seen->view.dims[axis--])
-        index += tap % seen->view.dims[axis] * seen->view.strides[axis];
-    return index;
-}
-
-/* With storage_order, the spatial axes count in reverse. */
+/* A tap's place in the flattened input. With storage_order, the spatial axes count in reverse. */
 static int64_t flat_index(const pooling *pool, const patch *seen, int64_t tap) {
     const plait_tensor *x = pool->x;
-    int64_t index = place_of(x, seen, tap);
-    if (!pool->option)
-        return index;
-    int64_t reversed = 0;
-    for (int32_t axis = x->rank - 1; axis >= 2; index /= x->dims[axis--])
-        reversed = reversed * x->dims[axis] + index % x->dims[axis];
-    return index * plait_tensor_span(x, 2, x->rank) + reversed;
+    int64_t place = seen->places[tap].i, reversed = 0;
+    for (int32_t axis = x->rank - 1; pool->option && axis >= 2; place /= x->dims[axis--])
+        reversed = reversed * x->dims[axis] + place % x->dims[axis];
+    return seen->plane * pool->inputs + (pool->option ? reversed : place);
 }
 
 /* The first NaN, or else the first of the greatest. */
-static double maximum(const pooling *pool, const patch *seen, int64_t output) {
-    const plait_wide *values = seen->values;
+static double maximum(const pooling *pool, const patch *seen) {
+    plait_dtype dtype = pool->x->dtype;
+    double top = dtype == PLAIT_I8 ? INT8_MIN : dtype == PLAIT_U8 ? 0 : -INFINITY;
     int64_t best = 0;
-    for (int64_t i = 1; i < seen->count && !isnan(values[best].f); i++)
-        if (!(values[i].f <= values[best].f))
+    for (int64_t i = 0; i < seen->count; i++) {
+        double value = seen->values[i].f;
+        if (isnan(value)) {
             best = i;
+            break;
+        }
+        best += -(int64_t)(value > top) & (i - best);
+        top = value > top ? value : top;
+    }
     const plait_tensor *indices = plait_run_output(pool->run, 1);
     if (indices)
-        plait_store_int(PLAIT_I64, indices->data, output,
-                        seen->count ? flat_index(pool, seen, best) : -1);
-    if (seen->count)
-        return values[best].f;
-    return seen->view.dtype == PLAIT_I8 ? INT8_MIN : seen->view.dtype == PLAIT_U8 ? 0 : -INFINITY;
+        ((int64_t *)indices->data)[seen->output] = seen->count ? flat_index(pool, seen, best) : -1;
+    return seen->count ? seen->values[best].f : top;
 }
 
 static plait_status average_run(const plait_run *run) {
@@ -218,42 +267,21 @@ static plait_status max_run(const plait_run *run) {
     return pool_run(run, "storage_order", maximum);
 }
 
-/* ---- The gradients' kernels, which take one channel of one image at a time */
+/* ---- The gradients' kernels */
 
-static void spread_plane(const void *job, int64_t plane, plait_wide *sums) {
-    const pooling *pool = job;
-    const plait_tensor *dy = pool->run->inputs[DY];
-    int64_t inputs = plait_tensor_span(pool->x, 2, dy->rank);
-    int64_t outputs = plait_tensor_span(dy, 2, dy->rank);
-    for (int64_t i = 0; i < inputs; i++)
-        sums[i].f = 0;
-    for (int64_t output = plane * outputs; output < (plane + 1) * outputs; output++) {
-        patch seen = patch_at(pool, output, sums + inputs);
-        pool->share(pool, &seen, output, plait_load_double(dy->dtype, dy->data, output));
-        for (int64_t tap = 0; tap < seen.count; tap++)
-            sums[place_of(pool->x, &seen, tap) - plane * inputs].f += seen.values[tap].f;
-    }
-    plait_wide_write(pool->run->outputs[0], plane * inputs, sums, inputs);
+static plait_status spread_run(const plait_run *run, const char *option, share_fn *share) {
+    return for_each_plane(
+        (pooling){run, run->inputs[X], plait_attr_int(run->node, option), .share = share});
 }
 
-static plait_status spread_run(const plait_run *run, const char *option,
-                               void (*share)(const pooling *, const patch *, int64_t, double)) {
-    const plait_tensor *x = run->inputs[X];
-    pooling pool = {run, x, plait_window_of(run->node, x, NULL), plait_attr_int(run->node, option),
-                    .share = share};
-    int64_t inputs = plait_tensor_span(x, 2, x->rank);
-    return for_each_line(plait_tensor_span(x, 0, 2), inputs, inputs + largest_patch(&pool),
-                         spread_plane, &pool);
-}
-
-static void share_evenly(const pooling *pool, const patch *seen, int64_t output, double dy) {
+static void share_evenly(const pooling *pool, const patch *seen, double dy) {
     for (int64_t i = 0; i < seen->count; i++)
         seen->values[i].f = dy / divisor(pool, seen);
 }
 
-static void share_by_power(const pooling *pool, const patch *seen, int64_t output, double dy) {
+static void share_by_power(const pooling *pool, const patch *seen, double dy) {
     const plait_tensor *y = pool->run->inputs[Y];
-    double norm = plait_load_double(y->dtype, y->data, output);
+    double norm = plait_load_double(y->dtype, y->data, seen->output);
     for (int64_t i = 0; i < seen->count; i++) {
         double x = seen->values[i].f;
         seen->values[i].f =
@@ -262,7 +290,7 @@ static void share_by_power(const pooling *pool, const patch *seen, int64_t outpu
 }
 
 /* To the last NaN, or else the first of the greatest, as in PyTorch. */
-static void give_to_maximum(const pooling *pool, const patch *seen, int64_t output, double dy) {
+static void give_to_maximum(const pooling *pool, const patch *seen, double dy) {
     int64_t best = 0;
     for (int64_t i = 1; i < seen->count; i++)
         if (seen->values[i].f > seen->values[best].f || isnan(seen->values[i].f))

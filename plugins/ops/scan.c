@@ -32,12 +32,49 @@ static void scan_line(const plait_run *run, plait_wide *line, int64_t length) {
     }
 }
 
+enum { STRIP = 256, NARROWEST_STRIP = 8 };
+
+typedef struct {
+    const plait_run *run;
+    int64_t length, width; /* of the axis, and of all that come after it */
+} strips;
+
+/* Lines that lie side by side advance together, a row at a time. */
+static void scan_strip(const void *job, int64_t strip, plait_wide *totals) {
+    const strips *s = job;
+    const plait_tensor *x = s->run->inputs[0], *y = s->run->outputs[0];
+    int32_t prim = plait_is_op(s->run->node, "CumSum") ? PLAIT_PRIM_ADD : PLAIT_PRIM_MUL;
+    bool exclusive = plait_attr_int(s->run->node, "exclusive");
+    bool backwards = plait_attr_int(s->run->node, "reverse");
+    int64_t across = plait_ceil_div(s->width, STRIP), column = strip % across * STRIP;
+    int64_t count = PLAIT_MIN(STRIP, s->width - column);
+    plait_wide *terms = totals + STRIP;
+    for (int64_t j = 0; j < count; j++)
+        totals[j] = neutral_element(prim, x->dtype);
+    for (int64_t i = 0; i < s->length; i++) {
+        int64_t row = strip / across * s->length + (backwards ? s->length - 1 - i : i);
+        int64_t at = row * s->width + column;
+        if (exclusive)
+            plait_wide_store(plait_element(y, at), 1, y->dtype, totals, count);
+        plait_wide_load(i == 0 ? totals : terms, x->dtype, plait_element(x, at), 1, count);
+        if (i > 0)
+            plait_wide_apply(prim, x->dtype, totals, totals, terms, count);
+        if (!exclusive)
+            plait_wide_store(plait_element(y, at), 1, y->dtype, totals, count);
+    }
+}
+
 /* The axis decides no size, so it is first seen here. */
 static plait_status scan_run(const plait_run *run) {
     int32_t axis;
     int64_t given = plait_load_int(run->inputs[1]->dtype, run->inputs[1]->data, 0);
     PLAIT_TRY(plait_check_axis(given, run->inputs[0]->rank, &axis));
-    return map_lines(run, run->outputs[0], axis, scan_line);
+    const plait_tensor *x = run->inputs[0];
+    strips s = {run, x->dims[axis], plait_tensor_span(x, axis + 1, x->rank)};
+    if (s.width < NARROWEST_STRIP)
+        return map_lines(run, run->outputs[0], axis, scan_line);
+    return for_each_line(plait_tensor_span(x, 0, axis) * plait_ceil_div(s.width, STRIP),
+                         s.length * PLAIT_MIN(STRIP, s.width), (int64_t)2 * STRIP, scan_strip, &s);
 }
 
 /* A scan like the node's, or in the other direction. */

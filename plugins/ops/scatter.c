@@ -1,6 +1,4 @@
 /* Writing by index. Updates apply in order, so of two to one place the later wins. */
-#include <string.h>
-
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/indices.h"
 #include "plugins/ops/shared/lines.h"
@@ -19,7 +17,7 @@ static int32_t combining_prim(const plait_node *node) {
 
 /* ---- The kernel. The updates are blocks of elements, and each block goes to one offset. */
 
-typedef int64_t (*offset_fn)(const plait_run *run, int32_t axis, int64_t block);
+typedef void (*offsets_fn)(int64_t *offsets, const plait_run *run, int64_t first, int64_t count);
 
 static void combine(int32_t prim, plait_dtype dtype, char *to, const char *from, int64_t count) {
     enum { TILE = 64 };
@@ -68,8 +66,25 @@ static void store_means(const plait_tensor *out, tally *tallies) {
     }
 }
 
-static plait_status scatter(const plait_run *run, int64_t length, offset_fn offset_of,
-                            int32_t axis) {
+/* Sums of float32 are what graph networks and gradients spend their time on. */
+static void apply_updates(int32_t prim, const plait_tensor *out, const int64_t *offsets,
+                          const char *from, int64_t blocks, int64_t length) {
+    char *to = out->data;
+    int64_t item = (int64_t)plait_dtype_bytes(out->dtype), bytes = length * item;
+    bool adds_floats = prim == PLAIT_PRIM_ADD && out->dtype == PLAIT_F32;
+    for (int64_t block = 0; block < blocks; block++, from += bytes)
+        if (prim == REPLACE)
+            copy_bytes(to + offsets[block] * item, from, bytes);
+        else if (!adds_floats)
+            combine(prim, out->dtype, to + offsets[block] * item, from, length);
+        else if (length == 1)
+            ((float *)to)[offsets[block]] += *(const float *)from;
+        else
+            for (int64_t i = 0; i < length; i++)
+                ((float *)to)[offsets[block] + i] += ((const float *)from)[i];
+}
+
+static plait_status scatter(const plait_run *run, int64_t length, offsets_fn find_offsets) {
     PLAIT_SCOPED_ARENA(arena);
     const plait_tensor *out = run->outputs[0], *updates = run->inputs[UPDATES];
     int32_t prim = combining_prim(run->node);
@@ -77,17 +92,15 @@ static plait_status scatter(const plait_run *run, int64_t length, offset_fn offs
     if (prim == MEAN && !tallies)
         return PLAIT_FAILED;
     plait_copy(out, run->inputs[DATA]);
-    size_t bytes = length * plait_dtype_bytes(out->dtype);
-    for (int64_t block = 0, blocks = plait_tensor_count(updates) / length; block < blocks;
-         block++) {
-        int64_t offset = offset_of(run, axis, block);
-        const char *from = (const char *)updates->data + block * bytes;
-        if (prim == REPLACE)
-            memcpy(plait_element(out, offset), from, bytes);
-        else if (prim != MEAN)
-            combine(prim, out->dtype, plait_element(out, offset), from, length);
-        for (int64_t i = 0; tallies && i < length; i++)
-            count_in(&tallies[offset + i], updates, block * length + i);
+    int64_t blocks = plait_tensor_count(updates) / length, offsets[OFFSET_BATCH];
+    for (int64_t first = 0; first < blocks; first += OFFSET_BATCH) {
+        int64_t count = PLAIT_MIN(OFFSET_BATCH, blocks - first);
+        find_offsets(offsets, run, first, count);
+        if (!tallies)
+            apply_updates(prim, out, offsets, plait_element(updates, first * length), count,
+                          length);
+        for (int64_t i = 0; tallies && i < count * length; i++)
+            count_in(&tallies[offsets[i / length] + i % length], updates, first * length + i);
     }
     if (tallies)
         store_means(out, tallies);
@@ -120,14 +133,14 @@ static plait_status elements_shape(const plait_shape *call) {
     return scatter_shape(call, call->inputs[INDICES]);
 }
 
-static int64_t element_place(const plait_run *run, int32_t axis, int64_t element) {
-    return element_offset(run->outputs[0], axis, run->inputs[INDICES], element);
+static void element_places(int64_t *offsets, const plait_run *run, int64_t first, int64_t count) {
+    element_offsets(offsets, run->outputs[0], axis_attr(run), run->inputs[INDICES], first, count);
 }
 
 static plait_status elements_run(const plait_run *run) {
     int32_t axis = axis_attr(run);
     PLAIT_TRY(check_indices(run->inputs[INDICES], &run->outputs[0]->dims[axis], 1));
-    return scatter(run, 1, element_place, axis);
+    return scatter(run, 1, element_places);
 }
 
 static plait_status nd_shape(const plait_shape *call) {
@@ -136,15 +149,16 @@ static plait_status nd_shape(const plait_shape *call) {
     return scatter_shape(call, &picked);
 }
 
-static int64_t tuple_place(const plait_run *run, int32_t axis, int64_t tuple) {
-    return tuple_offset(run->outputs[0], axis, run->inputs[INDICES], tuple);
+static void tuple_places(int64_t *offsets, const plait_run *run, int64_t first, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        offsets[i] = tuple_offset(run->outputs[0], 0, run->inputs[INDICES], first + i);
 }
 
 static plait_status nd_run(const plait_run *run) {
     const plait_tensor *out = run->outputs[0], *indices = run->inputs[INDICES];
     int32_t length = (int32_t)indices->dims[indices->rank - 1];
     PLAIT_TRY(check_indices(indices, out->dims, length));
-    return scatter(run, plait_tensor_span(out, length, out->rank), tuple_place, 0);
+    return scatter(run, plait_tensor_span(out, length, out->rank), tuple_places);
 }
 
 /* ---- Gradients */

@@ -3,6 +3,7 @@
 
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
+#include "plugins/ops/shared/ranking.h"
 #include "sdk/op/rules.h"
 #include "sdk/op/upgrade.h"
 
@@ -88,33 +89,34 @@ static plait_status top_shape(const plait_shape *call) {
 
 typedef struct {
     plait_tensor input, values, indices; /* the indices may lack data */
-    int64_t length, k;
-    bool largest;
+    ranking r;
 } selection;
 
 static void top_line(const void *job, int64_t line, plait_wide *values) {
     const selection *s = job;
-    plait_wide *order = values + s->length, *chosen = order + s->length;
-    plait_wide_read(values, &s->input, line * s->length, s->length);
-    rank_elements(order, values, s->length, s->input.dtype, s->largest);
-    for (int64_t i = 0; i < s->k; i++)
+    int64_t k = s->r.wanted;
+    plait_wide *chosen = values + s->r.count, *order = chosen + k;
+    plait_wide_read(values, &s->input, line * s->r.count, s->r.count);
+    rank_elements(order, values, s->r);
+    for (int64_t i = 0; i < k; i++)
         chosen[i] = values[order[i].i];
-    plait_wide_write(&s->values, line * s->k, chosen, s->k);
+    plait_wide_write(&s->values, line * k, chosen, k);
     if (s->indices.data)
-        plait_wide_write(&s->indices, line * s->k, order, s->k);
+        plait_wide_write(&s->indices, line * k, order, k);
 }
 
 static plait_status top_run(const plait_run *run) {
     int32_t axis = axis_attr(run);
     selection s = {.input = with_axes_last(run->inputs[0], 1U << axis),
                    .values = with_axes_last(run->outputs[0], 1U << axis),
-                   .length = run->inputs[0]->dims[axis],
-                   .k = run->outputs[0]->dims[axis],
-                   .largest = plait_attr_int(run->node, "largest")};
+                   .r = {.dtype = run->inputs[0]->dtype,
+                         .count = run->inputs[0]->dims[axis],
+                         .wanted = run->outputs[0]->dims[axis],
+                         .greatest_first = plait_attr_int(run->node, "largest")}};
     if (plait_run_output(run, 1))
         s.indices = with_axes_last(run->outputs[1], 1U << axis);
-    return for_each_line(plait_tensor_count(&s.input) / s.length, s.length, 2 * s.length + s.k,
-                         top_line, &s);
+    return for_each_line(plait_tensor_count(&s.input) / s.r.count, s.r.count,
+                         s.r.count + s.r.wanted + ranking_room(s.r), top_line, &s);
 }
 
 GRADIENT(top_gradient) {

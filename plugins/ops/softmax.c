@@ -4,6 +4,7 @@
 
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
+#include "plugins/ops/shared/ranking.h"
 #include "sdk/op/rules.h"
 #include "sdk/op/upgrade.h"
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "plugins/ops/shared/lines.h"
+#include "plugins/ops/shared/ranking.h"
 #include "sdk/op/compose.h"
 #include "sdk/op/rules.h"
 
@@ -81,21 +82,33 @@ static int compare_slices(const slices *s, int64_t first, int64_t second) {
 }
 
 static int compare_stably(const void *left, const void *right, void *arg) {
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    int64_t a = ((const plait_wide *)left)->i, b = ((const plait_wide *)right)->i;
     int order = compare_slices(arg, a, b);
     return order ? order : (a > b) - (a < b);
 }
 
-/* Sorts the positions into `order`, and stores for each where its like first occurs. Returns how
- * many differ. */
-static int64_t find_firsts(slices *s, int64_t count, int64_t *order, int64_t *firsts) {
+/* The slices' positions, from the least. NULL on failure. */
+static plait_wide *sorted_positions(plait_arena *arena, slices *s, int64_t count) {
+    ranking r = {s->dtype, count, count};
+    bool are_numbers = s->length == 1 && s->dtype != PLAIT_STRING;
+    plait_wide *order = PLAIT_NEW(arena, plait_wide, are_numbers ? ranking_room(r) : count);
+    if (order && are_numbers) {
+        rank_elements(order, s->elements, r);
+    } else if (order) {
+        for (int64_t i = 0; i < count; i++)
+            order[i].i = i;
+        qsort_r(order, count, sizeof *order, compare_stably, s);
+    }
+    return order;
+}
+
+/* Stores for each slice where its like first occurs. Returns how many differ. */
+static int64_t find_firsts(const slices *s, int64_t count, const plait_wide *order,
+                           int64_t *firsts) {
     int64_t distinct = 0;
-    for (int64_t i = 0; i < count; i++)
-        order[i] = i;
-    qsort_r(order, count, sizeof *order, compare_stably, s);
     for (int64_t i = 0; i < count; i++) {
-        bool is_new = i == 0 || compare_slices(s, order[i - 1], order[i]);
-        firsts[order[i]] = is_new ? order[i] : firsts[order[i - 1]];
+        bool is_new = i == 0 || compare_slices(s, order[i - 1].i, order[i].i);
+        firsts[order[i].i] = is_new ? order[i].i : firsts[order[i - 1].i];
         distinct += is_new;
     }
     return distinct;
@@ -107,12 +120,15 @@ static plait_status indices_run(const plait_run *run) {
     plait_tensor x = with_axes_last(run->inputs[0], ~(1U << axis));
     int64_t count = x.dims[0], total = plait_tensor_count(&x);
     slices s = {x.dtype, plait_tensor_span(&x, 1, x.rank), PLAIT_NEW(&arena, plait_wide, total)};
-    int64_t *order = PLAIT_NEW(&arena, int64_t, count), *firsts = PLAIT_NEW(&arena, int64_t, count);
-    if (!s.elements || !order || !firsts)
+    int64_t *firsts = PLAIT_NEW(&arena, int64_t, count);
+    if (!s.elements || !firsts)
         return PLAIT_FAILED;
     x.dtype = x.dtype == PLAIT_STRING ? PLAIT_U64 : x.dtype;
     if (total > 0)
         plait_wide_read(s.elements, &x, 0, total);
+    const plait_wide *order = sorted_positions(&arena, &s, count);
+    if (!order)
+        return PLAIT_FAILED;
     int64_t distinct = find_firsts(&s, count, order, firsts), *lists[LISTS];
     for (int32_t i = 0; i < LISTS; i++) {
         PLAIT_TRY(run->allocate_output(run, i, 1, i == INVERSE ? &count : &distinct));
@@ -120,7 +136,7 @@ static plait_status indices_run(const plait_run *run) {
     }
     bool sorted = plait_attr_int(run->node, "sorted");
     for (int64_t i = 0, found = 0; i < count; i++) {
-        int64_t at = sorted ? order[i] : i;
+        int64_t at = sorted ? order[i].i : i;
         if (firsts[at] == at) {
             lists[FIRSTS][found] = at;
             lists[COUNTS][found] = 0;

@@ -7,11 +7,11 @@
 plait_status check_indices(const plait_tensor *indices, const int64_t *sizes, int64_t n_sizes) {
     int64_t count = plait_tensor_count(indices);
     for (int64_t k = 0; k < n_sizes; k++)
-        for (int64_t position = k; position < count; position += n_sizes) {
+        for (int64_t position = k, size = sizes[k]; position < count; position += n_sizes) {
             int64_t index = index_at(indices, position, 0);
-            if (index < -sizes[k] || index >= sizes[k])
+            if ((uint64_t)index + size >= 2 * (uint64_t)size)
                 return PLAIT_FAIL("index %" PRId64 " is out of range for an axis of size %" PRId64,
-                                  index, sizes[k]);
+                                  index, size);
         }
     return PLAIT_OK;
 }
@@ -26,15 +26,27 @@ int64_t tuple_offset(const plait_tensor *data, int32_t first, const plait_tensor
     return offset;
 }
 
-int64_t element_offset(const plait_tensor *data, int32_t axis, const plait_tensor *indices,
-                       int64_t position) {
-    int64_t offset = index_at(indices, position, data->dims[axis]) * data->strides[axis];
+/* Where an element lies in `data` if its index along the axis is taken as 0. */
+static int64_t offset_across(const plait_tensor *data, int32_t axis, const plait_tensor *indices,
+                             int64_t position) {
+    int64_t offset = 0;
     for (int32_t other = indices->rank - 1; other > 0; other--) {
         if (other != axis)
             offset += position % indices->dims[other] * data->strides[other];
         position /= indices->dims[other];
     }
     return axis == 0 ? offset : offset + position * data->strides[0];
+}
+
+void element_offsets(int64_t *restrict offsets, const plait_tensor *data, int32_t axis,
+                     const plait_tensor *indices, int64_t first, int64_t count) {
+    int32_t last = data->rank - 1;
+    int64_t width = indices->dims[last], size = data->dims[axis], stride = data->strides[axis];
+    int64_t step = axis == last ? 0 : data->strides[last];
+    for (int64_t i = 0, end = width - first % width; i < count; end += width)
+        for (int64_t at = offset_across(data, axis, indices, first + i); i < PLAIT_MIN(end, count);
+             i++, at += step)
+            offsets[i] = at + index_at(indices, first + i, size) * stride;
 }
 
 plait_status need_element_indices(const plait_shape *call) {

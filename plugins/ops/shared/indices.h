@@ -2,7 +2,12 @@
 #ifndef PLAIT_OPS_INDICES_H
 #define PLAIT_OPS_INDICES_H
 
+#include <string.h>
+
 #include "sdk/op/op.h"
+
+/* How many offsets a kernel works out at a time. */
+enum { OFFSET_BATCH = 512 };
 
 /* Checks row-major indices against the sizes that they address: the first against sizes[0], and so
  * on round and round. */
@@ -18,9 +23,19 @@ static inline int64_t index_at(const plait_tensor *indices, int64_t position, in
 /* The offset in `data` that a tuple of indices gives for the axes from `first` on. */
 int64_t tuple_offset(const plait_tensor *data, int32_t first, const plait_tensor *indices,
                      int64_t tuple);
-/* The offset in `data` of the element that an index of the same rank picks along the axis. */
-int64_t element_offset(const plait_tensor *data, int32_t axis, const plait_tensor *indices,
-                       int64_t position);
+/* The offsets in `data` of the elements that indices of the same rank pick along the axis. */
+void element_offsets(int64_t *restrict offsets, const plait_tensor *data, int32_t axis,
+                     const plait_tensor *indices, int64_t first, int64_t count);
+
+/* Most blocks that are picked one by one are single elements, for which a call is too dear. */
+static inline void copy_bytes(void *to, const void *from, size_t bytes) {
+    if (bytes == 4)
+        memcpy(to, from, 4);
+    else if (bytes == 8)
+        memcpy(to, from, 8);
+    else
+        memcpy(to, from, bytes);
+}
 
 /* The shape rule's checks for indices, input 1, that pick single elements along the node's axis. */
 plait_status need_element_indices(const plait_shape *call);

@@ -1,6 +1,5 @@
 #include "plugins/ops/shared/lines.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { TASK_COST = 1 << 14, CACHE_LINE = 64 / sizeof(plait_wide) };
@@ -64,28 +63,6 @@ plait_tensor per_channel(const plait_tensor *vector, const plait_tensor *like) {
 void fill(const plait_tensor *tensor, const void *element) {
     plait_tensor scalar = plait_tensor_make(tensor->dtype, 0, NULL, (void *)element);
     plait_copy(tensor, &scalar);
-}
-
-typedef struct {
-    const plait_wide *values;
-    plait_dtype dtype;
-    bool greatest_first;
-} ranking;
-
-static int compare_positions(const void *left, const void *right, void *arg) {
-    const ranking *r = arg;
-    int64_t a = ((const plait_wide *)left)->i, b = ((const plait_wide *)right)->i;
-    int above = ranks_above(r->dtype, r->values[a], r->values[b]) -
-                ranks_above(r->dtype, r->values[b], r->values[a]);
-    return above ? (r->greatest_first ? -above : above) : (a > b) - (a < b);
-}
-
-void rank_elements(plait_wide *order, const plait_wide *values, int64_t count, plait_dtype dtype,
-                   bool greatest_first) {
-    for (int64_t i = 0; i < count; i++)
-        order[i].i = i;
-    qsort_r(order, count, sizeof *order, compare_positions,
-            &(ranking){values, dtype, greatest_first});
 }
 
 void add_outer_product(plait_dtype dtype, plait_wide *restrict sums, const plait_wide *left,

@@ -27,18 +27,6 @@ static inline void fill_blank(const plait_tensor *tensor) {
     fill(tensor, tensor->dtype == PLAIT_STRING ? (void *)&(const char *){""} : &(uint64_t){0});
 }
 
-/* The order in which elements are ranked: that of numbers, with NaN above them all. */
-static inline bool ranks_above(plait_dtype dtype, plait_wide a, plait_wide b) {
-    if (plait_is_float(dtype))
-        return !(a.f <= b.f) && !isnan(b.f);
-    return plait_is_signed(dtype) ? a.i > b.i : a.u > b.u;
-}
-
-/* Fills `order` with the values' positions, from the greatest or the least. Ties keep their order.
- */
-void rank_elements(plait_wide *order, const plait_wide *values, int64_t count, plait_dtype dtype,
-                   bool greatest_first);
-
 /* sums[i * columns + j] += left[i] * right[j] */
 void add_outer_product(plait_dtype dtype, plait_wide *restrict sums, const plait_wide *left,
                        int64_t rows, const plait_wide *right, int64_t columns);

@@ -114,6 +114,38 @@ static plait_status add_stages(const plait_prepare *call) {
     return PLAIT_OK;
 }
 
+/* ---- Columns. Keras exports a 1-D layer as a 2-D one, on an image that is one pixel wide. */
+
+static conv_layer on_its_side(conv_layer layer) {
+    plait_window_axis y = layer.y;
+    layer.y = layer.x;
+    layer.x = y;
+    layer.is_line = line_suits(&layer);
+    return layer;
+}
+
+static bool is_better_as_a_line(const conv_plan *plan) {
+    bool gains = false;
+    for (const conv_stage *stage = plan->stages; stage < plan->stages + plan->n_stages; stage++) {
+        const plait_window_axis *x = &stage->layer.x;
+        if (x->input != 1 || x->output != 1 || x->kernel != 1 || x->pad_before)
+            return false;
+        gains |= on_its_side(stage->layer).is_line;
+    }
+    return gains;
+}
+
+/* Pixels and taps keep their order, so only the strides change their names. */
+static void make_column_a_line(conv_plan *plan) {
+    plan->input.pixel_stride = plan->input.row_stride;
+    for (conv_stage *stage = plan->stages; stage < plan->stages + plan->n_stages; stage++) {
+        stage->layer = on_its_side(stage->layer);
+        stage->kernel = kernel_for(&stage->layer);
+        for (int32_t i = 0; i < CONV_MOST_OPERANDS; i++)
+            stage->tail.strides[i].pixel = stage->tail.strides[i].row;
+    }
+}
+
 /* ---- Memory */
 
 /* Keeps the strides that the readers would like, such as those of a slice of a Concat's result, if
@@ -212,6 +244,8 @@ plait_status conv_prepare(plait_prepare *call) {
     }
     PLAIT_TRY(add_stages(call));
     settle_output(plan, call->outputs[0]);
+    if (chain->allows_winograd && !conv_is_reversed(first->node) && is_better_as_a_line(plan))
+        make_column_a_line(plan);
     plan->cut = conv_choose_cut(plan, call->threads);
     call->worker_bytes = lay_out_scratch(plan);
     call->n_tasks = plan->cut.pieces * plan->cut.ranges;

@@ -173,6 +173,14 @@ static plait_tile tile_at(const plait_tensor *tensor, conv_strides s, const conv
                         first_stride(s, layer), s.channel};
 }
 
+/* With one channel, only the pixels can fill a vector. */
+static void apply_across_pixels(const plait_epilogue *epilogue, int64_t pixels, plait_tile *tiles,
+                                void *scratch) {
+    for (int32_t i = 0; i < epilogue->n_operands; i++)
+        tiles[i] = (plait_tile){tiles[i].data, 0, tiles[i].row_stride};
+    plait_epilogue_apply(epilogue, 1, pixels, tiles, scratch);
+}
+
 void conv_apply_tail(const conv_bound_tail *bound, const plait_tensor *const *inputs,
                      const conv_layer *layer, conv_span pixels, conv_span channels, float *out,
                      int64_t out_stride, void *scratch) {
@@ -186,6 +194,10 @@ void conv_apply_tail(const conv_bound_tail *bound, const plait_tensor *const *in
                                    channels.first);
             else
                 tiles[i] = (plait_tile){out + (pixel - pixels.first) * out_stride, out_stride, 1};
-        plait_epilogue_apply(&tail->epilogue, end - pixel, conv_length(channels), tiles, scratch);
+        if (out_stride == 1)
+            apply_across_pixels(&tail->epilogue, end - pixel, tiles, scratch);
+        else
+            plait_epilogue_apply(&tail->epilogue, end - pixel, conv_length(channels), tiles,
+                                 scratch);
     }
 }

@@ -102,6 +102,24 @@ static void tails_take_any_broadcast(void **state) {
                                        NULL);
 }
 
+static void a_column_and_a_lone_channel_take_any_tail(void **state) {
+    const char *const layers[] = {
+        "Conv<pads=[2,0,2,0]>(x, f32[48,48,5,1] random, f32[48] random)",
+        "Conv<pads=[1,0,3,0], dilations=[2,1], strides=[1,2]>(x, f32[48,48,3,1] random)",
+        "Conv<pads=[3,0,3,0]>(x, f32[1,48,7,1] random)"};
+    const char *const shapes[] = {"", "300,1", "2,1,1,1", "2,1,300,1", "48,1,1", "2,48,300,1"};
+    for (int i = 0; i < PLAIT_COUNT(layers); i++)
+        for (int j = 0; j < PLAIT_COUNT(shapes); j++)
+            expect_conv_like_reference(formatted("graph (x: f32[2,48,300,1], z: f32[%s]) {"
+                                                 "  c = %s  s = Add(z, c)  y = %s(s)  return y }",
+                                                 shapes[j], layers[i], j % 2 ? "Relu" : "Softsign"),
+                                       NULL);
+    expect_conv_like_reference("graph (x: f32[2,48,300,1], z: f32[300,1]) { m = Mul(x, z)  c = "
+                               "Conv(m, f32[48,48,5,1] random)"
+                               "  y = MaxPool<kernel_shape=[2,1], strides=[2,1]>(c)  return y }",
+                               NULL);
+}
+
 static void tails_take_any_expression(void **state) {
     const char *const tails[] = {"s = Sigmoid(c)  y = Mul(c, s)", "y = Gelu(c)", "y = Add(c, c)",
                                  "m = Less(c, f32[] {-99})  y = Where(m, x, c)",
@@ -180,6 +198,7 @@ int main(void) {
         TEST(rings_follow_any_window),
         TEST(a_strip_may_draw_on_several_rows),
         TEST(tails_take_any_broadcast),
+        TEST(a_column_and_a_lone_channel_take_any_tail),
         TEST(tails_take_any_expression),
         TEST(a_value_that_is_used_outside_ends_the_tail),
         TEST(a_residual_is_overwritten_only_when_it_is_done_with),

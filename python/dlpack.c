@@ -69,7 +69,7 @@ static PyObject *take_capsule(PyObject *module, PyObject *capsule) {
         return NULL;
     PyCapsule_SetName(capsule, versioned ? "used_dltensor_versioned" : "used_dltensor");
     return Py_BuildValue(
-        "NKN(iii)iNN", owner, (unsigned long long)((uintptr_t)tensor->data + tensor->offset),
+        "NKN(iii)iNN", owner, (unsigned long long)(uintptr_t)tensor->data + tensor->offset,
         PyBool_FromLong(versioned && versioned->flags & DL_READ_ONLY), tensor->code, tensor->bits,
         tensor->lanes, tensor->device_kind, tuple_of(tensor->dims, tensor->rank),
         tensor->strides ? tuple_of(tensor->strides, tensor->rank) : Py_NewRef(Py_None));

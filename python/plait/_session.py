@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 from plait._binding import IOBinding
@@ -192,7 +192,7 @@ class InferenceSession:
             callback(outputs, user_data, message)
 
         # Asking for the result has the callback's own exception logged.
-        self._background.submit(work).add_done_callback(lambda future: future.result())
+        _background(os.getpid()).submit(work).add_done_callback(lambda future: future.result())
 
     def io_binding(self) -> IOBinding:
         """A new binding, for `run_with_iobinding`."""
@@ -227,12 +227,6 @@ class InferenceSession:
         return self._model.counters()
 
     # ---- Helpers
-
-    @cached_property
-    def _background(self) -> "Executor":
-        from concurrent.futures import ThreadPoolExecutor  # slow to import, and seldom needed
-
-        return ThreadPoolExecutor(_RUNS_IN_BACKGROUND, "plait")
 
     @cached_property
     def _labels(self) -> dict[tuple[str, int], str]:
@@ -302,6 +296,14 @@ class InferenceSession:
         for index in indices:
             wanted[index] = True
         return indices, bytes(wanted)
+
+
+@cache
+def _background(process: int) -> "Executor":
+    """A forked child needs its own, since threads do not come with it."""
+    from concurrent.futures import ThreadPoolExecutor  # slow to import, and seldom needed
+
+    return ThreadPoolExecutor(_RUNS_IN_BACKGROUND, "plait")
 
 
 def _stop_byte(options: RunOptions) -> bytearray:

@@ -16,7 +16,7 @@ import torch
 from torch.fx import Graph, GraphModule, Node
 
 from plait.torch._text import plain
-from plait.torch._translate import example, refusal, tensor_inputs
+from plait.torch._translate import example, is_random, refusal, tensor_inputs
 
 
 @dataclass
@@ -45,8 +45,7 @@ def _is_number(node: Node) -> bool:
 
 def _is_ordered(node: Node) -> bool:
     """Random draws keep their order, so that a seed gives what it does in eager PyTorch."""
-    is_random = torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ())
-    return is_random or bool(node.is_impure())
+    return is_random(node) or bool(node.is_impure())
 
 
 def _find_symbols(graph: Graph) -> dict[sympy.Symbol, Node]:

@@ -26,6 +26,10 @@ def is_size(node: Node) -> bool:
     return isinstance(example(node), torch.SymInt | torch.SymFloat | int | float)
 
 
+def is_random(node: Node) -> bool:
+    return torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ())
+
+
 def tensor_inputs(node: Node) -> list[Node]:
     return [each for each in node.all_input_nodes if not is_size(each)]
 
@@ -99,6 +103,9 @@ def _expected(node: Node) -> list[Result]:
 def refusal(node: Node, symbols: Collection[sympy.Symbol]) -> str | None:
     """Why Plait cannot run the node, or None if it can. `symbols` are those known at each call."""
     if str(node.target) not in RULES:
+        is_blank = node.users and not tensor_inputs(node) and all(map(is_random, node.users))
+        if is_random(node) or is_blank:
+            return "PyTorch draws the random numbers, so that its seed rules"
         return "Plait has no rule for this operator"
     inputs = tensor_inputs(node)
     try:

@@ -12,6 +12,7 @@ from plait.torch.rules.table import Call, rule, scaled
 _END = 2**63 - 1
 
 
+@rule("convert_element_type", library="prims")
 @rule("alias detach clone lift_fresh_copy _to_copy")
 def _same(g: Call, x: Value, *_: Any) -> Value:
     return x

@@ -43,12 +43,12 @@ class Call(Writer):
         return self.expected[index].is_read
 
 
-def rule(names: str) -> Callable[[_Rule], _Rule]:
+def rule(names: str, library: str = "aten") -> Callable[[_Rule], _Rule]:
     """Registers a rule for ATen's overloads, such as "relu add.Tensor"."""
 
     def register(function: _Rule) -> _Rule:
         for name in names.split():
-            RULES[f"aten.{name}" if "." in name else f"aten.{name}.default"] = function
+            RULES[f"{library}.{name if '.' in name else name + '.default'}"] = function
         return function
 
     return register

@@ -223,6 +223,11 @@ def test_gradients_cross_what_stays() -> None:
     check(lambda x: (x * 2).lgamma().tanh() * x, *learnable(x), left="lgamma digamma")
 
 
+def test_a_pool_that_stays_has_a_gradient() -> None:
+    left = "max_pool2d_with_indices max_pool2d_backward"
+    check(nn.MaxPool2d(2), *learnable(floats(3, 4, 6)), left=left)
+
+
 def test_other_devices_stay() -> None:
     (left,) = explain(lambda x: x.sin(), torch.empty(3, device="meta")).left
     assert "meta" in left.reason

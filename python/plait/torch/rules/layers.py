@@ -77,7 +77,7 @@ def _max_pool(rank: int, g: Call, x: Value, *settings: Any) -> Results:
 
 
 def _max_pool_backward(rank: int, g: Call, dy: Value, x: Value, *settings: Any) -> Value:
-    attrs = _pool(rank, x, *settings[:-1])
+    attrs = _pool(rank, x, *settings[:5])
     return g.node("plait.MaxPoolGradient", dy, x, g.MaxPool(x, **attrs), **attrs)
 
 
@@ -98,9 +98,10 @@ def _average_pool_backward(rank: int, g: Call, dy: Value, x: Value, *settings: A
 
 for _rank in (2, 3):
     rule(f"max_pool{_rank}d_with_indices")(partial(_max_pool, _rank))
-    rule(f"max_pool{_rank}d_with_indices_backward")(partial(_max_pool_backward, _rank))
     rule(f"avg_pool{_rank}d")(partial(_average_pool, _rank))
     rule(f"avg_pool{_rank}d_backward")(partial(_average_pool_backward, _rank))
+rule("max_pool2d_backward", library="plait")(partial(_max_pool_backward, 2))
+rule("max_pool3d_with_indices_backward")(partial(_max_pool_backward, 3))
 
 
 def _even_windows(x: Value, y_shape: tuple[Size, ...]) -> dict[str, Any]:

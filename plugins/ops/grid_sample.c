@@ -280,7 +280,7 @@ static plait_status backward_shape(const plait_shape *call) {
 static void spread_point(const sampler *s, int64_t point, const plait_wide *dy, const plait_wide *x,
                          plait_wide *dx) {
     int32_t rank = s->x->rank - 2;
-    taps along[PLAIT_MAX_RANK];
+    taps along[PLAIT_MAX_RANK - 2] = {0};
     plait_wide moves[PLAIT_MAX_RANK] = {0};
     for (int64_t corner = 0, corners = taps_of(s, point, along); corner < corners; corner++) {
         int64_t offset = corner_offset(s, along, corner);

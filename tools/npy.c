@@ -29,9 +29,7 @@ static plait_text type_code(plait_dtype dtype) {
 
 enum { CHARACTER_BYTES = 4 }; /* in UCS-4, and at most in UTF-8 */
 
-/* `to` has room for the result. */
-static plait_status recode(iconv_t coding, const char *from, size_t length, char *to) {
-    size_t room = CHARACTER_BYTES * length;
+static plait_status recode(iconv_t coding, const char *from, size_t length, char *to, size_t room) {
     if (iconv(coding, (char **)&from, &length, &to, &room) == (size_t)-1)
         return PLAIT_FAIL("a string is not valid Unicode");
     return PLAIT_OK;
@@ -128,7 +126,7 @@ static plait_status decode_strings(plait_arena *arena, const char *coding_name, 
     plait_status status = PLAIT_OK;
     for (int64_t i = 0; status == PLAIT_OK && i < count; i++) {
         strings[i] = texts + i * (width + 1);
-        status = recode(coding, data + i * width, width, strings[i]);
+        status = recode(coding, data + i * width, width, strings[i], width);
         size_t length = strlen(strings[i]);
         if (memcmp(strings[i] + length, strings[i] + length + 1, width - length) != 0)
             status = PLAIT_FAIL("a string holds a NUL character");
@@ -224,7 +222,7 @@ static plait_status encode_strings(plait_arena *arena, const plait_tensor *tenso
     PLAIT_TRY(data ? open_coding("WCHAR_T", "UTF-8", &coding) : PLAIT_FAILED);
     plait_status status = PLAIT_OK;
     for (size_t i = 0; status == PLAIT_OK && i < count; i++, data += width * CHARACTER_BYTES)
-        status = recode(coding, strings[i], strlen(strings[i]), data);
+        status = recode(coding, strings[i], strlen(strings[i]), data, width * CHARACTER_BYTES);
     iconv_close(coding);
     return status;
 }

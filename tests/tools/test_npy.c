@@ -60,6 +60,14 @@ static void big_endian_columns_keep_their_meaning(void **state) {
                  "i16[2,3] {1, 3, 5, 2, 4, 256}");
 }
 
+static void a_character_outside_unicode_is_refused(void **state) {
+    PLAIT_SCOPED_ARENA(arena);
+    npy_file file = file_with(1, "{'descr': '>U1', 'shape': ()}", "\x7f\0\0\0", 4);
+    assert_int_equal(plait_npy_parse(&arena, file.bytes, file.length, &(plait_tensor){0}),
+                     PLAIT_FAILED);
+    expect_error("not valid Unicode");
+}
+
 static void any_byte_but_zero_becomes_a_proper_true(void **state) {
     PLAIT_SCOPED_ARENA(arena);
     npy_file file = file_with(1, "{'descr': '|b1', 'shape': (3,)}", "\0\1\xff", 3);
@@ -107,6 +115,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(each_version_is_read_from_any_offset),
         TEST(big_endian_columns_keep_their_meaning),
+        TEST(a_character_outside_unicode_is_refused),
         TEST(any_byte_but_zero_becomes_a_proper_true),
         TEST(faulty_headers_are_refused),
         TEST(a_written_file_reads_back_and_no_part_of_it_does),

@@ -9,7 +9,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static plait_trainer *trainer;
     if (!trainer) {
-        plait_config config = small_config();
+        plait_config config = small_config(0);
         config.pipeline = "train";
         trainer = plait_trainer_load(getenv("FUZZ_MODEL"), &config, NULL);
         insist(trainer, "the model does not load");

@@ -8,7 +8,7 @@
 
 #include "tools/feeds.h"
 
-enum { MOST_ELEMENTS = 1 << 14, MOST_STEPS = 2000 };
+enum { MOST_ELEMENTS = 1 << 14, MOST_STEPS = 400 };
 
 static char scratch[] = "/tmp/plait-fuzz-XXXXXX";
 
@@ -29,10 +29,25 @@ void insist(bool holds, const char *what) {
     abort();
 }
 
-plait_config small_config(void) {
-    static const char *const settings[] = {"pipeline.memory_megabytes=24", "fuser_cpu.compiler=tcc",
+size_t pick(unsigned *seed, size_t limit) {
+    return (size_t)rand_r(seed) % limit;
+}
+
+int64_t telling_integer(unsigned *seed) {
+    static const int64_t small[] = {0, 0, 0, 1, 1, -1, -1, 2, -2, 3, 4, 5, 7, 11, 16, 33, 256};
+    static const int powers[] = {31, 31, 32, 32, 40, 44, 61, 62, 62, 63, 63, 63};
+    if (pick(seed, 2))
+        return PICK_FROM(seed, small);
+    uint64_t large = ((uint64_t)1 << PICK_FROM(seed, powers)) - pick(seed, 2);
+    return (int64_t)(pick(seed, 5) ? large : -large);
+}
+
+plait_config small_config(size_t input_size) {
+    static const char *const settings[] = {"fuser_cpu.compiler=tcc", "pipeline.memory_megabytes=8",
                                            NULL};
-    return (plait_config){sizeof(plait_config), .threads = 1, "pipeline", settings};
+    bool is_plain = input_size % 2;
+    return (plait_config){sizeof(plait_config), .threads = 1, is_plain ? "reference" : "pipeline",
+                          settings + is_plain};
 }
 
 const char *as_file(const void *data, size_t size) {
@@ -44,7 +59,7 @@ const char *as_file(const void *data, size_t size) {
 const char *as_archive(const uint8_t *data, size_t size) {
     if (size < 2 || memcmp(data, "@@", 2) != 0)
         return as_file(data, size);
-    zip_t *archive = zip_open(scratch, ZIP_TRUNCATE, NULL);
+    zip_t *archive = zip_open(scratch, ZIP_CREATE | ZIP_TRUNCATE, NULL);
     insist(archive, "cannot make an archive");
     for (const uint8_t *at = data, *end = data + size; at < end;) {
         const uint8_t *name = at + 2;
@@ -70,7 +85,7 @@ static plait_status feed(plait_feeds *feeds, int32_t index, int64_t open_size) {
     for (int32_t axis = 0; axis < type.rank; axis++) {
         if (!plait_dim_is_number(type.dims[axis]))
             type.dims[axis] = open_size;
-        count *= (double)PLAIT_MAX(type.dims[axis], 1);
+        count *= (double)type.dims[axis];
     }
     const char *name = plait_model_input_name(feeds->model, index);
     return count > MOST_ELEMENTS ? PLAIT_DECLINED

@@ -7,12 +7,23 @@
 #include "sdk/base/arena.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+/* A target may have the first, to change an input in place. The second is libFuzzer's own way. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
+
+/* A random number below `limit`, which is positive. */
+size_t pick(unsigned *seed, size_t limit);
+#define PICK_FROM(seed, array) (array)[pick(seed, PLAIT_COUNT(array))]
+
+/* One that a size, an axis or an index is likely to be checked against, or ought to be. */
+int64_t telling_integer(unsigned *seed);
 
 /* Ends the process, as a finding, unless it holds. */
 void insist(bool holds, const char *what);
 
-/* The default pipeline on one thread, with little memory and no C compiler. */
-plait_config small_config(void);
+/* One thread, little memory and no C compiler. Inputs of an odd size get the reference pipeline,
+ * and so the plain kernels, and the others get the default one. */
+plait_config small_config(size_t input_size);
 
 /* Writes the bytes over the one scratch file, and gives its path. */
 const char *as_file(const void *data, size_t size);

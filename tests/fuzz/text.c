@@ -5,7 +5,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     PLAIT_SCOPED_ARENA(arena);
-    plait_config config = small_config();
+    plait_config config = small_config(size);
     config.compile_later = true;
     plait_model *model = plait_model_parse(plait_format(&arena, "%.*s", (int)size, data), &config);
     char *printed = model ? plait_graph_print(plait_model_graph(model), 0) : NULL;

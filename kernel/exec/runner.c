@@ -28,8 +28,12 @@ plait_status runner_begin_updates(runner *r) {
 
 /* ---- What a running kernel can ask for */
 
+/* This thread's innermost. A worker has none, so the caller is asked on its own thread. */
+static _Thread_local const runner *running;
+
+/* A kernel may hand a copy of its run to a plain one, so the run's address tells nothing. */
 static bool cancelled(const plait_run *run) {
-    return runner_is_cancelled(((const live_step *)run)->runner);
+    return running && runner_is_cancelled(running);
 }
 
 static plait_status allocate_output(const plait_run *run, int32_t index, int32_t rank,
@@ -268,7 +272,10 @@ plait_status runner_run(runner *r, const plait_call *call) {
     r->serial++;
     r->is_updating = false;
     r->start = r->outer ? r->outer->start : r->is_timing ? seconds_now() : 0;
+    const runner *around = running;
+    running = r;
     r->is_sized = finish_devices(r, compute(r)) == PLAIT_OK;
+    running = around;
     outputs_end(r, r->is_sized);
     if (r->is_updating)
         fork_allow();

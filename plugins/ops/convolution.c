@@ -174,11 +174,11 @@ static convolution convolution_of(const plait_node *node, const plait_tensor *x,
                          .positions = plait_tensor_span(y, 2, y->rank)};
 }
 
-static plait_status convolve(const convolution *c) {
+static plait_status convolve(const plait_run *run, const convolution *c) {
     int64_t blocks = c->y->dims[0] * c->groups * plait_ceil_div(c->outputs, CHANNELS) *
                      plait_ceil_div(c->positions, POSITIONS);
-    return for_each_line(blocks, c->inputs * c->taps * POSITIONS, CHANNELS * POSITIONS,
-                         convolve_block, c);
+    return for_each_costly_line(run, blocks, c->inputs * c->taps * POSITIONS, CHANNELS * POSITIONS,
+                                convolve_block, c);
 }
 
 static plait_status convolution_run(const plait_run *run) {
@@ -186,7 +186,7 @@ static plait_status convolution_run(const plait_run *run) {
     convolution c =
         convolution_of(run->node, x, w, run->outputs[0], plait_window_of(run->node, x, w));
     c.bias = plait_run_input(run, BIAS);
-    return convolve(&c);
+    return convolve(run, &c);
 }
 
 static plait_status input_gradient_run(const plait_run *run) {
@@ -198,7 +198,7 @@ static plait_status input_gradient_run(const plait_run *run) {
     }
     convolution c = convolution_of(run->node, run->inputs[DY], w, dx, window);
     c.transposed = true;
-    return convolve(&c);
+    return convolve(run, &c);
 }
 
 /* ---- The weight's gradient. A block is one tap of some of one group's inputs and outputs. Here
@@ -247,8 +247,8 @@ static plait_status weight_gradient_run(const plait_run *run) {
     convolution c = convolution_of(run->node, x, dw, dy, plait_window_of(run->node, x, dw));
     int64_t blocks = c.groups * plait_ceil_div(c.outputs, CHANNELS) *
                      plait_ceil_div(c.inputs, CHANNELS) * c.taps;
-    return for_each_line(blocks, dy->dims[0] * c.positions * CHANNELS, CHANNELS * CHANNELS,
-                         correlate_block, &c);
+    return for_each_costly_line(run, blocks, dy->dims[0] * c.positions * CHANNELS,
+                                CHANNELS * CHANNELS, correlate_block, &c);
 }
 
 /* ---- Gradient rules */

@@ -258,7 +258,7 @@ static plait_status for_each_head(const plait_run *run, line_fn fn) {
         scratch += r.width[part];
     int64_t all_states = (r.steps + 1) * state;
     scratch = fn == backward_head ? 2 * scratch + all_states : fn == forward_head ? scratch : 0;
-    return for_each_line(q[0] * r.heads, all_states, scratch, fn, &r);
+    return for_each_costly_line(run, q[0] * r.heads, all_states, scratch, fn, &r);
 }
 
 static plait_status forward_run(const plait_run *run) {

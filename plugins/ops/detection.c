@@ -155,21 +155,25 @@ static void align_bin(const void *job, int64_t index, plait_wide *totals) {
                      y->dims[1]);
 }
 
-static plait_status check_regions(const plait_run *run) {
+/* Also finds the most samples that a bin has along one side. */
+static plait_status check_regions(const plait_run *run, int64_t *most) {
     PLAIT_TRY(check_indices(run->inputs[OWNERS], run->inputs[IMAGES]->dims, 1));
-    for (int64_t region = 0; region < run->inputs[REGIONS]->dims[0]; region++)
+    *most = 0;
+    for (int64_t region = 0; region < run->inputs[REGIONS]->dims[0]; region++) {
         for (int32_t axis = 2; axis < 4; axis++)
-            if (bin_side_of(run, region, axis, 0).samples > MOST_SAMPLES)
-                return PLAIT_FAIL("region %" PRId64 " needs more than %d samples along a bin",
-                                  region, MOST_SAMPLES);
+            *most = PLAIT_MAX(*most, bin_side_of(run, region, axis, 0).samples);
+        if (*most > MOST_SAMPLES)
+            return PLAIT_FAIL("region %" PRId64 " needs more than %d samples along a bin", region,
+                              MOST_SAMPLES);
+    }
     return PLAIT_OK;
 }
 
 static plait_status roi_run(const plait_run *run) {
-    int64_t channels = run->outputs[0]->dims[1];
-    PLAIT_TRY(check_regions(run));
-    return for_each_line(plait_tensor_count(run->outputs[0]) / channels, 16 * channels,
-                         2 * channels, align_bin, run);
+    int64_t channels = run->outputs[0]->dims[1], samples;
+    PLAIT_TRY(check_regions(run, &samples));
+    return for_each_costly_line(run, plait_tensor_count(run->outputs[0]) / channels,
+                                4 * samples * samples * channels, 2 * channels, align_bin, run);
 }
 
 /* ---- RoiAlignGradient(images, regions, owners, dy). As in torchvision, the regions get none. */
@@ -205,7 +209,7 @@ static plait_status backward_run(const plait_run *run) {
     int64_t channels = dx->dims[1], bins = dy->dims[2] * dy->dims[3];
     plait_wide *sums = PLAIT_NEW(&arena, plait_wide, plait_tensor_count(dx));
     plait_wide *lines = PLAIT_NEW(&arena, plait_wide, 3 * channels);
-    PLAIT_TRY(sums && lines ? check_regions(run) : PLAIT_FAILED);
+    PLAIT_TRY(sums && lines ? check_regions(run, &(int64_t){0}) : PLAIT_FAILED);
     for (int64_t index = 0; index < dy->dims[0] * bins; index++) {
         bin b = bin_of(run, dy, index);
         plait_wide_load(lines, dy->dtype, plait_element(dy, b.result), bins, channels);
@@ -218,6 +222,7 @@ static plait_status backward_run(const plait_run *run) {
 /* ---- NonMaxSuppression */
 
 enum { BOXES, SCORES, MOST_BOXES, OVERLAP_LIMIT, SCORE_LIMIT };
+enum { BOXES_PER_ASK = 1024 }; /* whether the run is cancelled */
 
 static plait_status suppression_shape(const plait_shape *call) {
     const plait_type *boxes = call->inputs[BOXES], *scores = call->inputs[SCORES];
@@ -301,6 +306,8 @@ static plait_status suppress_class(const plait_run *run, suppression *s, int64_t
     rank_elements(s->order, s->scores, best_first(scores, contenders));
     for (int64_t i = 0; i < contenders && (double)n_kept < most; i++) {
         int64_t index = s->order[i].i, rival = 0;
+        if (i % BOXES_PER_ASK == 0 && run->cancelled(run))
+            return PLAIT_FAIL("the run was cancelled");
         if (plait_run_input(run, SCORE_LIMIT) && !(s->scores[index].f > lowest))
             continue;
         s->kept[n_kept] = box_at(run->inputs[BOXES], batch * count + index, centred);

@@ -86,8 +86,8 @@ static void cofactors_matrix(const void *job, int64_t matrix, plait_wide *rows) 
 static plait_status for_each_matrix(const plait_run *run, int64_t copies, line_fn fn) {
     const plait_tensor *x = run->inputs[0];
     int64_t elements = plait_tensor_span(x, x->rank - 2, x->rank);
-    return for_each_line(plait_tensor_span(x, 0, x->rank - 2), 8 * elements, copies * elements, fn,
-                         run);
+    return for_each_costly_line(run, plait_tensor_span(x, 0, x->rank - 2), 8 * elements,
+                                copies * elements, fn, run);
 }
 
 static plait_status det_run(const plait_run *run) {

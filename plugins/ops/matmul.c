@@ -119,16 +119,16 @@ static void multiply_block(const void *job, int64_t index, plait_wide *sums) {
     }
 }
 
-static plait_status multiply(const product *p) {
+static plait_status multiply(const plait_run *run, const product *p) {
     int32_t rank = p->y.rank;
     int64_t blocks = plait_tensor_span(&p->y, 0, rank - 2) *
                      plait_ceil_div(p->y.dims[rank - 2], ROWS) *
                      plait_ceil_div(p->y.dims[rank - 1], COLUMNS);
     block first = block_at(&p->y, 0);
     int64_t sums = first.padded_rows * first.padded_columns;
-    return for_each_line(blocks, p->a.dims[rank - 1] * COLUMNS,
-                         sums + DEPTH * (first.padded_rows + first.padded_columns), multiply_block,
-                         p);
+    return for_each_costly_line(run, blocks, p->a.dims[rank - 1] * COLUMNS,
+                                sums + DEPTH * (first.padded_rows + first.padded_columns),
+                                multiply_block, p);
 }
 
 static int64_t product_flops(const plait_shape *call, int32_t inner_axis) {
@@ -202,10 +202,10 @@ static plait_status matmul_run(const plait_run *run) {
         rows = plait_tensor_span(&a, 0, a.rank - 1);
         a.rank = y.rank = 2;
     }
-    return multiply(&(product){.a = as_stack(&a, y, rows, inner),
-                               .b = as_stack(b, y, inner, columns),
-                               .y = as_stack(&y, y, rows, columns),
-                               .alpha = 1});
+    return multiply(run, &(product){.a = as_stack(&a, y, rows, inner),
+                                    .b = as_stack(b, y, inner, columns),
+                                    .y = as_stack(&y, y, rows, columns),
+                                    .alpha = 1});
 }
 
 static int64_t matmul_flops(const plait_shape *call) {
@@ -357,7 +357,7 @@ static plait_status gemm_run(const plait_run *run) {
                  .beta = plait_attr_float(run->node, "beta")};
     if (plait_run_input(run, 2) && p.beta != 0)
         p.c = plait_broadcast(run->inputs[2], 2, p.y.dims);
-    return multiply(&p);
+    return multiply(run, &p);
 }
 
 static int64_t gemm_flops(const plait_shape *call) {

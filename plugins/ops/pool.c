@@ -198,7 +198,8 @@ static plait_status for_each_plane(pooling pool) {
         pool.most_taps *= PLAIT_MAX(1, PLAIT_MIN(a->kernel, a->input));
     }
     int64_t scratch = pool.inputs + (pool.fold ? pool.outputs : pool.inputs) + 3 * pool.most_taps;
-    return for_each_line(plait_tensor_span(pool.x, 0, 2), scratch, scratch, pool_plane, &pool);
+    return for_each_costly_line(pool.run, plait_tensor_span(pool.x, 0, 2), scratch, scratch,
+                                pool_plane, &pool);
 }
 
 static plait_status pool_run(const plait_run *run, const char *option, fold_fn *fold) {

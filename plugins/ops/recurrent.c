@@ -244,8 +244,8 @@ static plait_status recurrent_run(const plait_run *run) {
     PLAIT_TRY(plait_check_lengths(plait_run_input(run, PLAIT_RNN_LENGTHS), job.x.dims[0]));
     fill(run->outputs[PLAIT_RNN_Y], &(double){0});
     int64_t cost = plait_tensor_count(run->inputs[PLAIT_RNN_R]);
-    return for_each_line(job.r.n_directions * job.x.dims[1], cost, lane_elements(&job), run_lane,
-                         &job);
+    return for_each_costly_line(run, job.r.n_directions * job.x.dims[1], cost, lane_elements(&job),
+                                run_lane, &job);
 }
 
 #define RECURRENT(name, n_inputs, n_outputs, ...)                                                  \

@@ -108,7 +108,7 @@ static plait_status pool_run(const plait_run *run) {
                  in[3]);
     }
     int64_t scratch = in[2] * in[3] + out[2] * out[3];
-    return for_each_line(in[1], scratch, scratch, pool_channel, &p);
+    return for_each_costly_line(run, in[1], scratch, scratch, pool_channel, &p);
 }
 
 GRADIENT(pool_gradient) {

@@ -1,4 +1,6 @@
 /* Constant folding, within a budget of memory and one of arithmetic. */
+#include <stdatomic.h>
+
 #include "plugins/simplify/rules.h"
 #include "sdk/base/deep.h"
 #include "sdk/op/plain.h"
@@ -33,6 +35,7 @@ typedef struct folding {
     plait_arena *arena;
     int64_t free_elements; /* what goes with the inputs, and so may come back at no charge */
     int64_t bytes_left;
+    _Atomic int64_t flops_left;
 } folding;
 
 static bool reads_only_constants(const plait_node *node) {
@@ -86,8 +89,12 @@ static void *keep(const plait_run *run, size_t bytes) {
     return f->bytes_left < 0 ? NULL : plait_arena_allocate(f->arena, bytes, 1);
 }
 
-static bool never_cancelled(const plait_run *run) {
-    return false;
+/* Nobody can cancel a load, so a long kernel that has no count of flops pays each time it asks. */
+static bool is_out_of_flops(const plait_run *run) {
+    enum { FLOPS_PER_ASK = 1 << 20 };
+    if (host->node_op(run->node)->flops)
+        return false;
+    return atomic_fetch_sub(&((folding *)run)->flops_left, FLOPS_PER_ASK) < FLOPS_PER_ASK;
 }
 
 static plait_status make_outputs(folding *f) {
@@ -110,7 +117,7 @@ static plait_status make_outputs(folding *f) {
     return PLAIT_OK;
 }
 
-/* An operator without a count of its own takes time in proportion to its tensors, and is free. */
+/* Most operators without a count of their own take time in proportion to their tensors. */
 static plait_status count_flops(const folding *f, int64_t *flops) {
     const plait_run *run = &f->run;
     const plait_op *op = host->node_op(run->node);
@@ -147,14 +154,16 @@ static plait_status evaluate(simplifier *s, folding *f) {
     PLAIT_TRY(count_flops(f, &flops));
     if (flops > s->fold_flops)
         return PLAIT_DECLINED;
-    s->fold_flops -= flops;
+    f->flops_left = s->fold_flops - flops;
     for (int32_t i = 0; i < f->run.n_inputs; i++) {
         const plait_value *input = host->node_input(f->run.node, i);
         inputs[i] = input ? host->value_constant(input) : NULL;
         if (input && !inputs[i])
             return PLAIT_FAILED;
     }
-    PLAIT_TRY(plait_plain_run(&f->run));
+    plait_status status = plait_plain_run(&f->run);
+    s->fold_flops = PLAIT_MAX(f->flops_left, 0);
+    PLAIT_TRY(status);
     /* A string that is repeated is stored each time. */
     for (int32_t i = 0; i < f->run.n_outputs; i++)
         if (f->run.outputs[i]->dtype == PLAIT_STRING)
@@ -197,7 +206,7 @@ plait_status fold(simplifier *s, plait_node *node) {
                          .n_inputs = host->node_input_count(node),
                          .n_outputs = host->node_output_count(node),
                          .threads = host->thread_count(),
-                         .cancelled = never_cancelled,
+                         .cancelled = is_out_of_flops,
                          .allocate_output = allocate_output,
                          .keep = keep},
                  .arena = &arena,

@@ -164,7 +164,7 @@ static const plait_option options[] = {
     PLAIT_OPTION(INT, "fold_megabytes", "128", "How much folding may add to a graph's constants",
                  .max = 1 << 20),
     PLAIT_OPTION(INT, "fold_megaflops", "256",
-                 "How much folding may spend on products and convolutions", .max = 1 << 20),
+                 "How much folding may spend on products and other long kernels", .max = 1 << 20),
     {0}};
 
 static const plait_pass pass = {.size = sizeof pass, .run_on_graph = simplify};

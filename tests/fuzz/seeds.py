@@ -29,7 +29,7 @@ MODELS_FROM_A_TEST = 3
 
 
 def node_cases() -> Iterator[bytes]:
-    """ONNX's node cases, with all inputs but the first as initializers, so that those mutate too."""
+    """ONNX's node cases. All inputs but the first become initializers, which mutate too."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         cases = collect_testcases(None)

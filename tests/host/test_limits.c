@@ -47,6 +47,37 @@ static void a_run_can_be_cancelled_within_one_step(void **state) {
     expect_close(run(model, inputs)[0], tensor("f32[300,300] {300}"), 0);
 }
 
+static void a_long_plain_kernel_can_be_cancelled(void **state) {
+    static const char *const nodes[] = {
+        "Conv(x, f64[8,8,3,3] {1})",
+        "ConvTranspose(x, f64[8,1,3,3] {1})",
+        "MatMul(x, x)",
+        "MaxPool<kernel_shape=[32,32]>(x)",
+        "Det(x)",
+        "MatMulInteger(u8[9,8,64,64] {1}, u8[64,64] {1})",
+        "RoiAlign<sampling_ratio=64>(x, f64[8,4] {1}, i64[8] {0})",
+        "MaxRoiPool<pooled_shape=[128,128]>(x, f64[1,5] {0})",
+        "NonMaxSuppression(f32[1,9000,4] {0}, f32[1,1,9000] {1}, i64[] {9000})",
+    };
+    for (int32_t i = 0; i < PLAIT_COUNT(nodes); i++) {
+        plait_config *config = config_with("");
+        config->threads = 1;
+        plait_model *model = kept(plait_model_parse(
+            formatted("graph (x: f64[9,8,64,64]) { y = %s  return y }", nodes[i]), config));
+        plait_tensor *y = &(plait_tensor){.size = sizeof *y};
+        plait_call call = {sizeof call, or_random(model, NULL), &y, cancel_at, &(int32_t){4}};
+        assert_int_equal(plait_model_run(model, &call), PLAIT_FAILED);
+        expect_error("cancelled");
+    }
+}
+
+static void folding_gives_up_on_a_long_kernel(void **state) {
+    const char *graph = "graph () { y = RoiAlign<sampling_ratio=64>(f32[1,1,2,2] {1},"
+                        "  f32[8,4] {1}, i64[8] {0})  return y }";
+    expect_rewrite("pipeline.passes=simplify; simplify.fold_megaflops=4", graph, graph);
+    expect_rewrite("pipeline.passes=simplify", graph, "graph () { return f32[8,1,1,1] {1} }");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_run_past_the_cap_fails_and_a_smaller_one_still_works),
@@ -54,6 +85,8 @@ int main(void) {
         TEST(weights_count),
         TEST(the_cap_is_a_number),
         TEST(a_run_can_be_cancelled_within_one_step),
+        TEST(a_long_plain_kernel_can_be_cancelled),
+        TEST(folding_gives_up_on_a_long_kernel),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 #include "plugins/ops/shared/lines.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 enum { TASK_COST = 1 << 14, CACHE_LINE = 64 / sizeof(plait_wide) };
@@ -9,19 +10,26 @@ typedef struct {
     const void *job;
     int64_t count, per_task, per_worker;
     plait_wide *scratch;
+    const plait_run *run; /* NULL if it cannot be cancelled */
+    atomic_bool is_cancelled;
 } line_tasks;
 
 static void run_lines(void *arg, int64_t index, int32_t worker) {
-    const line_tasks *tasks = arg;
+    line_tasks *tasks = arg;
+    if (tasks->run && !tasks->is_cancelled && tasks->run->cancelled(tasks->run))
+        tasks->is_cancelled = true;
+    if (tasks->is_cancelled)
+        return;
     plait_wide *scratch = tasks->scratch ? tasks->scratch + worker * tasks->per_worker : NULL;
     int64_t end = PLAIT_MIN(tasks->count, (index + 1) * tasks->per_task);
     for (int64_t line = index * tasks->per_task; line < end; line++)
         tasks->fn(tasks->job, line, scratch);
 }
 
-plait_status for_each_line(int64_t count, int64_t cost, int64_t scratch_elements, line_fn fn,
-                           const void *job) {
-    line_tasks tasks = {.fn = fn,
+plait_status for_each_costly_line(const plait_run *run, int64_t count, int64_t cost,
+                                  int64_t scratch_elements, line_fn fn, const void *job) {
+    line_tasks tasks = {.run = run && run->cancelled ? run : NULL,
+                        .fn = fn,
                         .job = job,
                         .count = count,
                         .per_task = plait_ceil_div(TASK_COST, PLAIT_MAX(cost, 1)),
@@ -31,7 +39,12 @@ plait_status for_each_line(int64_t count, int64_t cost, int64_t scratch_elements
         return PLAIT_FAILED;
     host->parallel_for(plait_ceil_div(count, tasks.per_task), run_lines, &tasks);
     host->free(tasks.scratch);
-    return PLAIT_OK;
+    return tasks.is_cancelled ? PLAIT_FAIL("the run was cancelled") : PLAIT_OK;
+}
+
+plait_status for_each_line(int64_t count, int64_t cost, int64_t scratch_elements, line_fn fn,
+                           const void *job) {
+    return for_each_costly_line(NULL, count, cost, scratch_elements, fn, job);
 }
 
 plait_tensor with_axes_last(const plait_tensor *tensor, uint32_t mask) {

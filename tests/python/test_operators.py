@@ -30,7 +30,7 @@ def like_oracle(body: str, x: Array, opset: int = 21, **constants: Any) -> None:
 
 def computed(body: str, feeds: dict[str, Array], opset: int = 21, **constants: Any) -> Array:
     session = plait.InferenceSession(graph(body, feeds, opset, **constants), pipeline="reference")
-    return session.run(None, feeds)[0]
+    return np.asarray(session.run(None, feeds)[0])
 
 
 def floats(*values: float) -> Array:

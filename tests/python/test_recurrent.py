@@ -148,7 +148,8 @@ def test_other_floats_round_only_their_results(dtype: Any, pipeline: str) -> Non
     results = plait.InferenceSession(content, pipeline=pipeline).run(None, feeds)
     for got, want in zip(results, oracle(*layer("LSTM", cast(given, np.float32))), strict=True):
         assert got.dtype == dtype
-        assert_close(got.astype(np.float32), want, 2e-5 + float(ml_dtypes.finfo(dtype).eps) / 2)
+        gap = float(np.nextafter(dtype(1), dtype(2))) - 1
+        assert_close(got.astype(np.float32), want, 2e-5 + gap / 2)
 
 
 @pytest.mark.parametrize(("op", "linear"), [("LSTM", None), ("GRU", 0), ("GRU", 1), ("RNN", None)])

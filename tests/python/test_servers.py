@@ -97,7 +97,9 @@ def test_a_large_file_that_is_overwritten_before_it_is_compiled_is_named() -> No
 
 
 def test_a_very_large_table_is_never_copied_and_so_depends_on_its_file() -> None:
-    table = onnx.TensorProto(name="table", data_type=1, dims=[5 << 20, 256], data_location=1)
+    table = onnx.TensorProto(
+        name="table", data_type=1, dims=[5 << 20, 256], data_location="EXTERNAL"
+    )
     table.external_data.add(key="location", value="weights")
     content = onnx.load_from_string(
         model("(int64[N] i) => (float[N,256] y) { y = Gather(table, i) }")

@@ -81,7 +81,7 @@ def test_elements_move_as_floats_do(name: str, is_constant: bool, options: Any) 
     wanted = oracle(model(MOVES.replace("T[", "float["), **ARGUMENTS), {"x": x})
     text, feeds = MOVES.replace("T[", f"{name}["), {"x": converted(x)}
     if is_constant:
-        content, feeds = model(text.replace(f"{name}[2,4] x", ""), **ARGUMENTS | feeds), {}
+        content, feeds = model(text.replace(f"{name}[2,4] x", ""), 21, **ARGUMENTS | feeds), {}
     else:
         content = model(text, **ARGUMENTS)
     session = plait.InferenceSession(content, **options)

@@ -5,10 +5,15 @@
 
 #include "sdk/group/explain.h"
 
+/* oneDNN 2 generates code once for each algorithm, so a second use would get the alpha of the
+ * first. */
 static bool add_activation(dnn_chain *chain, dnnl_alg_kind_t algorithm, double alpha, double beta) {
     dnn_post_ops *post_ops = &chain->post_ops;
     if (post_ops->n_activations == DNN_MAX_ACTIVATIONS)
         return false;
+    for (int32_t i = 0; i < post_ops->n_activations; i++)
+        if (post_ops->activations[i].algorithm == algorithm)
+            return false;
     post_ops->activations[post_ops->n_activations++] =
         (dnn_activation){algorithm, (float)alpha, (float)beta};
     return true;

@@ -1,5 +1,7 @@
 /* Batch, instance and layer normalisation, and LRN; and the gradients of a batch's and a layer's.
  */
+#include <math.h>
+
 #include "plugins/mkldnn/operator.h"
 
 /* The same pixels at rank 4, for which oneDNN has the most fast code. */
@@ -70,6 +72,16 @@ static void pose_layer_norm(const plait_node *node, const plait_tensor *source,
     problem->source = problem->destination = dnn_rows(source, first_normalized_axis(node));
 }
 
+/* The mean and the variance of an empty row are NaN. */
+static plait_status intercept_empty_rows(const plait_run *run) {
+    if (plait_tensor_count(run->inputs[0]) > 0)
+        return PLAIT_DECLINED;
+    for (int32_t i = 1; i < run->n_outputs; i++)
+        for (int64_t row = 0; row < plait_tensor_count(run->outputs[i]); row++)
+            ((float *)run->outputs[i]->data)[row] = NAN;
+    return PLAIT_OK;
+}
+
 /* oneDNN's window always has a middle. */
 static bool accepts_lrn(const plait_node *node) {
     return dnn_is_image(node) && plait_attr_int(node, "size") % 2 == 1;
@@ -107,6 +119,7 @@ const dnn_operator dnn_normalizations[] = {
      {AFFINE},
      accepts_layer_norm,
      pose_layer_norm,
+     intercept_empty_rows,
      .part = {DNN_TRAINING, {DNNL_ARG_DST, STATISTICS}}},
     GRADIENT("mkldnn.LayerNormalizationGradient", 0, accepts_layer_gradient, pose_layer_norm),
     GRADIENT("plait.BatchNormalizationGradient", DNN_CHANNELS_LAST, accepts_batch_gradient,

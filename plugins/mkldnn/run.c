@@ -187,7 +187,7 @@ static plait_status stage_addend(const plait_run *run, const plait_tensor *adden
     return reorder_in(run, DNN_ADDEND, &(const void *){output->data});
 }
 
-/* The gradients of what had no effect, and the statistics of nothing. */
+/* The gradients of what had no effect. */
 static plait_status clear_outputs(const plait_run *run) {
     for (int32_t i = 0; i < run->n_outputs; i++)
         if (plait_tensor_count(run->outputs[i]) > 0)

@@ -65,6 +65,15 @@ static void what_only_looks_like_a_post_op_stays_outside(void **state) {
             NULL, "Conv");
 }
 
+static void an_algorithm_joins_only_once(void **state) {
+    expect_dnn("graph (x: f32[2,37,17]) { m = MatMul(x, f32[2,17,37] random)"
+               "  a = Mul(m, f32[] {0.25})  y = Mul(a, f32[] {3})  return y }",
+               NULL, "MatMul Mul");
+    expect_dnn("graph (x: f32[1,8,4,4]) { c = Conv(x, f32[8,8,1,1] random)"
+               "  a = LeakyRelu<alpha=0.5>(c)  y = LeakyRelu<alpha=0.1>(a)  return y }",
+               NULL, "Conv LeakyRelu");
+}
+
 /* A product of one term is its input, save that -0 becomes 0. Scaled by -1, it has a -0 again. */
 static void expect_special_values_kept(const char *head, const char *activation, bool joins) {
     tensors inputs =
@@ -124,6 +133,7 @@ int main(void) {
         TEST(a_residual_may_be_a_view_of_the_source),
         TEST(a_bias_a_residual_and_activations_join_in_that_order),
         TEST(what_only_looks_like_a_post_op_stays_outside),
+        TEST(an_algorithm_joins_only_once),
         TEST(only_activations_that_keep_special_values_join),
         TEST(images_stay_channels_last_between_nodes),
         TEST(a_head_split_is_read_where_it_lies),

@@ -90,7 +90,9 @@ static plait_status prepare(library_state *state, plait_prepare *call) {
     p->form = form_of(call->node);
     const plait_tensor *x = call->inputs[0], *y = call->outputs[0];
     if (plait_tensor_count(x) == 0)
-        return p->form->is_gradient ? PLAIT_OK : PLAIT_FAIL("cuDNN cannot pool an empty image");
+        return p->form->is_max && plait_tensor_count(y) > 0 && !p->form->is_gradient
+                   ? PLAIT_FAIL("cuDNN cannot take the maximum of an empty image")
+                   : PLAIT_OK;
     plait_status status =
         p->form->is_gradient ? describe(call->node, y, x, p) : describe(call->node, x, y, p);
     return status == PLAIT_OK ? PLAIT_OK : PLAIT_FAILED;
@@ -106,11 +108,20 @@ static void release_prepared(void *prepared) {
         dnn.cudnnDestroyPoolingDescriptor(p->pooling);
 }
 
+/* An average of padding alone is 0 / 0, unless that counts. Bytes of all ones make a NaN. */
+static plait_status pool_nothing(const plait_run *run) {
+    const pool *p = run->prepared;
+    size_t bytes = plait_tensor_bytes(run->outputs[0]);
+    if (!bytes || p->form->is_gradient || plait_attr_int(run->node, "count_include_pad"))
+        return dnn_clear(run->stream, run->outputs[0]);
+    return CU(cuMemsetD8Async, plait_gpu_address(run->outputs[0]->data), 0xFF, bytes, run->stream);
+}
+
 static plait_status run(library_state *state, const plait_run *run) {
     const pool *p = run->prepared;
     const plait_tensor *first = run->inputs[0], *output = run->outputs[0];
     if (plait_tensor_count(first) == 0)
-        return dnn_clear(run->stream, output);
+        return pool_nothing(run);
     cudnnHandle_t handle;
     PLAIT_TRY(dnn_handle_for(state, run->stream, &handle));
     factor one = factor_of(output->dtype, 1), zero = factor_of(output->dtype, 0);

@@ -117,6 +117,14 @@ static void a_maximum_keeps_nans_and_infinities_and_the_first_of_equals_wins(voi
         UNFUSED, graph, INPUTS("f32[1,1,2,6] {0, 0, 1, 2, 1, 0, 0, 0, 2, 2, 0, 1}"), CLOSE);
 }
 
+static void an_average_of_an_empty_image_is_that_of_its_padding(void **state) {
+    for (int32_t counts = 0; counts <= 1; counts++)
+        expect_on_gpu(formatted("graph (x: f32[1,2,H,3]) { y = AveragePool<kernel_shape=[2,2],"
+                                "  pads=[1,0,1,0], count_include_pad=%d>(x)  return y }",
+                                counts),
+                      INPUTS("f32[1,2,0,3]"), 0);
+}
+
 static void what_cudnn_cannot_do_runs_on_the_cpu(void **state) {
     static const char *const pools[][2] = {
         {"MaxPool", "kernel_shape=[2,2], dilations=[2,1]"},
@@ -139,6 +147,7 @@ int main(void) {
         TEST(float32_is_exact_unless_tf32_is_allowed),
         TEST(pools_and_their_gradients_agree),
         TEST(a_maximum_keeps_nans_and_infinities_and_the_first_of_equals_wins),
+        TEST(an_average_of_an_empty_image_is_that_of_its_padding),
         TEST(what_cudnn_cannot_do_runs_on_the_cpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

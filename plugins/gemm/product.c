@@ -20,6 +20,8 @@ bool product_of(const plait_node *node, product *found) {
                  .transposes_b = plait_attr_int(node, "transB") != 0,
                  .alpha = is_gemm ? (float)plait_attr_float(node, "alpha") : 1,
                  .beta = is_gemm ? (float)plait_attr_float(node, "beta") : 1};
+    if (p.beta == 0) /* as in BLAS, C is not even read for its NaNs */
+        p.c = NULL;
     if (!is_dense_f32(p.a) || !is_dense_f32(p.b) || !is_dense_f32(p.result) ||
         (p.c && !is_dense_f32(p.c)) || host->value_type(p.result)->device > PLAIT_CPU)
         return false;

@@ -104,6 +104,11 @@ def test_fused_matmul(a: tuple[int, ...], b: tuple[int, ...], attrs: dict[str, A
     check("FusedMatMul", [normal(*a), normal(*b)], **attrs)
 
 
+def test_fused_gemm_does_not_read_an_addend_that_it_scales_by_0() -> None:
+    a, b, c = normal(3, 4), normal(4, 5), np.full(5, np.nan, np.float32)
+    check("FusedGemm", [a, b, c], want=[np.tanh(a @ b)], beta=0.0, activation="Tanh")
+
+
 def test_fused_gemm() -> None:
     a, b, c = normal(3, 4), normal(5, 4), normal(5)
     check("FusedGemm", [a, b], transB=1, activation="Relu")

@@ -149,6 +149,15 @@ static void run_piece(void *arg, int64_t piece, int32_t worker) {
     j->kernel(&part);
 }
 
+/* A running mean turns an infinity into a NaN, which a plain sum does not. */
+static double plain_mean(const plait_run *run, int64_t c) {
+    const prepared *p = run->prepared;
+    double sum = 0;
+    for (int64_t pixel = 0; pixel < p->pixels; pixel++)
+        sum += input(run, X)[pixel * p->strides[X] + c];
+    return sum / (double)p->pixels;
+}
+
 static void join_moments(const plait_run *run, int64_t c) {
     const prepared *p = run->prepared;
     double sum = 0, squares = 0;
@@ -160,7 +169,7 @@ static void join_moments(const plait_run *run, int64_t c) {
         squares += piece_sums(run, i, 1)[c] +
                    (double)conv_length(conv_share(p->pixels, i, p->pieces)) * step * step;
     }
-    store(run, 0, c, mean);
+    store(run, 0, c, isnan(mean) ? plain_mean(run, c) : mean);
     store(run, 1, c, squares / (double)p->pixels);
 }
 

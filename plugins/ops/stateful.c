@@ -51,7 +51,9 @@ static plait_value *sum_of_taps(plait_builder b, plait_value *all, plait_value *
 static plait_value *convolved(plait_builder b, plait_value *all, plait_value *w, plait_value *bias,
                               plait_value *steps) {
     int64_t dilation = plait_attr_int(b.origin, "dilation"), pads[] = {0, 1};
-    int64_t groups = PLAIT_MAX(plait_input_type(b.origin, W)->dims[0], 1);
+    int64_t groups = plait_input_type(b.origin, W)->dims[0];
+    if (groups == 0)
+        return MAKE(Slice, all, INTS(0), steps, INTS(2));
     const plait_attr *attrs =
         PLAIT_ATTRS(PLAIT_INT("group", groups), PLAIT_INTS("dilations", &dilation, 1),
                     PLAIT_INTS("pads", pads, 2));

@@ -1,101 +1,102 @@
-"""Random graphs give the reference pipeline's answers, under the default one and its shuffles.
+"""Random graphs give the answers of `reference`. `./dev random FIRST COUNT` searches further."""
 
-For a longer search, name the seeds: PLAIT_SEEDS=1000:9000 pytest tests/python/test_random_graphs.py
-"""
-
-from __future__ import annotations
-
-import configparser
-import os
-import random
-from collections.abc import Iterator
-from typing import Any
+import re
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
-import onnx
 import pytest
 
 import plait
-from random_graphs import Graph, Value
-from random_steps import random_graph
-from support import ROOT, Array
+from graphs.cases import Case
+from graphs.graph import Graph
+from graphs.shrink import as_test, shrink
+from graphs.steps import random_graph
+from support import BUILD, ROOT, Array, model, normal
 
-Trials = list[dict[str, Array]]
-Options = dict[str, Any]
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
-SEEDS = range(*map(int, os.environ.get("PLAIT_SEEDS", "0:150").split(":")))
-TOLERANCE = {"float32": 1e-4, "float64": 1e-6}
-
-shipped = configparser.ConfigParser(inline_comment_prefixes=";#", interpolation=None)
-shipped.read(ROOT / "conf/pipeline.ini")
-PASSES = shipped["pipeline"]["passes"].split()
-PLAN_PASSES = [name for name in PASSES if name in ("memory", "bulk")]
-
-
-def shuffled_passes(seed: int) -> str:
-    """With some dropped and some repeated."""
-    draw = random.Random(seed)
-    middle = [name for name in PASSES[1:] if name not in PLAN_PASSES]
-    middle = [name for name in middle for _ in range(draw.choice((0, 1, 1, 1, 2)))]
-    draw.shuffle(middle)
-    return " ".join(PASSES[:1] + middle + (PLAN_PASSES if draw.random() < 0.8 else []))
+OWN_DOMAINS = ("plait", "mkldnn")  # passes and gradients make these, and no model has them
+NEVER_DRAWN = {
+    "ImageDecoder": "random bytes are no image",
+    **dict.fromkeys(
+        ("Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike"),
+        "a node draws other numbers when it is run alone",
+    ),
+    **dict.fromkeys(("RandomUniform", "RandomUniformLike"), "the same"),
+}
 
 
-def mismatch(value: Value, got: Array, want: Array) -> str | None:
-    if (got.dtype, got.shape) != (want.dtype, want.shape):
-        return f"{value.name} is {got.dtype}{got.shape}, not {want.dtype}{want.shape}"
-    if not value.is_float:
-        same = got == want
-    elif value.exact:
-        same = (got == want) & (np.signbit(got) == np.signbit(want)) | np.isnan(got) & np.isnan(
-            want
-        )
-    else:
-        tolerance = TOLERANCE[value.dtype]
-        same = np.isclose(got, want, tolerance, tolerance * min(value.scale, 1e3), equal_nan=True)
-    if same.all():
-        return None
-    at = np.argmin(same)
-    return f"{value.name}[{at}] is {got.flat[at]}, not {want.flat[at]}; {np.sum(~same)} differ"
+def tabled_operators() -> set[str]:
+    operators = set()
+    for section in (ROOT / "docs/operator-table.md").read_text().split("\n## ")[1:]:
+        domain = re.match(r".*the domain `(.*)`", section)
+        if not (domain and domain[1] in OWN_DOMAINS):
+            names = re.findall(r"^\| `(\w+)`", section, re.MULTILINE)
+            operators |= {f"{domain[1]}.{name}" if domain else name for name in names}
+    return operators
 
 
-def fault(
-    model: onnx.ModelProto, outputs: list[Value], trials: Trials, options: Options
-) -> str | None:
-    reference = plait.InferenceSession(model.SerializeToString(), pipeline="reference", threads=1)
-    answers = [reference.run(None, feeds) for feeds in trials]
-    try:
-        session = plait.InferenceSession(model.SerializeToString(), pipeline="pipeline", **options)
-        for trial, (feeds, wanted) in enumerate(zip(trials, answers, strict=True)):
-            for problem in filter(None, map(mismatch, outputs, session.run(None, feeds), wanted)):
-                return f"run {trial}: {problem}"
-    except plait.Error as error:
-        return str(error)
-    return None
+def is_drawn(op: str) -> bool:
+    for seed in range(100):
+        g = Graph(seed)
+        g.take(op)
+        if any(y.node and y.node.op == op for y in g.results):
+            return True
+    return False
 
 
-def smallest_report(g: Graph, trials: Trials, options: Options) -> str:
-    """The first value that is wrong on its own, with what it is computed from."""
-    for outputs in ([value] for value in g.values):
-        if problem := fault(g.model(outputs), outputs, trials, options):
-            return f"{problem}\n{onnx.printer.to_text(g.model(outputs).graph)}"
-    return onnx.printer.to_text(g.model().graph)
+def test_every_operator_is_drawn() -> None:
+    assert [op for op in sorted(tabled_operators() - NEVER_DRAWN.keys()) if not is_drawn(op)] == []
 
 
-def variants(g: Graph, seed: int) -> Iterator[tuple[Trials, Options]]:
-    """Each is some runs of one session. Winograd may spread a NaN, so it meets none."""
-    plain = [g.feeds(special=False, grow=run > 1) for run in range(4)]
-    special = [g.feeds(special=True) for _ in range(2)]
-    strict = {"conv.winograd": "false"}
-    shuffled = strict | {"pipeline.passes": shuffled_passes(seed)}
-    yield plain, {"threads": 3 if seed % 8 == 0 else 2}
-    yield special, {"threads": 1, "settings": strict}
-    yield plain[:1] + special, {"threads": 1, "settings": shuffled}
+def test_random_graphs_give_the_reference_answers(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("PYTHONPATH", f"{BUILD / 'python'}:{Path(__file__).parent}")
+    words = [sys.executable, "-m", "graphs", "0", "600"]
+    done = subprocess.run(words, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_a_random_graph_gives_the_reference_answers(seed: int) -> None:
-    g = random_graph(seed)
-    for trials, options in variants(g, seed):
-        problem = fault(g.model(), g.outputs, trials, options)
-        assert not problem, f"{options}: {problem}\n{smallest_report(g, trials, options)}"
+# ---- The search itself
+
+
+@pytest.mark.parametrize(("op", "error"), [("Add", 2e-7), ("MatMul", 1e-3), ("Softmax", 1e-3)])
+def test_a_small_error_in_one_element_is_seen(op: str, error: float) -> None:
+    g = Graph(0)
+    x = g.input([normal(8, 8) for _ in g.runs])
+    y = g.node(op, *[x] * (1 if op == "Softmax" else 2))
+    assert Case((y,), (0,)).fault() is None
+    y.samples[0].flat[y.samples[0].argmax()] *= 1 + error
+    assert "1 of 64" in str(Case((y,), (0,)).fault())
+
+
+def test_a_failure_shrinks_to_its_node_and_prints_as_python() -> None:
+    def fault(case: Case) -> str | None:
+        return "run 0: wrong" if any(node.op == "Erf" for node in case.parts[0]) else None
+
+    g = random_graph(3)
+    g.node("Neg", g.node("Erf", g.node("Relu", g.pick(["float32"], [2]))))
+    case = Case(tuple(g.results), tuple(g.runs), threads=3)
+    small, _ = shrink(case, "run 0: wrong", fault)
+    assert ([node.op for node in small.parts[0]], small.runs[1:], small.threads) == (["Erf"], (), 1)
+    exec(as_test(small), {"model": model, "normal": normal, "np": np, "plait": plait})
+
+
+# ---- What it has found
+
+
+def answer(content: bytes, **feeds: Array) -> Array:
+    return np.asarray(plait.InferenceSession(content).run(None, feeds)[0])
+
+
+def test_a_causal_convolution_may_have_no_channels() -> None:
+    text = "(float[3,0,5] x, float[0,1,K] w) => (y) { y, state = CausalConvWithState(x, w) }"
+    assert answer(model(text, 29), x=normal(3, 0, 5), w=normal(0, 1, 2)).shape == (3, 0, 5)
+
+
+def test_the_running_mean_of_a_channel_with_an_infinity_is_infinite() -> None:
+    text = """(float[1,2,3] x) => (mean) {
+        y, mean, variance = BatchNormalization<training_mode=1>(x, one, one, one, one) }"""
+    x = np.array([[[np.inf, 0, 1], [0, 1, -np.inf]]], np.float32)
+    assert answer(model(text, one=np.ones(2, np.float32)), x=x).tolist() == [np.inf, -np.inf]

@@ -1,4 +1,5 @@
 /* oneDNN's backward primitives, against the plain kernels; and how often any is created. */
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -106,6 +107,13 @@ static void normalisations(void **state) {
     expect_gradients_like_reference(PASSES "pipeline.kernels=ops", graph, NULL, TOLERANCE);
 }
 
+static void the_mean_of_an_empty_row_is_a_nan(void **state) {
+    const char *graph = "graph (x: f32[2,N], s: f32[N]) { y, mean, r = LayerNormalization(x, s)"
+                        "  dx = \"plait\".Gradient(y, x) backward 0  return mean, dx }";
+    const float *mean = run(parsed(TRAINED, graph), INPUTS("f32[2,0]", "f32[0]"))[0]->data;
+    assert_true(isnan(mean[0]) && isnan(mean[1]));
+}
+
 /* ---- Reuse */
 
 static const char network[] =
@@ -172,6 +180,7 @@ int main(void) {
         TEST(convolutions_and_pools_of_random_geometry),
         TEST(a_maximum_s_workspace_is_a_value_of_the_graph),
         TEST(normalisations),
+        TEST(the_mean_of_an_empty_row_is_a_nan),
         TEST(primitives_are_created_once_for_each_size),
         TEST(without_a_cache_each_run_creates_its_own),
         TEST(a_backward_primitive_needs_no_forward_one_from_the_cache),

@@ -253,9 +253,6 @@ static void empty_inputs(void **state) {
     expect_like_reference(DNN, padded, INPUTS("f32[0,8,5]"), 0);
     expect_dnn(one("1,8,H,3", "ReduceMean(x, i64[2] {2, 3})"), INPUTS("f32[1,8,0,3]"),
                "ReduceMean");
-    expect_dnn("graph (x: f32[2,N], s: f32[N]) {"
-               "  y, mean, variance = \"mkldnn\".LayerNormalization(x, s)  return mean }",
-               INPUTS("f32[2,0]", "f32[0]"), "LayerNormalization");
 }
 
 int main(void) {

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import plait
-from graphs.cases import Case
+from graphs.cases import Case, Forward
 from graphs.graph import Graph
 from graphs.shrink import as_test, shrink
 from graphs.steps import random_graph
@@ -61,14 +61,15 @@ def test_random_graphs_give_the_reference_answers(monkeypatch: pytest.MonkeyPatc
 # ---- The search itself
 
 
-@pytest.mark.parametrize(("op", "error"), [("Add", 2e-7), ("MatMul", 1e-3), ("Softmax", 1e-3)])
+@pytest.mark.parametrize(("op", "error"), [("Add", 2e-7), ("MatMul", 1e-4), ("Softmax", 1e-4)])
 def test_a_small_error_in_one_element_is_seen(op: str, error: float) -> None:
     g = Graph(0)
     x = g.input([normal(8, 8) for _ in g.runs])
     y = g.node(op, *[x] * (1 if op == "Softmax" else 2))
-    assert Case((y,), (0,)).fault() is None
-    y.samples[0].flat[y.samples[0].argmax()] *= 1 + error
-    assert "1 of 64" in str(Case((y,), (0,)).fault())
+    oracle, got = Forward(Case((y,), (0,))), y.samples[0].copy()
+    assert not oracle.objection(0, [got])
+    got.flat[got.argmax()] *= 1 + error
+    assert "1 of 64" in oracle.objection(0, [got])
 
 
 def test_a_failure_shrinks_to_its_node_and_prints_as_python() -> None:

@@ -228,7 +228,7 @@ class Graph:
         dtype = dtype or self.choose("int64", "int64", "int32")
 
         def draw(end: int, *sizes: int) -> Array:
-            need(math.prod(sizes) <= self.most_elements)
+            need(math.prod(sizes) <= (self.most_elements if end else 0))
             return np.asarray(self.numbers.integers(-end * signed, end or 1, sizes), dtype)
 
         return self.drawn((limit, *shape), draw)

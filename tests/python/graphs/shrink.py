@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import onnx
@@ -19,6 +19,10 @@ def each_without_one(items: tuple[T, ...]) -> Iterator[tuple[T, ...]]:
     return (items[:i] + items[i + 1 :] for i in range(len(items)))
 
 
+def changed(case: Case, name: str, value: Any) -> Case:
+    return replace(case, **{name: value})
+
+
 def smaller_graphs(case: Case) -> Iterator[Case]:
     nodes = case.parts[0]
     values = [y for node in nodes for y in node.outputs]
@@ -28,7 +32,7 @@ def smaller_graphs(case: Case) -> Iterator[Case]:
         yield from (replace(case, outputs=(y,)) for y in values if case.outputs != (y,))
     for name in "outputs", "wrt", "runs":
         if len(items := getattr(case, name)) > 1:
-            yield from (replace(case, **{name: fewer}) for fewer in each_without_one(items))
+            yield from (changed(case, name, fewer) for fewer in each_without_one(items))
     for y in reversed(values):
         if y not in case.outputs:
             cut = replace(case, cuts=(*case.cuts, y))
@@ -37,9 +41,9 @@ def smaller_graphs(case: Case) -> Iterator[Case]:
 
 
 def plainer_pipelines(case: Case) -> Iterator[Case]:
-    for plain in {"threads": 1}, {"is_strided": False}, {"open_sizes": ()}:
-        if any(getattr(case, name) != value for name, value in plain.items()):
-            yield replace(case, **plain)  # type: ignore[arg-type]
+    for name, plain in ("threads", 1), ("is_strided", False), ("open_sizes", ()):
+        if getattr(case, name) != plain:
+            yield changed(case, name, plain)
     for key in case.settings.keys() - {"conv.winograd", "fuser_cpu.compiler", "pipeline.passes"}:
         yield replace(case, settings={k: v for k, v in case.settings.items() if k != key})
     for passes in each_without_one(tuple(case.settings.get("pipeline.passes", "").split())):

@@ -39,7 +39,7 @@ def masked(g: Graph, scores: Value) -> Value:
 
 
 @step(2, "attention")
-def spelt_out(g: Graph, _: str) -> None:
+def spelt_out(g: Graph, _form: str) -> None:
     heads, depth = g.choose(1, 2, 3), g.choose(1, 4, 8, 17, 32, 64)
     x = tokens(g, g.choose(*CHANNELS[:8]))
     memory = g.choose(x, x, g.operand(x.dtype, (x.shape[0], g.length(), x.shape[2])))

@@ -82,7 +82,8 @@ def convolutions(g: Graph, op: str) -> None:
 @step(0.3, "LpPool")
 def pool(g: Graph, op: str) -> None:
     x = image(g)
-    attributes = window(g, x) | {"ceil_mode": g.choose(0, 0, 1)}
+    attributes = window(g, x)
+    attributes["ceil_mode"] = g.choose(0, 0, 1)
     if op == "AveragePool":
         attributes["count_include_pad"] = g.flag()
     g.nodes(op, [x], 2 if op == "MaxPool" and x.exact and g.chance(0.3) else 1, **attributes)
@@ -97,7 +98,7 @@ def global_pool(g: Graph, op: str) -> None:
 
 
 @step(1.5, "branches")
-def branches(g: Graph, _: str) -> None:
+def branches(g: Graph, _form: str) -> None:
     """Layers side by side, joined along the channels."""
     x = image(g)
     pieces, channels = [x] if g.flag() else [], fixed(x.shape[1])

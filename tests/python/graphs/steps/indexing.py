@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphs.graph import AXES, MATRICES, Graph, fixed, replaced, step
+from graphs.graph import AXES, MATRICES, Graph, fixed, need, replaced, step
 from graphs.values import DTYPES, FLOATS, NUMBERS, Array, Shape, Value
 
 
@@ -11,6 +11,7 @@ def places(g: Graph, batch: Shape, limits: Shape) -> Value:
 
     def draw(*sizes: int) -> Array:
         ends = np.array(sizes[len(batch) :], np.int64)
+        need(ends.all() or 0 in sizes[: len(batch)])
         return g.numbers.integers(-ends, np.maximum(ends, 1), (*sizes[: len(batch)], len(ends)))
 
     return g.drawn((*batch, *limits), draw)

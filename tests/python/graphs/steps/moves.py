@@ -114,7 +114,7 @@ def triangle(g: Graph, op: str) -> None:
 
 
 @step(1, "roll")
-def roll(g: Graph, _: str) -> Value:
+def roll(g: Graph, _form: str) -> Value:
     """As in a rotary embedding."""
     x = g.pick(FLOATS, AXES)
     axis = g.choose(g.axis(x), x.rank - 1)
@@ -136,8 +136,8 @@ def sizes(g: Graph, op: str) -> None:
 @step(1.2, "ConstantOfShape EyeLike Range")
 def generate(g: Graph, op: str) -> None:
     if op == "EyeLike":
-        dtype = g.maybe(tensor_type(g.choose(*NUMBERS)))
-        g.node(op, g.pick(NUMBERS, [2]), k=g.choose(0, 1, -2), dtype=dtype)
+        code = g.maybe(tensor_type(g.choose(*NUMBERS)))
+        g.node(op, g.pick(NUMBERS, [2]), k=g.choose(0, 1, -2), dtype=code)
     elif op == "Range":
         dtype = g.choose("int64", "int64", "int32", "float32")
         end = g.node("Cast", g.node("Squeeze", g.shape_of((g.size(),))), to=tensor_type(dtype))

@@ -167,7 +167,8 @@ def use_sequence(g: Graph, op: str) -> None:
     elif op == "ConcatFromSequence":
         g.node(op, items, axis=g.choose(0, -1, 1), new_axis=g.flag())
     else:
-        g.node(op, items, *{"SequenceAt": [place], "SequenceErase": [g.maybe(place)]}.get(op, []))
+        has_place = op == "SequenceAt" or (op == "SequenceErase" and g.flag())
+        g.node(op, items, *[place] * has_place)
 
 
 @step(0.5, "SequenceMap")

@@ -12,7 +12,7 @@ GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 
 def tail(g: Graph, x: Value) -> Value:
     for _ in range(g.choose(0, 1, 1, 2, 3)):
-        x = g.choose(activate, activate, combine, combine, batch_norm)(g, x)
+        x = batch_norm(g, x) if g.chance(0.2) else g.choose(activate, combine)(g, x)
     return x
 
 
@@ -29,7 +29,7 @@ def linear(g: Graph, x: Value, width: int) -> Value:
 
 
 @step(5, "layers")
-def dense_layers(g: Graph, _: str) -> None:
+def dense_layers(g: Graph, _form: str) -> None:
     x = g.pick(FLOATS, AXES)
     for _ in range(g.choose(1, 1, 2, 3)):
         tail(g, linear(g, x, g.channels()))
@@ -84,7 +84,7 @@ def experts(g: Graph, op: str) -> None:
 
 
 @step(0.5, "unrolled")
-def unrolled_recurrence(g: Graph, _: str) -> None:
+def unrolled_recurrence(g: Graph, _form: str) -> None:
     x = g.pick(FLOATS, [3])
     axis, width, state = g.flag(), g.channels(), None
     need(x.shape[axis] in range(2, 6))

@@ -139,7 +139,8 @@ def integer_layer(g: Graph, op: str) -> None:
         x, scale, zero = g.nodes(op, [g.pick(["float32"], ranks, exact=True)], 3)
     else:
         x, scale, zero = operand(g, ranks=ranks)
-    attributes, shape = {}, (fixed(x.shape[-1]), g.channels())
+    attributes: dict[str, Any] = {}
+    shape = (fixed(x.shape[-1]), g.channels())
     if is_conv:
         attributes, shape, _ = layer(g, x)
     w, w_scale, w_zero = weights(g, shape, 0 if is_conv else 1)
@@ -155,7 +156,8 @@ def integer_layer(g: Graph, op: str) -> None:
 def operator_form(g: Graph, op: str) -> None:
     x = operand(g, ranks=(3, 4, 4) if "Conv" in op else [2] if "Gemm" in op else (2, 3))
     result, width = grid(g, x[0].dtype, 0.05), g.channels()
-    attributes, shape = {}, (fixed(x[0].shape[-1]), width)
+    attributes: dict[str, Any] = {}
+    shape = (fixed(x[0].shape[-1]), width)
     if "Conv" in op:
         attributes, shape, width = layer(g, x[0])
     w = weights(g, shape, 0 if "Conv" in op else 1)

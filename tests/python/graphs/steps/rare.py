@@ -1,8 +1,8 @@
-"""Strings, signals, boxes, determinants and optimisers: operators with only a plain kernel."""
+"""Strings, signals, boxes, determinants, optimisers, and operators that ONNX has withdrawn."""
 
 from typing import Any
 
-from graphs.graph import AXES, Graph, step
+from graphs.graph import AXES, Graph, fixed, step
 from graphs.values import FLOATS
 
 
@@ -68,3 +68,19 @@ def optimiser(g: Graph, op: str) -> None:
     inputs = [g.given(0.1, x.dtype), g.given(g.choose(0, 3)), x, g.like(x.dtype, x.shape), *states]
     more: Any = {"alpha": 0.9, "beta": 0.5, "mode": "nesterov"} if "Momentum" in op else {}
     g.nodes(op, inputs, 1 + len(states), norm_coefficient=0.1, **more)
+
+
+@step(0.4, "Affine ScaledTanh ParametricSoftplus ImageScaler Crop DynamicSlice ConstantFill")
+def withdrawn(g: Graph, op: str) -> None:
+    """Early versions of ONNX had these, and old models still do."""
+    x = g.pick(FLOATS, [4])
+    if op == "ImageScaler":
+        g.node(op, x, scale=0.5, bias=g.array("float64", (fixed(x.shape[1]),)).tolist())
+    elif op == "Crop":
+        g.node(op, x, border=[g.flag() for _ in range(4)])
+    elif op == "DynamicSlice":
+        g.node(op, x, g.ints(g.flag()), g.ints(g.choose(2, -1)), g.ints(g.axis(x)))
+    elif op == "ConstantFill":
+        g.node(op, g.shape_of(x.shape), input_as_shape=1, value=1.5)
+    else:
+        g.node(op, x, alpha=0.5, beta=1.5)

@@ -56,7 +56,7 @@ def layer_norm(g: Graph, op: str) -> None:
 
 
 @step(1, "spelt_norm")
-def spelt_norm(g: Graph, _: str) -> None:
+def spelt_norm(g: Graph, _form: str) -> None:
     x = g.pick(FLOATS, AXES)
     two, epsilon, last = g.constant(2, x.dtype), g.constant(EPSILON, x.dtype), g.ints(-1)
     centred = g.node("Sub", x, g.node("ReduceMean", x, last)) if g.chance(0.6) else x

@@ -84,7 +84,8 @@ static plait_status intercept_empty_rows(const plait_run *run) {
 
 /* oneDNN's window always has a middle. */
 static bool accepts_lrn(const plait_node *node) {
-    return dnn_is_image(node) && plait_attr_int(node, "size") % 2 == 1;
+    int64_t size = plait_attr_int(node, "size");
+    return dnn_is_image(node) && size % 2 == 1 && size <= DNN_MOST_TAPS;
 }
 
 static void pose_lrn(const plait_node *node, const plait_tensor *source,

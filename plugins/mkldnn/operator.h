@@ -65,6 +65,8 @@ bool dnn_is_dense_float(const plait_type *type);
 bool dnn_is_weight(const plait_value *value);
 /* Whether input 0 has a batch, channels and as many further axes as oneDNN takes. */
 bool dnn_is_image(const plait_node *node);
+/* oneDNN counts a window's taps in an int, and writes code for each, even those in the padding. */
+enum { DNN_MOST_TAPS = 1 << 16 };
 
 /* Tensors for a problem. */
 plait_tensor dnn_row_major(int32_t rank, const int64_t *dims);

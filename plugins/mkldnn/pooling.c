@@ -14,6 +14,13 @@ static bool all_are_one(plait_ints list) {
     return true;
 }
 
+static bool has_few_taps(plait_ints kernel) {
+    double taps = 1;
+    for (int32_t i = 0; i < kernel.count; i++)
+        taps *= (double)kernel.at[i];
+    return taps <= DNN_MOST_TAPS;
+}
+
 /* Every window must meet the input. And an average that counts the padding would also count what
  * ceil_mode adds to it. */
 static bool accepts_window(const plait_node *node) {
@@ -21,7 +28,8 @@ static bool accepts_window(const plait_node *node) {
     for (int32_t i = 0; i < pads.count; i++)
         if (!kernel.count || pads.at[i] >= kernel.at[i % kernel.count])
             return false;
-    return dnn_is_image(node) && all_are_one(plait_attr_ints(node, "dilations")) &&
+    return dnn_is_image(node) && has_few_taps(kernel) &&
+           all_are_one(plait_attr_ints(node, "dilations")) &&
            !(plait_attr_int(node, "ceil_mode") && plait_attr_int(node, "count_include_pad"));
 }
 

@@ -170,6 +170,15 @@ static void pools(void **state) {
                                " count_include_pad=1>(x)");
 }
 
+static void vast_windows_are_declined(void **state) {
+    expect_declined("1,1,5,5", "MaxPool<kernel_shape=[1,2147483647], auto_pad=\"SAME_UPPER\">(x)");
+    expect_declined("1,8,5,5", "AveragePool<kernel_shape=[65536,65536], pads=[65535,65535,0,0],"
+                               " count_include_pad=1>(x)");
+    expect_declined("1,8,5,5", "LRN<size=2147483647>(x)");
+    expect_right("1,8,5,5", "LRN<size=65535>(x)");
+    expect_right("1,8,5,5", "MaxPool<kernel_shape=[1,65536], auto_pad=\"SAME_UPPER\">(x)");
+}
+
 static void pools_of_random_geometry(void **state) {
     static const char *const kinds[] = {"MaxPool<", "MaxPool<ceil_mode=1, ", "AveragePool<",
                                         "AveragePool<ceil_mode=1, ",
@@ -267,6 +276,7 @@ int main(void) {
         TEST(products_read_through_any_transpose_and_broadcast),
         TEST(products_read_slices_forwards_backwards_and_repeated),
         TEST(pools),
+        TEST(vast_windows_are_declined),
         TEST(pools_of_random_geometry),
         TEST(softmaxes_along_the_last_axis),
         TEST(normalisations),

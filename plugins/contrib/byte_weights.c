@@ -83,6 +83,7 @@ static int32_t scale_of(int32_t weight) {
     return FLOAT_INPUTS + 2 * (weight - W);
 }
 
+/* The LSTM that it expands into checks the rest. */
 static plait_status lstm_shape(const plait_shape *call) {
     plait_type weights[R + 1];
     for (int32_t i = W; i <= R; i++) {
@@ -97,7 +98,16 @@ static plait_status lstm_shape(const plait_shape *call) {
             PLAIT_TRY(need_same_shape(call, at, &rows));
         }
     }
-    return shape_with(call, NULL, "LSTM", weights, W, R + 1);
+    PLAIT_TRY(plait_need_rank(call, 0, 3, 3));
+    plait_dim steps = dim_of(call->inputs[0], 0), batch = dim_of(call->inputs[0], 1);
+    plait_dim directions = dim_of(&weights[R], 0), hidden = dim_of(&weights[R], 2);
+    plait_type all = {.rank = 4, .dims = {steps, directions, batch, hidden}};
+    plait_type last = {.rank = 3, .dims = {directions, batch, hidden}};
+    for (int32_t i = 0; i < call->n_outputs; i++) {
+        call->outputs[i]->dtype = PLAIT_F32;
+        plait_copy_shape(call->outputs[i], i == 0 ? &all : &last);
+    }
+    return plait_need_dtype(call, 0, PLAIT_ONLY(PLAIT_F32));
 }
 
 static plait_status lstm_expand(plait_node *node, plait_value **results) {

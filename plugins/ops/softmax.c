@@ -92,11 +92,17 @@ static plait_status hardmax_run(const plait_run *run) {
     return map_lines(run, run->outputs[0], axis_attr(run), hardmax_line);
 }
 
+static plait_value *as_half(plait_builder b, plait_value *x) {
+    return widened(b, cast_to(b, x, PLAIT_F16));
+}
+
+/* Only a large sum is scaled, since the gradient of a scaled one grows as much, in float16 too. */
 static plait_value *half_softmax(plait_builder b, plait_value *powers, plait_value *axes) {
-    plait_value *scale = number_like(b, powers, HALF_SUM_SCALE);
-    powers = widened(b, cast_to(b, powers, PLAIT_F16));
-    plait_value *sum = MAKE(Mul, MAKE(ReduceSum, powers, axes), scale);
-    return MAKE(Div, powers, MAKE(Div, widened(b, cast_to(b, sum, PLAIT_F16)), scale));
+    powers = as_half(b, powers);
+    plait_value *sum = MAKE(ReduceSum, powers, axes), *one = number_like(b, sum, 1);
+    plait_value *small = number_like(b, sum, HALF_SUM_SCALE);
+    plait_value *scale = MAKE(Where, MAKE(Greater, MAKE(Mul, sum, small), one), small, one);
+    return MAKE(Div, powers, MAKE(Div, as_half(b, MAKE(Mul, sum, scale)), scale));
 }
 
 static plait_status softmax_expand(plait_node *node, plait_value **results) {

@@ -101,3 +101,19 @@ def test_the_running_mean_of_a_channel_with_an_infinity_is_infinite() -> None:
         y, mean, variance = BatchNormalization<training_mode=1>(x, one, one, one, one) }"""
     x = np.array([[[np.inf, 0, 1], [0, 1, -np.inf]]], np.float32)
     assert answer(model(text, one=np.ones(2, np.float32)), x=x).tolist() == [np.inf, -np.inf]
+
+
+def test_what_follows_an_lstm_in_bytes_knows_its_type() -> None:
+    g = Graph(0)
+    g.take("com.microsoft.DynamicQuantizeLSTM")
+    outputs = tuple(g.node("Neg", y) for y in list(g.results))
+    assert len(outputs) == 3
+    assert Case(outputs, tuple(g.runs), "reference").fault() is None
+
+
+def test_a_half_softmax_that_was_fused_first_has_a_finite_gradient() -> None:
+    g = Graph(0)
+    x, weights = (g.input([np.array(row, "float16")] * len(g.runs)) for row in ([0, 1], [9, 30]))
+    loss = g.node("ReduceSum", g.node("Mul", g.node("Softmax", x), weights))
+    settings = {"pipeline.passes": "infer fuser_cpu grad"}
+    assert Case((loss,), (0,), "train", settings=settings, wrt=(x,)).fault() is None

@@ -74,10 +74,18 @@ def carried(g: Graph) -> tuple[list[Value], list[Value]]:
     return firsts, [stand_in(g, x, exact=g.chance(0.3)) for x in firsts]
 
 
+def is_settled(y: Value) -> bool:
+    """A later iteration may overflow. And a stack of no rows has 0 for each size that is not known,
+    which depends on the passes."""
+    is_guessed = y.kind == "tensor" and any(
+        a.shape[:1] == (0,) and 0 in a.shape[1:] for a in y.samples
+    )
+    return (y.exact or y.is_tame) and not is_guessed
+
+
 def add_loop(g: Graph, *arguments: Any, **attributes: Any) -> None:
     n_values, n_results = len(g.values), len(g.results)
-    results = g.nodes(*arguments, **attributes)
-    if not all(y.exact or y.is_tame for y in results):  # a later iteration may have overflowed
+    if not all(map(is_settled, g.nodes(*arguments, **attributes))):
         del g.values[n_values:], g.results[n_results:]
 
 

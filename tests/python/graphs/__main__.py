@@ -78,10 +78,14 @@ def report(seed: int, op: str | None, folder: Path | None) -> str | None:
         set_deadline()
         return isolated(case.fault)
 
+    def quick_fault(case: Case) -> str | None:
+        set_deadline()
+        return case.fault()
+
     _sessions = keep_plugins_loaded(seed)
     for case in cases_of(random_graph(seed, op)):
         if problem := fault(case):
-            case, problem = shrink(case, problem, fault if "crash" in problem else Case.fault)
+            case, problem = shrink(case, problem, fault if "crash" in problem else quick_fault)
             if folder:
                 onnx.save(case.model, folder / f"{seed}.onnx")
                 for run in case.runs:

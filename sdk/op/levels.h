@@ -34,7 +34,7 @@ static inline plait_levels plait_levels_of(plait_dtype dtype) {
 
 /* For a number that has been divided by the scale. A tie goes to even, and a NaN gives 0. */
 static inline int32_t plait_nearest_level(plait_levels levels, double quotient, double zero_point) {
-    double level = roundeven(quotient) + zero_point;
+    double level = rint(quotient) + zero_point;
     return isnan(level) ? 0 : (int32_t)PLAIT_MIN(PLAIT_MAX(level, levels.least), levels.most);
 }
 

@@ -56,7 +56,7 @@ def test_ab_describes_each_side_and_what_differs() -> None:
     )
     assert b["steps_only_in_a"] == {"ops(MatMul)": 1, "ops(Tanh)": 1, "ops(Mul)": 1}
     assert b["steps_only_here"] == {"gemm(MatMul Tanh Mul)": 1}
-    assert [entry["name"] for entry in b["passes"]][:2] == ["infer", "simplify"]
+    assert [entry["name"] for entry in b["passes"]][:2] == ["infer", "qdq"]
     assert (c["steps_only_here"], c["max_abs_diff"]) == ({}, 0)
     assert len(a["samples_ms"]) == len(b["samples_ms"]) >= 3
 

@@ -62,6 +62,9 @@ static const plait_pattern written[] = {
     {HEADS, "t = Transpose<perm=[0,1,3,2]>(k); s = MatMul(q, t); r = Mul(s, T[] {0.125}); "
             "p = Softmax(r); y = MatMul(p, x)"},
     {HEADS, "y = Attention(q, k, x)"},
+    {"x[2,B,K] w[1,N,K] u[1,N,N]", "y = RNN<hidden_size=N>(x, w, u)"},
+    {MATRIX, "p = QuantizeLinear(x, T[] {0.25}); q = DequantizeLinear(p, T[] {0.25}); "
+             "y = Transpose(q)"},
 
     {IMAGE " w[K,C,3,3] v[K]", "p = Conv<" PADDED ">(x, w, v); y = Relu(p)"},
     {IMAGE " w[K,C,1,1] z[B,K,H,W]", "p = Conv(x, w); y = Add(p, z)"},

@@ -29,7 +29,10 @@ def smaller_graphs(case: Case) -> Iterator[Case]:
     if case.unused:
         yield replace(case, unused=())
     if not case.wrt:
-        yield from (replace(case, outputs=(y,)) for y in values if case.outputs != (y,))
+        for y in values:
+            alone = replace(case, outputs=(y,))
+            if len(case.outputs) > 1 or len(alone.parts[0]) < len(nodes):
+                yield alone
     for name in "outputs", "wrt", "runs":
         if len(items := getattr(case, name)) > 1:
             yield from (changed(case, name, fewer) for fewer in each_without_one(items))

@@ -34,16 +34,28 @@ plait_status weight_check_file(const weight *w) {
     return mapping_check(file_of(w));
 }
 
-static plait_status take_copy(weight *w, void *data) {
+static plait_status copy_given(weight *w, const void *data) {
     plait_tensor from = w->tensor;
-    from.data = data;
-    PLAIT_TRY(weight_check_file(w));
-    void *copy = memory_allocate(plait_deep_bytes(&from));
-    if (!copy)
+    from.data = (void *)data;
+    if (!(w->owned = memory_allocate(plait_deep_bytes(&from))))
         return PLAIT_FAILED;
-    plait_deep_copy(&from, copy);
-    drop_pages(w);
-    if (weight_check_file(w) != PLAIT_OK) {
+    w->tensor = plait_deep_copy(&from, w->owned);
+    return PLAIT_OK;
+}
+
+/* In pieces, so that it is never held twice. */
+static plait_status copy_borrowed(weight *w) {
+    enum { PIECE = 4 << 20 };
+    const mapping *file = file_of(w);
+    size_t bytes = plait_tensor_bytes(&w->tensor);
+    char *copy = mapping_check(file) == PLAIT_OK ? memory_allocate(bytes) : NULL;
+    for (size_t done = 0; copy && done < bytes; done += PIECE) {
+        const char *piece = (const char *)w->borrowed + done;
+        size_t length = PLAIT_MIN(bytes - done, (size_t)PIECE);
+        memcpy(copy + done, piece, length);
+        mapping_drop_pages(file, piece, length);
+    }
+    if (!copy || mapping_check(file) != PLAIT_OK) {
         plait_free(copy);
         return PLAIT_FAILED;
     }
@@ -65,7 +77,7 @@ weight *weight_create(module *m, const plait_tensor *tensor, int32_t data_mode) 
         w->borrowed = tensor->data;
         if ((uintptr_t)tensor->data % plait_dtype_bytes(tensor->dtype) == 0 && may_stay(w))
             w->tensor.data = tensor->data;
-    } else if (!adopted && take_copy(w, tensor->data) != PLAIT_OK) {
+    } else if (!adopted && copy_given(w, tensor->data) != PLAIT_OK) {
         weight_release(w);
         return NULL;
     }
@@ -108,7 +120,7 @@ const plait_tensor *weight_aligned(weight *w) {
     pthread_mutex_lock(&w->module->store_lock);
     plait_status status = check_kept(w);
     if (status == PLAIT_OK && !w->owned)
-        status = w->tensor.data ? weight_check_file(w) : take_copy(w, (void *)w->borrowed);
+        status = w->tensor.data ? weight_check_file(w) : copy_borrowed(w);
     pthread_mutex_unlock(&w->module->store_lock);
     return status == PLAIT_OK ? &w->tensor : NULL;
 }
@@ -190,7 +202,7 @@ plait_status weight_make_parameter(weight *w) {
     if (plait_is_pointer(w->tensor.dtype))
         return PLAIT_FAIL("a parameter must hold numbers");
     if (!w->owned)
-        PLAIT_TRY(take_copy(w, (void *)w->borrowed));
+        PLAIT_TRY(copy_borrowed(w));
     w->borrowed = NULL;
     w->is_parameter = true;
     return PLAIT_OK;

@@ -10,7 +10,7 @@ enum { ALIGNMENT = 16, FIRST_BLOCK = 2048 };
 #ifdef __SANITIZE_ADDRESS__
 enum { LARGEST_BLOCK = 0 };
 #else
-enum { LARGEST_BLOCK = 1 << 20 };
+enum { LARGEST_BLOCK = 8 << 20 }; /* enough for huge pages, which a large graph needs */
 #endif
 
 struct plait_arena_block {

@@ -4,11 +4,9 @@
  * the sizes of the day (plan.c, cut.c), and runs its tasks (task.c) on the kernels in simd/. The
  * gradient of a layer's input is a layer too. That of its weights (filter.c) and the sums of a
  * batch norm (norm.c) have kernels of their own. */
-#include <string.h>
-
-#include "plugins/conv/operator.h"
 #include "plugins/conv/pass.h"
 #include "plugins/conv/providers.h"
+#include "sdk/group/kinds.h"
 
 static const plait_option options[] = {
     PLAIT_OPTION(BOOL, "winograd", "true",
@@ -25,56 +23,9 @@ static const plait_option options[] = {
     {0},
 };
 
-static const plait_provider *provider_for(plait_claim *claim) {
-    static const plait_provider *const all[] = {&conv_filter_gradients, &conv_norms, &conv_chains};
-    if (host->node_body(claim->node) &&
-        strcmp(plait_attr_string(claim->node, "provider"), "conv") != 0)
-        return NULL;
-    for (int32_t i = 0; i < PLAIT_COUNT(all); i++)
-        if (all[i]->accept(claim) == PLAIT_OK)
-            return all[i];
-    return NULL;
-}
-
-static const plait_provider *provider_of(const void *kernel) {
-    return *(const plait_provider *const *)kernel;
-}
-
-static plait_status accept(plait_claim *claim) {
-    return provider_for(claim) ? PLAIT_OK : PLAIT_DECLINED;
-}
-
-static plait_status compile(plait_claim *claim) {
-    const plait_provider *provider = provider_for(claim);
-    return provider ? provider->compile(claim) : PLAIT_DECLINED;
-}
-
-static plait_status prepare(plait_prepare *call) {
-    return provider_of(call->kernel)->prepare(call);
-}
-
-static plait_status run(const plait_run *call) {
-    return provider_of(call->kernel)->run(call);
-}
-
-static plait_status task(const plait_run *call, int64_t index, int32_t worker) {
-    return provider_of(call->kernel)->task(call, index, worker);
-}
-
-static void release(void *kernel) {
-    if (provider_of(kernel)->release)
-        provider_of(kernel)->release(kernel);
-}
-
 static const plait_pass pass = {.size = sizeof pass, .run_on_graph = conv_group_chains};
 
-static const plait_provider provider = {.size = sizeof provider,
-                                        .accept = accept,
-                                        .compile = compile,
-                                        .prepare = prepare,
-                                        .run = run,
-                                        .task = task,
-                                        .release = release};
+PLAIT_PROVIDER_OF_KINDS("conv", &conv_filter_gradients, &conv_norms, &conv_chains);
 
 PLAIT_PLUGIN(.summary = "Convolutions, pools and their gradients in float32, channels-last",
              .options = options, .pass = &pass, .provider = &provider)

@@ -1,5 +1,4 @@
-/* The plugin's kinds of kernel. Each has its own steps, and each kernel starts with a pointer to
- * those, by which the plugin's one provider finds them. */
+/* The plugin's kinds of kernel: see sdk/group/kinds.h. */
 #ifndef CONV_PROVIDERS_H
 #define CONV_PROVIDERS_H
 

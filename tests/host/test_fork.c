@@ -19,6 +19,9 @@ typedef struct {
 
 static void expect_children_succeed(family *f, void *(*meanwhile)(void *),
                                     bool (*child)(family *)) {
+#ifdef __SANITIZE_ADDRESS__
+    skip(); /* unlike libc's, gcc 12's sanitized malloc may be left locked in a child */
+#endif
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, meanwhile, f), 0);
     int32_t failures = 0;

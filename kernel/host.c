@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "kernel/base/threads.h"
-#include "kernel/exec/plan.h"
+#include "kernel/plan/plan.h"
 
 static module *module_of(const plait_graph *graph) {
     return graph->family->module;
@@ -24,10 +24,6 @@ static void explain(const plait_node *node, const char *reason) {
                                      .graph = node->graph,
                                      .node = node,
                                      .reason = reason});
-}
-
-static const plait_op *find_op(const plait_graph *graph, const char *domain, const char *name) {
-    return pipeline_find_op(module_of(graph)->pipeline, domain, name);
 }
 
 static const void *find_extension(const plait_graph *graph, const char *name, const char *id,

@@ -1,85 +1,9 @@
 /* Turning a step that adds two values into a request: the kernel that computes the later value, the
  * term, adds into the earlier one, the sum, and the step itself becomes a view of that.
  *
- * The plan says where this is safe. Whether the two lie alike is known only with the sizes. */
+ * The plan says where this is safe (plan/in_place.c). Whether the two lie alike is known only with
+ * the sizes. */
 #include "kernel/exec/runner.h"
-
-/* ---- Planning */
-
-static bool has_one_use(const plait_value *value) {
-    return value->uses.count == 1 && value->times_output == 0;
-}
-
-/* Whether the value, through whatever views, is read only before step `end`, and once by `adder`.
- */
-static bool is_read_before(const plait_plan *plan, const plait_value *value, int32_t end,
-                           const step *adder) {
-    for (int32_t i = value->uses.count - 1; i >= 0; i--) {
-        use reader = value->uses.at[i];
-        int32_t k = plan->step_of[reader.node->index];
-        const step *s = &plan->steps.at[k];
-        if (!step_reads(s, reader.position) || (s == adder && reader.position == s->addition.sum))
-            continue;
-        if (s->claim.flags & PLAIT_KERNEL_ASYNC || (k >= end && !step_is_view(s)))
-            return false;
-        for (int32_t j = 0; step_is_view(s) && j < s->node->n_outputs; j++)
-            if (!is_read_before(plan, s->node->outputs[j], end, adder))
-                return false;
-    }
-    return value->times_output == 0;
-}
-
-static bool lies_in_arena(const plait_plan *plan, const slot *root, int32_t adder) {
-    if (root->producer == NONE || root->part.whole != NONE)
-        return false;
-    const step *producer = &plan->steps.at[root->producer];
-    return !producer->early &&
-           !(producer->claim.flags & (PLAIT_KERNEL_ASYNC | PLAIT_KERNEL_JOINS)) &&
-           stage_of(plan, root->producer) == stage_of(plan, adder);
-}
-
-/* Whether nothing else reads the slot, its root, or any view between the two. */
-static bool is_private(const plait_plan *plan, int32_t index) {
-    while (has_one_use(plan->slots.at[index].value)) {
-        const step *producer = &plan->steps.at[plan->slots.at[index].producer];
-        if (!step_is_view(producer))
-            return true;
-        if (producer->node->n_outputs > 1)
-            return false;
-        index = producer->inputs[0].slot;
-    }
-    return false;
-}
-
-static bool can_add(const plait_plan *plan, int32_t k) {
-    const step *s = &plan->steps.at[k];
-    int32_t term = s->inputs[!s->addition.sum].slot;
-    const slot *sum_root = slot_root(plan, s->inputs[s->addition.sum].slot);
-    const slot *term_root = slot_root(plan, term);
-    if (!lies_in_arena(plan, sum_root, k) || !lies_in_arena(plan, term_root, k) ||
-        sum_root->producer == term_root->producer || sum_root->device != term_root->device ||
-        plan->slots.at[s->outputs[0]].part.whole != NONE || !is_private(plan, term))
-        return false;
-    const step *producer = &plan->steps.at[term_root->producer];
-    return producer->claim.outputs[term_root->value->position]->flags & PLAIT_PORT_CAN_ADD &&
-           !producer->addition.is_planned &&
-           plan->slots.at[s->inputs[s->addition.sum].slot].producer < term_root->producer &&
-           is_read_before(plan, sum_root->value, term_root->producer, s);
-}
-
-void step_add_in_place(plait_plan *plan, int32_t index) {
-    step *s = &plan->steps.at[index];
-    if (s->node->n_inputs != 2 || s->node->n_outputs != 1 || s->early || !step_reads(s, 0) ||
-        !step_reads(s, 1))
-        return;
-    s->addition.sum =
-        slot_root(plan, s->inputs[0].slot)->producer > slot_root(plan, s->inputs[1].slot)->producer;
-    s->addition.is_planned = can_add(plan, index);
-    if (s->addition.is_planned)
-        slot_root(plan, s->inputs[!s->addition.sum].slot)->sum = s->inputs[s->addition.sum].slot;
-}
-
-/* ---- Sizing */
 
 static bool is_dense(const plait_tensor *tensor) {
     return plait_tensor_count(tensor) > 0 && plait_has_order(tensor, plait_order_of(tensor));

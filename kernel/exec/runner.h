@@ -7,7 +7,7 @@
 
 #include "kernel/base/fork.h"
 #include "kernel/base/threads.h"
-#include "kernel/exec/plan.h"
+#include "kernel/plan/plan.h"
 
 typedef struct runner runner;
 

@@ -4,7 +4,7 @@
 #define KERNEL_GRAPH_H
 
 #include "kernel/graph/symbols.h"
-#include "kernel/graph/weight.h"
+#include "kernel/store/weight.h"
 #include "sdk/base/attr.h"
 #include "sdk/base/tensor.h"
 
@@ -164,6 +164,7 @@ plait_status value_replace(plait_value *old, plait_value *value);
 /* A node with no attributes and unknown outputs, which is not yet in the graph's list. */
 plait_node *node_allocate(plait_graph *graph, const plait_op *op, plait_value *const *inputs,
                           int32_t n_inputs, int32_t n_outputs);
+const plait_op *find_op(const plait_graph *graph, const char *domain, const char *name);
 plait_node *node_create(plait_graph *graph, const plait_node_spec *spec);
 plait_status node_set_input(plait_node *node, int32_t index, plait_value *value);
 plait_status node_remove(plait_node *node);

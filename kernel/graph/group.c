@@ -12,7 +12,7 @@ static plait_status group_shape(const plait_shape *call) {
 
 const plait_op group_op = {
     .size = sizeof group_op,
-    .name = "group",
+    .name = GROUP_OP_NAME,
     .max_inputs = PLAIT_VARIADIC,
     .max_outputs = PLAIT_VARIADIC,
     .attrs = PLAIT_ATTRS(PLAIT_REQUIRED(STRING, "provider"), PLAIT_REQUIRED(GRAPH, "body")),

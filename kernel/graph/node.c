@@ -131,10 +131,16 @@ static plait_status complete(plait_node *node, const plait_node_spec *spec) {
     return node_infer(node);
 }
 
+const plait_op *find_op(const plait_graph *graph, const char *domain, const char *name) {
+    if (!(domain && *domain) && strcmp(name, GROUP_OP_NAME) == 0)
+        return &group_op;
+    return pipeline_find_op(graph->family->module->pipeline, domain, name);
+}
+
 plait_node *node_create(plait_graph *graph, const plait_node_spec *spec) {
     if (graph->family->failed)
         return NULL;
-    const plait_op *op = pipeline_find_op(graph->family->module->pipeline, spec->domain, spec->op);
+    const plait_op *op = find_op(graph, spec->domain, spec->op);
     if (!op) {
         graph_record(graph,
                      PLAIT_FAIL("no plugin of the pipeline defines the operator %s", spec->op));
@@ -157,13 +163,14 @@ static plait_status set_input(plait_node *node, int32_t index, plait_value *valu
     plait_value *inside = body ? body->inputs.at[index] : NULL;
     if (inside && inside->weight && !value->weight)
         return PLAIT_FAIL("%s: a weight cannot become a computed value", node_text(node).text);
-    return inside && value->weight ? value_hold(inside, value->weight) : PLAIT_OK;
+    if (inside && value->weight)
+        PLAIT_TRY(value_hold(inside, value->weight));
+    return PLAIT_OK;
 }
 
 plait_status node_set_input(plait_node *node, int32_t index, plait_value *value) {
     PLAIT_TRY(graph_status(node->graph));
-    PLAIT_TRY(graph_record(node->graph, set_input(node, index, value)));
-    return PLAIT_OK;
+    return graph_record(node->graph, set_input(node, index, value));
 }
 
 void node_detach(plait_node *node) {

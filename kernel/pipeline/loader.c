@@ -1,5 +1,4 @@
 #include "kernel/pipeline/loader.h"
-#include "kernel/base/fork.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
@@ -9,7 +8,7 @@
 #include <unistd.h>
 
 #include "kernel/base/error.h"
-#include "kernel/pipeline/settings.h"
+#include "kernel/base/fork.h"
 #include "sdk/base/suggest.h"
 
 static char *library_path;

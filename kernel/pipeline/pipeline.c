@@ -1,10 +1,8 @@
-/* The [pipeline] section: which plugins it names, and whether its order holds.
- */
+/* The [pipeline] section: which plugins it names, and whether its order holds. */
 #include "kernel/pipeline/pipeline.h"
 
 #include <string.h>
 
-#include "kernel/graph/graph.h"
 #include "sdk/base/suggest.h"
 
 static const char SECTION[] = MAIN_SECTION;
@@ -135,21 +133,12 @@ static plait_status check_order(pipeline *p) {
 
 /* ---- The whole */
 
-static plait_status add_group_op(pipeline *p) {
-    static const char key[] = "group ";
-    void **slot = plait_map_slot(&p->arena, &p->ops, key, strlen(key));
-    if (slot)
-        *slot = (void *)&group_op;
-    return slot ? PLAIT_OK : PLAIT_FAILED;
-}
-
 plait_status pipeline_open(pipeline *p, const plait_config *config) {
     PLAIT_TRY(pipeline_read(p, config));
     PLAIT_TRY(check_sections(p));
     const setting *cap = settings_find(&p->settings, SECTION, "memory_megabytes");
     if (cap)
         PLAIT_TRY(options_read_int(cap, 0, INT32_MAX, &p->memory_megabytes));
-    PLAIT_TRY(add_group_op(p));
     PLAIT_TRY(each_word(p, "load", add_loaded));
     PLAIT_TRY(each_word(p, "kernels", add_provider));
     PLAIT_TRY(each_word(p, "passes", add_pass));

@@ -10,6 +10,8 @@
 #include "sdk/base/map.h"
 
 #define MAIN_SECTION "pipeline"
+/* The one operator that is the host's own. */
+#define GROUP_OP_NAME "group"
 
 typedef struct {
     const char *name, *path;

@@ -1,7 +1,7 @@
 /* The plugins that a pipeline has started, and the operators and devices that they bring. */
 #include <string.h>
 
-#include "kernel/graph/graph.h"
+#include "kernel/base/error.h"
 #include "kernel/pipeline/pipeline.h"
 
 plugin *pipeline_find_plugin(const pipeline *p, const char *name) {
@@ -40,7 +40,7 @@ static plait_status add_op(pipeline *p, const plait_op *offered) {
     void **slot = op ? plait_map_slot(&p->arena, &p->ops, key.text, strlen(key.text)) : NULL;
     if (!slot)
         return PLAIT_FAILED;
-    if (*slot || strcmp(op->name, group_op.name) == 0)
+    if (*slot || strcmp(op->name, GROUP_OP_NAME) == 0)
         return PLAIT_FAIL("the operator %s is defined twice: here, and by %s", op->name,
                           first_to_define(p, offered));
     if (op->domain && !*op->domain)

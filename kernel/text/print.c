@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "kernel/base/manners.h"
-#include "kernel/pipeline/settings.h"
 #include "kernel/text/text.h"
 
 enum { BRIEF_ELEMENTS = 8 };
@@ -15,7 +14,6 @@ enum { BRIEF_ELEMENTS = 8 };
 const char *const kind_words[5] = {NULL, "sequence", "optional", "opaque", "optional_sequence"};
 const char *const storage_words[4] = {[PLAIT_CSR] = "csr", [PLAIT_ROW_SPARSE] = "row_sparse"};
 
-/* glibc answers this with a static object, so there is nothing to free. */
 typedef struct {
     FILE *out;
     uint32_t flags;

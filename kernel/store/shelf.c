@@ -1,4 +1,4 @@
-#include "kernel/graph/shelf.h"
+#include "kernel/store/shelf.h"
 
 #include <stdatomic.h>
 

@@ -1,4 +1,4 @@
-#include "kernel/graph/weight.h"
+#include "kernel/store/weight.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "kernel/graph/module.h"
+#include "kernel/store/module.h"
 
 void module_init(module *m) {
     *m = (module){.store_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};

@@ -1,4 +1,4 @@
-#include "kernel/graph/mapping.h"
+#include "kernel/store/mapping.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #ifndef KERNEL_WEIGHT_H
 #define KERNEL_WEIGHT_H
 
-#include "kernel/graph/module.h"
 #include "kernel/pipeline/device.h"
+#include "kernel/store/module.h"
 
 typedef struct weight {
     module *module;

@@ -3,7 +3,7 @@
  * A size that is computed from shapes and constants, such as a Reshape's target, is worked out by
  * running those few steps early, while sizing. A size that depends on real data must wait for it:
  * the plan is cut there, and the steps after the cut are sized in mid-run. */
-#include "kernel/exec/plan.h"
+#include "kernel/plan/plan.h"
 
 static bool is_constant(const slot *s) {
     return value_role(s->value) == PLAIT_CONSTANT;
@@ -74,15 +74,9 @@ plait_status cut_stages(plait_plan *plan) {
             PLAIT_TRY(PLAIT_PUSH(arena, plan->stages, current));
             current = (stage){.begin = k};
         }
+        s->stage = plan->stages.count;
         current.end = k + 1;
         current.watches_data |= s->watches_data;
     }
     return PLAIT_PUSH(arena, plan->stages, current);
-}
-
-const stage *stage_of(const plait_plan *plan, int32_t step_index) {
-    const stage *g = plan->stages.at;
-    while (g->end <= step_index)
-        g++;
-    return g;
 }

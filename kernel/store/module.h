@@ -6,8 +6,8 @@
 #include <stdatomic.h>
 
 #include "kernel/base/memory.h"
-#include "kernel/graph/mapping.h"
-#include "kernel/graph/shelf.h"
+#include "kernel/store/mapping.h"
+#include "kernel/store/shelf.h"
 #include "sdk/base/arena.h"
 
 typedef struct module {

@@ -1,5 +1,5 @@
 /* A plan: a graph whose nodes have found their kernels. It holds for every size, and once made it
- * is read-only. What depends on sizes is a runner's (runner.h). */
+ * is read-only. What depends on sizes is a runner's (exec/runner.h). */
 #ifndef KERNEL_PLAN_H
 #define KERNEL_PLAN_H
 
@@ -60,6 +60,7 @@ typedef struct {
         bool is_planned;
         bool sum; /* which of its two inputs the other may be added into */
     } addition;
+    int32_t stage;
     int32_t first_reader; /* the first step to use an output; the number of steps if none does */
     bool early;
     bool follows_input; /* it is a view, on whichever device its input is */
@@ -126,9 +127,10 @@ void plan_release(plait_plan *plan);
 
 extern const plait_plan_api plan_api;
 
-/* ---- additions.c */
+/* ---- in_place.c: entries of plait_plan_api */
 
 void step_add_in_place(plait_plan *plan, int32_t index);
+void step_join_in_place(plait_plan *plan, int32_t index, int32_t axis);
 
 /* ---- parameters.c */
 
@@ -144,6 +146,5 @@ bool input_decides_size(const plait_node *node, int32_t index);
 
 /* Finds the early steps, and cuts the rest into stages. */
 plait_status cut_stages(plait_plan *plan);
-const stage *stage_of(const plait_plan *plan, int32_t step_index);
 
 #endif

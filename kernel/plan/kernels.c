@@ -1,5 +1,5 @@
 /* Giving each node to the first provider that takes it. */
-#include "kernel/exec/plan.h"
+#include "kernel/plan/plan.h"
 
 /* Bounds expansions that lead back to themselves. */
 enum { EXPANSIONS_PER_NODE = 100 };

@@ -1,5 +1,5 @@
 /* Where a plan keeps its parameters, and when an update may overwrite one. */
-#include "kernel/exec/plan.h"
+#include "kernel/plan/plan.h"
 
 static bool is_parameter(const slot *s) {
     return value_role(s->value) == PLAIT_PARAMETER;

@@ -1,5 +1,5 @@
 /* Wiring steps together through slots. */
-#include "kernel/exec/plan.h"
+#include "kernel/plan/plan.h"
 
 #include <string.h>
 
@@ -97,7 +97,7 @@ static plait_status upload(plait_plan *plan, slot *twin) {
 }
 
 /* A constant that can never be read as it lies is copied now, once for all runs. */
-static plait_status connect_data(wiring *w, step *s, int32_t input, int32_t stage_index) {
+static plait_status connect_data(wiring *w, step *s, int32_t input) {
     plait_plan *plan = w->plan;
     step_input *in = &s->inputs[input];
     const plait_port *port = s->claim.inputs[input];
@@ -114,7 +114,7 @@ static plait_status connect_data(wiring *w, step *s, int32_t input, int32_t stag
     } else {
         PLAIT_TRY(read_weight(&plan->slots.at[in->slot], port->flags & PLAIT_PORT_UNALIGNED));
     }
-    return twin_for(w, s, input, stage_index, &in->twin);
+    return twin_for(w, s, input, s->stage, &in->twin);
 }
 
 static plait_status connect_input(plait_plan *plan, int32_t k, int32_t input) {
@@ -212,10 +212,9 @@ static void locate_views(plait_plan *plan) {
 static plait_status connect_all_data(plait_plan *plan) {
     PLAIT_SCOPED_ARENA(arena);
     wiring w = {.plan = plan, .arena = &arena};
-    for (int32_t g = 0; g < plan->stages.count; g++)
-        for (int32_t k = plan->stages.at[g].begin; k < plan->stages.at[g].end; k++)
-            for (int32_t i = 0; i < plan->steps.at[k].node->n_inputs; i++)
-                PLAIT_TRY(connect_data(&w, &plan->steps.at[k], i, g));
+    for (int32_t k = 0; k < plan->steps.count; k++)
+        for (int32_t i = 0; i < plan->steps.at[k].node->n_inputs; i++)
+            PLAIT_TRY(connect_data(&w, &plan->steps.at[k], i));
     return PLAIT_OK;
 }
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "kernel/base/threads.h"
-#include "kernel/exec/plan.h"
+#include "kernel/plan/plan.h"
 
 static plait_status call_pass(const pass_use *pass, plait_graph *graph, plait_plan *plan) {
     const plait_pass *offered = pass->plugin->offers->pass;

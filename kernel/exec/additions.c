@@ -82,6 +82,13 @@ plait_status size_addition(live_step *s) {
     return PLAIT_OK;
 }
 
+bool addition_is_withdrawn(const live_step *s) {
+    if (!s->is_skipped)
+        return false;
+    const slot *root = slot_root(s->runner->plan, s->step->inputs[!s->step->addition.sum].slot);
+    return s->runner->steps[root->producer].requests[root->value->position] != PLAIT_ADD;
+}
+
 void withdraw_additions(live_step *s) {
     for (int32_t i = 0; i < s->run.n_outputs; i++)
         if (s->requests[i] == PLAIT_ADD) {

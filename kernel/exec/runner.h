@@ -187,6 +187,8 @@ void step_read_slot(live_step *s, int32_t input, int32_t index);
 plait_status size_addition(live_step *s);
 /* Before a step is sized for new inputs: each request to add is made anew, if it still holds. */
 void withdraw_additions(live_step *s);
+/* Whether the step counts on a request that was withdrawn. Its inputs need not have changed. */
+bool addition_is_withdrawn(const live_step *s);
 
 /* ---- shapes.c */
 

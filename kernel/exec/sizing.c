@@ -185,7 +185,7 @@ static bool is_stale(const runner *r, const live_step *s) {
     for (int32_t i = 0; i < s->run.n_inputs; i++)
         if (inputs[i].slot != NONE && r->slots[inputs[i].slot].changed == r->serial)
             return true;
-    return s->step->watches_data;
+    return s->step->watches_data || addition_is_withdrawn(s);
 }
 
 static bool needs_repacking(const runner *r, const step *s) {

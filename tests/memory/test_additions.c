@@ -62,6 +62,19 @@ static void the_request_follows_the_sizes(void **state) {
     assert_false(report(model, INPUTS("f32[1] {1}", "f32[2] {1}"))->steps[1]->adds);
 }
 
+static void a_term_is_still_added_when_only_its_operands_change_size(void **state) {
+    plait_model *model = parsed("pipeline.passes=fuser_cpu memory; memory.reorder=false;"
+                                "pipeline.kernels=views ops",
+                                "graph (x: f32[2,2], z: f32[N,4]) {"
+                                "  a = CumSum(x, i64[] {0})  b = ReduceSum(z, i64[1] {0})"
+                                "  v = Reshape(b, i64[2] {2, 2})  y = Add(a, v)  return y }");
+    for (int n = 1; n < 5; n++) {
+        tensors inputs = INPUTS("f32[2,2] {1, 1, 0, 0}", formatted("f32[%d,4] {2}", n));
+        expect_close(run(model, inputs)[0], tensor(formatted("f32[2,2] {%d}", 1 + 2 * n)), 0);
+    }
+    assert_true(report(model, INPUTS("f32[2,2]", "f32[2,4]"))->steps[1]->adds);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(every_term_of_a_chain_adds_into_the_first),
@@ -70,6 +83,7 @@ int main(void) {
         TEST(a_term_that_is_still_needed_is_written),
         TEST(views_are_seen_through_where_the_two_lie_alike),
         TEST(the_request_follows_the_sizes),
+        TEST(a_term_is_still_added_when_only_its_operands_change_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

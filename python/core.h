@@ -123,8 +123,11 @@ PyObject *file_content(model_object *self, PyObject *unused);
 
 /* A Model from (text, pipeline, threads, weights). It borrows the weights' memory for life. */
 PyObject *parse_model(PyObject *module, PyObject *args);
-/* From pairs of an address and a length, packed as bytes, to a 64-bit hash of each, packed
- * likewise. Only samples are read of one that is longer than `whole`. */
+
+/* ---- fingerprints.c */
+
+/* From (spans, threads), where the spans are pairs of an address and a length packed as bytes, to a
+ * 64-bit hash of each, packed likewise. */
 PyObject *take_fingerprints(PyObject *module, PyObject *args);
 
 /* ---- trainer.c */

@@ -1,11 +1,7 @@
-/* What plait.torch needs: a model from graph text and arrays, and a quick look at whether weights
- * have changed. */
+/* A model from graph text and arrays, for plait.torch. */
 #include "python/core.h"
 
-#include "sdk/base/map.h"
 #include "sdk/base/type.h"
-
-/* ---- parse(text, pipeline, threads, weights) */
 
 typedef struct {
     const plait_tensor **at;
@@ -65,39 +61,4 @@ PyObject *parse_model(PyObject *module, PyObject *args) {
     raise_failure();
     Py_DECREF(self);
     return NULL;
-}
-
-/* ---- fingerprints(spans, whole) */
-
-enum { SAMPLES = 32 };
-
-typedef struct {
-    const char *bytes;
-    size_t length;
-} span;
-
-/* The samples include both ends. */
-static uint64_t hash_samples(span of) {
-    uint64_t samples[SAMPLES];
-    for (size_t i = 0; i < SAMPLES; i++)
-        memcpy(&samples[i], of.bytes + (of.length - sizeof *samples) * i / (SAMPLES - 1),
-               sizeof *samples);
-    return plait_hash(samples, sizeof samples, 0);
-}
-
-PyObject *take_fingerprints(PyObject *module, PyObject *args) {
-    const char *spans;
-    Py_ssize_t bytes, whole;
-    if (!PyArg_ParseTuple(args, "y#n", &spans, &bytes, &whole))
-        return NULL;
-    size_t count = (size_t)bytes / sizeof(span), most = PLAIT_MAX((size_t)whole, sizeof(uint64_t));
-    PyObject *prints = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)(count * sizeof(uint64_t)));
-    for (size_t i = 0; prints && i < count; i++) {
-        span one;
-        memcpy(&one, spans + i * sizeof one, sizeof one);
-        uint64_t print =
-            one.length > most ? hash_samples(one) : plait_hash(one.bytes, one.length, 0);
-        memcpy(PyBytes_AsString(prints) + i * sizeof print, &print, sizeof print);
-    }
-    return prints;
 }

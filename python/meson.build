@@ -5,7 +5,10 @@ if not python_headers.found() or python.language_version().version_compare('<3.1
   subdir_done()
 endif
 
-extension_sources = files('dlpack.c', 'events.c', 'file.c', 'graph.c', 'inputs.c', 'model.c', 'module.c', 'outputs.c', 'trainer.c')
+extension_sources = files(
+  'dlpack.c', 'events.c', 'file.c', 'fingerprints.c', 'graph.c', 'inputs.c', 'model.c', 'module.c',
+  'outputs.c', 'trainer.c',
+)
 subdir('plait')
 
 if wheel

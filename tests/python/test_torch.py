@@ -5,6 +5,7 @@ import copy
 import gc
 import weakref
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -104,13 +105,44 @@ def test_weights_that_hold_still_are_packed_once() -> None:
     assert counters(call, x)["weights_packed"] == first["weights_packed"]
 
 
+class LargeWeights(nn.Module):  # type: ignore[name-defined]
+    """Each is larger than a piece of the hash. The convolution's has strides with gaps."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.table, self.once = nn.Embedding(300, 300), nn.Linear(300, 300)
+        self.twice = nn.Linear(300, 300)
+        self.filters = nn.Parameter(floats(301, 600, 1, 1)[:, ::2] / 20)
+
+    def forward(self, tokens: Any) -> Any:
+        x = self.twice(self.twice(self.once(self.table(tokens))))
+        return nn.functional.conv2d(x[..., None, None], self.filters)
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+@pytest.mark.parametrize("weights", ["checked", "live"])
+def test_a_write_that_pytorch_does_not_record_is_seen(mode: Any, weights: str) -> None:
+    """Each is to one element, and meets weights that have held still."""
+    tokens = torch.tensor([0, 7, 250, 299])
+    with mode():
+        for place in (0, 0), (7, 123), (250, 31), (-1, -1):
+            model = LargeWeights()
+            call = compiled(model, options={"weights": weights})
+            call(tokens)
+            for weight in model.table.weight, model.once.weight, model.twice.weight, model.filters:
+                weight.data.numpy()[place] += 1
+                assert_close(call(tokens), model(tokens))
+
+
 @torch.no_grad()
-def test_without_freezing_every_write_is_seen() -> None:
-    model, x = nn.Linear(64, 64), floats(2, 64)
-    call = compiled(model, options={"freeze": False})
-    call(x)
-    model.weight.data[1, 5] = 9
-    assert_close(call(x), model(x))
+def test_a_large_weight_that_is_read_once_is_packed_only_if_frozen() -> None:
+    model, x = nn.Linear(300, 300), floats(8, 300)
+    frozen = compiled(model, options={"weights": "frozen"})
+    assert counters(compiled(model), x)["weights_packed"] == 0
+    assert counters(frozen, x)["weights_packed"] > 0
+    assert_close(frozen(x), model(x))
+    model.weight.data = floats(300, 300) / 20
+    assert_close(frozen(x), model(x))
 
 
 def test_modules_that_share_a_graph_keep_their_own_weights() -> None:
@@ -249,9 +281,17 @@ def test_a_bad_index_raises_what_pytorch_raises(index: int) -> None:
     assert call(torch.tensor([3])).shape == (1, 2)
 
 
-def test_an_unknown_option_is_refused() -> None:
-    with pytest.raises(Exception, match="no option 'frozen'"):
-        compiled(lambda x: x + 1, options={"frozen": True})(floats(2))
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"frozen": True}, "no option 'frozen'"),
+        ({"weights": False}, "must be one of"),
+        ({"pipeline": Path("absent.ini")}, "absent.ini"),
+    ],
+)
+def test_a_bad_option_is_refused(options: dict[str, Any], words: str) -> None:
+    with pytest.raises(Exception, match=words):
+        compiled(lambda x: x + 1, options=options)(floats(2))
 
 
 # ---- Families of models

@@ -1,23 +1,23 @@
 """The backend: AOTAutograd turns Dynamo's graph into ATen graphs, and each becomes a Program."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
-import torch
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.partitioners import min_cut_rematerialization_partition
-from torch._guards import TracingContext
-from torch.fx import GraphModule, Node
+from torch.fx import GraphModule
 
-from plait._core import Error
+from plait._core import Error, Model
 from plait.torch._decompositions import decompositions
 from plait.torch._partition import Partition
 from plait.torch._runner import Runner
-from plait.torch._translate import example, shape_of
+from plait.torch._weights import is_worth_hashing, weights_of
 
-_DEFAULTS = {"freeze": True, "pipeline": None}
+_DEFAULTS = {"weights": "checked", "pipeline": None}
+_WAYS_WITH_WEIGHTS = ("checked", "live", "frozen")
 
 # While this holds a list, each program that runs adds itself.
 witnesses: ContextVar[list["Program"] | None] = ContextVar("witnesses", default=None)
@@ -38,10 +38,13 @@ class Program:
         self.kind, self.graph_break = kind, graph_break
         module.graph.eliminate_dead_code()
         partition = Partition(module)
-        weights = _weights(module) if kind == "inference" and options["freeze"] else set()
+        way = options["weights"] if kind == "inference" else "live"
+        constants = set() if way == "live" else weights_of(module.graph)
+        if way == "checked":
+            constants = set(filter(is_worth_hashing, constants))
         pipeline = options["pipeline"] or (None if kind == "inference" else "train")
         runners = {
-            stage: Runner(region, list(partition.symbols), weights, pipeline)
+            stage: Runner(region, list(partition.symbols), constants, way == "checked", pipeline)
             for stage, region in partition.regions.items()
         }
         self.runners, self.refusals = list(runners.values()), partition.refusals
@@ -55,20 +58,17 @@ class Program:
         return results
 
 
-def _weights(module: GraphModule) -> set[Node]:
-    """The parameters, buffers and literal tensors that the graph does not itself change."""
-    traced = TracingContext.get().fw_metadata
-    inputs = module.graph.find_nodes(op="placeholder")
-    found = {inputs[place] for place in traced.static_input_indices}
-    if len(traced.input_info) == len(inputs):
-        found -= {inputs[place] for place in traced.mutated_inp_runtime_indices}
-    found.update(module.graph.find_nodes(op="get_attr"))
-    return {
-        node
-        for node in found
-        if isinstance(example(node), torch.Tensor)
-        and all(isinstance(size, int) for size in shape_of(example(node)))
-    }
+def _checked(options: Mapping[str, Any]) -> dict[str, Any]:
+    """With the defaults filled in."""
+    chosen = {**_DEFAULTS, **options}
+    if unknown := chosen.keys() - _DEFAULTS.keys():
+        raise Error(f"Plait has no option {min(unknown)!r}; it has {' and '.join(_DEFAULTS)}")
+    if chosen["weights"] not in _WAYS_WITH_WEIGHTS:
+        raise Error(f"weights is {chosen['weights']!r}, but must be one of {_WAYS_WITH_WEIGHTS}")
+    if chosen["pipeline"] is not None:
+        chosen["pipeline"] = os.fspath(chosen["pipeline"])
+        Model.try_pipeline(chosen["pipeline"])  # or each region would fail, and go to PyTorch
+    return chosen
 
 
 def backend(
@@ -80,12 +80,12 @@ def backend(
 ) -> Callable[..., Any]:
     """What `torch.compile(model, backend="plait")` calls.
 
-    Its `options` are `pipeline`, a file or a shipped name, and `freeze`: False has every call read
-    the weights afresh. A `mode` is accepted and not used.
+    Its `options` are `pipeline`, a file or a shipped name, and `weights`, which says how inference
+    takes them. "checked" and "live" both see every change: the first packs weights and hashes them
+    at each call, and the second reads them where they lie. "frozen" is a promise never to write to
+    them again. A `mode` is accepted and not used.
     """
-    chosen = {**_DEFAULTS, **(options or {})}
-    if unknown := chosen.keys() - _DEFAULTS.keys():
-        raise Error(f"Plait has no option {min(unknown)!r}; it has {' and '.join(_DEFAULTS)}")
+    chosen = _checked(options or {})
     ending = getattr(module, "compile_subgraph_reason", None)
     graph_break = ending.reason if ending and ending.graph_break else None
     compiled: Callable[..., Any] = aot_autograd(

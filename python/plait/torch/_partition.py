@@ -33,7 +33,7 @@ def _source(node: Node) -> Node:
     return node.args[0] if node.target is operator.getitem else node
 
 
-def _is_view(node: Node) -> bool:
+def is_view(node: Node) -> bool:
     target = _source(node).target
     return getattr(target, "is_view", False) or target is torch.ops.aten._unsafe_view.default
 
@@ -86,7 +86,7 @@ class Partition:
     def _floats(self, node: Node) -> bool:
         if node.op != "call_function":
             return False
-        return _is_number(node) or (node in self._taken and _is_view(node))
+        return _is_number(node) or (node in self._taken and is_view(node))
 
     def _is_taken(self, node: Node) -> bool:
         if node.target is operator.getitem:

@@ -66,8 +66,10 @@ class _Compiled:
 class _Binding:
     """One module's weights, and the model that was made with those that hold still."""
 
-    def __init__(self, weights: Sequence[torch.Tensor], on_death: Callable[[], None]) -> None:
-        self.watch = Watch(weights)
+    def __init__(
+        self, weights: Sequence[torch.Tensor], is_checked: bool, on_death: Callable[[], None]
+    ) -> None:
+        self.watch = Watch(weights, is_checked)
         self._references = [weakref.ref(weight, lambda _: on_death()) for weight in weights]
         self.steady: frozenset[int] = frozenset()
         self.compiled: _Compiled | None = None
@@ -76,7 +78,7 @@ class _Binding:
 class Runner:
     """Takes the place of a region. It is called with the graph's sizes, and then the tensors.
 
-    `weights` are the nodes that stand for parameters and buffers.
+    `weights` are the nodes to take as constants. If `is_checked`, each call hashes them.
     """
 
     __name__ = "plait_region"
@@ -86,12 +88,14 @@ class Runner:
         region: Region,
         symbols: Sequence[sympy.Symbol],
         weights: Collection[Node],
+        is_checked: bool,
         pipeline: str | None,
     ) -> None:
         self.region, self.symbols, self.pipeline = region, list(symbols), pipeline
         self.failure: str | None = None  # why PyTorch had to run the region after all
         self.latest: _core.Model | None = None
         self._weight_places = [place for place, node in enumerate(region.inputs) if node in weights]
+        self._is_checked = is_checked
         self._bindings: dict[tuple[int, ...], _Binding] = {}
         self._bindings_made = 0
         self._general: _Compiled | None = None
@@ -124,8 +128,8 @@ class Runner:
                     constants = {self._weight_places[i]: weights[i] for i in sorted(steady)}
                     binding.compiled = _Compiled(self, constants)
                 binding.steady = steady
-            if binding.compiled:
-                return binding.compiled
+            if compiled := binding.compiled:
+                return compiled
         if not (self._general and _is_current(self._general)):
             self._general = _Compiled(self, {})
         return self._general
@@ -135,7 +139,8 @@ class Runner:
         binding = self._bindings.get(key)
         if not binding and self._bindings_made < _MOST_WEIGHT_SETS:
             self._bindings_made += 1
-            binding = self._bindings[key] = _Binding(weights, lambda: self._forget(key))
+            binding = _Binding(weights, self._is_checked, lambda: self._forget(key))
+            self._bindings[key] = binding
         return binding
 
     def _forget(self, key: tuple[int, ...]) -> None:

@@ -2,24 +2,33 @@
  * time into these methods. */
 #include "python/core.h"
 
+#include "tools/train/trainer.h"
+
 /* ---- Loading */
 
 bool read_training(plait_arena *arena, PyObject *tuple, plait_training *how) {
     PyObject *wrt, *freeze;
-    int is_lazy;
+    int is_lazy, is_parallel;
     long long new_head;
     unsigned long long seed;
     *how = (plait_training){.size = sizeof *how};
-    if (!PyArg_ParseTuple(tuple, "iz#(idddddd)dpO!O!LK", &how->loss, &how->output, &(Py_ssize_t){0},
-                          &how->optimizer, &how->learning_rate, &how->weight_decay, &how->momentum,
-                          &how->beta1, &how->beta2, &how->epsilon, &how->max_norm, &is_lazy,
-                          &PyTuple_Type, &wrt, &PyTuple_Type, &freeze, &new_head, &seed))
+    if (!PyArg_ParseTuple(tuple, "iz#(idddddd)dpO!O!LKp", &how->loss, &how->output,
+                          &(Py_ssize_t){0}, &how->optimizer, &how->learning_rate,
+                          &how->weight_decay, &how->momentum, &how->beta1, &how->beta2,
+                          &how->epsilon, &how->max_norm, &is_lazy, &PyTuple_Type, &wrt,
+                          &PyTuple_Type, &freeze, &new_head, &seed, &is_parallel))
         return false;
     how->lazy_embeddings = is_lazy;
     how->new_head = new_head;
     how->seed = seed;
+    how->data_parallel = is_parallel;
     how->freeze = texts_of(arena, freeze);
     return how->freeze && (PyTuple_Size(wrt) == 0 || (how->wrt = texts_of(arena, wrt)));
+}
+
+/* (this process's rank, how many there are) */
+static PyObject *place_among_ranks(model_object *self, PyObject *unused) {
+    return Py_BuildValue("ii", self->trainer->rank, self->trainer->n_ranks);
 }
 
 static PyObject *finish(model_object *self, plait_status status) {
@@ -178,6 +187,7 @@ static PyObject *load(PyTypeObject *type, PyObject *args, PyObject *keywords) {
 }
 
 static PyMethodDef methods[] = {
+    {"place", (PyCFunction)place_among_ranks, METH_NOARGS},
     {"learn", (PyCFunction)learn, METH_VARARGS},
     {"evaluate", (PyCFunction)evaluate, METH_VARARGS},
     {"update", (PyCFunction)update, METH_NOARGS},

@@ -75,12 +75,19 @@ class Trainer(InferenceSession):
     leave out. `new_head` replaces the last linear layer by one of that width. `clip` bounds the
     norm of all gradients together. With `lazy_embeddings`, rows that a batch does not look up keep
     their weights and state. `seed` is that of dropout and of a new head.
+
+    Under mpirun the ranks train one model together, unless `data_parallel` is False. All must then
+    make the same calls with the same batches, and each works on its share of the rows.
     """
 
     weights: Arrays
     """Those that are trained."""
     gradients: Arrays
-    """Theirs, between `backward` and `update`."""
+    """Theirs, between `backward` and `update`. Among ranks, each has only its own share."""
+    rank: int
+    """This process's number among those that train together, from 0."""
+    ranks: int
+    """How many they are."""
 
     def __init__(
         self,
@@ -95,6 +102,7 @@ class Trainer(InferenceSession):
         clip: float | None = None,
         lazy_embeddings: bool = False,
         seed: int = 0,
+        data_parallel: bool = True,
         pipeline: str | os.PathLike[str] | None = None,
         threads: int | None = None,
         settings: Mapping[str, object] | None = None,
@@ -113,10 +121,12 @@ class Trainer(InferenceSession):
             _patterns(freeze),
             new_head or 0,
             seed,
+            data_parallel,
         )
         arguments = load_arguments(path_or_bytes, pipeline, threads or 0, settings)
         self._core = _core.Trainer(*arguments, training)
         self._adopt(self._core)
+        self.rank, self.ranks = self._core.place()
         self._lock = threading.Lock()
         self._learning_rate = optimizer.lr
         self.weights = Arrays(self._core, self._lock, are_gradients=False)

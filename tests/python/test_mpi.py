@@ -42,12 +42,18 @@ def initializers(path: Path) -> dict[str, Array]:
     return {t.name: numpy_helper.to_array(t) for t in onnx.load(path).graph.initializer}
 
 
-def test_two_ranks_train_as_one_does_on_twice_the_batch(folder: Path) -> None:
-    """The last batch has 3 rows on one rank and 2 on the other, or with 25 rows, 1 and none."""
+def write_network() -> dict[str, Array]:
+    """As model.onnx. Gives its initializers."""
     sizes = {"table": (20, 8), "w": (24, 16), "head": (16, 4), "bias": (4,)}
     sizes |= dict.fromkeys(["scale", "shift", "mean"], (16,))
     start = {name: normal(*size) for name, size in sizes.items()} | {"variance": normal(16) ** 2}
     Path("model.onnx").write_bytes(model(NETWORK, 21, **start))
+    return start
+
+
+def test_two_ranks_train_as_one_does_on_twice_the_batch(folder: Path) -> None:
+    """The last batch has 3 rows on one rank and 2 on the other, or with 25 rows, 1 and none."""
+    start = write_network()
     rng = np.random.default_rng(0)
     for rows, optimizer in (29, "--optimizer adamw --clip 0.5"), (25, "--optimizer sgd"):
         target = np.where(rng.random(rows) < 0.2, -100, rng.integers(4, size=rows))
@@ -62,6 +68,30 @@ def test_two_ranks_train_as_one_does_on_twice_the_batch(folder: Path) -> None:
         for name, first in start.items():
             assert not np.array_equal(one[name], first)
             assert_close(two[name], one[name])
+
+
+TRAINERS = """
+import sys
+sys.path.insert(0, sys.argv[1])
+import numpy as np, plait
+together = plait.Trainer("model.onnx", plait.SGD(0.1))
+alone = plait.Trainer("model.onnx", plait.SGD(0.1), data_parallel=False)
+rng = np.random.default_rng(0)
+for rows in 7, 4:
+    batch = {"ids": rng.integers(20, size=(rows, 3))}, rng.integers(4, size=rows)
+    np.testing.assert_allclose(together.step(*batch), alone.step(*batch), 1e-4)
+for name, weight in alone.weights.items():
+    np.testing.assert_allclose(together.weights[name], weight, 1e-4, 1e-5)
+np.testing.assert_allclose(together.evaluate(*batch), alone.evaluate(*batch), 1e-4)
+sys.stdout.write(f"{together.rank} of {together.ranks}, alone {alone.rank} of {alone.ranks}\\n")
+"""
+
+
+def test_pythons_trainers_share_each_batch_unless_told_not_to(folder: Path) -> None:
+    write_network()
+    done = on_two_ranks(sys.executable, "-c", TRAINERS, BUILD / "python")
+    assert done.returncode == 0, done.stderr
+    assert sorted(done.stdout.splitlines()) == ["0 of 2, alone 0 of 1", "1 of 2, alone 0 of 1"]
 
 
 SUMS = """(float[N] x, float16[2] h) => (float[N] a, float[N] b, float16[2] c) {

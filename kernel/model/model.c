@@ -75,9 +75,10 @@ const void *plait_model_extension(plait_model *model, const char *name, const ch
 }
 
 void plait_model_settle(plait_model *model) {
+    WORK_FOR(model->home);
     const pipeline *p = &model->home->pipeline;
     for (int32_t i = 0; i < p->plugins.count; i++)
-        if (p->plugins.at[i]->offers->settle)
+        if (p->plugins.at[i]->started && p->plugins.at[i]->offers->settle)
             p->plugins.at[i]->offers->settle(p->plugins.at[i]->state);
 }
 

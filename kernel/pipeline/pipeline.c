@@ -144,7 +144,8 @@ plait_status pipeline_open(pipeline *p, const plait_config *config) {
     PLAIT_TRY(each_word(p, "passes", add_pass));
     if (check_order(p) != PLAIT_OK)
         return PLAIT_FAIL_IN("%s", settings_find(&p->settings, SECTION, "passes")->where);
-    if (p->providers.count > 0)
+    p->is_open = p->providers.count > 0;
+    if (p->is_open)
         return PLAIT_OK;
     const setting *kernels = settings_find(&p->settings, SECTION, "kernels");
     return PLAIT_FAIL("%s: nothing provides kernels; [%s] needs a line such as 'kernels = ops'",

@@ -19,6 +19,7 @@ typedef struct {
     const plait_device *device; /* may be NULL */
     void *state;
     bool started;
+    const char *refusal; /* why it cannot be used, or NULL */
 } plugin;
 
 /* One word of `passes`. */
@@ -41,6 +42,7 @@ typedef struct pipeline {
     PLAIT_ARRAY(pass_use) passes;
     plait_map ops;
     PLAIT_ARRAY(const plait_op *) op_list;
+    bool is_open; /* runners may have counted the devices */
 } pipeline;
 
 /* ---- files.c. A pipeline starts zeroed, and must be closed even after a failure. */

@@ -4,11 +4,16 @@
 #include "kernel/base/error.h"
 #include "kernel/pipeline/pipeline.h"
 
-plugin *pipeline_find_plugin(const pipeline *p, const char *name) {
+static plugin *find_opened(const pipeline *p, const char *name) {
     for (int32_t i = 0; i < p->plugins.count; i++)
         if (strcmp(p->plugins.at[i]->name, name) == 0)
             return p->plugins.at[i];
     return NULL;
+}
+
+plugin *pipeline_find_plugin(const pipeline *p, const char *name) {
+    plugin *found = find_opened(p, name);
+    return found && !found->refusal ? found : NULL;
 }
 
 static plait_text op_key(const char *domain, const char *name) {
@@ -61,6 +66,9 @@ static plait_status add_device(pipeline *p, plugin *owner) {
         owner->offers->extension ? owner->offers->extension(PLAIT_EXT_DEVICE) : NULL;
     if (!offered)
         return PLAIT_OK;
+    if (p->is_open)
+        return PLAIT_FAIL("%s brings a device, so the pipeline must name it in 'load'",
+                          owner->name);
     if (!(owner->device = copy_sized(&p->arena, offered, sizeof(plait_device))))
         return PLAIT_FAILED;
     const plait_device *device = owner->device;
@@ -88,9 +96,11 @@ static plait_status start(pipeline *p, plugin *used, const char *where) {
 }
 
 plugin *pipeline_use(pipeline *p, const char *name, const char *where) {
-    plugin *used = pipeline_find_plugin(p, name);
+    plugin *used = find_opened(p, name);
+    if (used && used->refusal)
+        error_set(used->refusal);
     if (used)
-        return used;
+        return used->refusal ? NULL : used;
     const char *path = find_plugin(&p->arena, &p->folders, name);
     used = path ? PLAIT_NEW(&p->arena, plugin, 1) : NULL;
     bool opened = used && (used->path = path) &&
@@ -101,7 +111,10 @@ plugin *pipeline_use(pipeline *p, const char *name, const char *where) {
         plait_prefix_error("%s", where);
         return NULL;
     }
-    return start(p, used, where) == PLAIT_OK ? used : NULL;
+    if (start(p, used, where) == PLAIT_OK)
+        return used;
+    used->refusal = plait_arena_string(&p->arena, plait_last_error()) ?: "out of memory";
+    return NULL;
 }
 
 static plait_status visit_all(pipeline *p, plait_plugin_visitor visit, void *user) {

@@ -131,6 +131,19 @@ static void a_step_knows_the_nodes_that_it_stands_for(void **state) {
                         "first second third");
 }
 
+static void a_plugin_that_cannot_start_late_is_refused_each_time(void **state) {
+    const char *causes[][2] = {{"probe.level=10", "level is '10'"},
+                               {"probe.level=1", "probe brings a device"}};
+    for (int i = 0; i < PLAIT_COUNT(causes); i++) {
+        plait_model *model = parsed(with_probe(causes[i][0]), GRAPH);
+        for (int attempt = 0; attempt < 2; attempt++) {
+            assert_null(plait_model_extension(model, "probe", PROBE_COUNTS, &(void *){NULL}));
+            expect_error(causes[i][1]);
+        }
+        expect_same_answers(model, parsed("", GRAPH), NULL, 0);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_file_as_people_save_it_reads_like_a_clean_one),
@@ -141,6 +154,7 @@ int main(void) {
         TEST(a_group_that_cannot_be_compiled_runs_unfused),
         TEST(a_run_can_stop_after_a_pass_and_show_any_value),
         TEST(a_step_knows_the_nodes_that_it_stands_for),
+        TEST(a_plugin_that_cannot_start_late_is_refused_each_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

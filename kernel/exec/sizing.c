@@ -123,7 +123,6 @@ static plait_status call_prepare(live_step *s, preparing *p) {
     if (s->is_idle || !s->step->kernel->prepare)
         return PLAIT_OK;
     s->runner->plan->graph->family->module->kernels_prepared++;
-    HOLD_FORK;
     return s->step->kernel->prepare(&p->call);
 }
 
@@ -164,7 +163,9 @@ static void keep_results(live_step *s, const preparing *p) {
     s->run.worker_bytes = plait_round_up((int64_t)p->call.worker_bytes, MEMORY_ALIGNMENT);
 }
 
+/* Both shape rules and prepare may ask the store for a weight. */
 plait_status size_step(live_step *s) {
+    HOLD_FORK;
     PLAIT_SCOPED_ARENA(arena);
     plait_tensor *tensors = PLAIT_NEW(&arena, plait_tensor, s->run.n_outputs);
     preparing p = {.inputs = PLAIT_NEW(&arena, const plait_tensor *, s->run.n_inputs),

@@ -180,6 +180,7 @@ plait_status plait_model_write(plait_model *model, const char *name, const plait
     weight *w = parameter_like(model, name, from);
     if (!w)
         return PLAIT_FAILED;
+    WORK_FOR(model->home);
     parameters_lock(model->home, true);
     HOLD_FORK;
     plait_status status = device_copy(&model->home->pipeline, NULL, &w->tensor, from);
@@ -193,6 +194,7 @@ plait_status plait_model_read(plait_model *model, const char *name, const plait_
     weight *w = parameter_like(model, name, to);
     if (!w)
         return PLAIT_FAILED;
+    WORK_FOR(model->home);
     parameters_lock(model->home, false);
     plait_status status = weight_refresh_on(w, PLAIT_CPU);
     if (status == PLAIT_OK)

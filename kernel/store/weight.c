@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "kernel/base/fork.h"
 #include "sdk/base/deep.h"
 
 /* Smaller weights are always copied, and are not worth giving back. */
@@ -223,6 +224,7 @@ plait_status weight_refresh_on(weight *w, int32_t device) {
     resident.data = w->resident.data;
     resident.device = w->resident.device;
     plait_status status = PLAIT_OK;
+    HOLD_FORK;
     pthread_mutex_lock(&w->module->store_lock);
     if (*version != w->version)
         status = device == PLAIT_CPU

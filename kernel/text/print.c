@@ -144,6 +144,7 @@ static plait_status define_weight(printer *p, const plait_value *value) {
     if (!value || p->labels[value->index] || stands_in_place(p, value))
         return PLAIT_OK;
     PLAIT_TRY(weight_check_file(value->weight));
+    PLAIT_TRY(weight_refresh_on(value->weight, PLAIT_CPU));
     plait_tensor tensor = weight_unaligned(value->weight);
     start_line(p);
     PLAIT_TRY(print_new_label(p, value));

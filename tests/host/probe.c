@@ -44,6 +44,8 @@ static void device_free(void *plugin, void *memory) {
 
 static plait_status device_copy(void *plugin, void *stream, const plait_tensor *to,
                                 const plait_tensor *from) {
+    if (counts.before_copy)
+        counts.before_copy();
     counts.copies++;
     plait_copy(to, from);
     plait_walk walk;

@@ -6,6 +6,7 @@
 
 typedef struct {
     _Atomic int copies, recordings, replays;
+    void (*before_copy)(void); /* may be set by the test */
 } probe_counts;
 
 #endif

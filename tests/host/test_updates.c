@@ -1,5 +1,9 @@
 /* Outputs that update parameters, and models that share them. */
+#include <pthread.h>
+#include <semaphore.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "tests/host/probe.h"
 
@@ -61,10 +65,11 @@ static void an_update_must_fit(void **state) {
                    "only a parameter");
 }
 
+static const char ON_DEVICE[] =
+    "graph () { w = parameter f32[2] {1, 2}  n = Neg(w) update  return update w = n }";
+
 static void a_parameter_stays_on_the_device_that_updates_it(void **state) {
-    plait_model *model =
-        parsed(SETTINGS,
-               "graph () { w = parameter f32[2] {1, 2}  n = Neg(w) update  return update w = n }");
+    plait_model *model = parsed(SETTINGS, ON_DEVICE);
     const probe_counts *counts = counts_of(model);
     for (int round = 0; round < 5; round++)
         run(model, NULL);
@@ -115,6 +120,67 @@ static void updates_print_and_parse_back(void **state) {
     expect_parameter(model, "w", "f32[] {2}");
 }
 
+static void a_parameter_on_a_device_prints_as_it_is_now(void **state) {
+    plait_model *model = parsed(SETTINGS, ON_DEVICE);
+    run(model, NULL);
+    char *text = plait_graph_print(plait_model_graph(model), 0);
+    assert_non_null(strstr(text, "{-1, -2}"));
+    plait_free(text);
+}
+
+static sem_t copy_began;
+
+static void linger(void) {
+    sem_post(&copy_began);
+    usleep(50000);
+}
+
+/* NULL unless it finds the weight negated. */
+static void *read_weight(void *model) {
+    float w[2] = {0};
+    plait_tensor to = plait_tensor_make(PLAIT_F32, 1, &(int64_t){2}, w);
+    return plait_model_read(model, "w", &to) == PLAIT_OK && w[1] == -2 ? model : NULL;
+}
+
+static void a_fork_waits_for_a_parameter_to_come_back_from_its_device(void **state) {
+    plait_model *model = parsed(SETTINGS, ON_DEVICE);
+    run(model, NULL);
+    sem_init(&copy_began, 0, 0);
+    probe_counts *counts = counts_of(model);
+    counts->before_copy = linger;
+    pthread_t reader;
+    assert_int_equal(pthread_create(&reader, NULL, read_weight, model), 0);
+    sem_wait(&copy_began);
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(10);
+        _exit(read_weight(model) ? 0 : 1);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    pthread_join(reader, NULL);
+    counts->before_copy = NULL;
+    assert_int_equal(status, 0);
+}
+
+static int32_t threads_in_copy;
+
+static void count_threads(void) {
+    threads_in_copy = host->thread_count();
+}
+
+static void a_parameter_is_copied_on_its_models_threads(void **state) {
+    plait_config *config = config_with(SETTINGS);
+    config->threads = host->thread_count() == 1 ? 2 : 1;
+    plait_model *model = kept(plait_model_parse(ON_DEVICE, config));
+    run(model, NULL);
+    probe_counts *counts = counts_of(model);
+    counts->before_copy = count_threads;
+    assert_non_null(read_weight(model));
+    counts->before_copy = NULL;
+    assert_int_equal(threads_in_copy, config->threads);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(an_update_is_computed_in_its_parameter),
@@ -125,6 +191,9 @@ int main(void) {
         TEST(a_parameter_stays_on_the_device_that_updates_it),
         TEST(a_derived_model_updates_the_weights_of_its_base),
         TEST(updates_print_and_parse_back),
+        TEST(a_parameter_on_a_device_prints_as_it_is_now),
+        TEST(a_fork_waits_for_a_parameter_to_come_back_from_its_device),
+        TEST(a_parameter_is_copied_on_its_models_threads),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

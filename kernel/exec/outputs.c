@@ -54,8 +54,6 @@ static plait_status find_buffer(runner *r, int32_t index) {
     if (!fits || !plait_has_order(to, PLAIT_ROW_MAJOR))
         return PLAIT_FAIL("output '%s' needs a row-major %s buffer, and was given %s", name,
                           plait_tensor_text(result).text, plait_tensor_text(to).text);
-    if (r->outputs[index].device >= device_limit(r->plan->pipeline))
-        return PLAIT_FAIL("output '%s': its device does not exist", name);
     r->outputs[index].data = to->data;
     return PLAIT_OK;
 }

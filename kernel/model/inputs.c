@@ -1,4 +1,4 @@
-/* Checking what a caller feeds a model. */
+/* Checking the tensors that a caller gives a model. */
 #include <inttypes.h>
 
 #include "kernel/model/model.h"
@@ -42,21 +42,39 @@ static plait_status check_items(const pipeline *p, plait_type type, const plait_
     return PLAIT_OK;
 }
 
+static plait_status check_type(const plait_value *input, const plait_tensor *given) {
+    if (type_admits(&input->type, given))
+        return PLAIT_OK;
+    return PLAIT_FAIL("input '%s' is %s, but the model takes %s", input->name,
+                      plait_tensor_text(given).text, type_text(input->graph, &input->type).text);
+}
+
+plait_status check_input_types(const plait_graph *graph, const plait_tensor *const *inputs) {
+    for (int32_t i = 0; i < graph->inputs.count; i++)
+        PLAIT_TRY(check_type(graph->inputs.at[i], inputs[i]));
+    return PLAIT_OK;
+}
+
 plait_status check_inputs(const plait_graph *graph, const plait_tensor *const *inputs) {
+    const pipeline *p = graph->family->module->pipeline;
     for (int32_t i = 0; i < graph->inputs.count; i++) {
         const plait_value *input = graph->inputs.at[i];
         if (!inputs || !inputs[i])
             return PLAIT_FAIL("input '%s' is missing", input->name);
-        if (check_memory(graph->family->module->pipeline, inputs[i]) != PLAIT_OK)
+        if (check_memory(p, inputs[i]) != PLAIT_OK)
             return PLAIT_FAIL_IN("input '%s'", input->name);
-        if (!type_admits(&input->type, inputs[i]))
-            return PLAIT_FAIL("input '%s' is %s, but the model takes %s", input->name,
-                              plait_tensor_text(inputs[i]).text,
-                              type_text(graph, &input->type).text);
-        if (inputs[i]->dtype == PLAIT_LIST &&
-            check_items(graph->family->module->pipeline, input->type, inputs[i]) != PLAIT_OK)
+        PLAIT_TRY(check_type(input, inputs[i]));
+        if (inputs[i]->dtype == PLAIT_LIST && check_items(p, input->type, inputs[i]) != PLAIT_OK)
             return PLAIT_FAIL_IN("input '%s'", input->name);
     }
+    return PLAIT_OK;
+}
+
+plait_status check_output_buffers(const plait_graph *graph, plait_tensor *const *outputs) {
+    for (int32_t i = 0; i < graph_result_count(graph); i++)
+        if (outputs[i] && outputs[i]->data &&
+            check_memory(graph->family->module->pipeline, outputs[i]) != PLAIT_OK)
+            return PLAIT_FAIL_IN("output '%s'", graph->outputs.at[i].name);
     return PLAIT_OK;
 }
 

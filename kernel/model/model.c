@@ -118,7 +118,7 @@ static plait_status run_borrowed(plait_model *model, const plait_call *call,
     uint64_t serial = ++model->runs;
     r->seed = (call->seed ? call->seed : serial) * UINT64_C(0xd1342543de82ef95);
     r->is_timing = report != NULL;
-    plait_status status = check_inputs(v->graph, call->inputs);
+    plait_status status = check_input_types(v->graph, call->inputs);
     if (status == PLAIT_OK)
         status = runner_run(r, call);
     if (status == PLAIT_OK && report && (*report = runner_report(r)))
@@ -141,6 +141,7 @@ plait_status plait_model_run(plait_model *model, const plait_call *call) {
     memcpy(&whole, call, PLAIT_MIN(call->size, sizeof whole));
     if (!whole.outputs && plait_model_output_count(model) > 0)
         return PLAIT_FAIL("the call has no outputs, or its `size` is not set");
+    PLAIT_TRY(check_output_buffers(model->source, whole.outputs));
     return run(model, &whole, NULL);
 }
 

@@ -71,9 +71,11 @@ void parameters_unlock(household *home);
 /* ---- inputs.c */
 
 plait_status check_memory(const pipeline *p, const plait_tensor *tensor);
-/* Checks tensors against the inputs of the source graph, or of a compiled one, which may know more.
- */
 plait_status check_inputs(const plait_graph *graph, const plait_tensor *const *inputs);
+/* Of inputs that have been checked: against a compiled graph, which may know more of them. */
+plait_status check_input_types(const plait_graph *graph, const plait_tensor *const *inputs);
+/* Whether they have the right shapes shows only in the run. */
+plait_status check_output_buffers(const plait_graph *graph, plait_tensor *const *outputs);
 bool size_names_hold(const plait_graph *source, const plait_tensor *const *inputs);
 
 /* ---- variants.c. `inputs` have been checked, or are NULL for those that the model declares. */

@@ -183,6 +183,17 @@ static void many_threads_run_one_model(void **state) {
         assert_non_null(results[i]);
 }
 
+static void an_unsound_output_buffer_is_refused(void **state) {
+    plait_model *model = parsed("", "graph (x: f32[2]) { y = Neg(x) return y }");
+    plait_tensor *x = tensor("f32[2]"), sound = *tensor("f32[3]"), y = sound;
+    y.rank = 1000;
+    assert_int_equal(run_into(model, x, &y), PLAIT_FAILED);
+    expect_error("output 'y': rank 1000 is past the limit");
+    y = plait_tensor_make(PLAIT_F32, 1, x->dims, (char *)sound.data + 1);
+    assert_int_equal(run_into(model, x, &y), PLAIT_FAILED);
+    expect_error("output 'y': its data is not aligned");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_new_size_reruns_no_pass_and_compiles_nothing),
@@ -198,6 +209,7 @@ int main(void) {
         TEST(the_callers_buffers_are_used_as_they_lie),
         TEST(a_run_can_be_cancelled),
         TEST(many_threads_run_one_model),
+        TEST(an_unsound_output_buffer_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,9 @@
  * place: by adding a term into a sum, or by writing each part into the whole that it joins. */
 #include "kernel/plan/plan.h"
 
+/* A chain of views may be as long as the graph, and a thread's stack may be small. */
+enum { MOST_VIEWS_FOLLOWED = 32 };
+
 /* ---- Additions */
 
 static bool has_one_use(const plait_value *value) {
@@ -11,7 +14,7 @@ static bool has_one_use(const plait_value *value) {
 /* Whether the value, through whatever views, is read only before step `end`, and once by `adder`.
  */
 static bool is_read_before(const plait_plan *plan, const plait_value *value, int32_t end,
-                           const step *adder) {
+                           const step *adder, int32_t depth) {
     for (int32_t i = value->uses.count - 1; i >= 0; i--) {
         use reader = value->uses.at[i];
         int32_t k = plan->step_of[reader.node->index];
@@ -21,7 +24,8 @@ static bool is_read_before(const plait_plan *plan, const plait_value *value, int
         if (s->claim.flags & PLAIT_KERNEL_ASYNC || (k >= end && !step_is_view(s)))
             return false;
         for (int32_t j = 0; step_is_view(s) && j < s->node->n_outputs; j++)
-            if (!is_read_before(plan, s->node->outputs[j], end, adder))
+            if (depth == MOST_VIEWS_FOLLOWED ||
+                !is_read_before(plan, s->node->outputs[j], end, adder, depth + 1))
                 return false;
     }
     return value->times_output == 0;
@@ -62,7 +66,7 @@ static bool can_add(const plait_plan *plan, int32_t k) {
     return producer->claim.outputs[term_root->value->position]->flags & PLAIT_PORT_CAN_ADD &&
            !producer->addition.is_planned &&
            plan->slots.at[s->inputs[s->addition.sum].slot].producer < term_root->producer &&
-           is_read_before(plan, sum_root->value, term_root->producer, s);
+           is_read_before(plan, sum_root->value, term_root->producer, s, 0);
 }
 
 void step_add_in_place(plait_plan *plan, int32_t index) {

@@ -132,12 +132,21 @@ static plait_status take_apart(plait_node *node, int64_t *expansions_left) {
     return status == PLAIT_DECLINED ? refuse(node) : status;
 }
 
+/* An operator that has only an expansion may have had no shape rule, so its users know more now. */
+static plait_status complete_types(plait_node *node) {
+    for (int32_t i = 0; i < node->n_outputs; i++)
+        if (!node->outputs[i]->type.dtype || node->outputs[i]->type.rank < 0)
+            return node_infer(node);
+    return PLAIT_OK;
+}
+
 /* What replaces a node is put just before it, in order, so the walk goes on from there. */
 plait_status choose_kernels(plait_plan *plan) {
     plait_graph *graph = plan->graph;
     PLAIT_TRY(graph_sort(graph));
     int64_t expansions_left = (int64_t)EXPANSIONS_PER_NODE * graph->node_limit;
     for (plait_node *done = NULL, *node; (node = done ? done->next : graph->first);) {
+        PLAIT_TRY(complete_types(node));
         plait_status status = add_step(plan, node);
         if (status == PLAIT_DECLINED)
             status = take_apart(node, &expansions_left);

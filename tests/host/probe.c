@@ -180,6 +180,18 @@ static plait_status run_on_graph(const plait_pass_call *call) {
     return host->value_refine(input, &type);
 }
 
+/* ---- An operator with nothing but an expansion */
+
+static plait_status expand_twice(plait_node *node, plait_value **results) {
+    plait_value *x = host->node_input(node, 0);
+    results[0] = PLAIT_BUILD(plait_builder_at(node), "Add", NULL, x, x);
+    return results[0] ? PLAIT_OK : PLAIT_FAILED;
+}
+
+static const plait_op ops[] = {
+    {sizeof(plait_op), 0, "probe", "Twice", 1, 1, 1, 1, .expand = expand_twice}, {0}};
+static const plait_op *const tables[] = {ops, NULL};
+
 static const plait_option options[] = {
     PLAIT_OPTION(CHOICE, "action", "none", "What the pass does",
                  .choices = "none pin cycle remove"),
@@ -192,5 +204,5 @@ static const plait_provider provider = {sizeof provider, .accept = accept, .prep
                                         .run = run,      .task = task,     .wait = wait};
 static const plait_pass pass = {sizeof pass, .spoils = "shapes", .run_on_graph = run_on_graph};
 
-PLAIT_PLUGIN(.summary = "For the host's tests", .options = options, .pass = &pass,
-             .provider = &provider, .extension = extension)
+PLAIT_PLUGIN(.summary = "For the host's tests", .options = options, .op_tables = tables,
+             .pass = &pass, .provider = &provider, .extension = extension)

@@ -194,6 +194,13 @@ static void an_unsound_output_buffer_is_refused(void **state) {
     expect_error("output 'y': its data is not aligned");
 }
 
+static void the_users_of_an_expanded_node_learn_its_type(void **state) {
+    plait_model *model =
+        parsed(with_probe("pipeline.load=probe"),
+               "graph (x: f32[N]) { a = probe.Twice(x)  b = Relu(a)  y = Neg(b)  return y }");
+    expect_close(run(model, INPUTS("f32[2] {1, 2}"))[0], tensor("f32[2] {-2, -4}"), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_new_size_reruns_no_pass_and_compiles_nothing),
@@ -210,6 +217,7 @@ int main(void) {
         TEST(a_run_can_be_cancelled),
         TEST(many_threads_run_one_model),
         TEST(an_unsound_output_buffer_is_refused),
+        TEST(the_users_of_an_expanded_node_learn_its_type),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

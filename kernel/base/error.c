@@ -10,6 +10,10 @@ plait_status error_set(const char *message) {
     return PLAIT_FAILED;
 }
 
+void error_save(char copy[ERROR_BYTES]) {
+    snprintf(copy, ERROR_BYTES, "%s", last_error);
+}
+
 const char *plait_last_error(void) {
     return last_error;
 }

@@ -9,5 +9,6 @@
 enum { ERROR_BYTES = 4096 };
 
 plait_status error_set(const char *message);
+void error_save(char copy[ERROR_BYTES]);
 
 #endif

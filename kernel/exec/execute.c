@@ -1,7 +1,5 @@
 /* Executing a stage: point each tensor at its memory, then walk the jobs. Nothing here allocates,
  * looks anything up or compiles, except for an early step. */
-#include <stdio.h>
-
 #include "kernel/exec/runner.h"
 
 plait_status step_failed(const live_step *s) {
@@ -58,7 +56,7 @@ static void bind_step(runner *r, const live_stage *g, live_step *s) {
             s->run.outputs[i]->data = NULL;
     if (step_scratch_bytes(s) > 0)
         bind_scratch(s, g->arenas[s->step->claim.device].data + s->scratch_offset);
-    s->run.seed = (r->seed + s->step->node->stream) * UINT64_C(0x9e3779b97f4a7c15);
+    s->run.seed = (r->seed + s->random_stream) * UINT64_C(0x9e3779b97f4a7c15);
 }
 
 /* ---- Kernels */
@@ -82,7 +80,7 @@ static void run_task(void *arg, int64_t index, int32_t worker) {
     if (atomic_load_explicit(&r->task_failed, memory_order_relaxed) ||
         try_task(s, index, worker) != PLAIT_FAILED || atomic_exchange(&r->task_failed, true))
         return;
-    snprintf(r->task_error, ERROR_BYTES, "%s", plait_last_error());
+    error_save(r->saved_error);
 }
 
 static plait_status run_batches(runner *r, const task_batch *batches, int32_t count) {
@@ -90,7 +88,7 @@ static plait_status run_batches(runner *r, const task_batch *batches, int32_t co
     if (!r->task_failed)
         return PLAIT_OK;
     r->task_failed = false;
-    return error_set(r->task_error);
+    return error_set(r->saved_error);
 }
 
 static plait_status run_whole(live_step *s) {
@@ -148,9 +146,9 @@ static plait_status record(runner *r, const plugin *owner, job *jobs, int32_t co
     for (int32_t i = 0; i < count && status == PLAIT_OK; i++)
         status = run_alone(r, &jobs[i]);
     if (status != PLAIT_OK)
-        snprintf(r->task_error, ERROR_BYTES, "%s", plait_last_error());
+        error_save(r->saved_error);
     plait_status ended = owner->device->end_recording(owner->state, stream, &jobs->recording);
-    return status == PLAIT_OK ? ended : error_set(r->task_error);
+    return status == PLAIT_OK ? ended : error_set(r->saved_error);
 }
 
 static plait_status replay(runner *r, job *jobs, int32_t count) {
@@ -220,10 +218,10 @@ plait_status execute_stage(runner *r, int32_t index) {
     if (run_all_jobs(r, g) == PLAIT_OK)
         return PLAIT_OK;
     /* What is still under way writes to memory that the next run will use. */
-    snprintf(r->task_error, ERROR_BYTES, "%s", plait_last_error());
+    error_save(r->saved_error);
     for (int32_t k = range.begin; k < range.end; k++)
         wait_for(&r->steps[k]);
-    return error_set(r->task_error);
+    return error_set(r->saved_error);
 }
 
 /* ---- Early steps */

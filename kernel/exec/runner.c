@@ -1,8 +1,6 @@
 /* A runner's life, and a run from its inputs to its outputs. */
 #include "kernel/exec/runner.h"
 
-#include <stdio.h>
-
 #include "sdk/base/graph.h"
 
 void runner_mark_changed(runner *r, live_slot *s) {
@@ -74,6 +72,7 @@ static plait_status init_step(runner *r, live_step *s, const step *planned) {
     }
     s->runner = r;
     s->step = planned;
+    s->random_stream = node->stream;
     s->run = (plait_run){.size = sizeof s->run,
                          .node = node,
                          .kernel = planned->claim.kernel,
@@ -134,8 +133,8 @@ static plait_status init(runner *r) {
     r->stages = PLAIT_NEW(&r->arena, live_stage, plan->stages.count);
     r->streams = PLAIT_NEW(&r->arena, void *, device_limit(plan->pipeline));
     r->outputs = PLAIT_NEW(&r->arena, live_output, plan->graph->outputs.count);
-    r->task_error = PLAIT_NEW(&r->arena, char, ERROR_BYTES);
-    if (!r->slots || !r->steps || !r->stages || !r->streams || !r->outputs || !r->task_error)
+    r->saved_error = PLAIT_NEW(&r->arena, char, ERROR_BYTES);
+    if (!r->slots || !r->steps || !r->stages || !r->streams || !r->outputs || !r->saved_error)
         return PLAIT_FAILED;
     PLAIT_TRY(open_streams(r));
     for (int32_t i = 0; i < plan->slots.count; i++)
@@ -260,9 +259,9 @@ static plait_status compute(runner *r) {
 static plait_status finish_devices(runner *r, plait_status status) {
     for (int32_t device = PLAIT_CPU + 1; device < device_limit(r->plan->pipeline); device++) {
         if (status != PLAIT_OK)
-            snprintf(r->task_error, ERROR_BYTES, "%s", plait_last_error());
+            error_save(r->saved_error);
         plait_status finished = device_finish(r->plan->pipeline, r->streams, device);
-        status = status == PLAIT_OK ? finished : error_set(r->task_error);
+        status = status == PLAIT_OK ? finished : error_set(r->saved_error);
     }
     return status;
 }

@@ -55,6 +55,7 @@ typedef struct {
     bool is_idle;    /* all its outputs are empty */
     bool is_skipped; /* it is an addition that an earlier step has done */
     bool is_started;
+    uint64_t random_stream; /* its node's, kept here so that a run need not touch the graph */
     int64_t n_tasks;
     int64_t flops;
     size_t scratch_bytes; /* the shared part */
@@ -130,7 +131,7 @@ struct runner {
     bool is_updating; /* a parameter may have been written, so it is too late to cancel */
     double start;
     _Atomic bool task_failed;
-    char *task_error;
+    char *saved_error; /* the first, while it crosses threads or the run cleans up */
 };
 
 static inline bool output_is_placed(const live_step *s, int32_t output) {

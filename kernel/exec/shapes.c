@@ -89,15 +89,14 @@ plait_status size_node(const live_step *s, plait_arena *arena, sized_node *sized
         if (input.slot == NONE)
             continue;
         const plait_tensor *tensor = &s->runner->slots[input.slot].tensor;
-        const plait_value *value = node->inputs[i].value;
-        bool is_known = value_role(value) == PLAIT_CONSTANT || value->type.kind != PLAIT_TENSOR;
-        types[i] = is_known ? value->type : plait_type_of(tensor);
-        rule->inputs[i] = &types[i];
-        if (!input.decides_size)
-            continue;
-        if (!(rule->data[i] = readable(s->runner, arena, tensor)))
+        if (input.decides_size && !(rule->data[i] = readable(s->runner, arena, tensor)))
             return PLAIT_FAILED;
-        type_carry(&types[i], rule->data[i]);
+        rule->inputs[i] = input.fixed_type ? input.fixed_type : &types[i];
+        if (input.fixed_type)
+            continue;
+        types[i] = plait_type_of(tensor);
+        if (input.decides_size)
+            type_carry(&types[i], rule->data[i]);
     }
     if (s->step->sizes_itself && node_body(node))
         return PLAIT_OK;

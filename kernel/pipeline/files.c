@@ -105,23 +105,16 @@ static const char *own_folders(pipeline *p) {
     return list;
 }
 
-static plait_status visit_settings(pipeline *p, plait_setting_visitor visit, void *user) {
-    const setting *folders = settings_find(&p->settings, MAIN_SECTION, "plugin_path");
-    for (const setting *line = p->settings.at; line < p->settings.at + p->settings.count; line++) {
-        const char *value = line == folders ? own_folders(p) : line->value;
+plait_status plait_list_settings(const plait_config *config, plait_setting_visitor visit,
+                                 void *user) {
+    SCOPED_PIPELINE(p);
+    plait_config whole = config_or_default(config);
+    PLAIT_TRY(pipeline_read(&p, &whole));
+    const setting *folders = settings_find(&p.settings, MAIN_SECTION, "plugin_path");
+    for (const setting *line = p.settings.at; line < p.settings.at + p.settings.count; line++) {
+        const char *value = line == folders ? own_folders(&p) : line->value;
         if (!value || (line->key && visit(user, line->section, line->key, value) == PLAIT_FAILED))
             return PLAIT_FAILED;
     }
     return PLAIT_OK;
-}
-
-plait_status plait_list_settings(const plait_config *config, plait_setting_visitor visit,
-                                 void *user) {
-    pipeline p = {0};
-    plait_config whole = config_or_default(config);
-    plait_status status = pipeline_read(&p, &whole);
-    if (status == PLAIT_OK)
-        status = visit_settings(&p, visit, user);
-    pipeline_close(&p);
-    return status;
 }

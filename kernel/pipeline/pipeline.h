@@ -56,6 +56,7 @@ plait_status pipeline_read(pipeline *p, const plait_config *config);
 
 plait_status pipeline_open(pipeline *p, const plait_config *config);
 void pipeline_close(pipeline *p);
+#define SCOPED_PIPELINE(name) __attribute__((cleanup(pipeline_close))) pipeline name = {0}
 /* The plugin that reads model files, which is opened only now. */
 plugin *pipeline_reader(pipeline *p);
 

@@ -117,23 +117,16 @@ plugin *pipeline_use(pipeline *p, const char *name, const char *where) {
     return NULL;
 }
 
-static plait_status visit_all(pipeline *p, plait_plugin_visitor visit, void *user) {
-    names present = {0};
-    PLAIT_TRY(list_files(&p->arena, &p->folders, ".so", &present));
-    for (int32_t i = 0; i < present.count; i++) {
-        const char *path = find_plugin(&p->arena, &p->folders, present.at[i]);
-        visit(user, present.at[i], path ? path : "", path ? open_plugin(&p->arena, path) : NULL);
-    }
-    return PLAIT_OK;
-}
-
 plait_status plait_list_plugins(const plait_config *config, plait_plugin_visitor visit,
                                 void *user) {
-    pipeline p = {0};
+    SCOPED_PIPELINE(p);
     plait_config whole = config_or_default(config);
-    plait_status status = pipeline_read(&p, &whole);
-    if (status == PLAIT_OK)
-        status = visit_all(&p, visit, user);
-    pipeline_close(&p);
-    return status;
+    names present = {0};
+    PLAIT_TRY(pipeline_read(&p, &whole));
+    PLAIT_TRY(list_files(&p.arena, &p.folders, ".so", &present));
+    for (int32_t i = 0; i < present.count; i++) {
+        const char *path = find_plugin(&p.arena, &p.folders, present.at[i]);
+        visit(user, present.at[i], path ? path : "", path ? open_plugin(&p.arena, path) : NULL);
+    }
+    return PLAIT_OK;
 }

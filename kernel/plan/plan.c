@@ -125,6 +125,8 @@ static plait_status connect_input(plait_plan *plan, int32_t k, int32_t input) {
     if (!value)
         return PLAIT_OK;
     PLAIT_TRY(slot_for(plan, value, &in->slot));
+    if (value_role(value) == PLAIT_CONSTANT || value->type.kind != PLAIT_TENSOR)
+        in->fixed_type = &value->type;
     plait_port *port = s->claim.inputs[input];
     in->decides_size =
         !(s->sizes_itself && node_body(s->node)) && input_decides_size(s->node, input);

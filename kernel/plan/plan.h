@@ -42,6 +42,7 @@ typedef struct {
 typedef struct {
     int32_t slot, twin; /* NONE for an input that is left out */
     bool decides_size;
+    const plait_type *fixed_type; /* of a constant or a list: what it is in every run; else NULL */
 } step_input;
 
 typedef struct {

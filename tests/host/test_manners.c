@@ -1,6 +1,7 @@
 /* Plait works on threads that are the program's, whatever state they are in, and leaves them so. */
 #include <fenv.h>
 #include <pthread.h>
+#include <stdio.h>
 
 #include "tests/host/sampler.h"
 
@@ -107,6 +108,19 @@ static void a_small_stack_is_enough_for_the_deepest_nesting(void **state) {
                  .inputs = INPUTS("bool[] {1}", "f32[9]")});
 }
 
+/* Whether the product may be added into v0 rests on all that reads v0. */
+static void a_small_stack_is_enough_for_a_long_chain_of_views(void **state) {
+    enum { VIEWS = 4000, LONGEST_LINE = 32 };
+    static char chain[VIEWS * LONGEST_LINE];
+    for (int i = 0, used = 0; i < VIEWS; i++)
+        used += snprintf(chain + used, LONGEST_LINE, "v%d = Transpose(v%d) ", i + 1, i);
+    const char *graph = formatted("graph (x: f32[8,8]) { v0 = Exp(x)  %s  n = Neg(v%d)"
+                                  "  p = MatMul(n, f32[8,8] random)  y = Add(v0, p)  return y }",
+                                  chain, VIEWS);
+    expect_done_on_a_small_stack("pipeline.passes=memory; pipeline.kernels=views gemm ops",
+                                 (errand){.graph = graph, .inputs = INPUTS("f32[8,8]")});
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(floating_point_flags_are_left_as_they_were),
@@ -114,6 +128,7 @@ int main(void) {
         TEST(denormals_keep_their_value),
         TEST(a_small_stack_is_enough),
         TEST(a_small_stack_is_enough_for_the_deepest_nesting),
+        TEST(a_small_stack_is_enough_for_a_long_chain_of_views),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

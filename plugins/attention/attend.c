@@ -1,9 +1,7 @@
 /* The two operators of attend.h, and the rewrite that makes the first. */
 #include "plugins/attention/attend.h"
 
-#include "sdk/op/op.h"
-
-#define MAKE(op, ...) PLAIT_BUILD(b, #op, NULL, __VA_ARGS__)
+#include "sdk/op/compose.h"
 
 /* ---- Shapes */
 

@@ -1,6 +1,7 @@
 /* Attention as one kernel, which holds the scores of only a few queries at a time: the pass that
  * finds it, and the provider for the groups that the pass makes. */
-#include "plugins/attention/kernel.h"
+#include "plugins/attention/attend.h"
+#include "plugins/attention/kinds.h"
 #include "sdk/base/build.h"
 #include "sdk/group/cuts.h"
 
@@ -77,15 +78,7 @@ static const plait_option options[] = {
 
 static const plait_pass pass = {.size = sizeof pass, .run_on_graph = find_attention};
 
-static const plait_provider provider = {
-    .size = sizeof provider,
-    .accept = attention_accept,
-    .compile = attention_compile,
-    .prepare = attention_prepare,
-    .run = attention_run,
-    .task = gradient_task,
-    .release = attention_release,
-};
+PLAIT_PROVIDER_OF_KINDS("attention", &attention_backward, &attention_forward);
 
 static const plait_op *const tables[] = {attend_ops, NULL};
 

@@ -9,7 +9,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "plugins/attention/kernel.h"
+#include "plugins/attention/attend.h"
+#include "plugins/attention/heads.h"
+#include "plugins/attention/kinds.h"
 #include "sdk/loop/routines.h"
 #include "sdk/matmul/matmul.h"
 
@@ -29,17 +31,24 @@ enum {
     PARTS
 };
 
-typedef struct gradient_schedule {
+typedef struct kernel {
+    plait_kernel_base base;
+    int32_t inputs[GRADIENT_INPUTS], outputs[BIAS]; /* the group's ports, or NONE */
+    bool is_guarded, skips_masked;
+    float scale;
+} kernel;
+
+typedef struct schedule {
     int64_t n_heads, n_queries, n_keys, key_size, value_size;
     matrices inputs[GRADIENT_INPUTS], outputs[BIAS];
     int64_t block_rows, task_heads, shares; /* of each head */
     int64_t stride;                         /* of rows that have a float for each key */
     size_t offsets[PARTS];
-} gradient_schedule;
+} schedule;
 
 typedef struct head {
     const kernel *k;
-    const gradient_schedule *s;
+    const schedule *s;
     const softmax_kernels *softmax;
     char *scratch;
     float *sums;
@@ -48,17 +57,44 @@ typedef struct head {
     float largest_key, largest_value; /* NaN if no key may be left out */
 } head;
 
-/* ---- Preparing */
+/* ---- Compiling */
 
-size_t gradient_prepared_bytes(void) {
-    return sizeof(gradient_schedule);
+static bool accepts(const plait_claim *claim) {
+    return host->node_body(claim->node) &&
+           plait_is_op(plait_first_inside(claim->node), "plait.AttendGradient");
 }
 
-static int64_t sums_floats(const gradient_schedule *s) {
+static plait_status compile(plait_claim *claim) {
+    const plait_graph *body = host->node_body(claim->node);
+    const plait_node *node = plait_first_inside(claim->node);
+    kernel *k = claim->kernel;
+    k->is_guarded = plait_attr_int(node, "guarded");
+    k->skips_masked = plait_option_bool(claim->plugin, "skip_masked");
+    k->scale = (float)plait_attr_float(node, "scale");
+    for (int32_t i = 0; i < GRADIENT_INPUTS; i++) {
+        k->inputs[i] = plait_port_of(claim->node, host->node_input(node, i));
+        if (host->node_input(node, i) && k->inputs[i] == NONE)
+            return PLAIT_DECLINED;
+    }
+    int32_t found = 0;
+    for (int32_t i = QUERIES; i <= VALUES; i++) {
+        k->outputs[i] = NONE;
+        for (int32_t port = 0; port < host->graph_output_count(body); port++)
+            if (host->graph_output(body, port) == host->node_output(node, i))
+                k->outputs[i] = port;
+        found += k->outputs[i] != NONE;
+    }
+    declare_ports(claim);
+    return found == host->graph_output_count(body) ? PLAIT_OK : PLAIT_DECLINED;
+}
+
+/* ---- Preparing */
+
+static int64_t sums_floats(const schedule *s) {
     return (s->key_size + s->value_size) * s->stride;
 }
 
-static size_t lay_out_scratch(gradient_schedule *s) {
+static size_t lay_out_scratch(schedule *s) {
     int64_t floats[PARTS] = {
         [KEY_PANELS] = plait_packed_floats(s->key_size, s->n_keys),
         [TURNED_KEY_PANELS] = plait_packed_floats(s->n_keys, s->key_size),
@@ -77,31 +113,31 @@ static size_t lay_out_scratch(gradient_schedule *s) {
 }
 
 /* Each gradient lies as its operand does, so that the views that led to that lead back for free. */
-static void place_tensors(gradient_schedule *s, const kernel *k, const plait_prepare *call) {
+static void place_tensors(schedule *s, const kernel *k, const plait_prepare *call) {
     for (int32_t i = 0; i < GRADIENT_INPUTS; i++) {
-        if (k->ports[i] == NONE)
+        if (k->inputs[i] == NONE)
             continue;
-        const plait_tensor *input = call->inputs[k->ports[i]];
-        plait_tensor frame = i == BIAS ? *call->inputs[k->ports[QUERIES]] : *input;
+        const plait_tensor *input = call->inputs[k->inputs[i]];
+        plait_tensor frame = i == BIAS ? *call->inputs[k->inputs[QUERIES]] : *input;
         if (i == BIAS)
             frame.dims[frame.rank - 1] = s->n_keys;
         s->inputs[i] = matrices_of(input, &frame);
-        if (i >= BIAS || k->gradient_ports[i] == NONE)
+        if (i >= BIAS || k->outputs[i] == NONE)
             continue;
-        plait_tensor *output = call->outputs[k->gradient_ports[i]];
+        plait_tensor *output = call->outputs[k->outputs[i]];
         plait_set_order(output, plait_order_of(input));
         s->outputs[i] = matrices_of(output, output);
     }
 }
 
-plait_status gradient_prepare(plait_prepare *call) {
+static plait_status prepare(plait_prepare *call) {
     const kernel *k = call->kernel;
-    gradient_schedule *s = call->prepared;
-    const plait_tensor *queries = call->inputs[k->ports[QUERIES]];
-    const plait_tensor *values = call->inputs[k->ports[VALUES]];
+    schedule *s = call->prepared;
+    const plait_tensor *queries = call->inputs[k->inputs[QUERIES]];
+    const plait_tensor *values = call->inputs[k->inputs[VALUES]];
     int32_t down = queries->rank - 2, across = queries->rank - 1;
-    *s = (gradient_schedule){plait_tensor_span(queries, 0, down), queries->dims[down],
-                             values->dims[down], queries->dims[across], values->dims[across]};
+    *s = (schedule){plait_tensor_span(queries, 0, down), queries->dims[down], values->dims[down],
+                    queries->dims[across], values->dims[across]};
     place_tensors(s, k, call);
     int64_t rows = PLAIT_MAX(LEAST_BLOCK_ROWS, BLOCK_SCORES / (s->n_keys + 1));
     s->block_rows =
@@ -166,7 +202,7 @@ typedef struct block {
 /* A bias whose rows are not whole waits in the room of the slopes. */
 static masks bias_of(const head *h, const block *b) {
     const plait_matrix *bias = &h->inputs[BIAS];
-    if (h->k->ports[BIAS] == NONE)
+    if (h->k->inputs[BIAS] == NONE)
         return (masks){0};
     if (bias->column_stride == 1)
         return (masks){
@@ -231,7 +267,7 @@ static void store_query_gradients(const head *h, const block *b) {
 }
 
 static void differentiate_block(const head *h, int64_t first, int64_t count) {
-    const gradient_schedule *s = h->s;
+    const schedule *s = h->s;
     block b = {.first_query = first};
     b.queries =
         fetch(h, QUERIES, first, count, (strip){part(h, QUERY_ROWS), 0, s->key_size, s->key_size});
@@ -256,24 +292,24 @@ static void differentiate_block(const head *h, int64_t first, int64_t count) {
 /* ---- A head */
 
 static void find_head(head *h, const plait_run *run, int64_t number, int32_t worker) {
-    const gradient_schedule *s = run->prepared;
+    const schedule *s = run->prepared;
     *h = (head){run->kernel, s, PLAIT_SIMD_CHOOSE(attention_softmax),
-                (char *)run->worker_scratch + worker * run->worker_bytes};
+                plait_worker_scratch(run, worker)};
     h->sums = s->shares == 1 ? part(h, SUMS)
                              : (float *)run->scratch + number * s->shares * sums_floats(s);
     int64_t sizes[GRADIENT_INPUTS][2] = {
         [KEYS] = {s->key_size, s->n_keys}, [VALUES] = {s->n_keys, s->value_size}};
     for (int32_t i = 0; i < GRADIENT_INPUTS; i++) {
         const matrices *m = &s->inputs[i];
-        if (h->k->ports[i] != NONE)
+        if (h->k->inputs[i] != NONE)
             h->inputs[i] = (plait_matrix){
-                (const float *)run->inputs[h->k->ports[i]]->data + offset_in(&m->offsets, number),
+                (const float *)run->inputs[h->k->inputs[i]]->data + offset_in(&m->offsets, number),
                 sizes[i][0], sizes[i][1], m->row_stride, m->column_stride};
     }
     for (int32_t i = QUERIES; i <= VALUES; i++) {
         const matrices *m = &s->outputs[i];
-        if (h->k->gradient_ports[i] != NONE)
-            h->outputs[i] = span_at((float *)run->outputs[h->k->gradient_ports[i]]->data +
+        if (h->k->outputs[i] != NONE)
+            h->outputs[i] = span_at((float *)run->outputs[h->k->outputs[i]]->data +
                                         offset_in(&m->offsets, number),
                                     m->row_stride, m->column_stride);
     }
@@ -282,13 +318,13 @@ static void find_head(head *h, const plait_run *run, int64_t number, int32_t wor
 /* Gives the greatest magnitude, if that may be needed. */
 static float pack(const head *h, int32_t panels, plait_matrix m) {
     plait_pack(part(h, panels), &m);
-    bool measures = h->k->ports[BIAS] != NONE && panels != TURNED_KEY_PANELS;
+    bool measures = h->k->inputs[BIAS] != NONE && panels != TURNED_KEY_PANELS;
     return measures ? h->softmax->largest(part(h, panels), plait_packed_floats(m.rows, m.columns))
                     : NAN;
 }
 
 static void differentiate_share(head *h, int64_t share) {
-    const gradient_schedule *s = h->s;
+    const schedule *s = h->s;
     pack(h, TURNED_KEY_PANELS, turned(h->inputs[KEYS]));
     h->largest_key = pack(h, KEY_PANELS, h->inputs[KEYS]);
     h->largest_value = pack(h, TURNED_VALUE_PANELS, turned(h->inputs[VALUES]));
@@ -300,14 +336,14 @@ static void differentiate_share(head *h, int64_t share) {
 }
 
 static void store_sums(const head *h) {
-    const gradient_schedule *s = h->s;
+    const schedule *s = h->s;
     const float *value_sums = h->sums + s->key_size * s->stride;
     move(h->outputs[KEYS], span_at(h->sums, s->stride, 1), s->key_size, s->n_keys);
     move(h->outputs[VALUES], span_at(value_sums, 1, s->stride), s->n_keys, s->value_size);
 }
 
-plait_status gradient_task(const plait_run *run, int64_t index, int32_t worker) {
-    const gradient_schedule *s = run->prepared;
+static plait_status whole_heads_task(const plait_run *run, int64_t index, int32_t worker) {
+    const schedule *s = run->prepared;
     int64_t end = PLAIT_MIN((index + 1) * s->task_heads, s->n_heads);
     for (int64_t number = index * s->task_heads; number < end; number++) {
         head h;
@@ -322,7 +358,7 @@ plait_status gradient_task(const plait_run *run, int64_t index, int32_t worker) 
 
 static void share_task(void *arg, int64_t index, int32_t worker) {
     const plait_run *run = arg;
-    const gradient_schedule *s = run->prepared;
+    const schedule *s = run->prepared;
     head h;
     find_head(&h, run, index / s->shares, worker);
     differentiate_share(&h, index % s->shares);
@@ -338,8 +374,19 @@ static void join_task(void *arg, int64_t number, int32_t worker) {
     store_sums(&h);
 }
 
-void gradient_run(const plait_run *run) {
-    const gradient_schedule *s = run->prepared;
+static plait_status run_in_shares(const plait_run *run) {
+    const schedule *s = run->prepared;
     host->parallel_for(s->n_heads * s->shares, share_task, (void *)run);
     host->parallel_for(s->n_heads, join_task, (void *)run);
+    return PLAIT_OK;
 }
+
+const plait_kind attention_backward = {
+    .kernel_bytes = sizeof(kernel),
+    .prepared_bytes = sizeof(schedule),
+    .accepts = accepts,
+    .compile = compile,
+    .prepare = prepare,
+    .run = run_in_shares,
+    .task = whole_heads_task,
+};

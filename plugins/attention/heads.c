@@ -3,6 +3,16 @@
 #include <string.h>
 
 #include "sdk/matmul/matmul.h"
+#include "sdk/matmul/stack.h"
+
+void declare_ports(plait_claim *claim) {
+    for (int32_t i = 0; i < host->node_input_count(claim->node); i++)
+        claim->inputs[i]->flags |= PLAIT_PORT_STRIDED;
+    for (int32_t i = 0; i < host->node_output_count(claim->node); i++) {
+        claim->outputs[i]->flags |= PLAIT_PORT_STRIDED;
+        claim->outputs[i]->order = plait_order_for_rows(host->node_output(claim->node, i));
+    }
+}
 
 matrices matrices_of(const plait_tensor *tensor, const plait_tensor *frame) {
     plait_tensor view = plait_broadcast(tensor, frame->rank, frame->dims);

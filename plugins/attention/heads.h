@@ -5,6 +5,12 @@
 
 #include "plugins/attention/softmax.h"
 #include "sdk/base/tensor.h"
+#include "sdk/provider/nodes.h"
+
+enum { MOST_BLOCK_ROWS = 96, NONE = PLAIT_NO_PORT };
+
+/* Every input and output may have any strides. */
+void declare_ports(plait_claim *claim);
 
 /* Takes the number of a matrix, counted in row-major order over some batch axes, to an offset. */
 typedef struct batch {

@@ -1,12 +1,13 @@
-/* The provider: what compile learns of a group, what prepare works out from sizes, and the run. */
+/* The forward kernel: what compile learns of a group, and what prepare works out from sizes. */
 #ifndef PLAIT_ATTENTION_KERNEL_H
 #define PLAIT_ATTENTION_KERNEL_H
 
 #include "plugins/attention/attend.h"
 #include "plugins/attention/heads.h"
+#include "plugins/attention/kinds.h"
 #include "sdk/loop/epilogue.h"
 
-enum { MOST_OPERANDS = 8, MOST_BLOCK_ROWS = 96, NONE = -1 };
+enum { MOST_OPERANDS = 8 };
 
 /* A stretch, compiled. Each operand has the node's input that it is, or NONE for the start, and a
  * value of the shape that it is broadcast to. */
@@ -17,20 +18,13 @@ typedef struct stage {
 } stage;
 
 typedef struct kernel {
-    plait_arena arena; /* holds the kernel itself too */
+    plait_kernel_base base;
     bool skips_masked;
-    int32_t ports[GRADIENT_INPUTS]; /* the node's inputs, or NONE */
-
-    /* Forwards. */
+    int32_t ports[VALUES + 1]; /* the node's inputs */
     match match;
     stage scores, weights;
     plait_simple_epilogue masks;
     bool only_adds_masks; /* to the scores */
-
-    /* For a group that holds only plait.AttendGradient. */
-    bool is_backward, is_guarded;
-    float scale;
-    int32_t gradient_ports[BIAS]; /* the node's outputs, or NONE */
 } kernel;
 
 /* A product's operand. `numbers` undoes the product's broadcasting, and leads into `stored`. */
@@ -61,15 +55,7 @@ typedef struct packed_head {
     float largest_key, largest_value; /* in magnitude; NaN if there is one */
 } packed_head;
 
-plait_status attention_accept(plait_claim *claim);
-plait_status attention_compile(plait_claim *claim);
 plait_status attention_prepare(plait_prepare *call);
 plait_status attention_run(const plait_run *run);
-void attention_release(void *kernel);
-
-size_t gradient_prepared_bytes(void);
-plait_status gradient_prepare(plait_prepare *call);
-plait_status gradient_task(const plait_run *run, int64_t index, int32_t worker);
-void gradient_run(const plait_run *run);
 
 #endif

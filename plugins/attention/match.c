@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "sdk/loop/epilogue.h"
+#include "sdk/provider/nodes.h"
 
 enum { MOST_USES = 8 };
 
@@ -27,8 +28,7 @@ static plait_node *only_user(const plait_value *value) {
 /* ---- Single nodes */
 
 static bool is_matrices(const plait_type *type) {
-    return type->kind == PLAIT_TENSOR && type->dtype == PLAIT_F32 && type->rank >= 2 &&
-           type->storage <= PLAIT_DENSE && type->device <= PLAIT_CPU;
+    return plait_is_dense_float(type) && type->rank >= 2 && type->device <= PLAIT_CPU;
 }
 
 static bool is_product(const plait_node *node) {

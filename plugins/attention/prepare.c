@@ -93,8 +93,6 @@ static size_t lay_out_scratch(schedule *s, const kernel *k) {
 
 plait_status attention_prepare(plait_prepare *call) {
     const kernel *k = call->kernel;
-    if (k->is_backward)
-        return gradient_prepare(call);
     schedule *s = call->prepared;
     PLAIT_TRY(place_tensors(s, k, call));
     s->packs = s->n_queries > PLAIT_TILE_ROWS;

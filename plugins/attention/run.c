@@ -207,7 +207,7 @@ static void task(void *arg, int64_t index, int32_t worker) {
                .k = run->kernel,
                .s = s,
                .softmax = PLAIT_SIMD_CHOOSE(attention_softmax),
-               .scratch = (char *)run->worker_scratch + worker * run->worker_bytes,
+               .scratch = plait_worker_scratch(run, worker),
                .packed = (packed_head *)run->scratch + worker};
     int64_t end = PLAIT_MIN((index + 1) * s->task_blocks, s->n_heads * s->head_blocks);
     for (int64_t i = index * s->task_blocks; i < end; i++) {
@@ -218,10 +218,6 @@ static void task(void *arg, int64_t index, int32_t worker) {
 }
 
 plait_status attention_run(const plait_run *run) {
-    if (((const kernel *)run->kernel)->is_backward) {
-        gradient_run(run);
-        return PLAIT_OK;
-    }
     const schedule *s = run->prepared;
     memset(run->scratch, 0, run->threads * sizeof(packed_head));
     host->parallel_for(plait_ceil_div(s->n_heads * s->head_blocks, s->task_blocks), task,

@@ -1,8 +1,8 @@
 /* Compiles a lone node, or a group that the pass made, into a chain. */
 #include "plugins/conv/chain.h"
 
+#include "plugins/conv/kinds.h"
 #include "plugins/conv/plan.h"
-#include "plugins/conv/providers.h"
 #include "plugins/conv/weights.h"
 
 typedef struct {
@@ -50,7 +50,7 @@ static plait_status close_tail(compiler *c, conv_tail *tail, const plait_value *
         return PLAIT_DECLINED;
     if (count == 0)
         return PLAIT_OK;
-    PLAIT_TRY(conv_compile_tail(&c->chain->arena, c->pending, count, c->current, tail));
+    PLAIT_TRY(conv_compile_tail(&c->chain->base.arena, c->pending, count, c->current, tail));
     for (int32_t i = 0; i < tail->epilogue.n_read; i++)
         if (tail->inputs[i] != CONV_NO_INPUT)
             c->claim->inputs[tail->inputs[i]]->flags |= PLAIT_PORT_STRIDED;
@@ -160,14 +160,15 @@ static void declare_layouts(const compiler *c) {
         out->in_place = 1U << addend;
 }
 
-static plait_status compile(compiler *c) {
-    plait_graph *body = host->node_body(c->claim->node);
-    PLAIT_TRY(body ? read_body(c, body) : add_node(c, c->claim->node));
+static plait_status compile(plait_claim *claim) {
+    compiler *c = &(compiler){claim, claim->kernel};
+    plait_graph *body = host->node_body(claim->node);
+    PLAIT_TRY(body ? read_body(c, body) : add_node(c, claim->node));
     conv_chain *chain = c->chain;
     conv_link *first = &chain->links[0];
-    chain->allows_winograd = plait_option_bool(c->claim->plugin, "winograd");
+    chain->allows_winograd = plait_option_bool(claim->plugin, "winograd");
     if (chain->n_links == 1 && !chain->head.exists && first->kind == CONV_DENSE &&
-        conv_suits_winograd(c->claim->plugin, first->node))
+        conv_suits_winograd(claim->plugin, first->node))
         first->kind = CONV_WINOGRAD;
     for (int32_t i = 0; i < chain->n_links; i++)
         if (conv_has_weights(chain->links[i].kind))
@@ -176,37 +177,16 @@ static plait_status compile(compiler *c) {
     return PLAIT_OK;
 }
 
-static void release(void *kernel) {
-    plait_arena arena = ((conv_chain *)kernel)->arena;
-    plait_arena_free(&arena);
-}
-
-static plait_status compile_chain(plait_claim *claim) {
-    plait_arena arena = {0};
-    compiler c = {.claim = claim, .chain = PLAIT_NEW(&arena, conv_chain, 1)};
-    if (!c.chain)
-        return PLAIT_FAILED;
-    c.chain->provider = &conv_chains;
-    c.chain->arena = arena;
-    claim->prepared_bytes = sizeof(conv_plan);
-    plait_status status = compile(&c);
-    if (status == PLAIT_OK)
-        claim->kernel = c.chain;
-    else
-        release(c.chain);
-    return status;
-}
-
-static plait_status accept(plait_claim *claim) {
+static bool accepts(const plait_claim *claim) {
     conv_kind kind;
-    return host->node_body(claim->node) || conv_recognise(claim->plugin, claim->node, &kind)
-               ? PLAIT_OK
-               : PLAIT_DECLINED;
+    return host->node_body(claim->node) || conv_recognise(claim->plugin, claim->node, &kind);
 }
 
-const plait_provider conv_chains = {.size = sizeof conv_chains,
-                                    .accept = accept,
-                                    .compile = compile_chain,
-                                    .prepare = conv_prepare,
-                                    .task = conv_task,
-                                    .release = release};
+const plait_kind conv_chains = {
+    .kernel_bytes = sizeof(conv_chain),
+    .prepared_bytes = sizeof(conv_plan),
+    .accepts = accepts,
+    .compile = compile,
+    .prepare = conv_prepare,
+    .task = conv_task,
+};

@@ -6,6 +6,7 @@
 
 #include "plugins/conv/operator.h"
 #include "plugins/conv/tail.h"
+#include "sdk/provider/kinds.h"
 
 enum { CONV_MOST_LINKS = 3, CONV_MOST_TAIL_NODES = 24 };
 
@@ -21,10 +22,9 @@ typedef struct {
 } conv_link;
 
 typedef struct {
-    const plait_provider *provider;
-    plait_arena arena; /* which holds the chain too */
-    int32_t input;     /* of the kernel's node */
-    conv_tail head;    /* pointwise nodes between that input and the first layer */
+    plait_kernel_base base;
+    int32_t input;  /* of the kernel's node */
+    conv_tail head; /* pointwise nodes between that input and the first layer */
     bool allows_winograd;
     conv_link links[CONV_MOST_LINKS];
     int32_t n_links;

@@ -4,9 +4,8 @@
  * the sizes of the day (plan.c, cut.c), and runs its tasks (task.c) on the kernels in simd/. The
  * gradient of a layer's input is a layer too. That of its weights (filter.c) and the sums of a
  * batch norm (norm.c) have kernels of their own. */
+#include "plugins/conv/kinds.h"
 #include "plugins/conv/pass.h"
-#include "plugins/conv/providers.h"
-#include "sdk/group/kinds.h"
 
 static const plait_option options[] = {
     PLAIT_OPTION(BOOL, "winograd", "true",

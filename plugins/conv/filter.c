@@ -6,11 +6,12 @@
 
 #include <string.h>
 
+#include "plugins/conv/kinds.h"
 #include "plugins/conv/operator.h"
-#include "plugins/conv/providers.h"
 #include "plugins/conv/tail.h"
 #include "plugins/conv/weights.h"
 #include "plugins/conv/winograd.h"
+#include "sdk/provider/nodes.h"
 
 enum { DY, X, W };
 
@@ -30,7 +31,7 @@ enum {
 #define STORE_CYCLES 0.5 /* for one weight */
 
 typedef struct {
-    const plait_provider *provider;
+    plait_kernel_base base;
     conv_kind kind;
     bool fits_winograd;
 } kernel;
@@ -50,22 +51,17 @@ typedef struct {
 
 /* ---- Compiling */
 
-static plait_status accept(plait_claim *claim) {
+static bool accepts(const plait_claim *claim) {
     const plait_node *node = claim->node;
     conv_kind kind;
-    bool is_mine = plait_is_op(node, "plait.ConvWeightGradient") &&
-                   conv_is_image(plait_input_type(node, DY)) &&
-                   conv_is_image(plait_input_type(node, X)) &&
-                   conv_kind_of(claim->plugin, node, plait_input_type(node, W), &kind);
-    return is_mine ? PLAIT_OK : PLAIT_DECLINED;
+    return plait_is_op(node, "plait.ConvWeightGradient") &&
+           conv_is_image(plait_input_type(node, DY)) && conv_is_image(plait_input_type(node, X)) &&
+           conv_kind_of(claim->plugin, node, plait_input_type(node, W), &kind);
 }
 
 static plait_status compile(plait_claim *claim) {
     const plait_type *weights = plait_input_type(claim->node, W);
-    kernel *k = claim->kernel = host->graph_allocate(host->node_graph(claim->node), sizeof *k);
-    if (!k)
-        return PLAIT_FAILED;
-    k->provider = &conv_filter_gradients;
+    kernel *k = claim->kernel;
     k->fits_winograd = conv_fits_winograd(claim->plugin, claim->node, weights);
     conv_kind_of(claim->plugin, claim->node, weights, &k->kind);
     for (int32_t i = DY; i <= W; i++) {
@@ -74,7 +70,6 @@ static plait_status compile(plait_claim *claim) {
     }
     for (int32_t i = 0; i < host->node_output_count(claim->node); i++)
         claim->outputs[i]->flags |= PLAIT_PORT_CAN_ADD;
-    claim->prepared_bytes = sizeof(prepared);
     return PLAIT_OK;
 }
 
@@ -260,7 +255,7 @@ static plait_status task(const plait_run *run, int64_t index, int32_t worker) {
         .columns = range_of(index % c->column_ranges, c->range_columns, p->plan.columns),
         .dw = piece ? (float *)run->scratch + (piece - 1) * p->piece_floats : run->outputs[0]->data,
         .adds_dw = piece == 0 && run->requests[0] == PLAIT_ADD,
-        .scratch = (float *)((char *)run->worker_scratch + worker * run->worker_bytes)};
+        .scratch = plait_worker_scratch(run, worker)};
     part.x.data = run->inputs[X]->data;
     if (run->n_outputs > 1 && part.columns.first == 0) {
         part.db = piece ? part.dw + p->weights : run->outputs[1]->data;
@@ -306,9 +301,12 @@ static plait_status run_pieces(const plait_run *run) {
     return PLAIT_OK;
 }
 
-const plait_provider conv_filter_gradients = {.size = sizeof conv_filter_gradients,
-                                              .accept = accept,
-                                              .compile = compile,
-                                              .prepare = prepare,
-                                              .run = run_pieces,
-                                              .task = task};
+const plait_kind conv_filter_gradients = {
+    .kernel_bytes = sizeof(kernel),
+    .prepared_bytes = sizeof(prepared),
+    .accepts = accepts,
+    .compile = compile,
+    .prepare = prepare,
+    .run = run_pieces,
+    .task = task,
+};

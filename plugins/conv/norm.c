@@ -4,8 +4,8 @@
 
 #include <math.h>
 
+#include "plugins/conv/kinds.h"
 #include "plugins/conv/operator.h"
-#include "plugins/conv/providers.h"
 #include "plugins/conv/tail.h"
 
 /* The gradient's inputs, and its outputs. */
@@ -20,7 +20,7 @@ enum {
 };
 
 typedef struct {
-    const plait_provider *provider;
+    plait_kernel_base base;
     const plait_node *node;
     bool is_gradient;
     int32_t inputs[INPUTS], outputs[OUTPUTS]; /* of the claimed node; an output may be missing */
@@ -43,8 +43,8 @@ static const plait_node *inner_node(const plait_node *node) {
     return host->graph_first(body) == host->graph_last(body) ? host->graph_first(body) : NULL;
 }
 
-static plait_status accept(plait_claim *claim) {
-    return conv_is_norm(inner_node(claim->node)) ? PLAIT_OK : PLAIT_DECLINED;
+static bool accepts(const plait_claim *claim) {
+    return conv_is_norm(inner_node(claim->node));
 }
 
 static void find_ports(kernel *k, const plait_node *claimed) {
@@ -65,10 +65,8 @@ static void find_ports(kernel *k, const plait_node *claimed) {
 }
 
 static plait_status compile(plait_claim *claim) {
-    kernel *k = claim->kernel = host->graph_allocate(host->node_graph(claim->node), sizeof *k);
-    if (!k)
-        return PLAIT_FAILED;
-    *k = (kernel){&conv_norms, inner_node(claim->node)};
+    kernel *k = claim->kernel;
+    k->node = inner_node(claim->node);
     k->is_gradient = !plait_is_op(k->node, "plait.ChannelMoments");
     find_ports(k, claim->node);
     plait_order order = plait_channels_last(plait_input_type(k->node, 0)->rank);
@@ -80,7 +78,6 @@ static plait_status compile(plait_claim *claim) {
         claim->outputs[k->outputs[DX]]->order = order;
         claim->outputs[k->outputs[DX]]->in_place = 1U << k->inputs[DY];
     }
-    claim->prepared_bytes = sizeof(prepared);
     return PLAIT_OK;
 }
 
@@ -216,8 +213,11 @@ static plait_status run_norm(const plait_run *run) {
     return PLAIT_OK;
 }
 
-const plait_provider conv_norms = {.size = sizeof conv_norms,
-                                   .accept = accept,
-                                   .compile = compile,
-                                   .prepare = prepare,
-                                   .run = run_norm};
+const plait_kind conv_norms = {
+    .kernel_bytes = sizeof(kernel),
+    .prepared_bytes = sizeof(prepared),
+    .accepts = accepts,
+    .compile = compile,
+    .prepare = prepare,
+    .run = run_norm,
+};

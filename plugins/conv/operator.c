@@ -2,6 +2,7 @@
 #include "plugins/conv/operator.h"
 
 #include "plugins/conv/winograd.h"
+#include "sdk/provider/nodes.h"
 
 enum {
     FEWEST_POOLED_CHANNELS = 4, /* with fewer, most lanes of each vector would idle */
@@ -11,15 +12,7 @@ enum {
 };
 
 bool conv_is_image(const plait_type *type) {
-    return type->kind == PLAIT_TENSOR && type->dtype == PLAIT_F32 && type->storage <= PLAIT_DENSE &&
-           (type->rank == 3 || type->rank == 4);
-}
-
-static bool all_ones(plait_ints list) {
-    for (int32_t i = 0; i < list.count; i++)
-        if (list.at[i] != 1)
-            return false;
-    return true;
+    return plait_is_dense_float(type) && (type->rank == 3 || type->rank == 4);
 }
 
 bool conv_is_gradient(const plait_node *node) {
@@ -48,14 +41,13 @@ static bool decline(const plait_node *node, const char *reason) {
 
 static bool recognise_convolution(const plait_options *options, const plait_node *node,
                                   conv_kind *kind) {
-    int32_t role = host->value_role(host->node_input(node, 1));
-    if (role != PLAIT_CONSTANT && role != PLAIT_PARAMETER)
+    if (!plait_is_weight(host->node_input(node, 1)))
         return decline(node, "its weights are computed, so they cannot be packed ahead");
     if (!conv_kind_of(options, node, plait_input_type(node, 1), kind))
         return decline(node, "its weights are empty, or it is depthwise and that option is off");
-    bool has_phases = conv_is_reversed(node) && *kind == CONV_DENSE &&
-                      !all_ones(plait_attr_ints(node, "strides"));
-    return !has_phases || all_ones(plait_attr_ints(node, "dilations")) ||
+    bool has_phases =
+        conv_is_reversed(node) && *kind == CONV_DENSE && !plait_attr_is_ones(node, "strides");
+    return !has_phases || plait_attr_is_ones(node, "dilations") ||
            decline(node, "it has both strides and dilations");
 }
 
@@ -147,8 +139,7 @@ bool conv_fits_winograd(const plait_options *options, const plait_node *node,
                         const plait_type *weights) {
     return plait_option_bool(options, "winograd") && weights->rank == 4 && weights->dims[2] == 3 &&
            weights->dims[3] == 3 && plait_attr_int(node, "group") == 1 &&
-           all_ones(plait_attr_ints(node, "strides")) &&
-           all_ones(plait_attr_ints(node, "dilations"));
+           plait_attr_is_ones(node, "strides") && plait_attr_is_ones(node, "dilations");
 }
 
 bool conv_suits_winograd(const plait_options *options, const plait_node *node) {

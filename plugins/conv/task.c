@@ -2,6 +2,7 @@
 #include "plugins/conv/plan.h"
 
 #include "plugins/conv/winograd.h"
+#include "sdk/provider/nodes.h"
 
 typedef struct {
     const plait_run *run;
@@ -198,9 +199,7 @@ plait_status conv_task(const plait_run *run, int64_t index, int32_t worker) {
         columns.end = PLAIT_MIN(columns.first + cut->strip_columns, last->x.output);
         rows = (conv_span){piece / strips, piece / strips + 1};
     }
-    task t = {.run = run,
-              .plan = plan,
-              .scratch = (char *)run->worker_scratch + worker * run->worker_bytes};
+    task t = {.run = run, .plan = plan, .scratch = plait_worker_scratch(run, worker)};
     set_out(&t, columns, range);
     if (last->is_line)
         t.next_input = input_after(&t, rows.first, columns.end);

@@ -1,5 +1,6 @@
 /* Fits a group's loops to today's sizes and strides, and runs them. */
 #include "plugins/fuser_cpu/fuser.h"
+#include "sdk/provider/nodes.h"
 
 enum {
     /* In the cycles of plait_program.cost. Less work than two such tasks is not worth sharing. */
@@ -91,7 +92,7 @@ static void run_blocks(const plait_run *run, int32_t i, int64_t first, int64_t e
     const plait_fused_loop *fused = &kernel->fused.loops.at[i];
     const prepared_loop *prepared = &((const prepared_loop *)run->prepared)[i];
     const plait_program *program = prepared->sweep.program;
-    char *scratch = (char *)run->worker_scratch + worker * run->worker_bytes;
+    char *scratch = plait_worker_scratch(run, worker);
     plait_origin *origins = (plait_origin *)scratch;
     for (int32_t k = 0; k < fused->loop.operands.count; k++) {
         int32_t port = fused->sites[k].port;

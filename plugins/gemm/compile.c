@@ -3,15 +3,6 @@
 
 typedef PLAIT_ARRAY(plait_node *) node_list;
 
-/* Which of the node's inputs a value is, or in a group stands for. */
-static int32_t port_of(const plait_node *node, const plait_value *value) {
-    const plait_graph *body = host->node_body(node);
-    for (int32_t i = 0; value && i < host->node_input_count(node); i++)
-        if (value == (body ? host->graph_input(body, i) : host->node_input(node, i)))
-            return i;
-    return NONE;
-}
-
 static plait_status find_ports(chain *c, const plait_node *node) {
     c->n_operands = TAIL + c->tail.n_read;
     if (c->n_operands > PLAIT_STACK_OPERANDS)
@@ -21,7 +12,7 @@ static plait_status find_ports(chain *c, const plait_node *node) {
         if (k == OUT)
             continue;
         const plait_value *value = k < TAIL ? heads[k] : c->tail.operands[k - TAIL];
-        c->ports[k] = port_of(node, value);
+        c->ports[k] = plait_port_of(node, value);
         if (value && value != c->head.result && c->ports[k] == NONE)
             return PLAIT_DECLINED;
     }
@@ -66,9 +57,9 @@ static plait_status add_chain(kernel *k, const plait_claim *claim, const product
         c->head.b = host->node_input(widening, 0);
     node_list tail = {0};
     if (body)
-        PLAIT_TRY(find_tail(&k->arena, c, body, &tail));
+        PLAIT_TRY(find_tail(&k->base.arena, c, body, &tail));
     plait_value *result = body ? host->graph_output(body, c->ports[OUT]) : head->result;
-    PLAIT_TRY(plait_epilogue_compile(&k->arena, tail.at, tail.count, &result, 1, &c->tail));
+    PLAIT_TRY(plait_epilogue_compile(&k->base.arena, tail.at, tail.count, &result, 1, &c->tail));
     c->tail_is_simple = plait_epilogue_is_simple(&c->tail, head->result, &c->simple);
     PLAIT_TRY(find_ports(c, claim->node));
     if (plait_option_bool(claim->plugin, "pack_weights"))
@@ -137,35 +128,27 @@ static plait_status declare_ports(const kernel *k, plait_claim *claim) {
     return PLAIT_OK;
 }
 
-plait_status gemm_accept(plait_claim *claim) {
+static bool accepts(const plait_claim *claim) {
     product head;
     if (host->node_body(claim->node) || product_of(claim->node, &head))
-        return PLAIT_OK;
+        return true;
     if (plait_is_op(claim->node, "MatMul") || plait_is_op(claim->node, "Gemm"))
         host->explain(claim->node, "it needs dense float32 on the CPU, of known ranks, and an "
                                    "operand that is a matrix");
-    return PLAIT_DECLINED;
+    return false;
 }
 
-plait_status gemm_compile(plait_claim *claim) {
-    plait_arena arena = {0};
-    kernel *k = PLAIT_NEW(&arena, kernel, 1);
-    if (!k)
-        return PLAIT_FAILED;
-    k->arena = arena;
-    plait_status status = find_chains(k, claim);
-    if (status == PLAIT_OK)
-        status = declare_ports(k, claim);
-    if (status != PLAIT_OK) {
-        gemm_release(k);
-        return status;
-    }
-    claim->kernel = k;
+static plait_status compile(plait_claim *claim) {
+    kernel *k = claim->kernel;
+    PLAIT_TRY(find_chains(k, claim));
     claim->prepared_bytes = k->n_chains * sizeof(schedule);
-    return PLAIT_OK;
+    return declare_ports(k, claim);
 }
 
-void gemm_release(void *compiled) {
-    plait_arena arena = ((kernel *)compiled)->arena;
-    plait_arena_free(&arena);
-}
+const plait_kind gemm_chains = {
+    .kernel_bytes = sizeof(kernel),
+    .accepts = accepts,
+    .compile = compile,
+    .prepare = gemm_prepare,
+    .task = gemm_task,
+};

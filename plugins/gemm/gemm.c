@@ -14,14 +14,7 @@ static const plait_option options[] = {
     {0},
 };
 
-static const plait_provider provider = {
-    .size = sizeof provider,
-    .accept = gemm_accept,
-    .compile = gemm_compile,
-    .prepare = gemm_prepare,
-    .task = gemm_task,
-    .release = gemm_release,
-};
+PLAIT_PROVIDER_OF_KINDS("gemm", &gemm_chains);
 
 PLAIT_PLUGIN(.summary = "Matrix products with packed weights, and their pointwise tails",
              .options = options, .pass = &gemm_pass, .provider = &provider)

@@ -6,11 +6,12 @@
 #include "sdk/loop/epilogue.h"
 #include "sdk/matmul/halves.h"
 #include "sdk/matmul/stack.h"
+#include "sdk/provider/kinds.h"
 
 /* A chain's tensors, by their places in its stack. Those that the tail reads follow the first four,
  * each at TAIL plus its place among the epilogue's operands. */
 enum { A, B, C, OUT, TAIL };
-enum { MOST_CHAINS = 4, MOST_TAIL_OPERANDS = 8, NONE = -1 };
+enum { MOST_CHAINS = 4, MOST_TAIL_OPERANDS = 8, NONE = PLAIT_NO_PORT };
 _Static_assert(TAIL + 1 + MOST_TAIL_OPERANDS <= PLAIT_STACK_OPERANDS, "a chain must fit a stack");
 
 /* A constant or a parameter, as a product reads it. */
@@ -33,7 +34,7 @@ typedef struct chain {
 } chain;
 
 typedef struct kernel {
-    plait_arena arena; /* holds the kernel itself too */
+    plait_kernel_base base;
     int32_t n_chains;
     chain chains[MOST_CHAINS];
 } kernel;
@@ -57,11 +58,9 @@ typedef struct schedule {
     size_t sums_offset, panels_offset, worker_bytes; /* in a worker's scratch */
 } schedule;
 
-plait_status gemm_accept(plait_claim *claim);
-plait_status gemm_compile(plait_claim *claim);
+extern const plait_kind gemm_chains;
 plait_status gemm_prepare(plait_prepare *call);
 plait_status gemm_task(const plait_run *run, int64_t index, int32_t worker);
-void gemm_release(void *kernel);
 
 /* The weight behind `b`, which is B as the node's own graph has it, if it is worth packing. */
 weight weight_to_pack(const product *head, const plait_value *b);

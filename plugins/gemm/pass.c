@@ -138,7 +138,7 @@ static plait_node *own_widening(const grouping *g, const product *head) {
 }
 
 static bool has_weight(const grouping *g, const product *head) {
-    return is_weight(head->b) || own_widening(g, head);
+    return plait_is_weight(head->b) || own_widening(g, head);
 }
 
 static bool add_chain(grouping *g, plait_node *node, const product *head) {

@@ -3,9 +3,7 @@
 #include "sdk/loop/epilogue.h"
 
 static bool is_dense_f32(const plait_value *value) {
-    const plait_type *type = host->value_type(value);
-    return type->kind == PLAIT_TENSOR && type->dtype == PLAIT_F32 && type->rank >= 0 &&
-           type->storage <= PLAIT_DENSE;
+    return plait_is_dense_float(host->value_type(value));
 }
 
 bool product_of(const plait_node *node, product *found) {

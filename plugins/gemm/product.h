@@ -3,6 +3,7 @@
 #define PLAIT_GEMM_PRODUCT_H
 
 #include "sdk/base/graph.h"
+#include "sdk/provider/nodes.h"
 
 /* A MatMul or a Gemm, as alpha A B + beta C, where B has at least two axes. */
 typedef struct product {
@@ -17,10 +18,6 @@ bool product_of(const plait_node *node, product *found);
 
 /* The node that made the value, if that casts half floats to it. */
 plait_node *widening_of(const plait_value *value);
-
-static inline bool is_weight(const plait_value *value) {
-    return host->value_role(value) == PLAIT_CONSTANT || host->value_role(value) == PLAIT_PARAMETER;
-}
 
 /* Whether `node`, which reads `value` from the product's tail, can be done tile by tile too. */
 bool extends_tail(const product *head, const plait_node *node, const plait_value *value);

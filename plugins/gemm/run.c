@@ -102,7 +102,7 @@ plait_status gemm_task(const plait_run *run, int64_t index, int32_t worker) {
     block b = {0};
     for (int64_t i = index * s->task_blocks; i < end; i++) {
         locate(&b, run, c, s, i);
-        compute(&b, c, s, (char *)run->worker_scratch + worker * run->worker_bytes);
+        compute(&b, c, s, plait_worker_scratch(run, worker));
     }
     return PLAIT_OK;
 }

@@ -22,7 +22,7 @@ weight weight_to_pack(const product *head, const plait_value *b) {
     const plait_node *transpose = plait_made_by(b, "Transpose");
     if (transpose && swaps_rows_and_columns(transpose))
         w = (weight){host->node_input(transpose, 0), !w.is_transposed, w.dtype};
-    if (!is_weight(w.value))
+    if (!plait_is_weight(w.value))
         return (weight){0};
     bool pays = plait_is_constant(w.value) || host->value_use_count(w.value) >= MANY_USES ||
                 !is_updated(w.value);

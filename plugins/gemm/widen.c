@@ -9,7 +9,7 @@ enum { MOST_USES = 16 };
 /* Siblings share the cast of their input, so that they can still be merged. */
 static plait_value *shared_widening(plait_builder b, plait_value *x, int32_t first_new) {
     for (int32_t use = 0;
-         x && !is_weight(x) && use < PLAIT_MIN(host->value_use_count(x), MOST_USES); use++) {
+         x && !plait_is_weight(x) && use < PLAIT_MIN(host->value_use_count(x), MOST_USES); use++) {
         plait_node *user = host->value_user(x, use, NULL);
         if (plait_is_op(user, "Cast") && plait_output_type(user, 0)->dtype == PLAIT_F32 &&
             host->node_index(user) >= first_new &&

@@ -128,7 +128,7 @@ static plait_status try_first_sizes(dnn_kernel *k, const plait_node *node, dnn_p
 static plait_status pack_weights(dnn_kernel *k, plait_claim *claim, const dnn_problem *problem) {
     const plait_value *weight = host->node_input(k->chain.head, 1);
     if (!k->first.description || !dnn_blocks_weights(problem) ||
-        k->arguments[DNN_WEIGHTS] != DNNL_ARG_WEIGHTS || !dnn_is_weight(weight))
+        k->arguments[DNN_WEIGHTS] != DNNL_ARG_WEIGHTS || !plait_is_weight(weight))
         return PLAIT_OK;
     PLAIT_TRY(dnn_packer_start(&k->packer, k->engine, problem,
                                dnn_layout_of(k->first.description, DNNL_ARG_WEIGHTS)));

@@ -7,12 +7,7 @@ static const dnn_operator *const tables[] = {dnn_convolutions, dnn_products, dnn
                                              dnn_softmaxes, dnn_normalizations};
 
 bool dnn_is_dense_float(const plait_type *type) {
-    return type->kind == PLAIT_TENSOR && type->dtype == PLAIT_F32 && type->rank >= 0 &&
-           type->storage <= PLAIT_DENSE && type->device <= PLAIT_CPU;
-}
-
-bool dnn_is_weight(const plait_value *value) {
-    return plait_is_constant(value) || host->value_role(value) == PLAIT_PARAMETER;
+    return plait_is_dense_float(type) && type->device <= PLAIT_CPU;
 }
 
 static bool has_plain_tensors(const dnn_operator *op, const plait_node *node) {

@@ -4,6 +4,7 @@
 
 #include "plugins/mkldnn/problem.h"
 #include "sdk/op/window.h"
+#include "sdk/provider/nodes.h"
 
 enum { DNN_MAX_INPUTS = 5, DNN_MAX_OUTPUTS = 3 };
 
@@ -61,8 +62,6 @@ static inline bool dnn_is_backward(const dnn_operator *op) {
 /* ---- For the operators */
 
 bool dnn_is_dense_float(const plait_type *type);
-/* Whether it is a constant or a parameter. */
-bool dnn_is_weight(const plait_value *value);
 /* Whether input 0 has a batch, channels and as many further axes as oneDNN takes. */
 bool dnn_is_image(const plait_node *node);
 /* oneDNN counts a window's taps in an int, and writes code for each, even those in the padding. */

@@ -3,9 +3,7 @@
 #include <string.h>
 
 #include "plugins/mkldnn/operator.h"
-#include "sdk/op/op.h"
-
-#define MAKE(op, ...) PLAIT_BUILD(b, #op, NULL, __VA_ARGS__)
+#include "sdk/op/compose.h"
 
 /* The backward nodes' inputs. */
 enum { DY, X, Y, WORKSPACE };

@@ -7,13 +7,6 @@
 #include "plugins/mkldnn/pairs.h"
 #include "sdk/base/copy.h"
 
-static bool all_are_one(plait_ints list) {
-    for (int32_t i = 0; i < list.count; i++)
-        if (list.at[i] != 1)
-            return false;
-    return true;
-}
-
 static bool has_few_taps(plait_ints kernel) {
     double taps = 1;
     for (int32_t i = 0; i < kernel.count; i++)
@@ -28,8 +21,7 @@ static bool accepts_window(const plait_node *node) {
     for (int32_t i = 0; i < pads.count; i++)
         if (!kernel.count || pads.at[i] >= kernel.at[i % kernel.count])
             return false;
-    return dnn_is_image(node) && has_few_taps(kernel) &&
-           all_are_one(plait_attr_ints(node, "dilations")) &&
+    return dnn_is_image(node) && has_few_taps(kernel) && plait_attr_is_ones(node, "dilations") &&
            !(plait_attr_int(node, "ceil_mode") && plait_attr_int(node, "count_include_pad"));
 }
 

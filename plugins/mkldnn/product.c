@@ -11,7 +11,7 @@ static bool accepts_product(const plait_node *node) {
 }
 
 static bool accepts_product_with_weight(const plait_node *node) {
-    return accepts_product(node) && dnn_is_weight(host->node_input(node, 1)) &&
+    return accepts_product(node) && plait_is_weight(host->node_input(node, 1)) &&
            plait_input_type(node, 1)->rank == 2 && !plait_attr_int(node, "transA");
 }
 

@@ -18,17 +18,13 @@ typedef struct {
     plait_grid grid;
 } job;
 
-static plait_status accept(plait_claim *claim) {
-    if (!plait_is_op(claim->node, "DynamicQuantizeLinear"))
-        return PLAIT_DECLINED;
-    claim->inputs[0]->flags |= PLAIT_PORT_STRIDED;
-    claim->outputs[0]->flags |= PLAIT_PORT_STRIDED;
-    return PLAIT_OK;
+static bool accepts(const plait_claim *claim) {
+    return plait_is_op(claim->node, "DynamicQuantizeLinear");
 }
 
 static plait_status compile(plait_claim *claim) {
-    static const plait_provider *kernel = &quant_dynamic;
-    claim->kernel = &kernel;
+    claim->inputs[0]->flags |= PLAIT_PORT_STRIDED;
+    claim->outputs[0]->flags |= PLAIT_PORT_STRIDED;
     return PLAIT_OK;
 }
 
@@ -73,8 +69,10 @@ static plait_status run(const plait_run *call) {
     return PLAIT_OK;
 }
 
-const plait_provider quant_dynamic = {.size = sizeof quant_dynamic,
-                                      .accept = accept,
-                                      .compile = compile,
-                                      .prepare = prepare,
-                                      .run = run};
+const plait_kind quant_dynamic = {
+    .kernel_bytes = sizeof(plait_kernel_base),
+    .accepts = accepts,
+    .compile = compile,
+    .prepare = prepare,
+    .run = run,
+};

@@ -1,8 +1,7 @@
 sources = files(
   'dynamic.c', 'quant.c',
   'image/convolution.c', 'image/cut.c', 'image/forms.c', 'image/layer.c', 'image/map.c',
-  'image/pass.c', 'image/pool.c', 'image/provider.c', 'image/steps.c', 'image/tables.c',
-  'image/weights.c',
+  'image/pass.c', 'image/pool.c', 'image/steps.c', 'image/tables.c', 'image/weights.c',
   'product/blocks.c', 'product/bytes.c', 'product/compile.c', 'product/low_bits.c',
   'product/pass.c',
 )

@@ -1,7 +1,7 @@
 /* The quant plugin: the kernels of quantised models, and a pass that groups each with its tail.
  * dynamic.c quantises, product/ multiplies matrices, and image/ has convolutions and pools. */
+#include "plugins/quant/image/image.h"
 #include "plugins/quant/parts.h"
-#include "sdk/group/kinds.h"
 
 static const plait_option options[] = {
     PLAIT_OPTION(BOOL, "tails", "true",
@@ -24,7 +24,8 @@ static plait_status run_on_graph(const plait_pass_call *call) {
 
 static const plait_pass pass = {.size = sizeof pass, .run_on_graph = run_on_graph};
 
-PLAIT_PROVIDER_OF_KINDS("quant", &quant_images, &quant_dynamic, &quant_products);
+PLAIT_PROVIDER_OF_KINDS("quant", &image_convolutions, &image_maps, &image_maxima, &image_means,
+                        &quant_dynamic, &quant_products);
 
 PLAIT_PLUGIN(.summary = "Integer and low-bit kernels for quantised models, and their tails",
              .options = options, .pass = &pass, .provider = &provider)

@@ -4,6 +4,7 @@
 #include "plugins/recurrent/gates.h"
 #include "plugins/recurrent/layer.h"
 #include "sdk/op/op.h"
+#include "sdk/provider/nodes.h"
 
 enum { W, R };
 
@@ -115,7 +116,7 @@ static void project(void *arg, int64_t index, int32_t worker) {
     const sweep *s = arg;
     const layer *l = s->l;
     part p = part_at(l, l->projected_units, index);
-    float *x = (float *)((char *)s->run->worker_scratch + worker * s->run->worker_bytes);
+    float *x = plait_worker_scratch(s->run, worker);
     gather_inputs(s, p, x);
     int64_t together = gates_together(l, p, l->r.cell);
     for (int64_t gate = 0; gate < l->r.cell; gate += together) {

@@ -2,6 +2,7 @@
  * loop, or several if one would have too many operands. Nothing here depends on a size or a stride.
  */
 #include "sdk/fuse/body.h"
+#include "sdk/provider/nodes.h"
 
 typedef struct {
     plait_value *value;
@@ -17,12 +18,7 @@ typedef struct {
     PLAIT_ARRAY(result) results;
 } compilation;
 
-/* A port's value as the nodes that are fused see it. */
-static plait_value *inner_input(const plait_node *node, int32_t port) {
-    const plait_graph *body = host->node_body(node);
-    return body ? host->graph_input(body, port) : host->node_input(node, port);
-}
-
+/* An output's value as the nodes that are fused see it. */
 static plait_value *inner_output(const plait_node *node, int32_t port) {
     const plait_graph *body = host->node_body(node);
     return body ? host->graph_output(body, port) : host->node_output(node, port);
@@ -32,7 +28,7 @@ static plait_value *inner_output(const plait_node *node, int32_t port) {
 static plait_status collect_nodes(compilation *c) {
     plait_folding *folds = &c->fused->folds;
     plait_graph *body = host->node_body(c->fused->node);
-    for (plait_node *node = body ? host->graph_first(body) : c->fused->node; node;
+    for (plait_node *node = plait_first_inside(c->fused->node); node;
          node = body ? host->node_next(node) : NULL) {
         plait_role role = plait_role_of(c->rules, node);
         if (role == PLAIT_ROLE_NONE)
@@ -62,14 +58,6 @@ static plait_status collect_results(compilation *c) {
     return PLAIT_OK;
 }
 
-/* -1 if it is no input. */
-static int32_t port_of(const plait_node *node, const plait_value *value) {
-    for (int32_t port = 0; port < host->node_input_count(node); port++)
-        if (inner_input(node, port) == value)
-            return port;
-    return -1;
-}
-
 /* `chosen` has the loop's results. */
 static plait_status keep_loop(compilation *c, plait_fused_loop *fused, result *const *chosen) {
     const plait_loop *loop = &fused->loop;
@@ -77,8 +65,8 @@ static plait_status keep_loop(compilation *c, plait_fused_loop *fused, result *c
     if (!fused->sites)
         return PLAIT_FAILED;
     for (int32_t k = 0; k < loop->n_read; k++) {
-        fused->sites[k].port = port_of(c->fused->node, loop->operands.at[k].value);
-        if (fused->sites[k].port < 0)
+        fused->sites[k].port = plait_port_of(c->fused->node, loop->operands.at[k].value);
+        if (fused->sites[k].port == PLAIT_NO_PORT)
             return PLAIT_DECLINED;
     }
     for (int32_t k = loop->n_read; k < loop->operands.count; k++) {

@@ -5,12 +5,13 @@
 #include "plugins/quant/image/steps.h"
 #include "plugins/quant/image/weights.h"
 #include "sdk/loop/epilogue.h"
+#include "sdk/provider/nodes.h"
 
 enum { X, W, X_ZERO_POINT };
 enum { MOST_OPERANDS = 8, NO_INPUT = -1, FEW_CHANNELS = 4 };
 
 typedef struct {
-    image_kernel_head head;
+    plait_kernel_base base;
     plait_node *node;
     int32_t image, zero_point; /* which inputs of the group they are */
     packed_weights weights;
@@ -41,7 +42,7 @@ static double channel_number(const plait_tensor *constant, int64_t channel, doub
 
 static plait_status compile_scaling(convolution *c, const scaling_form *form) {
     int64_t channels = plait_input_type(form->convolution, W)->dims[0];
-    plait_arena *arena = &c->head.arena;
+    plait_arena *arena = &c->base.arena;
     c->scaling = (scaling){.bias = PLAIT_NEW(arena, int32_t, channels + SCALING_SLACK),
                            .scale = PLAIT_NEW(arena, float, channels + SCALING_SLACK),
                            .offset = PLAIT_NEW(arena, float, channels + SCALING_SLACK),
@@ -67,13 +68,13 @@ static plait_status compile_epilogue(convolution *c, const plait_claim *claim, p
         if (!c->node && is_byte_convolution(node))
             c->node = node;
         else
-            PLAIT_TRY(PLAIT_PUSH(&c->head.arena, tail, node));
+            PLAIT_TRY(PLAIT_PUSH(&c->base.arena, tail, node));
     }
     plait_value *result = host->graph_output(body, 0);
     if (!c->node)
         return PLAIT_DECLINED;
     PLAIT_TRY(
-        plait_epilogue_compile(&c->head.arena, tail.at, tail.count, &result, 1, &c->epilogue));
+        plait_epilogue_compile(&c->base.arena, tail.at, tail.count, &result, 1, &c->epilogue));
     if (c->epilogue.n_read > MOST_OPERANDS)
         return PLAIT_DECLINED;
     c->n_operands = c->epilogue.n_read;
@@ -105,6 +106,10 @@ static plait_status declare_ports(convolution *c, const plait_claim *claim) {
     return PLAIT_OK;
 }
 
+static bool accepts(const plait_claim *claim) {
+    return is_image_group(claim->node, IMAGE_CONVOLUTION);
+}
+
 static plait_status compile(plait_claim *claim) {
     convolution *c = claim->kernel;
     scaling_form form;
@@ -113,7 +118,6 @@ static plait_status compile(plait_claim *claim) {
     else
         PLAIT_TRY(compile_epilogue(c, claim, host->node_body(claim->node)));
     PLAIT_TRY(image_pack_weights(c->node, &c->weights));
-    claim->prepared_bytes = sizeof(plan);
     return declare_ports(c, claim);
 }
 
@@ -225,7 +229,7 @@ static void emit(const image_box *box, span pixels, span channels, const int32_t
 static plait_status task(const plait_run *run, int64_t index, int32_t worker) {
     const convolution *c = run->kernel;
     const plan *p = run->prepared;
-    char *scratch = (char *)run->worker_scratch + worker * run->worker_bytes;
+    char *scratch = plait_worker_scratch(run, worker);
     job j = {
         .box = {.layer = &p->layer, .scratch = scratch + c->epilogue.scratch_bytes, .emit = emit},
         .run = run,
@@ -239,4 +243,11 @@ static plait_status task(const plait_run *run, int64_t index, int32_t worker) {
     return PLAIT_OK;
 }
 
-const image_kind image_convolutions = {sizeof(convolution), compile, prepare, task};
+const plait_kind image_convolutions = {
+    .kernel_bytes = sizeof(convolution),
+    .prepared_bytes = sizeof(plan),
+    .accepts = accepts,
+    .compile = compile,
+    .prepare = prepare,
+    .task = task,
+};

@@ -8,7 +8,7 @@
 enum { TO, FROM, OTHERS, OPERANDS = OTHERS + MOST_STEPS, TASK_BYTES = 16 << 10 };
 
 typedef struct {
-    image_kernel_head head;
+    plait_kernel_base base;
     byte_steps steps;
     int32_t input;
 } map;
@@ -20,6 +20,10 @@ typedef struct {
     int64_t row_pieces, column_pieces;
 } plan;
 
+static bool accepts(const plait_claim *claim) {
+    return is_image_group(claim->node, IMAGE_MAP);
+}
+
 static plait_status compile(plait_claim *claim) {
     map *m = claim->kernel;
     const plait_value *start = read_steps(claim, &m->steps);
@@ -27,7 +31,6 @@ static plait_status compile(plait_claim *claim) {
         return PLAIT_DECLINED;
     claim->inputs[m->input]->flags |= PLAIT_PORT_STRIDED;
     claim->outputs[0]->flags |= PLAIT_PORT_STRIDED | PLAIT_PORT_SPACED;
-    claim->prepared_bytes = sizeof(plan);
     return PLAIT_OK;
 }
 
@@ -96,4 +99,11 @@ static plait_status task(const plait_run *run, int64_t index, int32_t worker) {
     return PLAIT_OK;
 }
 
-const image_kind image_maps = {sizeof(map), compile, prepare, task};
+const plait_kind image_maps = {
+    .kernel_bytes = sizeof(map),
+    .prepared_bytes = sizeof(plan),
+    .accepts = accepts,
+    .compile = compile,
+    .prepare = prepare,
+    .task = task,
+};

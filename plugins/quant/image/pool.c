@@ -6,7 +6,7 @@
 enum { MEAN_CHANNELS = 64 }; /* in one task */
 
 typedef struct {
-    image_kernel_head head;
+    plait_kernel_base base;
     const plait_node *node;
     plait_grid grid;
 } pool;
@@ -14,7 +14,6 @@ typedef struct {
 static void declare_input(plait_claim *claim) {
     claim->inputs[0]->flags |= PLAIT_PORT_STRIDED;
     claim->inputs[0]->order = plait_channels_last(plait_input_type(claim->node, 0)->rank);
-    claim->prepared_bytes = sizeof(pooled_image);
 }
 
 static plait_status prepare_input(plait_prepare *call) {
@@ -33,6 +32,10 @@ static pooled_image image_at(const plait_run *run, int64_t index) {
 }
 
 /* ---- MaxPool */
+
+static bool accepts_maximum(const plait_claim *claim) {
+    return is_image_group(claim->node, IMAGE_MAXIMUM);
+}
 
 static plait_status compile_maximum(plait_claim *claim) {
     pool *p = claim->kernel;
@@ -64,9 +67,20 @@ static plait_status maximum_task(const plait_run *run, int64_t index, int32_t wo
     return PLAIT_OK;
 }
 
-const image_kind image_maxima = {sizeof(pool), compile_maximum, prepare_maximum, maximum_task};
+const plait_kind image_maxima = {
+    .kernel_bytes = sizeof(pool),
+    .prepared_bytes = sizeof(pooled_image),
+    .accepts = accepts_maximum,
+    .compile = compile_maximum,
+    .prepare = prepare_maximum,
+    .task = maximum_task,
+};
 
 /* ---- Means */
+
+static bool accepts_mean(const plait_claim *claim) {
+    return is_image_group(claim->node, IMAGE_MEAN);
+}
 
 static plait_status compile_mean(plait_claim *claim) {
     pool *p = claim->kernel;
@@ -106,4 +120,11 @@ static plait_status mean_task(const plait_run *run, int64_t index, int32_t worke
     return PLAIT_OK;
 }
 
-const image_kind image_means = {sizeof(pool), compile_mean, prepare_mean, mean_task};
+const plait_kind image_means = {
+    .kernel_bytes = sizeof(pool),
+    .prepared_bytes = sizeof(pooled_image),
+    .accepts = accepts_mean,
+    .compile = compile_mean,
+    .prepare = prepare_mean,
+    .task = mean_task,
+};

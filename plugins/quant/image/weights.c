@@ -6,6 +6,7 @@
 
 #include "sdk/base/graph.h"
 #include "sdk/base/map.h"
+#include "sdk/provider/nodes.h"
 
 enum { W = 1, W_ZERO_POINT = 3 };
 enum {
@@ -164,13 +165,6 @@ static plait_status pack_for(packing *p, const plait_value *weight, dot_method m
 
 /* ---- Layers */
 
-static bool all_are_one(plait_ints list) {
-    for (int32_t i = 0; i < list.count; i++)
-        if (list.at[i] != 1)
-            return false;
-    return true;
-}
-
 static packed_weights shape_of(const plait_node *node, int64_t taps, int64_t lanes) {
     const plait_type *type = plait_input_type(node, W);
     packed_weights w = {
@@ -178,13 +172,13 @@ static packed_weights shape_of(const plait_node *node, int64_t taps, int64_t lan
     w.group_outputs = type->dims[0] / w.groups;
     w.is_depthwise = w.groups > 1 && w.group_inputs == 1 && w.group_outputs == 1;
     w.group_panels = plait_ceil_div(w.is_depthwise ? w.groups : w.group_outputs, 2 * w.lanes);
-    bool rows_join = w.groups == 1 && all_are_one(plait_attr_ints(node, "dilations"));
+    bool rows_join = w.groups == 1 && plait_attr_is_ones(node, "dilations");
     w.runs = w.is_depthwise ? 1 : rows_join ? taps / type->dims[type->rank - 1] : taps;
     w.run_length = taps / w.runs * w.group_inputs;
     w.suits_winograd = rows_join && taps == 9 && w.runs == 3 && w.group_inputs % 2 == 0 &&
                        w.group_inputs >= WINOGRAD_LEAST_CHANNELS &&
                        w.group_inputs * taps <= INT32_MAX / UINT8_MAX &&
-                       all_are_one(plait_attr_ints(node, "strides"));
+                       plait_attr_is_ones(node, "strides");
     return w;
 }
 

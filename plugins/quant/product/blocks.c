@@ -96,7 +96,7 @@ static void rescale(const block *b, plait_tile to) {
 plait_status product_task(const plait_run *run, int64_t index, int32_t worker) {
     const kernel *k = run->kernel;
     const schedule *s = run->prepared;
-    char *scratch = (char *)run->worker_scratch + worker * run->worker_bytes;
+    char *scratch = plait_worker_scratch(run, worker);
     block b = {.sums = {scratch + k->tail.scratch_bytes, s->block_columns, 1},
                .room = scratch + s->room_offset};
     locate(&b, run, index);

@@ -11,27 +11,9 @@ const head *head_for(const plait_node *node) {
     return NULL;
 }
 
-static plait_node *product_in(plait_node *node) {
-    plait_graph *body = host->node_body(node);
-    return body ? host->graph_first(body) : node;
-}
-
-static plait_status accept(plait_claim *claim) {
-    const plait_node *product = product_in(claim->node);
-    return product && head_for(product) && host->node_output_count(claim->node) == 1
-               ? PLAIT_OK
-               : PLAIT_DECLINED;
-}
-
-/* Which of the node's inputs a value is, or in a group stands for. */
-static int32_t port_of(const plait_node *node, const plait_value *value) {
-    int32_t position = NONE;
-    if (value && host->node_body(node))
-        return host->value_producer(value, &position) ? NONE : position;
-    for (int32_t i = 0; value && i < host->node_input_count(node); i++)
-        if (value == host->node_input(node, i))
-            return i;
-    return NONE;
+static bool accepts(const plait_claim *claim) {
+    const plait_node *product = plait_first_inside(claim->node);
+    return product && head_for(product) && host->node_output_count(claim->node) == 1;
 }
 
 /* The one user of `value`, if it is that operator and its other operand has one row of floats. */
@@ -69,23 +51,27 @@ static plait_status compile_tail(kernel *k, plait_graph *body, plait_value *firs
     PLAIT_ARRAY(plait_node *) tail = {0};
     for (plait_node *node = host->value_producer(first, NULL);
          body && (node = host->node_next(node));)
-        PLAIT_TRY(plait_epilogue_takes(node, first) ? PLAIT_PUSH(&k->arena, tail, node)
+        PLAIT_TRY(plait_epilogue_takes(node, first) ? PLAIT_PUSH(&k->base.arena, tail, node)
                                                     : PLAIT_DECLINED);
     plait_value *result = body ? host->graph_output(body, 0) : first;
-    PLAIT_TRY(plait_epilogue_compile(&k->arena, tail.at, tail.count, &result, 1, &k->tail));
+    PLAIT_TRY(plait_epilogue_compile(&k->base.arena, tail.at, tail.count, &result, 1, &k->tail));
     k->has_tail = tail.count > 0;
     k->n_operands = TAIL + k->tail.n_read;
     return k->n_operands <= PLAIT_STACK_OPERANDS ? PLAIT_OK : PLAIT_DECLINED;
 }
 
-static plait_status fill_kernel(kernel *k, plait_claim *claim) {
+static plait_status compile(plait_claim *claim) {
+    kernel *k = claim->kernel;
+    k->product = plait_first_inside(claim->node);
+    k->head = head_for(k->product);
     plait_graph *body = host->node_body(claim->node);
     plait_value *operands[TAIL] = {0}, *sums = host->node_output(k->product, 0);
     for (int32_t i = 0; i < HEAD_INPUTS; i++)
         operands[i] = host->node_input(k->product, i);
     PLAIT_TRY(compile_tail(k, body, body ? peel_rescaling(sums, operands) : sums));
     for (int32_t i = 0; i < k->n_operands; i++)
-        k->ports[i] = port_of(claim->node, i < TAIL ? operands[i] : k->tail.operands[i - TAIL]);
+        k->ports[i] =
+            plait_port_of(claim->node, i < TAIL ? operands[i] : k->tail.operands[i - TAIL]);
     PLAIT_TRY(k->head->compile(k, claim->node));
     for (int32_t i = 0; i < host->node_input_count(claim->node); i++)
         if (host->node_input(claim->node, i))
@@ -101,31 +87,11 @@ static plait_status fill_kernel(kernel *k, plait_claim *claim) {
     return PLAIT_OK;
 }
 
-static void release(void *compiled) {
-    plait_arena arena = ((kernel *)compiled)->arena;
-    plait_arena_free(&arena);
-}
-
-static plait_status compile(plait_claim *claim) {
-    plait_arena arena = {0};
-    kernel *k = PLAIT_NEW(&arena, kernel, 1);
-    if (!k)
-        return PLAIT_FAILED;
-    const plait_node *product = product_in(claim->node);
-    *k = (kernel){&quant_products, arena, head_for(product), product};
-    plait_status status = fill_kernel(k, claim);
-    if (status == PLAIT_OK) {
-        claim->kernel = k;
-        claim->prepared_bytes = sizeof(schedule);
-    } else {
-        release(k);
-    }
-    return status;
-}
-
-const plait_provider quant_products = {.size = sizeof quant_products,
-                                       .accept = accept,
-                                       .compile = compile,
-                                       .prepare = product_prepare,
-                                       .task = product_task,
-                                       .release = release};
+const plait_kind quant_products = {
+    .kernel_bytes = sizeof(kernel),
+    .prepared_bytes = sizeof(schedule),
+    .accepts = accepts,
+    .compile = compile,
+    .prepare = product_prepare,
+    .task = product_task,
+};

@@ -88,7 +88,7 @@ static const void *packed(kernel *k, const plait_node *outer, int32_t input) {
 
 static plait_status compile(kernel *k, const plait_node *outer) {
     const plait_value *zeros = host->node_input(k->product, PLAIT_NBITS_ZEROS);
-    low_weights *w = PLAIT_NEW(&k->arena, low_weights, 1);
+    low_weights *w = PLAIT_NEW(&k->base.arena, low_weights, 1);
     if (!w || !(w->words = packed(k, outer, PLAIT_NBITS_LEVELS)) ||
         !(w->scales = packed(k, outer, PLAIT_NBITS_SCALES)) ||
         (zeros && !(w->zeros = packed(k, outer, PLAIT_NBITS_ZEROS))))

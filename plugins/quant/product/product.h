@@ -7,16 +7,17 @@
 #include "sdk/base/graph.h"
 #include "sdk/loop/epilogue.h"
 #include "sdk/matmul/stack.h"
+#include "sdk/provider/kinds.h"
+#include "sdk/provider/nodes.h"
 
 /* Places in a stack. The head's inputs come first, and what the tail reads comes last. */
 enum { A, B, HEAD_INPUTS = 4, SCALE = HEAD_INPUTS, BIAS, OUT, TAIL };
-enum { MOST_TAIL_OPERANDS = PLAIT_STACK_OPERANDS - TAIL - 1, NONE = -1 };
+enum { MOST_TAIL_OPERANDS = PLAIT_STACK_OPERANDS - TAIL - 1, NONE = PLAIT_NO_PORT };
 
 typedef struct head head;
 
 typedef struct kernel {
-    const plait_provider *provider;
-    plait_arena arena; /* holds the kernel itself too */
+    plait_kernel_base base;
     const head *head;
     const plait_node *product;
     const void *weights; /* what the head has packed, or NULL */

@@ -1,0 +1,1 @@
+sdk_sources += files('kinds.c', 'nodes.c')

@@ -13,13 +13,13 @@ static bool holds_op(plait_graph *graph, const char *name) {
 }
 
 /* Before `grad`, attention becomes an operator that has a gradient of its own. */
-static plait_status make_operator(plait_cuts *cuts, plait_node *node) {
+static plait_status make_operator(void *unused, plait_cuts *cuts, plait_node *node) {
     match m;
     return match_attention(node, &m) ? rewrite_as_attend(&m) : PLAIT_DECLINED;
 }
 
 /* After it, that is spelt out again, to become a group like any other attention. */
-static plait_status spell_out(plait_cuts *cuts, plait_node *node) {
+static plait_status spell_out(void *unused, plait_cuts *cuts, plait_node *node) {
     plait_value *result;
     if (!plait_is_op(node, "plait.Attend") || !host->may_rewrite(node, "expand"))
         return PLAIT_DECLINED;
@@ -27,7 +27,7 @@ static plait_status spell_out(plait_cuts *cuts, plait_node *node) {
     return plait_replace_node(node, &result);
 }
 
-static plait_status make_group(plait_cuts *cuts, plait_node *node) {
+static plait_status make_group(void *unused, plait_cuts *cuts, plait_node *node) {
     match m;
     if (plait_is_op(node, "Softmax"))
         host->explain(node, "it does not stand between two float32 products, along the last axis, "
@@ -41,32 +41,14 @@ static plait_status make_group(plait_cuts *cuts, plait_node *node) {
     return host->group_create(m.nodes, m.count, "attention", NULL) ? PLAIT_OK : PLAIT_FAILED;
 }
 
-static plait_status rewrite_each(plait_graph *graph,
-                                 plait_status (*rewrite)(plait_cuts *cuts, plait_node *node)) {
-    PLAIT_SCOPED_ARENA(arena);
-    plait_cuts *cuts = plait_cuts_create(&arena, graph);
-    if (!cuts)
-        return PLAIT_FAILED;
-    plait_status result = PLAIT_UNCHANGED;
-    plait_nodes nodes = plait_cuts_nodes(cuts);
-    for (int32_t i = 0; i < nodes.count; i++) {
-        plait_status status =
-            plait_cuts_is_free(cuts, nodes.at[i]) ? rewrite(cuts, nodes.at[i]) : PLAIT_DECLINED;
-        if (status == PLAIT_FAILED)
-            return status;
-        result = PLAIT_MIN(result, status);
-    }
-    return result;
-}
-
 static plait_status find_attention(const plait_pass_call *call) {
     if (holds_op(call->graph, "plait.Gradient"))
-        return rewrite_each(call->graph, make_operator);
+        return plait_cuts_rewrite(call->graph, make_operator, NULL);
     plait_status spelt = holds_op(call->graph, "plait.Attend")
-                             ? rewrite_each(call->graph, spell_out)
+                             ? plait_cuts_rewrite(call->graph, spell_out, NULL)
                              : PLAIT_UNCHANGED;
     PLAIT_TRY(spelt);
-    plait_status grouped = rewrite_each(call->graph, make_group);
+    plait_status grouped = plait_cuts_rewrite(call->graph, make_group, NULL);
     return grouped == PLAIT_UNCHANGED ? spelt : grouped;
 }
 

@@ -240,28 +240,24 @@ static plait_status group_alone(plait_node *node) {
     return host->group_create(&node, 1, "conv", NULL) ? PLAIT_OK : PLAIT_FAILED;
 }
 
+/* ---- The pass */
+
+static plait_status group_layer(void *state, plait_cuts *cuts, plait_node *node) {
+    grouping *g = state;
+    g->cuts = cuts;
+    conv_kind kind;
+    if (conv_recognise(g->options, node, &kind))
+        return group_from(g, node, kind);
+    return conv_is_norm(node) ? group_alone(node) : PLAIT_UNCHANGED;
+}
+
 plait_status conv_group_chains(const plait_pass_call *call) {
-    plait_status status = expand_batch_norms(call->graph);
-    PLAIT_TRY(status);
-    PLAIT_SCOPED_ARENA(arena);
+    plait_status expanded = expand_batch_norms(call->graph);
+    PLAIT_TRY(expanded);
     grouping g = {.options = call->plugin,
                   .heads = plait_option_bool(call->options, "heads"),
                   .tails = plait_option_bool(call->options, "tails"),
-                  .chains = plait_option_bool(call->options, "chains"),
-                  .cuts = plait_cuts_create(&arena, call->graph)};
-    if (!g.cuts)
-        return PLAIT_FAILED;
-    plait_nodes nodes = plait_cuts_nodes(g.cuts);
-    for (int32_t i = 0; i < nodes.count; i++) {
-        plait_node *node = nodes.at[i];
-        conv_kind kind;
-        if (!plait_cuts_is_free(g.cuts, node))
-            continue;
-        plait_status made = conv_recognise(g.options, node, &kind) ? group_from(&g, node, kind)
-                            : conv_is_norm(node)                   ? group_alone(node)
-                                                                   : PLAIT_UNCHANGED;
-        PLAIT_TRY(made);
-        status = PLAIT_MIN(status, made);
-    }
-    return status;
+                  .chains = plait_option_bool(call->options, "chains")};
+    plait_status grouped = plait_cuts_rewrite(call->graph, group_layer, &g);
+    return grouped == PLAIT_UNCHANGED ? expanded : grouped;
 }

@@ -174,10 +174,12 @@ static void add_siblings(grouping *g, const product *first) {
     }
 }
 
-static plait_status group_from(grouping *g, plait_node *node) {
+static plait_status group_from(void *state, plait_cuts *cuts, plait_node *node) {
     product head;
-    if (!plait_cuts_is_free(g->cuts, node) || !product_of(node, &head))
+    if (!product_of(node, &head))
         return PLAIT_UNCHANGED;
+    grouping *g = state;
+    g->cuts = cuts;
     g->count = 0;
     plait_cuts_open(g->cuts, NULL, 0);
     if (!add_chain(g, node, &head))
@@ -190,23 +192,13 @@ static plait_status group_from(grouping *g, plait_node *node) {
 }
 
 static plait_status group_products(const plait_pass_call *call) {
-    PLAIT_SCOPED_ARENA(arena);
-    plait_status result = widen_products(call->graph);
-    PLAIT_TRY(result);
-    grouping g = {.cuts = plait_cuts_create(&arena, call->graph),
-                  .takes_tails = plait_option_bool(call->options, "epilogue"),
+    plait_status widened = widen_products(call->graph);
+    PLAIT_TRY(widened);
+    grouping g = {.takes_tails = plait_option_bool(call->options, "epilogue"),
                   .merges = plait_option_bool(call->options, "merge"),
                   .packs = plait_option_bool(call->options, "pack_weights")};
-    if (!g.cuts)
-        return PLAIT_FAILED;
-    plait_nodes nodes = plait_cuts_nodes(g.cuts);
-    for (int32_t i = 0; i < nodes.count; i++) {
-        plait_status status = group_from(&g, nodes.at[i]);
-        PLAIT_TRY(status);
-        if (status == PLAIT_OK)
-            result = PLAIT_OK;
-    }
-    return result;
+    plait_status grouped = plait_cuts_rewrite(call->graph, group_from, &g);
+    return grouped == PLAIT_UNCHANGED ? widened : grouped;
 }
 
 const plait_pass gemm_pass = {.size = sizeof gemm_pass, .run_on_graph = group_products};

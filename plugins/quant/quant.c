@@ -9,17 +9,11 @@ static const plait_option options[] = {
     {0},
 };
 
-static plait_status (*const passes[])(const plait_pass_call *call) = {group_images, group_products};
-
 static plait_status run_on_graph(const plait_pass_call *call) {
-    plait_status result = PLAIT_UNCHANGED;
-    for (int32_t i = 0; i < PLAIT_COUNT(passes); i++) {
-        plait_status status = passes[i](call);
-        PLAIT_TRY(status);
-        if (status == PLAIT_OK)
-            result = PLAIT_OK;
-    }
-    return result;
+    plait_status images = group_images(call);
+    PLAIT_TRY(images);
+    plait_status products = group_products(call);
+    return products == PLAIT_UNCHANGED ? images : products;
 }
 
 static const plait_pass pass = {.size = sizeof pass, .run_on_graph = run_on_graph};

@@ -300,3 +300,19 @@ bool plait_cuts_take(plait_cuts *cuts, plait_node *const *nodes, int32_t count) 
     plait_cuts_close(cuts);
     return count > 0;
 }
+
+plait_status plait_cuts_rewrite(plait_graph *graph, plait_rewrite_fn *rewrite, void *state) {
+    PLAIT_SCOPED_ARENA(arena);
+    plait_cuts *cuts = plait_cuts_create(&arena, graph);
+    if (!cuts)
+        return PLAIT_FAILED;
+    plait_status result = PLAIT_UNCHANGED;
+    for (int32_t i = 0; i < cuts->nodes.count; i++) {
+        plait_node *node = cuts->nodes.at[i];
+        plait_status status = plait_cuts_is_free(cuts, node) ? rewrite(state, cuts, node) : result;
+        if (status == PLAIT_FAILED)
+            return status;
+        result = PLAIT_MIN(result, status);
+    }
+    return result;
+}

@@ -30,6 +30,11 @@ bool plait_cuts_take(plait_cuts *cuts, plait_node *const *nodes, int32_t count);
 /* Whether a node was recorded, is still in the graph, and is neither taken nor a group. */
 bool plait_cuts_is_free(const plait_cuts *cuts, const plait_node *node);
 
+typedef plait_status plait_rewrite_fn(void *state, plait_cuts *cuts, plait_node *node);
+/* A whole pass: records the graph, and offers each node in turn that is still free. Gives OK if any
+ * call did, UNCHANGED if none did, and FAILED as soon as one does. */
+plait_status plait_cuts_rewrite(plait_graph *graph, plait_rewrite_fn *rewrite, void *state);
+
 /* ---- The graph as it was recorded. A neighbour appears once, however many edges lead to it. */
 
 plait_nodes plait_cuts_nodes(const plait_cuts *cuts); /* in the graph's order, as are users */

@@ -1,5 +1,4 @@
-/* Groups each form with those after it that can take its results
- * straight from the cache. */
+/* Groups each form with those after it that can take its results straight from the cache. */
 #include "plugins/quant/image/image.h"
 #include "plugins/quant/image/steps.h"
 #include "plugins/quant/parts.h"
@@ -134,26 +133,15 @@ static int32_t open_group(grouping *g, plait_node *node) {
     return IMAGE_MAP;
 }
 
-static plait_status group_forms(const plait_pass_call *call) {
-    PLAIT_SCOPED_ARENA(arena);
-    grouping g = {.tails = plait_option_bool(call->options, "tails"),
-                  .cuts = plait_cuts_create(&arena, call->graph)};
-    if (!g.cuts)
-        return PLAIT_FAILED;
-    plait_status status = PLAIT_UNCHANGED;
-    plait_nodes nodes = plait_cuts_nodes(g.cuts);
-    for (int32_t i = 0; i < nodes.count; i++) {
-        g.count = 0;
-        plait_cuts_open(g.cuts, g.nodes, 0);
-        int32_t kind = plait_cuts_is_free(g.cuts, nodes.at[i]) ? open_group(&g, nodes.at[i]) : 0;
-        if (!kind || !host->may_rewrite(nodes.at[i], "quant"))
-            continue;
-        plait_cuts_close(g.cuts);
-        if (!host->group_create(g.nodes, g.count, "quant", PLAIT_ATTRS(PLAIT_INT("image", kind))))
-            return PLAIT_FAILED;
-        status = PLAIT_OK;
-    }
-    return status;
+static plait_status group_from(void *tails, plait_cuts *cuts, plait_node *node) {
+    grouping g = {*(bool *)tails, cuts};
+    plait_cuts_open(cuts, g.nodes, 0);
+    int32_t kind = open_group(&g, node);
+    if (!kind || !host->may_rewrite(node, "quant"))
+        return PLAIT_UNCHANGED;
+    plait_cuts_close(cuts);
+    const plait_attr *attrs = PLAIT_ATTRS(PLAIT_INT("image", kind));
+    return host->group_create(g.nodes, g.count, "quant", attrs) ? PLAIT_OK : PLAIT_FAILED;
 }
 
 static bool holds_bytes(plait_graph *graph) {
@@ -170,7 +158,8 @@ plait_status group_images(const plait_pass_call *call) {
     PLAIT_TRY(rewritten);
     plait_status unshared = sweep(call->graph, unshare);
     PLAIT_TRY(unshared);
-    plait_status grouped = group_forms(call);
+    bool tails = plait_option_bool(call->options, "tails");
+    plait_status grouped = plait_cuts_rewrite(call->graph, group_from, &tails);
     PLAIT_TRY(grouped);
     return PLAIT_MIN(PLAIT_MIN(rewritten, unshared), grouped);
 }

@@ -47,7 +47,9 @@ static bool can_end_at(const chain *c, int32_t count) {
     return !plait_is_op(c->nodes[count - 1], "DequantizeLinear");
 }
 
-static plait_status group_from(plait_cuts *cuts, plait_node *product, const char *provider) {
+static plait_status group_from(void *unused, plait_cuts *cuts, plait_node *product) {
+    if (!head_for(product))
+        return PLAIT_UNCHANGED;
     chain c = {cuts, {product}, 1};
     plait_cuts_open(cuts, c.nodes, 1);
     for (int32_t i = 0; i < c.count; i++) {
@@ -59,7 +61,7 @@ static plait_status group_from(plait_cuts *cuts, plait_node *product, const char
         plait_keep_apart(product, c.nodes[--c.count], PLAIT_NEEDED_ELSEWHERE);
     if (!plait_cuts_take(cuts, c.nodes, c.count) || !host->may_rewrite(product, "product"))
         return PLAIT_UNCHANGED;
-    return host->group_create(c.nodes, c.count, provider, NULL) ? PLAIT_OK : PLAIT_FAILED;
+    return host->group_create(c.nodes, c.count, "quant", NULL) ? PLAIT_OK : PLAIT_FAILED;
 }
 
 static bool has_products(plait_graph *graph) {
@@ -72,17 +74,5 @@ static bool has_products(plait_graph *graph) {
 plait_status group_products(const plait_pass_call *call) {
     if (!plait_option_bool(call->options, "tails") || !has_products(call->graph))
         return PLAIT_UNCHANGED;
-    PLAIT_SCOPED_ARENA(arena);
-    plait_cuts *cuts = plait_cuts_create(&arena, call->graph);
-    if (!cuts)
-        return PLAIT_FAILED;
-    bool changed = false;
-    plait_nodes nodes = plait_cuts_nodes(cuts);
-    for (plait_node *const *node = nodes.at; node < nodes.at + nodes.count; node++)
-        if (plait_cuts_is_free(cuts, *node) && head_for(*node)) {
-            plait_status status = group_from(cuts, *node, call->name);
-            PLAIT_TRY(status);
-            changed |= status == PLAIT_OK;
-        }
-    return changed ? PLAIT_OK : PLAIT_UNCHANGED;
+    return plait_cuts_rewrite(call->graph, group_from, NULL);
 }

@@ -9,7 +9,6 @@
 
 #include <plait/ext/property.h>
 
-#include "sdk/base/build.h"
 #include "sdk/group/explain.h"
 #include "sdk/group/group.h"
 #include "sdk/group/sums.h"
@@ -33,14 +32,8 @@ static node_facts *facts_of(const fuser *f, const plait_node *node) {
     return &f->facts[host->node_index(node)];
 }
 
-/* The host works these out while it sizes the graph. */
-static bool is_shape_arithmetic(const plait_node *node) {
-    return host->node_output_count(node) > 0 && plait_output_type(node, 0) &&
-           plait_output_type(node, 0)->n_contents >= 0;
-}
-
 static plait_role role_in_pass(const fuser *f, const plait_node *node) {
-    if (is_shape_arithmetic(node) || !plait_may_fuse(f->how.rules, node))
+    if (plait_is_shape_arithmetic(node) || !plait_may_fuse(f->how.rules, node))
         return PLAIT_ROLE_NONE;
     plait_role role = plait_role_of(f->how.rules, node);
     const plait_op *op = host->node_op(node);
@@ -51,75 +44,6 @@ static plait_role role_in_pass(const fuser *f, const plait_node *node) {
     bool is_dead = role != PLAIT_ROLE_NONE && role != PLAIT_ROLE_VIEW &&
                    !plait_is_used(host->node_output(node, 0));
     return is_dead || (role == PLAIT_ROLE_FOLD && !f->how.fuses_rows) ? PLAIT_ROLE_NONE : role;
-}
-
-/* ---- Expanding softmax, normalisations and their like into nodes that can be fused */
-
-static bool is_worth_expanding(const fuser *f, const plait_node *node) {
-    const plait_op *op = host->node_op(node);
-    const plait_type *input = plait_input_type(node, 0);
-    if (!op->expand || op->flags & PLAIT_OP_IMPURE || !input ||
-        !plait_may_fuse(f->how.rules, node) || plait_is_op(node, "plait.Gradient"))
-        return false;
-    if (op->expr)
-        return f->how.expands_all && host->node_input_count(node) > f->how.rules->most_inputs;
-    return f->how.expands_all ||
-           (plait_is_float(input->dtype) && plait_is_used(host->node_output(node, 0)) &&
-            plait_same_shape(input, plait_output_type(node, 0)));
-}
-
-/* The new nodes stand just before the one that they were made from. */
-static bool is_fusable_expansion(const fuser *f, const plait_node *node, int32_t first_new) {
-    for (const plait_node *part = host->node_prev(node);
-         part && host->node_index(part) >= first_new; part = host->node_prev(part)) {
-        plait_role role = plait_role_of(f->how.rules, part);
-        bool is_free = host->node_op(part)->view || is_shape_arithmetic(part);
-        if (role == PLAIT_ROLE_FOLD ? !f->how.fuses_rows : role == PLAIT_ROLE_NONE && !is_free)
-            return false;
-    }
-    return true;
-}
-
-static plait_status pass_on_device(const plait_node *node, int32_t first_new) {
-    plait_type placed = PLAIT_UNKNOWN_TYPE;
-    placed.device = plait_output_type(node, 0)->device;
-    for (const plait_node *part = host->node_prev(node);
-         placed.device && part && host->node_index(part) >= first_new; part = host->node_prev(part))
-        for (int32_t k = 0; !is_shape_arithmetic(part) && k < host->node_output_count(part); k++)
-            PLAIT_TRY(host->value_refine(host->node_output(part, k), &placed));
-    return PLAIT_OK;
-}
-
-static plait_status try_expansion(const fuser *f, plait_arena *arena, plait_node *node) {
-    int32_t n_outputs = host->node_output_count(node);
-    int32_t first_new = host->graph_node_limit(f->graph);
-    plait_value **results = PLAIT_NEW(arena, plait_value *, n_outputs);
-    plait_status status = results ? host->node_op(node)->expand(node, results) : PLAIT_FAILED;
-    if (status != PLAIT_OK)
-        return status == PLAIT_DECLINED ? PLAIT_UNCHANGED : status;
-    PLAIT_TRY(host->graph_status(f->graph));
-
-    bool expands = is_fusable_expansion(f, node, first_new) && host->may_rewrite(node, "expand");
-    if (expands) {
-        PLAIT_TRY(pass_on_device(node, first_new));
-        PLAIT_TRY(plait_replace_node(node, results));
-    }
-    for (int32_t k = 0; k < n_outputs; k++) {
-        plait_node *maker = results[k] ? host->value_producer(results[k], NULL) : NULL;
-        if (maker && host->node_graph(maker))
-            PLAIT_TRY(plait_prune(maker));
-    }
-    return expands ? PLAIT_OK : PLAIT_UNCHANGED;
-}
-
-static plait_status expand_all(const fuser *f, plait_arena *arena) {
-    plait_status result = PLAIT_UNCHANGED;
-    PLAIT_EACH_NODE (node, f->graph) {
-        plait_status status = is_worth_expanding(f, node) ? try_expansion(f, arena, node) : result;
-        PLAIT_TRY(status);
-        result = PLAIT_MIN(result, status);
-    }
-    return result;
 }
 
 /* ---- Growing */
@@ -379,7 +303,7 @@ static plait_status group_from(fuser *f, bool (*seeds)(void *state, const plait_
 plait_status plait_fuse_graph(const plait_fusion *fusion, plait_graph *graph) {
     fuser f = {*fusion, graph};
     PLAIT_SCOPED_ARENA(arena);
-    plait_status expanded = expand_all(&f, &arena);
+    plait_status expanded = plait_expand_for_fusion(fusion, graph);
     PLAIT_TRY(expanded);
 
     /* Each group that is made is a further node. */

@@ -16,5 +16,7 @@ typedef struct plait_fusion {
 
 /* Gives OK, UNCHANGED or FAILED. */
 plait_status plait_fuse_graph(const plait_fusion *fusion, plait_graph *graph);
+/* Its first step. */
+plait_status plait_expand_for_fusion(const plait_fusion *how, plait_graph *graph);
 
 #endif

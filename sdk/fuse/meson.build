@@ -1,1 +1,1 @@
-sdk_sources += files('body.c', 'choose.c', 'layout.c', 'roles.c')
+sdk_sources += files('body.c', 'choose.c', 'expand.c', 'layout.c', 'roles.c')

@@ -44,6 +44,11 @@ plait_role plait_role_of(const plait_fusion_rules *rules, const plait_node *node
     return plait_is_op(node, "Concat") ? PLAIT_ROLE_CONCAT : PLAIT_ROLE_NONE;
 }
 
+bool plait_is_shape_arithmetic(const plait_node *node) {
+    return host->node_output_count(node) > 0 && plait_output_type(node, 0) &&
+           plait_output_type(node, 0)->n_contents >= 0;
+}
+
 bool plait_may_fuse(const plait_fusion_rules *rules, const plait_node *node) {
     const plait_type *type = plait_output_type(node, 0);
     return !type || type->device == PLAIT_DEVICE_UNKNOWN || type->device == rules->device;

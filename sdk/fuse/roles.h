@@ -26,6 +26,8 @@ typedef enum {
 enum { PLAIT_MOST_VIEW_INPUTS = 8 };
 
 plait_role plait_role_of(const plait_fusion_rules *rules, const plait_node *node);
+/* Whether the host works the node out while it sizes the graph. */
+bool plait_is_shape_arithmetic(const plait_node *node);
 /* Whether no pass has meant the node for another device. */
 bool plait_may_fuse(const plait_fusion_rules *rules, const plait_node *node);
 

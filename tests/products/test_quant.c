@@ -141,6 +141,17 @@ static void low_bit_products_are_right_for_each_count_of_rows(void **state) {
     }
 }
 
+static void a_frozen_integer_layer_keeps_its_kernels_in_training(void **state) {
+    const char *graph =
+        formatted("graph (x: f32[5,20], h: f32[24]) { w = %s  q, s, z = DynamicQuantizeLinear(x)"
+                  "  p = MatMulInteger(q, w, z)  f = Cast<to = 1>(p)  g = Mul(f, s)  y = Mul(g, h)"
+                  "  dh = \"plait\".Gradient(y, h)  return dh }",
+                  filled("i8[20,24]", 480, -128, 127));
+    expect_steps(parsed("train", graph), NULL,
+                 "quant(DynamicQuantizeLinear) quant(MatMulInteger Cast Mul) fuser_cpu(ReduceSum)");
+    expect_like_reference("train", graph, NULL, 1e-5);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(integer_products_of_every_shape_are_exact),
@@ -149,6 +160,7 @@ int main(void) {
         TEST(a_table_is_dequantised_after_the_look_up),
         TEST(only_a_round_trip_on_one_grid_is_dropped),
         TEST(weights_behind_dq_stay_packed),
+        TEST(a_frozen_integer_layer_keeps_its_kernels_in_training),
         TEST(low_bit_products_are_right_for_each_count_of_rows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

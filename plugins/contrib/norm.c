@@ -15,8 +15,8 @@ static plait_value *layer_norm(plait_builder b, plait_value *x, plait_value *sca
                        widened(b, bias));
 }
 
-static plait_value *inverse_root_mean_square(plait_builder b, plait_value *x, int32_t first_axis) {
-    plait_value *mean = MAKE(ReduceMean, MAKE(Mul, x, x), axes_between(b, first_axis, rank_of(x)));
+static plait_value *inverse_root_mean_square(plait_builder b, plait_value *x, plait_value *axes) {
+    plait_value *mean = MAKE(ReduceMean, MAKE(Mul, x, x), axes);
     return MAKE(Reciprocal, MAKE(Sqrt, MAKE(Add, mean, number_like(b, x, epsilon_of(b).f))));
 }
 
@@ -33,7 +33,8 @@ static plait_status simplified_expand(plait_node *node, plait_value **results) {
         if (!knows_inputs(node))
             return PLAIT_DECLINED;
         int32_t axis = plait_axis(plait_attr_int(node, "axis"), rank_of(x));
-        PLAIT_TRY(give(b, results, 1, inverse_root_mean_square(b, widened(b, x), axis)));
+        plait_value *axes = axes_between(b, axis, rank_of(x));
+        PLAIT_TRY(give(b, results, 1, inverse_root_mean_square(b, widened(b, x), axes)));
     }
     results[0] = PLAIT_BUILD(b, "RMSNormalization", host->node_attrs(node), x, operand(b, 1));
     return host->graph_status(b.graph);
@@ -62,14 +63,14 @@ static plait_status skip_shape(const plait_shape *call) {
 static plait_status give_statistics(plait_builder b, plait_value *sum, bool centres,
                                     plait_value **results) {
     plait_value *mean = centres ? MAKE(ReduceMean, sum, INTS(-1)) : number_like(b, sum, 0);
-    plait_value *factor = inverse_root_mean_square(b, MAKE(Sub, sum, mean), rank_of(sum) - 1);
+    plait_value *factor = inverse_root_mean_square(b, MAKE(Sub, sum, mean), INTS(-1));
     PLAIT_TRY(give(b, results, MEAN, plait_expand_like(b, mean, factor)));
     return give(b, results, INVERSE_DEVIATION, factor);
 }
 
 /* The bias is added first, where it can join the product before it. */
 static plait_status skip_expand(plait_node *node, plait_value **results) {
-    if (!knows_inputs(node))
+    if (!plait_output_type(node, 0)->dtype)
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     bool centres = plait_is_op(node, "com.microsoft.SkipLayerNormalization");

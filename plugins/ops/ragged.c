@@ -109,6 +109,8 @@ static plait_status cache_run(const plait_run *run) {
 
 static plait_status cache_gradient(plait_node *node, plait_value *const *output_grads,
                                    const bool *wanted, plait_value **input_grads) {
+    if (plait_input_type(node, UPDATE)->rank < 0)
+        return PLAIT_DECLINED;
     plait_builder b = plait_builder_backward(node);
     plait_value *dy = output_grads[0], *update = host->node_input(node, UPDATE);
     plait_value *starts = host->node_input(node, STARTS);

@@ -234,18 +234,33 @@ static plait_status lrn_shape(const plait_shape *call) {
     return keep_shape(call, PLAIT_FLOAT_SET);
 }
 
+static double square_at(const plait_wide *line, int64_t length, int64_t i) {
+    return i >= 0 && i < length ? line[i].f * line[i].f : 0;
+}
+
+/* The channels are cut into runs as long as a window. Each window is then the tail of one run and
+ * the head of the next, so the time does not grow with the size, and nothing is subtracted. */
 static void lrn_line(const plait_run *run, plait_wide *line, int64_t length) {
     int64_t size = plait_attr_int(run->node, "size");
     double weight = plait_attr_float(run->node, "alpha") / (double)size;
     double beta = plait_attr_float(run->node, "beta");
     double bias = plait_attr_float(run->node, "bias");
-    plait_wide *squares = line + length;
-    plait_wide_apply(PLAIT_PRIM_MUL, PLAIT_F64, squares, line, line, length);
-    for (int64_t i = 0; i < length; i++) {
-        double sum = 0;
-        for (int64_t j = PLAIT_MAX(i - (size - 1) / 2, 0); j < length && j <= i + size / 2; j++)
-            sum += squares[j].f;
-        line[i].f /= pow(bias + weight * sum, beta);
+    int64_t below = PLAIT_MIN((size - 1) / 2, length), above = PLAIT_MIN(size / 2, length);
+    int64_t width = below + 1 + above;
+    plait_wide *tails = line + length;
+    for (int64_t first = 0; first < length; first += width) {
+        double tail = 0;
+        for (int64_t i = first + width - 1; i >= first; i--) {
+            tail += square_at(line, length, i - below);
+            tails[PLAIT_MIN(i, length - 1)].f = tail;
+        }
+    }
+    for (int64_t first = 0; first < length; first += width) {
+        double head = 0;
+        for (int64_t i = first; i < PLAIT_MIN(first + width, length); i++) {
+            line[i].f /= pow(bias + weight * (tails[i].f + head), beta);
+            head += square_at(line, length, i + above + 1);
+        }
     }
 }
 

@@ -24,7 +24,7 @@ static plait_status read_table(const plait_shape *call, plait_type *table) {
     PLAIT_TRY(plait_set_rank(table, sizes.count));
     memcpy(table->dims, sizes.at, sizes.count * sizeof *sizes.at);
     table->dtype = PLAIT_F32;
-    return PLAIT_OK;
+    return sizes.known ? plait_check_sizes(table->dtype, table->rank, table->dims) : PLAIT_OK;
 }
 
 /* The input holds floats, whose axes from `first` on are those of a row of the table. */

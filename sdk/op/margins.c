@@ -70,7 +70,7 @@ static plait_status extend(const filling *f, const plait_tensor *view, int32_t a
 static plait_tensor cut(const plait_margins *margins, const plait_tensor *input) {
     plait_tensor kept = *input;
     for (int32_t axis = 0; axis < kept.rank; axis++) {
-        int64_t first = -PLAIT_MIN(margins->before[axis], 0);
+        int64_t first = -PLAIT_MAX(PLAIT_MIN(margins->before[axis], 0), -kept.dims[axis]);
         int64_t left = kept.dims[axis] - first + PLAIT_MIN(margins->after[axis], 0);
         kept = plait_narrowed(&kept, axis, first, PLAIT_MAX(left, 0));
     }

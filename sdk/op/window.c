@@ -109,6 +109,9 @@ static plait_status find_kernel(const settings *s, const plait_type *weight, int
     if (weight && plait_dim_differs(a->kernel, implied))
         return PLAIT_FAIL("kernel_shape holds %" PRId64 ", but the weight is %s", a->kernel,
                           plait_type_text(weight).text);
+    if (weight && a->kernel > INT32_MAX)
+        return PLAIT_FAIL("the window has %" PRId64 " taps along an axis, which is out of range",
+                          a->kernel);
     return a->kernel == 0 ? PLAIT_FAIL("the window is empty") : PLAIT_OK;
 }
 

@@ -124,6 +124,14 @@ static void expect_slopes(const char *body, const char *at, const char *slopes) 
                      tensor(formatted("f32[%d] {%s}", count, slopes)), 1e-6);
 }
 
+static void a_rule_that_needs_an_unknown_rank_is_refused(void **state) {
+    expect_refusal(
+        "",
+        "graph (x: f32[2,4,n], w: f32[2,3,n]) { c = Squeeze(x)  u = Squeeze(w)"
+        "  y = TensorScatter<axis=-1>(c, u)  dw = \"plait\".Gradient(y, w) backward 0  return dw }",
+        INPUTS("f32[2,4,1]", "f32[2,3,1]"), "its gradient needs the dtype and rank");
+}
+
 static void kinks_and_ties_go_as_in_pytorch(void **state) {
     expect_slopes("y = Relu(x)", "-0.0, 0, nan", "0, 0, 1");
     expect_slopes("y = Abs(x)", "0, -2", "0, -1");
@@ -188,6 +196,7 @@ int main(void) {
         TEST(the_training_pipeline_agrees),
         TEST(half_floats_get_gradients_of_their_own_dtype),
         TEST(each_operator_has_a_case_or_is_not_differentiable),
+        TEST(a_rule_that_needs_an_unknown_rank_is_refused),
         TEST(kinks_and_ties_go_as_in_pytorch),
         TEST(flat_operators_give_zeros),
         TEST(singular_points_make_no_needless_nan),

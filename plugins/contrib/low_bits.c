@@ -3,6 +3,7 @@
 
 #include "plugins/contrib/pieces.h"
 #include "sdk/op/nbits.h"
+#include "sdk/op/tasks.h"
 
 static plait_status need_sizes(const plait_node *node, const char *names, int64_t least) {
     for (plait_text name; plait_next_word(&names, &name);) {
@@ -86,7 +87,7 @@ typedef struct {
     plait_nbits format;
     int64_t depth; /* 0 if the product is left out */
     const int32_t *groups;
-    plait_wide *room; /* for each worker, a column of B and a row of A */
+
 } nbits_job;
 
 static void unpack_column(const nbits_job *job, int64_t column, plait_wide *to) {
@@ -107,11 +108,13 @@ static void unpack_column(const nbits_job *job, int64_t column, plait_wide *to) 
     }
 }
 
-static void multiply_column(void *arg, int64_t column, int32_t worker) {
+/* The scratch holds a column of B, and then a row of A. */
+static plait_status multiply_column(const void *arg, int64_t column, plait_wide *weights,
+                                    meter *m) {
     const nbits_job *job = arg;
     const plait_tensor *a = job->run->inputs[PLAIT_NBITS_A], *y = job->run->outputs[0];
     const plait_tensor *bias = plait_run_input(job->run, PLAIT_NBITS_BIAS);
-    plait_wide *weights = job->room + 2 * job->depth * worker, *row = weights + job->depth;
+    plait_wide *row = weights + job->depth;
     unpack_column(job, column, weights);
     for (int64_t i = 0; i < plait_tensor_span(y, 0, y->rank - 1); i++) {
         plait_wide_load(row, a->dtype, plait_element(a, i * job->depth), 1, job->depth);
@@ -119,7 +122,9 @@ static void multiply_column(void *arg, int64_t column, int32_t worker) {
         for (int64_t k = 0; k < job->depth; k++)
             sum += row[k].f * weights[k].f;
         plait_store_double(y->dtype, y->data, i * job->format.columns + column, sum);
+        PLAIT_TRY(spend(m, job->depth));
     }
+    return PLAIT_OK;
 }
 
 static plait_status nbits_run(const plait_run *run) {
@@ -129,11 +134,9 @@ static plait_status nbits_run(const plait_run *run) {
     for (int64_t k = 0; groups && k < job.depth; k++)
         if (job.groups[k] < 0 || job.groups[k] >= plait_nbits_blocks(&job.format))
             return PLAIT_FAIL("g_idx holds %d, which is not a block", job.groups[k]);
-    if (!(job.room = host->allocate(2 * job.depth * host->thread_count() * sizeof *job.room)))
-        return PLAIT_FAILED;
-    host->parallel_for(job.format.columns, multiply_column, &job);
-    host->free(job.room);
-    return PLAIT_OK;
+    return for_each_costly_line(run, job.format.columns,
+                                plait_tensor_count(run->inputs[PLAIT_NBITS_A]), 2 * job.depth + 1,
+                                multiply_column, &job);
 }
 
 static int64_t nbits_flops(const plait_shape *call) {

@@ -59,7 +59,7 @@ static plait_status sum_to_run(const plait_run *run) {
         how.axes |= (uint32_t)(axis < added || part->dims[axis - added] != whole->dims[axis])
                     << axis;
     if (how.axes)
-        return fold_tensor(part, whole, &how);
+        return fold_tensor(run, part, whole, &how);
     plait_copy(part, whole);
     return PLAIT_OK;
 }

@@ -121,7 +121,7 @@ static void load_weights(const convolution *c, plait_wide *weights, int64_t grou
                     c->transposed ? c->taps : c->inputs * c->taps, count);
 }
 
-static void convolve_block(const void *job, int64_t block, plait_wide *sums) {
+static plait_status convolve_block(const void *job, int64_t block, plait_wide *sums, meter *m) {
     const convolution *c = job;
     plait_dtype dtype = c->y->dtype;
     int64_t position_blocks = plait_ceil_div(c->positions, POSITIONS);
@@ -151,11 +151,13 @@ static void convolve_block(const void *job, int64_t block, plait_wide *sums) {
                                   : plait_load_double(dtype, c->x->data, first + sources[j]);
             load_weights(c, weights, group, input, output, rows, tap);
             add_outer_product(dtype, sums, weights, rows, values, columns);
+            PLAIT_TRY(spend(m, rows * columns));
         }
     }
     for (int64_t i = 0; i < rows; i++)
         plait_wide_write(c->y, (slab * c->outputs + output + i) * c->positions + position,
                          sums + i * columns, columns);
+    return PLAIT_OK;
 }
 
 static convolution convolution_of(const plait_node *node, const plait_tensor *x,
@@ -204,7 +206,7 @@ static plait_status input_gradient_run(const plait_run *run) {
 /* ---- The weight's gradient. A block is one tap of some of one group's inputs and outputs. Here
  * c->y is the result's gradient, and c->w is written. */
 
-static void correlate_block(const void *job, int64_t block, plait_wide *sums) {
+static plait_status correlate_block(const void *job, int64_t block, plait_wide *sums, meter *m) {
     const convolution *c = job;
     plait_dtype dtype = c->w->dtype;
     int64_t input_blocks = plait_ceil_div(c->inputs, CHANNELS);
@@ -220,8 +222,10 @@ static void correlate_block(const void *job, int64_t block, plait_wide *sums) {
     for (int64_t i = 0; i < rows * columns; i++)
         sums[i].f = 0;
     plait_wide gradients[CHANNELS], values[CHANNELS] = {0};
-    for (int64_t slab = group; slab < c->y->dims[0] * c->groups; slab += c->groups)
+    for (int64_t slab = group; slab < c->y->dims[0] * c->groups && c->positions > 0;
+         slab += c->groups)
         for (int64_t position = 0; position < c->positions; position++) {
+            PLAIT_TRY(spend(m, rows * columns));
             int64_t at = source(c, position, tap);
             if (at == NOWHERE)
                 continue;
@@ -236,6 +240,7 @@ static void correlate_block(const void *job, int64_t block, plait_wide *sums) {
         plait_wide_store(plait_element(c->w, filter * c->taps + tap), c->taps, dtype,
                          sums + i * columns, columns);
     }
+    return PLAIT_OK;
 }
 
 static plait_status weight_gradient_run(const plait_run *run) {
@@ -243,7 +248,7 @@ static plait_status weight_gradient_run(const plait_run *run) {
     const plait_tensor *db = plait_run_output(run, 1);
     plait_reduction per_channel = {.prim = PLAIT_PRIM_ADD, .axes = (1U << dy->rank) - 3};
     if (db)
-        PLAIT_TRY(fold_tensor(db, dy, &per_channel));
+        PLAIT_TRY(fold_tensor(run, db, dy, &per_channel));
     convolution c = convolution_of(run->node, x, dw, dy, plait_window_of(run->node, x, dw));
     int64_t blocks = c.groups * plait_ceil_div(c.outputs, CHANNELS) *
                      plait_ceil_div(c.inputs, CHANNELS) * c.taps;

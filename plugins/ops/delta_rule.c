@@ -123,6 +123,10 @@ static void find_error(const token *t, const plait_wide *state) {
                    r->columns);
 }
 
+static int64_t work_of_step(const recurrence *r) {
+    return r->queries * r->width[PAST];
+}
+
 /* Reads a step, brings the state up to it, and leaves its output in the token. */
 static void advance(const token *t, int64_t step, plait_wide *state) {
     const recurrence *r = t->r;
@@ -141,15 +145,17 @@ static void advance(const token *t, int64_t step, plait_wide *state) {
     }
 }
 
-static void forward_head(const void *job, int64_t line, plait_wide *scratch) {
+static plait_status forward_head(const void *job, int64_t line, plait_wide *scratch, meter *m) {
     token t = token_in(job, line, &scratch);
     read_part(&t, PAST, 0);
     for (int64_t step = 0; step < t.r->steps; step++) {
         advance(&t, step, t.at[PAST]);
         write_part(&t, OUTPUT, step, OUTPUT - INPUTS, t.at[OUTPUT]);
         write_part(&t, STATES, step, STATES - INPUTS, t.at[PAST]);
+        PLAIT_TRY(spend(m, work_of_step(t.r)));
     }
     write_part(&t, PRESENT, 0, PRESENT - INPUTS, t.at[PAST]);
+    return PLAIT_OK;
 }
 
 static float *floats_of(const token *t, int32_t part, int64_t step) {
@@ -159,7 +165,7 @@ static float *floats_of(const token *t, int32_t part, int64_t step) {
 }
 
 /* The same on the tensors' own elements, for at least one step. */
-static void forward_floats(const void *job, int64_t line, plait_wide *scratch) {
+static plait_status forward_floats(const void *job, int64_t line, plait_wide *scratch, meter *m) {
     const recurrence *r = job;
     const token t = {r, line};
     float *state = floats_of(&t, PRESENT, 0);
@@ -179,7 +185,9 @@ static void forward_floats(const void *job, int64_t line, plait_wide *scratch) {
         PLAIT_SIMD_CHOOSE(take_delta_step)(&s);
         if (plait_run_output(r->run, STATES - INPUTS))
             memcpy(floats_of(&t, STATES, step), state, r->width[STATES] * sizeof *state);
+        PLAIT_TRY(spend(m, work_of_step(r)));
     }
+    return PLAIT_OK;
 }
 
 /* Fills `d` with a step's gradients, given its error and the states around it. That of the state,
@@ -217,13 +225,15 @@ static void retreat(const token *t, const token *d, const plait_wide *before,
 }
 
 /* It first runs forward again, and keeps every state. */
-static void backward_head(const void *job, int64_t line, plait_wide *states) {
+static plait_status backward_head(const void *job, int64_t line, plait_wide *states, meter *m) {
     token t = token_in(job, line, &states), d = token_in(job, line, &states);
     int64_t size = t.r->width[PAST];
     t.at[PAST] = states;
     read_part(&t, PAST, 0);
-    for (int64_t step = 0; step < t.r->steps; step++, states += size)
+    for (int64_t step = 0; step < t.r->steps; step++, states += size) {
         advance(&t, step, memcpy(states + size, states, size * sizeof *states));
+        PLAIT_TRY(spend(m, work_of_step(t.r)));
+    }
     read_part(&d, PRESENT, 0);
     for (int64_t step = t.r->steps - 1; step >= 0; step--, states -= size) {
         if (plait_run_input(t.r->run, STATES)) {
@@ -237,11 +247,13 @@ static void backward_head(const void *job, int64_t line, plait_wide *states) {
         for (int32_t part = 0; part < INPUTS; part++)
             if (part != PAST)
                 write_part(&d, part, step, part, d.at[part]);
+        PLAIT_TRY(spend(m, work_of_step(t.r)));
     }
     write_part(&d, PAST, 0, PAST, d.at[PRESENT]);
+    return PLAIT_OK;
 }
 
-static plait_status for_each_head(const plait_run *run, line_fn fn) {
+static plait_status for_each_head(const plait_run *run, costly_line_fn fn) {
     const int64_t *q = run->inputs[QUERY]->dims, columns = run->inputs[VALUE]->dims[3];
     int64_t rows = q[4], state = rows * columns, scratch = 0;
     PLAIT_TRY(plait_check_sizes(PLAIT_F64, 3, (int64_t[]){q[1] + q[3], rows, columns}));

@@ -134,8 +134,11 @@ static corner weigh_corner(const bin *b, int64_t index, plait_wide *pixel) {
     return c;
 }
 
+/* Placing a corner takes about as long as weighing this many channels. */
+enum { WORK_OF_CORNER = 64 };
+
 /* For all channels. As ONNX defines "max", it is over the weighted corners. */
-static void pool_bin(const bin *b, plait_wide *totals, plait_wide *pixel) {
+static plait_status pool_bin(const bin *b, plait_wide *totals, plait_wide *pixel, meter *m) {
     int64_t channels = b->x->dims[1];
     for (int64_t c = 0; c < channels; c++)
         totals[c].f = b->averages || b->corners == 0 ? 0 : -INFINITY;
@@ -143,16 +146,19 @@ static void pool_bin(const bin *b, plait_wide *totals, plait_wide *pixel) {
         weigh_corner(b, index, pixel);
         plait_wide_apply(b->averages ? PLAIT_PRIM_ADD : PLAIT_PRIM_MAX, b->x->dtype, totals, totals,
                          pixel, channels);
+        PLAIT_TRY(spend(m, WORK_OF_CORNER + channels));
     }
+    return PLAIT_OK;
 }
 
-static void align_bin(const void *job, int64_t index, plait_wide *totals) {
+static plait_status align_bin(const void *job, int64_t index, plait_wide *totals, meter *m) {
     const plait_run *run = job;
     const plait_tensor *y = run->outputs[0];
     bin b = bin_of(run, y, index);
-    pool_bin(&b, totals, totals + y->dims[1]);
+    PLAIT_TRY(pool_bin(&b, totals, totals + y->dims[1], m));
     plait_wide_store(plait_element(y, b.result), y->dims[2] * y->dims[3], y->dtype, totals,
                      y->dims[1]);
+    return PLAIT_OK;
 }
 
 /* Also finds the most samples that a bin has along one side. */
@@ -188,11 +194,11 @@ static plait_status backward_shape(const plait_shape *call) {
 }
 
 /* A maximum's gradient goes to the first corner that attains it. */
-static void spread_bin(const bin *b, plait_wide *dy, plait_wide *dx) {
+static plait_status spread_bin(const bin *b, plait_wide *dy, plait_wide *dx, meter *m) {
     int64_t channels = b->x->dims[1];
     plait_wide *greatest = dy + channels, *pixel = greatest + channels;
     if (!b->averages)
-        pool_bin(b, greatest, pixel);
+        PLAIT_TRY(pool_bin(b, greatest, pixel, m));
     for (int64_t index = 0; index < b->corners; index++) {
         corner at = weigh_corner(b, index, pixel);
         for (int64_t c = 0; c < channels; c++)
@@ -200,7 +206,9 @@ static void spread_bin(const bin *b, plait_wide *dy, plait_wide *dx) {
                 dx[at.offset + c * b->x->strides[1]].f += at.weight * dy[c].f;
                 greatest[c].f = NAN;
             }
+        PLAIT_TRY(spend(m, WORK_OF_CORNER + channels));
     }
+    return PLAIT_OK;
 }
 
 static plait_status backward_run(const plait_run *run) {
@@ -210,10 +218,11 @@ static plait_status backward_run(const plait_run *run) {
     plait_wide *sums = PLAIT_NEW(&arena, plait_wide, plait_tensor_count(dx));
     plait_wide *lines = PLAIT_NEW(&arena, plait_wide, 3 * channels);
     PLAIT_TRY(sums && lines ? check_regions(run, &(int64_t){0}) : PLAIT_FAILED);
+    meter m = {run};
     for (int64_t index = 0; index < dy->dims[0] * bins; index++) {
         bin b = bin_of(run, dy, index);
         plait_wide_load(lines, dy->dtype, plait_element(dy, b.result), bins, channels);
-        spread_bin(&b, lines, sums);
+        PLAIT_TRY(spread_bin(&b, lines, sums, &m));
     }
     plait_wide_write(dx, 0, sums, plait_tensor_count(dx));
     return PLAIT_OK;
@@ -222,7 +231,6 @@ static plait_status backward_run(const plait_run *run) {
 /* ---- NonMaxSuppression */
 
 enum { BOXES, SCORES, MOST_BOXES, OVERLAP_LIMIT, SCORE_LIMIT };
-enum { BOXES_PER_ASK = 1024 }; /* whether the run is cancelled */
 
 static plait_status suppression_shape(const plait_shape *call) {
     const plait_type *boxes = call->inputs[BOXES], *scores = call->inputs[SCORES];
@@ -272,7 +280,8 @@ typedef struct {
 } choice;
 
 typedef struct {
-    plait_arena arena;
+    plait_arena *arena;
+    meter meter;
     plait_wide *scores, *order;
     box *kept;
     PLAIT_ARRAY(choice) chosen;
@@ -306,8 +315,7 @@ static plait_status suppress_class(const plait_run *run, suppression *s, int64_t
     rank_elements(s->order, s->scores, best_first(scores, contenders));
     for (int64_t i = 0; i < contenders && (double)n_kept < most; i++) {
         int64_t index = s->order[i].i, rival = 0;
-        if (i % BOXES_PER_ASK == 0 && run->cancelled(run))
-            return PLAIT_FAIL("the run was cancelled");
+        PLAIT_TRY(spend(&s->meter, n_kept));
         if (plait_run_input(run, SCORE_LIMIT) && !(s->scores[index].f > lowest))
             continue;
         s->kept[n_kept] = box_at(run->inputs[BOXES], batch * count + index, centred);
@@ -315,33 +323,29 @@ static plait_status suppress_class(const plait_run *run, suppression *s, int64_t
             rival++;
         if (rival == n_kept) {
             n_kept++;
-            PLAIT_TRY(PLAIT_PUSH(&s->arena, s->chosen, (choice){batch, class, index}));
+            PLAIT_TRY(PLAIT_PUSH(s->arena, s->chosen, (choice){batch, class, index}));
         }
     }
     return PLAIT_OK;
 }
 
-static plait_status suppress_all(const plait_run *run, suppression *s) {
+static plait_status suppression_run(const plait_run *run) {
+    PLAIT_SCOPED_ARENA(arena);
     const int64_t *dims = run->inputs[SCORES]->dims;
-    s->scores = PLAIT_NEW(&s->arena, plait_wide, dims[2]);
-    s->order =
-        PLAIT_NEW(&s->arena, plait_wide, ranking_room(best_first(run->inputs[SCORES], dims[2])));
-    s->kept = PLAIT_NEW(&s->arena, box, dims[2]);
-    if (!s->scores || !s->order || !s->kept)
+    int64_t room = ranking_room(best_first(run->inputs[SCORES], dims[2]));
+    suppression s = {.arena = &arena,
+                     .meter = {run},
+                     .scores = PLAIT_NEW(&arena, plait_wide, dims[2]),
+                     .order = PLAIT_NEW(&arena, plait_wide, room),
+                     .kept = PLAIT_NEW(&arena, box, dims[2])};
+    if (!s.scores || !s.order || !s.kept)
         return PLAIT_FAILED;
     for (int64_t line = 0; line < dims[0] * dims[1] && dims[2] > 0; line++)
-        PLAIT_TRY(suppress_class(run, s, line / dims[1], line % dims[1]));
-    PLAIT_TRY(run->allocate_output(run, 0, 2, (int64_t[]){s->chosen.count, 3}));
-    if (s->chosen.count > 0)
-        memcpy(run->outputs[0]->data, s->chosen.at, s->chosen.count * sizeof(choice));
+        PLAIT_TRY(suppress_class(run, &s, line / dims[1], line % dims[1]));
+    PLAIT_TRY(run->allocate_output(run, 0, 2, (int64_t[]){s.chosen.count, 3}));
+    if (s.chosen.count > 0)
+        memcpy(run->outputs[0]->data, s.chosen.at, s.chosen.count * sizeof(choice));
     return PLAIT_OK;
-}
-
-static plait_status suppression_run(const plait_run *run) {
-    suppression s = {0};
-    plait_status status = suppress_all(run, &s);
-    plait_arena_free(&s.arena);
-    return status;
 }
 
 #define ROI_ATTRS                                                                                  \

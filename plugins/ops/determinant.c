@@ -24,11 +24,12 @@ static void subtract_row(plait_wide *restrict row, const plait_wide *restrict ot
         row[j].f -= factor * other[j].f;
 }
 
-/* Makes the first n columns of n rows triangular, and returns their determinant. `stand_in` takes
+/* Makes the first n columns of n rows triangular, and stores their determinant. `stand_in` takes
  * the place of a pivot that is 0. The product has a wider range, so that only the whole overflows.
  */
-static long double eliminate(plait_wide *rows, int64_t n, int64_t width, double stand_in) {
-    long double determinant = 1;
+static plait_status eliminate(plait_wide *rows, int64_t n, int64_t width, double stand_in,
+                              long double *determinant, meter *m) {
+    *determinant = 1;
     for (int64_t k = 0; k < n; k++) {
         plait_wide *top = rows + k * width, *best = top, *end = rows + n * width;
         for (plait_wide *row = top; row < end; row += width)
@@ -39,29 +40,32 @@ static long double eliminate(plait_wide *rows, int64_t n, int64_t width, double 
             best[j] = held;
         }
         top[k].f = top[k].f == 0 ? stand_in : top[k].f;
-        determinant *= best == top ? top[k].f : -top[k].f;
-        for (plait_wide *row = top + width; top[k].f != 0 && row < end; row += width)
+        *determinant *= best == top ? top[k].f : -top[k].f;
+        for (plait_wide *row = top + width; top[k].f != 0 && row < end; row += width) {
             subtract_row(row, top, row[k].f / top[k].f, k + 1, width);
+            PLAIT_TRY(spend(m, width - k));
+        }
     }
-    return determinant;
+    return PLAIT_OK;
 }
 
 static int64_t order_of(const plait_run *run) {
     return run->inputs[0]->dims[run->inputs[0]->rank - 1];
 }
 
-static void det_matrix(const void *job, int64_t matrix, plait_wide *rows) {
+static plait_status det_matrix(const void *job, int64_t matrix, plait_wide *rows, meter *m) {
     const plait_run *run = job;
     int64_t n = order_of(run);
-    if (n > 0)
-        plait_wide_read(rows, run->inputs[0], matrix * n * n, n * n);
-    plait_store_double(run->outputs[0]->dtype, run->outputs[0]->data, matrix,
-                       (double)eliminate(rows, n, n, 0));
+    long double determinant;
+    plait_wide_read(rows, run->inputs[0], matrix * n * n, n * n);
+    PLAIT_TRY(eliminate(rows, n, n, 0, &determinant, m));
+    plait_store_double(run->outputs[0]->dtype, run->outputs[0]->data, matrix, (double)determinant);
+    return PLAIT_OK;
 }
 
 /* The inverse, transposed, times the determinant. A singular matrix is moved by less than its
  * rounding, which the two then cancel. */
-static void cofactors_matrix(const void *job, int64_t matrix, plait_wide *rows) {
+static plait_status cofactors_matrix(const void *job, int64_t matrix, plait_wide *rows, meter *m) {
     const plait_run *run = job;
     int64_t n = order_of(run), width = 2 * n;
     plait_wide *result = rows + n * width;
@@ -72,18 +76,21 @@ static void cofactors_matrix(const void *job, int64_t matrix, plait_wide *rows) 
         rows[i / n * width + i % n + n].f = i / n == i % n;
         largest = fmax(largest, fabs(result[i].f));
     }
-    long double determinant = eliminate(rows, n, width, fmax(largest * 0x1p-60, 0x1p-500));
+    long double determinant;
+    PLAIT_TRY(eliminate(rows, n, width, fmax(largest * 0x1p-60, 0x1p-500), &determinant, m));
     for (int64_t k = n - 1; k >= 0; k--) {
         const plait_wide *row = rows + k * width;
         for (int64_t i = 0; i < k; i++)
             subtract_row(rows + i * width, row, rows[i * width + k].f / row[k].f, n, width);
         for (int64_t j = 0; j < n; j++)
             result[j * n + k].f = (double)(determinant / row[k].f * row[n + j].f);
+        PLAIT_TRY(spend(m, k * n));
     }
     plait_wide_write(run->outputs[0], matrix * n * n, result, n * n);
+    return PLAIT_OK;
 }
 
-static plait_status for_each_matrix(const plait_run *run, int64_t copies, line_fn fn) {
+static plait_status for_each_matrix(const plait_run *run, int64_t copies, costly_line_fn fn) {
     const plait_tensor *x = run->inputs[0];
     int64_t elements = plait_tensor_span(x, x->rank - 2, x->rank);
     return for_each_costly_line(run, plait_tensor_span(x, 0, x->rank - 2), 8 * elements,

@@ -213,7 +213,7 @@ static int64_t corners_in_batch(const sampler *s) {
     return corners;
 }
 
-static void sample_batch(const void *job, int64_t batch, plait_wide *scratch) {
+static plait_status sample_batch(const void *job, int64_t batch, plait_wide *scratch, meter *m) {
     const sampler *s = job;
     const plait_tensor *x = s->x, *y = s->y;
     int64_t channels = y->dims[1], points = plait_tensor_span(y, 2, y->rank);
@@ -238,7 +238,9 @@ static void sample_batch(const void *job, int64_t batch, plait_wide *scratch) {
         for (int32_t c = 0; c < BAND && channel + c < channels; c++)
             plait_wide_store(plait_element(y, (image * channels + channel + c) * points + first), 1,
                              y->dtype, totals[c], st.count);
+        PLAIT_TRY(spend(m, BAND * st.ends[st.count - 1]));
     }
+    return PLAIT_OK;
 }
 
 static sampler sampler_of(const plait_run *run, const plait_tensor *y) {
@@ -254,8 +256,8 @@ static sampler sampler_of(const plait_run *run, const plait_tensor *y) {
 static plait_status grid_run(const plait_run *run) {
     sampler s = sampler_of(run, run->outputs[0]);
     int64_t batches = plait_ceil_div(plait_tensor_span(s.y, 2, s.y->rank), BATCH);
-    return for_each_line(s.y->dims[0] * batches, corners_in_batch(&s) * s.y->dims[1],
-                         2 * corners_in_batch(&s), sample_batch, &s);
+    return for_each_costly_line(run, s.y->dims[0] * batches, corners_in_batch(&s) * s.y->dims[1],
+                                2 * corners_in_batch(&s), sample_batch, &s);
 }
 
 /* ---- dx, dgrid = GridSampleGradient(x, grid, dy) */
@@ -298,7 +300,7 @@ static void spread_point(const sampler *s, int64_t point, const plait_wide *dy, 
         plait_wide_write(s->run->outputs[GRID], point * rank, moves, rank);
 }
 
-static void spread_image(const void *job, int64_t image, plait_wide *x) {
+static plait_status spread_image(const void *job, int64_t image, plait_wide *x, meter *m) {
     const sampler *s = job;
     int64_t size = plait_tensor_span(s->x, 1, s->x->rank), channels = s->x->dims[1];
     int64_t points = plait_tensor_span(s->y, 2, s->y->rank);
@@ -309,8 +311,10 @@ static void spread_image(const void *job, int64_t image, plait_wide *x) {
     for (int64_t point = image * points; point < (image + 1) * points; point++) {
         plait_wide_read(dy, &by_point, point * channels, channels);
         spread_point(s, point, dy, x, dx);
+        PLAIT_TRY(spend(m, corners_in_batch(s) / BATCH * channels));
     }
     plait_wide_write(s->run->outputs[X], image * size, dx, size);
+    return PLAIT_OK;
 }
 
 static plait_status backward_run(const plait_run *run) {
@@ -318,7 +322,8 @@ static plait_status backward_run(const plait_run *run) {
     s.wants_slopes = true;
     int64_t size = plait_tensor_span(s.x, 1, s.x->rank);
     if (size > 0)
-        return for_each_line(s.x->dims[0], size, 2 * size + s.x->dims[1], spread_image, &s);
+        return for_each_costly_line(run, s.x->dims[0], size, 2 * size + s.x->dims[1], spread_image,
+                                    &s);
     fill(run->outputs[GRID], &(uint64_t){0});
     return PLAIT_OK;
 }

@@ -76,7 +76,7 @@ static void add_integer_products(plait_wide *sums, const plait_wide *left, int64
 }
 
 /* The operands' panels lie after the sums. */
-static void sum_block(const product *p, block at, plait_wide *sums) {
+static plait_status sum_block(const product *p, block at, plait_wide *sums, meter *m) {
     plait_dtype dtype = p->y.dtype;
     int32_t down = p->y.rank - 2, across = p->y.rank - 1;
     int64_t rows = at.padded_rows, columns = at.padded_columns;
@@ -98,15 +98,17 @@ static void sum_block(const product *p, block at, plait_wide *sums) {
             PLAIT_SIMD_CHOOSE(add_products)(sums, left, rows, right, columns, depth);
         else
             add_integer_products(sums, left, at.rows, right, columns, depth);
+        PLAIT_TRY(spend(m, at.rows * at.columns * depth));
     }
+    return PLAIT_OK;
 }
 
-static void multiply_block(const void *job, int64_t index, plait_wide *sums) {
+static plait_status multiply_block(const void *job, int64_t index, plait_wide *sums, meter *m) {
     const product *p = job;
     plait_dtype dtype = p->y.dtype;
     block at = block_at(&p->y, index);
     plait_wide terms[COLUMNS];
-    sum_block(p, at, sums);
+    PLAIT_TRY(sum_block(p, at, sums, m));
     for (int64_t row = at.row; row < at.row + at.rows; row++, sums += at.padded_columns) {
         scale(dtype, sums, at.columns, p->alpha);
         if (p->c.data) {
@@ -117,6 +119,7 @@ static void multiply_block(const void *job, int64_t index, plait_wide *sums) {
         }
         plait_wide_store(corner(&p->y, at.matrix, row, at.column), 1, dtype, sums, at.columns);
     }
+    return PLAIT_OK;
 }
 
 static plait_status multiply(const plait_run *run, const product *p) {

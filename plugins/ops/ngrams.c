@@ -173,37 +173,38 @@ static int64_t look_up(const section *s, const int64_t *order, gram wanted) {
 }
 
 /* Adds the n-grams of one length and spacing. */
-static void count_grams(const plait_run *run, const section *s, int64_t step) {
+static plait_status count_grams(const plait_run *run, const section *s, int64_t step, meter *m) {
     const plait_tensor *x = run->inputs[0], *y = run->outputs[0];
     const int64_t *order = plait_attr_ints(run->node, "order").at;
     const int64_t *columns = plait_attr_ints(run->node, "ngram_indexes").at;
     const float *weights = weights_of(run->node) ? weights_of(run->node)->data : NULL;
     int32_t mode = choice_of(run->node, "mode", MODES);
     int64_t n_items = x->dims[x->rank - 1], width = y->dims[y->rank - 1];
+    PLAIT_TRY(spend(m, plait_tensor_span(x, 0, x->rank - 1)));
     for (int64_t row = 0; row < plait_tensor_span(x, 0, x->rank - 1); row++)
         for (int64_t i = 0; i + (s->length - 1) * step < n_items; i++) {
+            PLAIT_TRY(spend(m, s->length));
             int64_t id = look_up(s, order, (gram){x->dtype, x->data, row * n_items + i, step});
             if (id < 0)
                 continue;
             float *score = (float *)y->data + row * width + columns[id];
             *score = (mode == IDF ? 0 : *score) + (mode != TF && weights ? weights[id] : 1);
         }
+    return PLAIT_OK;
 }
 
 static plait_status count_run(const plait_run *run) {
     const plait_node *node = run->node;
     int64_t n_items = run->inputs[0]->dims[run->inputs[0]->rank - 1];
     int64_t longest_step = PLAIT_MIN(plait_attr_int(node, "max_skip_count"), n_items) + 1;
+    meter m = {run};
     fill_blank(run->outputs[0]);
     for (section s = {0}; next_section(node, &s);) {
         if (s.length < plait_attr_int(node, "min_gram_length") ||
             s.length > plait_attr_int(node, "max_gram_length"))
             continue;
-        for (int64_t step = 1; step <= (s.length == 1 ? 1 : longest_step); step++) {
-            if (run->cancelled(run))
-                return PLAIT_FAIL("the run was cancelled");
-            count_grams(run, &s, step);
-        }
+        for (int64_t step = 1; step <= (s.length == 1 ? 1 : longest_step); step++)
+            PLAIT_TRY(count_grams(run, &s, step, &m));
     }
     return PLAIT_OK;
 }

@@ -154,7 +154,7 @@ static void spread(const pooling *pool, const patch *seen, plait_wide *dx) {
         dx[seen->places[tap].i].f += seen->values[tap].f;
 }
 
-static void pool_plane(const void *job, int64_t plane, plait_wide *x) {
+static plait_status pool_plane(const void *job, int64_t plane, plait_wide *x, meter *m) {
     const pooling *pool = job;
     int32_t last = pool->window.rank - 1;
     int64_t width = pool->window.axes[last].output;
@@ -170,6 +170,7 @@ static void pool_plane(const void *job, int64_t plane, plait_wide *x) {
         patch rows = patch_of_row(pool, first, places);
         for (int64_t column = 0; column < width; column++, seen.output++) {
             extend(&seen, &rows, pool, last, column);
+            PLAIT_TRY(spend(m, rows.count + seen.count));
             for (int64_t tap = 0, count = seen.count; tap < count; tap++)
                 seen.values[tap] = x[seen.places[tap].i];
             if (pool->fold)
@@ -181,6 +182,7 @@ static void pool_plane(const void *job, int64_t plane, plait_wide *x) {
     if (!plait_is_float(pool->x->dtype))
         plait_wide_cast(pool->x->dtype, PLAIT_F64, results, n_results);
     plait_wide_write(pool->run->outputs[0], plane * n_results, results, n_results);
+    return PLAIT_OK;
 }
 
 static plait_status for_each_plane(pooling pool) {

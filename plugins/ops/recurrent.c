@@ -214,7 +214,7 @@ static int64_t lane_elements(const layer *job) {
     return 8 * job->hidden + 2 * job->x.dims[2];
 }
 
-static void run_lane(const void *arg, int64_t index, plait_wide *scratch) {
+static plait_status run_lane(const void *arg, int64_t index, plait_wide *scratch, meter *m) {
     const layer *job = arg;
     int64_t n = job->hidden, steps = job->x.dims[0], batch = job->x.dims[1], width = job->x.dims[2];
     lane l = {job, (int32_t)(index / batch), index % batch, .h = scratch, .c = scratch + n};
@@ -232,9 +232,11 @@ static void run_lane(const void *arg, int64_t index, plait_wide *scratch) {
          : job->r.cell == PLAIT_CELL_GRU ? gru_step
                                          : rnn_step)(&l);
         store(&l, PLAIT_RNN_Y, t, l.h);
+        PLAIT_TRY(spend(m, job->r.cell * n * (n + width)));
     }
     store(&l, PLAIT_RNN_Y_H, 0, l.h);
     store(&l, PLAIT_RNN_Y_C, 0, l.c);
+    return PLAIT_OK;
 }
 
 static plait_status recurrent_run(const plait_run *run) {

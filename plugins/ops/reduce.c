@@ -1,6 +1,7 @@
 /* Reductions and global pools. Five fold with one primitive, and the others expand into those. */
 #include "plugins/ops/shared/fold.h"
 #include "plugins/ops/shared/gradients.h"
+#include "plugins/ops/shared/sizes.h"
 #include "sdk/op/contents.h"
 #include "sdk/op/rules.h"
 #include "sdk/op/upgrade.h"
@@ -78,6 +79,11 @@ static plait_status global_shape(const plait_shape *call) {
     return reduced_shape(call, PLAIT_FLOAT_SET);
 }
 
+static plait_status global_lp_shape(const plait_shape *call) {
+    PLAIT_TRY(need_positive(plait_attr_int(call->node, "p"), "p"));
+    return global_shape(call);
+}
+
 static int64_t reduce_flops(const plait_shape *call) {
     return plait_dim_product(call->graph, call->inputs[0], 0, call->inputs[0]->rank);
 }
@@ -98,7 +104,7 @@ static plait_status reduce(const plait_run *run, int32_t prim, bool averages) {
     plait_reduction how = {.prim = prim, .averages = averages};
     plait_sizes axes = plait_sizes_of(plait_run_input(run, 1));
     PLAIT_TRY(settle_axes(run->node, &axes, run->inputs[0]->rank, &how));
-    return fold_tensor(run->outputs[0], run->inputs[0], &how);
+    return fold_tensor(run, run->outputs[0], run->inputs[0], &how);
 }
 
 #define FOLDS_WITH(name, prim_, averages_)                                                         \
@@ -279,7 +285,8 @@ const plait_op reduce_ops[] = {
            .gradient = log_sum_exp_gradient),
     GLOBAL("GlobalAveragePool", FOLD(mean, mean_gradient)),
     GLOBAL("GlobalMaxPool", FOLD(max, global_max_gradient)),
-    GLOBAL("GlobalLpPool", .attrs = PLAIT_ATTRS(PLAIT_INT("p", 2)), .expand = global_lp_expand,
-           .gradient = global_lp_gradient),
+    PLAIT_OP("GlobalLpPool", 1, 1, .attrs = PLAIT_ATTRS(PLAIT_INT("p", 2)),
+             .shape = global_lp_shape, .reverse = reverse_dtype, .expand = global_lp_expand,
+             .gradient = global_lp_gradient),
     {0},
 };

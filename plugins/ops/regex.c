@@ -7,6 +7,7 @@
 
 #include "sdk/base/library.h"
 #include "sdk/op/rules.h"
+#include "sdk/op/tasks.h"
 
 #define PCRE2_FUNCTIONS(X)                                                                         \
     X(pcre2_compile)                                                                               \
@@ -137,8 +138,7 @@ static plait_status match_all(const plait_run *run, const pcre2_code *code,
             return PLAIT_FAIL("the pattern has too many ways to match at once");
         if (found < 0 && found != PCRE2_ERROR_NOMATCH)
             return fail_with(found);
-        if (run->cancelled(run))
-            return PLAIT_FAIL("the run was cancelled");
+        PLAIT_TRY(ask_to_go_on(&(meter){run}));
         results[i] = found >= 0;
     }
     return workspace ? PLAIT_OK : PLAIT_FAILED;

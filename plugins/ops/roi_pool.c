@@ -65,19 +65,24 @@ static int64_t place_of_maximum(const plait_wide *pixels, int64_t width, extent 
 }
 
 /* Pools one channel of all regions. */
-static void pool_channel(const void *job, int64_t channel, plait_wide *pixels) {
+static plait_status pool_channel(const void *job, int64_t channel, plait_wide *pixels, meter *m) {
+    enum { WORK_OF_BIN = 16 }; /* apart from its pixels */
     const pooling *p = job;
     const int64_t *in = p->x->dims, *out = p->y->dims;
     int64_t area = in[2] * in[3], count = out[2] * out[3];
     plait_wide *results = pixels + area;
     for (int64_t region = 0; region < out[0]; region++) {
         int64_t origin = (p->images[region] * in[1] + channel) * area;
-        if (area > 0 && (region == 0 || p->images[region] != p->images[region - 1]))
+        if (region == 0 || p->images[region] != p->images[region - 1]) {
             plait_wide_read(pixels, p->x, origin, area);
+            PLAIT_TRY(spend(m, area));
+        }
         const extent *down = p->bins + region * (out[2] + out[3]), *across = down + out[2];
         for (int64_t bin = 0; bin < count; bin++) {
-            int64_t place =
-                place_of_maximum(pixels, in[3], down[bin / out[3]], across[bin % out[3]]);
+            extent rows = down[bin / out[3]], columns = across[bin % out[3]];
+            int64_t place = place_of_maximum(pixels, in[3], rows, columns);
+            PLAIT_TRY(
+                spend(m, WORK_OF_BIN + (rows.end - rows.first) * (columns.end - columns.first)));
             if (p->y->dtype == PLAIT_I64)
                 results[bin].i = place < 0 ? place : origin + place;
             else
@@ -85,6 +90,7 @@ static void pool_channel(const void *job, int64_t channel, plait_wide *pixels) {
         }
         plait_wide_write(p->y, (region * in[1] + channel) * count, results, count);
     }
+    return PLAIT_OK;
 }
 
 static plait_status pool_run(const plait_run *run) {

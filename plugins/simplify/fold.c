@@ -4,6 +4,7 @@
 #include "plugins/simplify/rules.h"
 #include "sdk/base/deep.h"
 #include "sdk/op/plain.h"
+#include "sdk/op/tasks.h"
 
 /* A larger broadcast is better left a view, which reads the same few numbers over and over. */
 enum { LARGEST_BROADCAST = 1 << 20 };
@@ -89,12 +90,9 @@ static void *keep(const plait_run *run, size_t bytes) {
     return f->bytes_left < 0 ? NULL : plait_arena_allocate(f->arena, bytes, 1);
 }
 
-/* Nobody can cancel a load, so a long kernel that has no count of flops pays each time it asks. */
+/* Nobody can cancel a load, so a long kernel pays each time it asks. */
 static bool is_out_of_flops(const plait_run *run) {
-    enum { FLOPS_PER_ASK = 1 << 20 };
-    if (host->node_op(run->node)->flops)
-        return false;
-    return atomic_fetch_sub(&((folding *)run)->flops_left, FLOPS_PER_ASK) < FLOPS_PER_ASK;
+    return atomic_fetch_sub(&((folding *)run)->flops_left, WORK_PER_ASK) < WORK_PER_ASK;
 }
 
 static plait_status make_outputs(folding *f) {
@@ -152,9 +150,9 @@ static plait_status evaluate(simplifier *s, folding *f) {
     int64_t flops;
     PLAIT_TRY(make_outputs(f));
     PLAIT_TRY(count_flops(f, &flops));
-    if (flops > s->fold_flops)
+    if (!plait_dim_is_number(flops) || flops > s->fold_flops)
         return PLAIT_DECLINED;
-    f->flops_left = s->fold_flops - flops;
+    f->flops_left = s->fold_flops;
     for (int32_t i = 0; i < f->run.n_inputs; i++) {
         const plait_value *input = host->node_input(f->run.node, i);
         inputs[i] = input ? host->value_constant(input) : NULL;
@@ -162,7 +160,7 @@ static plait_status evaluate(simplifier *s, folding *f) {
             return PLAIT_FAILED;
     }
     plait_status status = plait_plain_run(&f->run);
-    s->fold_flops = PLAIT_MAX(f->flops_left, 0);
+    s->fold_flops = PLAIT_MIN(PLAIT_MAX(f->flops_left, 0), s->fold_flops - flops);
     PLAIT_TRY(status);
     /* A string that is repeated is stored each time. */
     for (int32_t i = 0; i < f->run.n_outputs; i++)

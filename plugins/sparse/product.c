@@ -10,6 +10,7 @@
 
 #include "plugins/sparse/simd.h"
 #include "plugins/sparse/sparse.h"
+#include "sdk/op/tasks.h"
 
 /* ---- SparseMatMul */
 
@@ -33,7 +34,8 @@ static plait_status product_shape(const plait_shape *call) {
 }
 
 static int64_t product_flops(const plait_shape *call) {
-    return 2 * call->inputs[PLAIT_CSR_DATA]->dims[0] * call->outputs[0]->dims[1];
+    return host->dim_apply(call->graph, PLAIT_DIM_MUL, 2 * call->inputs[PLAIT_CSR_DATA]->dims[0],
+                           call->outputs[0]->dims[1]);
 }
 
 static double element(const plait_tensor *tensor, int64_t position) {
@@ -49,11 +51,12 @@ static bool has_entry(const plait_csr *matrix, int64_t row, int64_t column) {
 }
 
 /* Adds the terms of the zeros that are not stored, where they are NaN. */
-static void add_absent_terms(const plait_run *run, const plait_csr *matrix, tile part) {
+static plait_status add_absent_terms(const plait_run *run, const plait_csr *matrix, tile part) {
     const plait_tensor *dense = run->inputs[DENSE], *result = run->outputs[0];
     int64_t width = dense->dims[1];
     if (isfinite(element(run->inputs[TOTAL], 0)))
-        return;
+        return PLAIT_OK;
+    meter m = {run};
     for (int64_t k = 0; k < matrix->columns; k++)
         for (int64_t column = part.first_column; column < part.end_column; column++) {
             if (isfinite(element(dense, k * width + column)))
@@ -61,7 +64,9 @@ static void add_absent_terms(const plait_run *run, const plait_csr *matrix, tile
             for (int64_t row = part.first_row; row < part.end_row; row++)
                 if (!isnan(element(result, row * width + column)) && !has_entry(matrix, row, k))
                     plait_store_double(result->dtype, result->data, row * width + column, NAN);
+            PLAIT_TRY(spend(&m, part.end_row - part.first_row));
         }
+    return PLAIT_OK;
 }
 
 static plait_status multiply_plainly(const plait_run *run) {
@@ -69,16 +74,18 @@ static plait_status multiply_plainly(const plait_run *run) {
     const plait_tensor *dense = run->inputs[DENSE], *result = run->outputs[0];
     int64_t width = dense->dims[1];
     PLAIT_TRY(plait_csr_check(&matrix, 0, matrix.rows));
+    meter m = {run};
     for (int64_t at = 0; at < matrix.rows * width; at++) {
         double sum = 0;
-        int64_t end = plait_csr_start(&matrix, at / width + 1);
-        for (int64_t entry = plait_csr_start(&matrix, at / width); entry < end; entry++)
+        int64_t first = plait_csr_start(&matrix, at / width),
+                end = plait_csr_start(&matrix, at / width + 1);
+        PLAIT_TRY(spend(&m, end - first));
+        for (int64_t entry = first; entry < end; entry++)
             sum += element(matrix.data, entry) *
                    element(dense, plait_csr_column(&matrix, entry) * width + at % width);
         plait_store_double(result->dtype, result->data, at, sum);
     }
-    add_absent_terms(run, &matrix, (tile){.end_row = matrix.rows, .end_column = width});
-    return PLAIT_OK;
+    return add_absent_terms(run, &matrix, (tile){.end_row = matrix.rows, .end_column = width});
 }
 
 static int64_t rows_in_tile(const plait_tensor *const *inputs) {
@@ -105,8 +112,7 @@ plait_status multiply_tile(const plait_run *run, int64_t task) {
     PLAIT_TRY(plait_csr_check(&matrix, part.first_row, part.end_row));
     PLAIT_SIMD_CHOOSE(multiply)
     (&matrix, run->inputs[DENSE]->data, run->outputs[0]->data, width, part);
-    add_absent_terms(run, &matrix, part);
-    return PLAIT_OK;
+    return add_absent_terms(run, &matrix, part);
 }
 
 /* ---- TransposeCSR */

@@ -1,3 +1,5 @@
-sdk_sources += files('evaluate.c', 'expr.c', 'gradient.c', 'margins.c', 'nested.c', 'plain.c', 'prims.c', 'shape.c', 'splice.c', 'wide.c', 'window.c')
-sdk_sources += files('compose.c', 'contents.c', 'heads.c', 'rules.c', 'upgrade.c')
-sdk_sources += files('recurrent.c')
+sdk_sources += files(
+  'compose.c', 'contents.c', 'evaluate.c', 'expr.c', 'gradient.c', 'heads.c', 'margins.c',
+  'nested.c', 'plain.c', 'prims.c', 'recurrent.c', 'rules.c', 'shape.c', 'splice.c', 'tasks.c',
+  'upgrade.c', 'wide.c', 'window.c',
+)

@@ -118,7 +118,99 @@ static void small_constant_powers_are_products(void **state) {
     assert_int_equal(expr.instrs[2].prim, PLAIT_PRIM_MUL);
 }
 
+/* ---- Huge sizes, and long work */
+
+static void huge_pads_that_cancel_leave_only_the_filler(void **state) {
+    expect_exactly("y = Pad(f32[3] {1}, i64[2] {-9223372036854775808, 9223372036854775807},"
+                   " f32[] {7})",
+                   "f32[2] {7}");
+}
+
+static void a_huge_empty_batch_takes_no_time(void **state) {
+    expect_exactly("e = Reshape<allowzero=1>(f32[0] {}, i64[3] {17592186044416, 1, 0})"
+                   "  y = \"plait\".ConvWeightGradient(e, e, f32[1,1,1] {5})",
+                   "f32[1,1,1] {0}");
+}
+
+static void a_window_whose_reach_would_overflow_is_refused(void **state) {
+    expect_refusal(
+        "",
+        graph_of("w = Reshape<allowzero=1>(f32[0] {}, i64[3] {1, 0, 1099511627776})"
+                 "  y = Conv<auto_pad=\"SAME_UPPER\", dilations=[2000000000]>(f32[1,0,1] {}, w)"),
+        NULL, "the window has 1099511627776 taps");
+}
+
+static void lrn_sums_a_window_of_any_size(void **state) {
+    const char *lrn = "y = LRN<size=%s, alpha=%s.0, beta=1.0, bias=0.0>(f64[1,5] {1, 2, 3, 4, %s})";
+    expect_near(formatted(lrn, "1", "1", "5"), "f64[1,5] {1, 0.5, 0.333333333, 0.25, 0.2}", 1e-8);
+    expect_near(formatted(lrn, "2", "2", "nan"), "f64[1,5] {0.2, 0.153846154, 0.12, nan, nan}",
+                1e-8);
+    expect_near(formatted(lrn, "4611686018427387904", "4611686018427387904", "10"),
+                "f64[1,5] {0.007692308, 0.015384615, 0.023076923, 0.030769231, 0.076923077}", 1e-8);
+    expect_near("x = Expand(f64[] {2}, i64[2] {1, 262144})"
+                "  n = LRN<size=1048576, alpha=1.0, beta=1.0>(x)  y = ReduceMax(n)",
+                "f64[1,1] {1}", 1e-12);
+}
+
+static bool gives_up_at(void *asks_left) {
+    return --*(int32_t *)asks_left < 0;
+}
+
+/* Each is one line of work, or has a huge view of one element as its input. */
+static void a_long_kernel_can_be_cancelled_within_a_line(void **state) {
+    static const char *const bodies[] = {
+        "v = Reshape(x, i64[2] {256, 256})  y = Det(v)",
+        "v = Reshape(x, i64[2] {256, 256})  y = \"plait\".Cofactors(v)",
+        "y = MaxPool<kernel_shape=[128,128]>(x)",
+        "y = RoiAlign<sampling_ratio=256>(x, f32[1,4] {1}, i64[1] {0})",
+        "y = \"plait\".RoiAlignGradient<sampling_ratio=256>(x, f32[1,4] {1}, i64[1] {0}, "
+        "f32[1,1,1,1] {1})",
+        "y = MaxRoiPool<pooled_shape=[128,128]>(x, f32[8,5] {0})",
+        "v = Reshape(x, i64[4] {1, 4096, 4, 4})  y = GridSample<mode=\"cubic\">(v, f32[1,8,8,2] "
+        "{0})",
+        "v = Reshape(x, i64[3] {1024, 1, 64})  y = RNN(v, f32[1,64,64] {0}, f32[1,64,64] {0})",
+        "y = \"com.microsoft\".MatMulNBits<K=256, N=64, block_size=256>(x, u8[64,1,128] {1}, "
+        "f32[64] {1})",
+        "v = Expand(x, i64[4] {1048576, 1024, 1, 1})  y = ReduceSum(v)",
+        "v = Expand(x, i64[4] {1024, 1, 1, 1})  y = ArgMax<axis=3>(v)",
+    };
+    for (int32_t i = 0; i < PLAIT_COUNT(bodies); i++) {
+        plait_config *config = config_with("pipeline.kernels=views ops");
+        config->threads = 1;
+        plait_model *model = kept(plait_model_parse(
+            formatted("graph (x: f32[1,1,256,256]) { %s  return y }", bodies[i]), config));
+        plait_tensor *y = &(plait_tensor){.size = sizeof *y};
+        plait_call call = {sizeof call, or_random(model, NULL), &y, gives_up_at, &(int32_t){8}};
+        assert_int_equal(plait_model_run(model, &call), PLAIT_FAILED);
+        expect_error("node");
+        expect_error("cancelled");
+    }
+}
+
+/* Were it to count as no work, or as less, any other would then be folded too. */
+static void work_that_overflows_a_count_is_not_folded(void **state) {
+    const char *graph = "graph () { y = MaxPool<kernel_shape=[2147483647,2147483647,2147483647],"
+                        "  auto_pad=\"SAME_UPPER\">(f32[1,1,1,1,1] {3})  return y }";
+    expect_rewrite("pipeline.passes=simplify", graph, graph);
+}
+
+static void a_table_of_no_sane_height_is_refused(void **state) {
+    expect_refusal("pipeline.load=sparse",
+                   graph_of("rows, y = \"plait\".SumRows(f32[1] {1}, i64[1] {0},"
+                            " i64[1] {4611686018427387904})"),
+                   NULL, "SumRows");
+}
+
 /* ---- Expansions */
+
+static void a_norm_with_a_skip_needs_no_rank(void **state) {
+    plait_model *model = parsed(
+        "", "graph (x: f32[n,2]) { s = Squeeze(x)  y, mean, factor = "
+            "\"com.microsoft\".SkipLayerNormalization(s, s, f32[2] {1})  return y, factor }");
+    tensors results = run(model, INPUTS("f32[1,2] {1, 3}"));
+    expect_close(results[0], tensor("f32[2] {-1, 1}"), 1e-6);
+    expect_close(results[1], tensor("f32[1] {0.5}"), 1e-6);
+}
 
 static plait_status expand_first(plait_graph *graph) {
     PLAIT_EACH_NODE (node, graph) {
@@ -174,6 +266,14 @@ int main(void) {
         TEST(a_region_of_no_sane_size_is_an_error),
         TEST(a_likely_class_keeps_its_small_log_probability),
         TEST(small_constant_powers_are_products),
+        TEST(huge_pads_that_cancel_leave_only_the_filler),
+        TEST(a_huge_empty_batch_takes_no_time),
+        TEST(a_window_whose_reach_would_overflow_is_refused),
+        TEST(a_table_of_no_sane_height_is_refused),
+        TEST(lrn_sums_a_window_of_any_size),
+        TEST(a_long_kernel_can_be_cancelled_within_a_line),
+        TEST(work_that_overflows_a_count_is_not_folded),
+        TEST(a_norm_with_a_skip_needs_no_rank),
         TEST(expansions_agree_with_kernels),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -34,10 +34,12 @@ static void start(const folding *f, plait_wide *results, int64_t count) {
         results[k] = neutral;
 }
 
-static void take_in(const folding *f, plait_wide *results, int64_t first, int64_t count) {
+static plait_status take_in(const folding *f, plait_wide *results, int64_t first, int64_t count,
+                            meter *m) {
     plait_wide tile[TILE];
     plait_wide_read(tile, &f->input, first, count);
     plait_wide_apply(f->how.prim, f->input.dtype, results, results, tile, count);
+    return spend(m, count);
 }
 
 static void finish(const folding *f, plait_wide *results, int64_t first, int64_t count) {
@@ -49,27 +51,29 @@ static void finish(const folding *f, plait_wide *results, int64_t first, int64_t
     plait_wide_write(f->output, first, results, count);
 }
 
-static void fold_across(const void *job, int64_t tile, plait_wide *scratch) {
+static plait_status fold_across(const void *job, int64_t tile, plait_wide *scratch, meter *m) {
     const folding *f = job;
     int64_t count = PLAIT_MIN(TILE, f->outputs - tile * TILE);
     plait_wide results[TILE];
     start(f, results, count);
     for (int64_t i = 0; i < f->length; i++)
-        take_in(f, results, i * f->outputs + tile * TILE, count);
+        PLAIT_TRY(take_in(f, results, i * f->outputs + tile * TILE, count, m));
     finish(f, results, tile * TILE, count);
+    return PLAIT_OK;
 }
 
-static void fold_along(const void *job, int64_t output, plait_wide *scratch) {
+static plait_status fold_along(const void *job, int64_t output, plait_wide *scratch, meter *m) {
     const folding *f = job;
     int64_t width = PLAIT_MIN(TILE, f->length);
     plait_wide results[TILE];
     start(f, results, width);
     for (int64_t i = 0; i < f->length; i += TILE)
-        take_in(f, results, output * f->length + i, PLAIT_MIN(TILE, f->length - i));
+        PLAIT_TRY(take_in(f, results, output * f->length + i, PLAIT_MIN(TILE, f->length - i), m));
     for (int64_t half; (half = width / 2) > 0; width -= half)
         plait_wide_apply(f->how.prim, f->input.dtype, results, results, results + width - half,
                          half);
     finish(f, results, output, 1);
+    return PLAIT_OK;
 }
 
 static bool folds_innermost_axis(const plait_tensor *input, uint32_t axes) {
@@ -82,15 +86,16 @@ static bool folds_innermost_axis(const plait_tensor *input, uint32_t axes) {
     return false;
 }
 
-plait_status fold_tensor(const plait_tensor *output, const plait_tensor *input,
-                         const plait_reduction *how) {
+plait_status fold_tensor(const plait_run *run, const plait_tensor *output,
+                         const plait_tensor *input, const plait_reduction *how) {
     enum { SHORT = 16 };
     folding f = {.output = output, .how = *how, .outputs = plait_tensor_count(output)};
     f.length = plait_tensor_count(input) / f.outputs;
     if (f.length >= SHORT && (f.outputs < SHORT || folds_innermost_axis(input, how->axes))) {
         f.input = with_axes_last(input, how->axes);
-        return for_each_line(f.outputs, f.length, 0, fold_along, &f);
+        return for_each_costly_line(run, f.outputs, f.length, 0, fold_along, &f);
     }
     f.input = with_axes_last(input, ~how->axes);
-    return for_each_line(plait_ceil_div(f.outputs, TILE), f.length * TILE, 0, fold_across, &f);
+    return for_each_costly_line(run, plait_ceil_div(f.outputs, TILE), f.length * TILE, 0,
+                                fold_across, &f);
 }

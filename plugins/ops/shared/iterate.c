@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "plugins/ops/shared/lists.h"
+#include "sdk/op/tasks.h"
 
 plait_graph *body_in(const plait_node_spec *spec) {
     const plait_attr *body = plait_attr_find(spec->attrs, "body");
@@ -115,8 +116,7 @@ plait_status iteration_output(iteration *it, int32_t index, int64_t axis, bool r
 /* ---- Calls */
 
 plait_status call_body(iteration *it) {
-    if (it->run->cancelled(it->run))
-        return PLAIT_FAIL("the run was cancelled");
+    PLAIT_TRY(ask_to_go_on(&(meter){it->run}));
     if (it->run->call_graph(it->run, it->body, it->inputs, it->results) != PLAIT_OK)
         return PLAIT_FAIL_IN("iteration %" PRId64, it->count);
     it->count++;

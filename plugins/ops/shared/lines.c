@@ -1,51 +1,6 @@
 #include "plugins/ops/shared/lines.h"
 
-#include <stdatomic.h>
 #include <string.h>
-
-enum { TASK_COST = 1 << 14, CACHE_LINE = 64 / sizeof(plait_wide) };
-
-typedef struct {
-    line_fn fn;
-    const void *job;
-    int64_t count, per_task, per_worker;
-    plait_wide *scratch;
-    const plait_run *run; /* NULL if it cannot be cancelled */
-    atomic_bool is_cancelled;
-} line_tasks;
-
-static void run_lines(void *arg, int64_t index, int32_t worker) {
-    line_tasks *tasks = arg;
-    if (tasks->run && !tasks->is_cancelled && tasks->run->cancelled(tasks->run))
-        tasks->is_cancelled = true;
-    if (tasks->is_cancelled)
-        return;
-    plait_wide *scratch = tasks->scratch ? tasks->scratch + worker * tasks->per_worker : NULL;
-    int64_t end = PLAIT_MIN(tasks->count, (index + 1) * tasks->per_task);
-    for (int64_t line = index * tasks->per_task; line < end; line++)
-        tasks->fn(tasks->job, line, scratch);
-}
-
-plait_status for_each_costly_line(const plait_run *run, int64_t count, int64_t cost,
-                                  int64_t scratch_elements, line_fn fn, const void *job) {
-    line_tasks tasks = {.run = run && run->cancelled ? run : NULL,
-                        .fn = fn,
-                        .job = job,
-                        .count = count,
-                        .per_task = plait_ceil_div(TASK_COST, PLAIT_MAX(cost, 1)),
-                        .per_worker = plait_round_up(scratch_elements, CACHE_LINE)};
-    int64_t bytes = tasks.per_worker * (int64_t)sizeof(plait_wide);
-    if (bytes > 0 && !(tasks.scratch = host->allocate((size_t)bytes * host->thread_count())))
-        return PLAIT_FAILED;
-    host->parallel_for(plait_ceil_div(count, tasks.per_task), run_lines, &tasks);
-    host->free(tasks.scratch);
-    return tasks.is_cancelled ? PLAIT_FAIL("the run was cancelled") : PLAIT_OK;
-}
-
-plait_status for_each_line(int64_t count, int64_t cost, int64_t scratch_elements, line_fn fn,
-                           const void *job) {
-    return for_each_costly_line(NULL, count, cost, scratch_elements, fn, job);
-}
 
 plait_tensor with_axes_last(const plait_tensor *tensor, uint32_t mask) {
     plait_tensor view = *tensor;
@@ -89,7 +44,8 @@ void add_outer_product(plait_dtype dtype, plait_wide *restrict sums, const plait
                 sums[j].u += left[i].u * right[j].u;
 }
 
-/* Short lines are read and written several at a time. */
+/* Short lines are read and written several at a time. The input may be a huge view of few elements.
+ */
 typedef struct {
     const plait_run *run;
     plait_tensor input, output;
@@ -97,7 +53,7 @@ typedef struct {
     int64_t lines, per_batch;
 } line_map;
 
-static void map_batch(const void *job, int64_t batch, plait_wide *scratch) {
+static plait_status map_batch(const void *job, int64_t batch, plait_wide *scratch, meter *m) {
     const line_map *map = job;
     int64_t read = map->input.dims[map->input.rank - 1];
     int64_t written = map->output.dims[map->output.rank - 1];
@@ -111,6 +67,7 @@ static void map_batch(const void *job, int64_t batch, plait_wide *scratch) {
         memcpy(all + i * written, scratch, written * sizeof *all);
     }
     plait_wide_write(&map->output, first * written, all, count * written);
+    return spend(m, count * read);
 }
 
 plait_status map_lines(const plait_run *run, const plait_tensor *output, int32_t axis,
@@ -123,8 +80,9 @@ plait_status map_lines(const plait_run *run, const plait_tensor *output, int32_t
                     .fn = fn,
                     .lines = plait_tensor_count(run->inputs[0]) / length,
                     .per_batch = plait_ceil_div(BATCH_ELEMENTS, length)};
-    return for_each_line(plait_ceil_div(map.lines, map.per_batch), map.per_batch * length,
-                         (2 + map.per_batch) * length, map_batch, &map);
+    return for_each_costly_line(run, plait_ceil_div(map.lines, map.per_batch),
+                                map.per_batch * length, (2 + map.per_batch) * length, map_batch,
+                                &map);
 }
 
 int32_t axis_attr(const plait_run *run) {

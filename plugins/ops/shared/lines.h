@@ -7,15 +7,7 @@
 
 #include "sdk/op/margins.h"
 #include "sdk/op/op.h"
-
-typedef void (*line_fn)(const void *job, int64_t line, plait_wide *scratch);
-
-/* Calls fn for each line, on all threads. `cost` is about how many elements one call touches. */
-plait_status for_each_line(int64_t count, int64_t cost, int64_t scratch_elements, line_fn fn,
-                           const void *job);
-/* The same for a kernel whose work outgrows its tensors. It fails once the run is cancelled. */
-plait_status for_each_costly_line(const plait_run *run, int64_t count, int64_t cost,
-                                  int64_t scratch_elements, line_fn fn, const void *job);
+#include "sdk/op/tasks.h"
 
 /* The view in which the axes of the mask come after the others. */
 plait_tensor with_axes_last(const plait_tensor *tensor, uint32_t mask);

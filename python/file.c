@@ -1,6 +1,7 @@
 /* The methods of plait._core.Model that tell of the file that it was read from. */
 #include "python/core.h"
 
+#include "tools/file.h"
 #include "tools/inspect.h"
 
 static plait_status as_tuple(void *user, const plait_description *d) {
@@ -31,4 +32,25 @@ PyObject *file_content(model_object *self, PyObject *unused) {
     const plait_source *source = plait_model_source(self->model);
     return source ? PyBytes_FromStringAndSize(source->bytes, (Py_ssize_t)source->length)
                   : raise_failure();
+}
+
+static plait_status write_source(const plait_source *source, const char *path) {
+    plait_new_file file = {0};
+    plait_status status = plait_file_start(&file, path);
+    if (status == PLAIT_OK)
+        status = plait_file_write(&file, source->bytes, source->length);
+    return plait_file_finish(&file, status);
+}
+
+PyObject *copy_file(model_object *self, PyObject *bytes) {
+    const char *path;
+    if (!PyArg_Parse(bytes, "y", &path))
+        return NULL;
+    const plait_source *source = plait_model_source(self->model);
+
+    PyThreadState *state = PyEval_SaveThread();
+    plait_status status = source ? write_source(source, path) : PLAIT_FAILED;
+    PyEval_RestoreThread(state);
+
+    return status == PLAIT_OK ? Py_NewRef(Py_None) : raise_failure();
 }

@@ -255,6 +255,7 @@ static PyMethodDef methods[] = {
     {"outputs", (PyCFunction)describe_outputs, METH_NOARGS},
     {"describe", (PyCFunction)describe_file, METH_NOARGS},
     {"content", (PyCFunction)file_content, METH_NOARGS},
+    {"copy_to", (PyCFunction)copy_file, METH_O},
     {"threads", (PyCFunction)count_threads, METH_NOARGS},
     {"counters", (PyCFunction)read_counters, METH_NOARGS},
     {"run", (PyCFunction)run, METH_VARARGS},

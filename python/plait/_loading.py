@@ -113,15 +113,10 @@ class Loader:
 
 def save_as_read(model: Model, path: str) -> None:
     """For a program that will load its `optimized_model_filepath` later."""
-    partial = f"{path}.{os.getpid()}.partial"
     try:
-        with open(partial, "wb") as file:
-            file.write(model.content())
-        os.replace(partial, path)
-    except OSError as error:
-        if os.path.exists(partial):
-            os.remove(partial)
-        raise Fail(f"cannot write {path}: {error.strerror}") from None
+        model.copy_to(c_text(path))
+    except Error as error:
+        raise Fail(f"cannot write {path}: {error}") from None
 
 
 def path_of(source: ModelSource) -> str | None:

@@ -152,6 +152,17 @@ def test_the_file_for_the_optimised_model_can_be_loaded(folder: Path) -> None:
         plait.InferenceSession(RELU, plait.SessionOptions(optimized_model_filepath="no/folder"))
 
 
+def test_the_optimised_model_replaces_no_link_or_pipe(folder: Path) -> None:
+    Path("target.onnx").touch()
+    Path("link.onnx").symlink_to("target.onnx")
+    plait.InferenceSession(RELU, plait.SessionOptions(optimized_model_filepath="link.onnx"))
+    assert Path("target.onnx").read_bytes() == RELU
+    os.mkfifo("pipe")
+    with pytest.raises(plait.Fail, match="cannot write pipe"):
+        plait.InferenceSession(RELU, plait.SessionOptions(optimized_model_filepath="pipe"))
+    assert Path("pipe").is_fifo()
+
+
 def test_a_seed_decides_the_noise_of_later_sessions() -> None:
     def noise(seed: int) -> list[bytes]:
         plait.set_seed(seed)

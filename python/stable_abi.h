@@ -18,11 +18,9 @@ typedef struct {
 } Py_buffer;
 
 enum {
-    PyBUF_WRITABLE = 0x1,
     PyBUF_FORMAT = 0x4,
     PyBUF_STRIDES = 0x18,
     PyBUF_RECORDS_RO = PyBUF_STRIDES | PyBUF_FORMAT,
-    PyBUF_RECORDS = PyBUF_RECORDS_RO | PyBUF_WRITABLE,
 };
 
 #ifndef Py_bf_getbuffer

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from plait._core import Error
 from plait._dlpack import from_dlpack, is_foreign
-from plait._dtypes import ML_DTYPES, numpy_dtype
+from plait._dtypes import ML_DTYPES, numpy_dtype, plait_name
 from plait._values import unwrapped
 
 
@@ -70,11 +70,11 @@ def convert(value: Any, name: str, declared: str) -> tuple[NDArray[Any], str, by
     Strings come as one text, with an array of the places where they begin in it.
     """
     array = _as_array(value, name, declared)
-    dtype = array.dtype.name
-    if array.dtype.kind in "OSUT":
+    dtype = plait_name(array.dtype)
+    if dtype == "string":
         texts = [_encoded(text, name) for text in array.ravel().tolist()]
         starts = np.fromiter(itertools.accumulate(map(len, texts), initial=0), np.int64, len(texts))
-        return starts.reshape(array.shape), "string", b"".join(texts)
+        return starts.reshape(array.shape), dtype, b"".join(texts)
     array = np.require(array, array.dtype.newbyteorder("="), "A")
     if bits := ML_DTYPES.get(dtype):
         array = array.view(f"u{array.itemsize}")
@@ -86,8 +86,9 @@ def convert(value: Any, name: str, declared: str) -> tuple[NDArray[Any], str, by
 def destination(value: Any, name: str) -> tuple[NDArray[Any], str]:
     """An output's buffer that the buffer protocol cannot show, as an array over the same memory
     that it can, and its dtype's name."""
+    value = unwrapped(value)
     try:
-        array = from_dlpack(value) if is_foreign(unwrapped(value)) else unwrapped(value)
+        array = from_dlpack(value) if is_foreign(value) else value
     except (BufferError, RuntimeError) as error:
         raise Error(f"output '{name}' cannot be written in its buffer: {error}") from error
     if not isinstance(array, np.ndarray):

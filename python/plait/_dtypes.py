@@ -25,7 +25,7 @@ ML_DTYPES = {
 }
 
 # Each stands at its number in TensorProto.DataType.
-BY_ONNX_NUMBER = (
+_BY_ONNX_NUMBER = (
     *("?", "float32", "uint8", "int8", "uint16", "int16", "int32", "int64", "string", "bool"),
     *("float16", "float64", "uint32", "uint64", "complex64", "complex128", "bfloat16"),
     *("float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz", "uint4", "int4"),
@@ -51,6 +51,12 @@ def plait_name(dtype: np.dtype[Any]) -> str:
     return "string" if dtype.kind in "OSUT" else dtype.name
 
 
+def onnx_number(dtype: np.dtype[Any]) -> int:
+    if plait_name(dtype) not in _BY_ONNX_NUMBER:
+        raise Error(f"ONNX has no dtype {dtype}")
+    return _BY_ONNX_NUMBER.index(plait_name(dtype))
+
+
 def numpy_dtype(name: str) -> np.dtype[Any]:
     if name in ML_DTYPES:
         try:
@@ -66,6 +72,6 @@ def element_dtype(element_type: Any) -> np.dtype[Any]:
     if not isinstance(element_type, int):
         dtype: np.dtype[Any] = np.dtype(element_type)
         return dtype
-    if not 0 < element_type < len(BY_ONNX_NUMBER):
+    if not 0 < element_type < len(_BY_ONNX_NUMBER):
         raise Error(f"{element_type} is not the number of an ONNX dtype")
-    return numpy_dtype(BY_ONNX_NUMBER[element_type])
+    return numpy_dtype(_BY_ONNX_NUMBER[element_type])

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from plait._dlpack import CPU, from_dlpack, to_dlpack
-from plait._dtypes import BY_ONNX_NUMBER, element_dtype, onnx_spelling, plait_name
+from plait._dtypes import element_dtype, onnx_number, onnx_spelling, plait_name
 from plait._errors import InvalidArgument
 from plait._options import warn
 
@@ -97,7 +97,7 @@ class OrtValue:
 
     def element_type(self) -> int:
         """ONNX's number for the tensor's dtype."""
-        return BY_ONNX_NUMBER.index(plait_name(self.numpy().dtype))
+        return onnx_number(self.numpy().dtype)
 
     def tensor_size_in_bytes(self) -> int:
         """What the tensor's elements take up."""

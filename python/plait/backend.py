@@ -11,6 +11,7 @@ import onnx
 from onnx.backend.base import Backend, BackendRep, namedtupledict
 
 from plait._core import Error
+from plait._dtypes import onnx_number
 from plait._loading import ModelSource
 from plait._session import InferenceSession
 
@@ -101,8 +102,7 @@ def _declared(name: str, value: Any) -> onnx.ValueInfoProto:
     """A list is a sequence, and anything else a tensor."""
     is_list = isinstance(value, list)
     array = np.asarray((value[0] if value else ()) if is_list else value)
-    is_text = array.dtype.kind in "OSUT"
-    dtype = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(object) if is_text else array.dtype)
+    dtype = onnx_number(array.dtype)
     if is_list:
         return onnx.helper.make_tensor_sequence_value_info(name, dtype, None)
     return onnx.helper.make_tensor_value_info(name, dtype, array.shape)

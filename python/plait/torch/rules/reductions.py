@@ -111,7 +111,7 @@ rule("sort.stable")(lambda g, x, stable, *rest: _sort(g, x, *rest))
 
 
 @rule("_safe_softmax")
-def safe_softmax(g: Call, x: Value, axis: int, _: Any = None) -> Value:
+def _safe_softmax(g: Call, x: Value, axis: int, _: Any) -> Value:
     """A row that is masked out altogether gives zeros."""
     x = x.to(g.dtype)
     return g.where(g.Equal(g.ReduceMax(x, [axis]), -math.inf), 0, g.Softmax(x, axis=axis))

@@ -40,14 +40,14 @@ def _permute(g: Call, x: Value, order: list[int]) -> Value:
 
 
 @rule("t transpose.int")
-def transpose(g: Call, x: Value, first: int = 0, second: int = -1) -> Value:
+def _transpose(g: Call, x: Value, first: int = 0, second: int = -1) -> Value:
     order = list(range(max(x.rank, 1)))
     order[first], order[second] = order[second], order[first]
     return x.permute(order)
 
 
 @rule("slice.Tensor")
-def part(g: Call, x: Value, axis: int, start: Size, end: Size, step: Size = 1) -> Value:
+def _part(g: Call, x: Value, axis: int, start: Size, end: Size, step: Size = 1) -> Value:
     return g.Slice(x, [start or 0], [_END if end is None else end], [axis], [step])
 
 
@@ -100,11 +100,11 @@ def _slice_scatter(
 ) -> Value:
     piece = piece.to(x.dtype)
     if step != 1:
-        places = part(g, g.Range(0, x.shape[axis], 1), 0, start, end, step)
+        places = _part(g, g.Range(0, x.shape[axis], 1), 0, start, end, step)
         places = places.reshape([piece.shape[axis]] + [1] * (x.rank - 1 - axis % x.rank))
         return g.ScatterElements(x, places.expand(piece.shape), piece, axis=axis)
-    rest = part(g, part(g, x, axis, start, None), axis, piece.shape[axis], None)
-    return g.Concat(part(g, x, axis, 0, start or 0), piece, rest, axis=axis)
+    rest = _part(g, _part(g, x, axis, start, None), axis, piece.shape[axis], None)
+    return g.Concat(_part(g, x, axis, 0, start or 0), piece, rest, axis=axis)
 
 
 @rule("select_scatter")

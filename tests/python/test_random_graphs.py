@@ -52,6 +52,8 @@ def test_every_operator_is_drawn() -> None:
 
 
 def test_random_graphs_give_the_reference_answers(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("OMP_WAIT_POLICY", "passive")
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
     monkeypatch.setenv("PYTHONPATH", f"{BUILD / 'python'}:{Path(__file__).parent}")
     words = [sys.executable, "-m", "graphs", "0", "600"]
     done = subprocess.run(words, capture_output=True, text=True, check=False)

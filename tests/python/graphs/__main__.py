@@ -120,7 +120,6 @@ def main() -> int:
     parser.add_argument("--op", help="an operator or a pattern that each graph should have")
     parser.add_argument("--save", type=Path, metavar="DIR", help="where to keep what fails")
     arguments = parser.parse_args()
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     np.seterr(all="ignore")
     seeds, start = range(arguments.first, arguments.first + arguments.count), time.monotonic()
     n_failed = search(seeds, arguments.op, arguments.save)

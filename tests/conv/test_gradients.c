@@ -214,6 +214,16 @@ static void running_statistics_are_the_plain_kernel_s(void **state) {
                           NULL, 1e-5);
 }
 
+static void an_infinity_in_a_batch_makes_its_running_mean_infinite(void **state) {
+    plait_model *model =
+        parsed(CONV, "graph (x: f32[2,2,2]) { one = f32[2] {1}"
+                     "  y, mean, variance = BatchNormalization<training_mode=1, momentum=0.5>"
+                     "(x, one, one, one, one)  return y, mean }");
+    assert_int_equal(steps_of(model, "BatchNormalization"), 1);
+    expect_close(run(model, INPUTS("f32[2,2,2] {1, -inf, 1, 2, 3, 4, 4, 5}"))[1],
+                 tensor("f32[2] {-inf, 2}"), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(dense_layers),
@@ -231,6 +241,7 @@ int main(void) {
         TEST(batch_norms_take_their_moments_once_and_bear_a_large_mean),
         TEST(a_norm_by_computed_statistics_takes_its_tail),
         TEST(running_statistics_are_the_plain_kernel_s),
+        TEST(an_infinity_in_a_batch_makes_its_running_mean_infinite),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

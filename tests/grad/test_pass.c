@@ -253,6 +253,14 @@ static void only_float_inputs_and_parameters_have_gradients(void **state) {
                    NULL, "'k', which is neither an input nor a parameter");
 }
 
+static void the_gradients_of_a_slice_and_a_broadcast_have_gradients(void **state) {
+    const char *graph =
+        "graph (x: f64[N,5], b: f64[M,2]) {"
+        "  s = Slice(x, i64[1] {4}, i64[1] {0}, i64[1] {1}, i64[1] {-2})  a = Add(s, b)  y = Sin(a)"
+        "  dx, db = \"plait\".Gradient(y, x, b)  return dx, db }";
+    expect_gradients(graph, INPUTS("f64[3,5]", "f64[1,2]"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(only_the_gradients_asked_for_are_computed),
@@ -274,6 +282,7 @@ int main(void) {
         TEST(a_random_branch_is_refused),
         TEST(a_pipeline_without_the_pass_says_what_to_do),
         TEST(only_float_inputs_and_parameters_have_gradients),
+        TEST(the_gradients_of_a_slice_and_a_broadcast_have_gradients),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

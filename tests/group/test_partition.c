@@ -78,6 +78,22 @@ static void it_needs_shapes_and_a_plugin_that_has_a_property(void **state) {
                    "ops, which offers none");
 }
 
+static void a_group_may_size_its_own_result(void **state) {
+    const char *settings = "pipeline.passes=infer partition; partition.ops=Relu NonZero";
+    const char *graph = "graph (x: f32[4]) { r = Relu(x)  y = NonZero(r)  return y }";
+    plait_model *model = parsed(settings, graph);
+    expect_steps(model, NULL, "partition(Relu NonZero)");
+    expect_close(run(model, INPUTS("f32[4] {-1, 2, 0, 3}"))[0], tensor("i64[1,2] {1, 3}"), 0);
+    expect_close(run(model, INPUTS("f32[4] {1, 2, 3, 0}"))[0], tensor("i64[1,3] {0, 1, 2}"), 0);
+}
+
+static void a_sequence_stays_outside_every_group(void **state) {
+    expect_groups("pipeline.passes=infer partition; partition.ops=Neg SequenceConstruct SequenceAt",
+                  "graph (x: f32[4]) { a = Neg(x)  s = SequenceConstruct(x, a)"
+                  "  y = SequenceAt(s, i64[] {1})  return y }",
+                  "partition(Neg) ops(SequenceConstruct) ops(SequenceAt)");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_value_crosses_a_boundary_once_in_each_direction),
@@ -88,6 +104,8 @@ int main(void) {
         TEST(a_nested_plan_follows_changing_and_fed_shapes),
         TEST(random_graphs_keep_their_answers),
         TEST(it_needs_shapes_and_a_plugin_that_has_a_property),
+        TEST(a_group_may_size_its_own_result),
+        TEST(a_sequence_stays_outside_every_group),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,6 +5,7 @@
  * second operand when that is a weight, and Sqrt as tasks, in place or by adding if asked. */
 #include <math.h>
 #include <plait/ext/device.h>
+#include <plait/ext/placement.h>
 #include <string.h>
 
 #include "sdk/base/build.h"
@@ -82,6 +83,11 @@ static plait_status replay(void *plugin, void *stream, void *made) {
     return PLAIT_OK;
 }
 
+static int32_t device_for(void *plugin, const plait_node *node) {
+    bool takes = plait_is_op(node, "Neg") && plait_output_type(node, 0)->device != PLAIT_CPU;
+    return takes ? device_number : PLAIT_DEVICE_UNKNOWN;
+}
+
 static const void *extension(const char *id) {
     static const plait_device device = {.size = sizeof device,
                                         .attach = attach,
@@ -92,6 +98,9 @@ static const void *extension(const char *id) {
                                         .end_recording = end_recording,
                                         .replay = replay,
                                         .free_recording = device_free};
+    static const plait_placement placement = {sizeof placement, device_for};
+    if (strcmp(id, PLAIT_EXT_PLACEMENT) == 0)
+        return &placement;
     if (strcmp(id, PROBE_COUNTS) == 0)
         return &counts;
     return strcmp(id, PLAIT_EXT_DEVICE) == 0 ? &device : NULL;
@@ -102,7 +111,7 @@ static const void *extension(const char *id) {
 static plait_status accept(plait_claim *claim) {
     if (host->node_body(claim->node))
         return PLAIT_FAIL("the probe compiles no group");
-    if (plait_is_op(claim->node, "Neg")) {
+    if (device_for(NULL, claim->node) != PLAIT_DEVICE_UNKNOWN) {
         claim->device = device_number;
         claim->flags = PLAIT_KERNEL_REPLAYS;
         claim->outputs[0]->in_place = host->node_phase(claim->node) == PLAIT_UPDATE;

@@ -1,4 +1,4 @@
-/* The cap on a model's memory, and cancelling a run. */
+/* The caps on a model's nodes and memory, and cancelling a run. */
 #include "tests/host/sampler.h"
 
 static const char FILL[] = "graph (n: i64[1]) { z = Expand(f32[] {1}, n)  y = Neg(z)"
@@ -78,6 +78,20 @@ static void folding_gives_up_on_a_long_kernel(void **state) {
     expect_rewrite("pipeline.passes=simplify", graph, "graph () { return f32[8,1,1,1] {1} }");
 }
 
+static plait_status negate_without_end(void *count, plait_graph *graph) {
+    plait_value *x = host->graph_add_input(graph, "x", NULL);
+    while ((x = PLAIT_BUILD((plait_builder){graph}, "Neg", NULL, x)))
+        ++*(int32_t *)count;
+    return PLAIT_FAILED;
+}
+
+static void a_model_has_a_million_nodes_at_most(void **state) {
+    int32_t count = 0;
+    assert_null(plait_model_build(negate_without_end, &count, config_with("")));
+    expect_error("past the limit of 1000000 nodes");
+    assert_int_equal(count, 1000000);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_run_past_the_cap_fails_and_a_smaller_one_still_works),
@@ -87,6 +101,7 @@ int main(void) {
         TEST(a_run_can_be_cancelled_within_one_step),
         TEST(a_long_plain_kernel_can_be_cancelled),
         TEST(folding_gives_up_on_a_long_kernel),
+        TEST(a_model_has_a_million_nodes_at_most),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

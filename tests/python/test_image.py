@@ -79,6 +79,14 @@ def test_what_is_too_large_or_not_supported_is_refused() -> None:
             decoded(file)
     with pytest.raises(plait.Error, match="jpeg with CMYK colours is not supported"):
         decoded(encoded("JPEG", "CMYK"))
+    with pytest.raises(plait.Error, match="bmp with run-length coding is not supported"):
+        decoded(bmp[:30] + struct.pack("<i", 1) + bmp[34:])
+    with pytest.raises(plait.Error, match="webp with animation is not supported"):
+        decoded(encoded("WEBP", save_all=True, append_images=[Image.new("RGB", (21, 13))]))
+    with pytest.raises(plait.Error, match="tiff with this kind of samples"):
+        decoded(encoded("TIFF", "F"))
+    with pytest.raises(plait.Error, match="colours other than whole RGB or gray"):
+        decoded(encoded("JPEG2000", "YCbCr"))
 
 
 def test_a_format_that_was_not_built_is_refused(tmp_path: Path) -> None:

@@ -83,7 +83,7 @@ test_names = [
 ]
 
 # The tests of SIMD kernels are also in the suite `simd`. They run on the best instruction set that
-# this machine has, and again on each lesser one.
+# this machine has, and again on each lesser one, in the suite `lesser`.
 simd_folders = ['conv', 'fuser_cpu', 'loop', 'products', 'quant', 'sparse']
 lesser_isas = []
 if 'avx2' in simd_flags and not meson.is_cross_build()
@@ -105,7 +105,7 @@ foreach name : test_names
   foreach isa : [''] + (is_simd ? lesser_isas : [])
     test(
       isa == '' ? parts[1] : parts[1] + '-' + isa, program,
-      suite: [parts[0]] + (is_simd ? ['simd'] : []),
+      suite: [parts[0]] + (is_simd ? ['simd'] : []) + (isa == '' ? [] : ['lesser']),
       env: test_env + (isa == '' ? {} : {'PLAIT_ISA': isa}),
       depends: plugins,
       timeout: 300,

@@ -154,7 +154,7 @@ static void print_coverage(const plait_coverage *c) {
 }
 
 static plait_status print_check(const arguments *args, const plait_check *check) {
-    const plait_subject *subject = check->judge.subject;
+    const plait_tested_plugin *subject = check->judge.subject;
     for (int32_t list = PLAIT_PASSES; list < PLAIT_LISTS; list++)
         print_words(plait_list_key(list), &subject->lineup.lists[list]);
     printf("claimed     %d of %d graphs offered\n", check->n_claimed, check->n_offered);
@@ -213,7 +213,7 @@ static json_t *defect_json(const arguments *args, const plait_defect *d) {
 }
 
 static json_t *check_json(const arguments *args, const plait_check *check) {
-    const plait_subject *subject = check->judge.subject;
+    const plait_tested_plugin *subject = check->judge.subject;
     json_t *findings = json_array();
     for (int32_t i = 0; i < check->defects.count; i++)
         findings = plait_json_append(findings, defect_json(args, &check->defects.at[i]));
@@ -230,7 +230,7 @@ static json_t *check_json(const arguments *args, const plait_check *check) {
 static plait_status check_plugin(const arguments *args) {
     const own_flags *own = args->own;
     plait_config config = config_from(args);
-    plait_subject subject;
+    plait_tested_plugin subject;
     PLAIT_TRY(plait_meet_subject(args->arena, own->path, &config, own->timeout, &subject));
     plait_check check = {args->arena,
                          {&subject, own->timeout, args->tolerance},

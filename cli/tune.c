@@ -17,12 +17,12 @@ static error_t parse(int key, char *text, struct argp_state *state) {
 
 /* A line for each move that is kept or discarded for its results; a terminal sees the others pass.
  */
-static void show_trial(const plait_search *search, const plait_trial *trial) {
-    bool stays = trial->outcome == PLAIT_KEPT || trial->outcome == PLAIT_CHANGES_RESULTS;
+static void show_trial(const plait_search *search, const plait_tried_move *trial) {
+    bool stays = trial->outcome == PLAIT_MOVE_KEPT || trial->outcome == PLAIT_MOVE_CHANGES_RESULTS;
     plait_text line = {""};
     plait_text_add(&line, "%4.0f/%.0f s  trial %d: %s: %s", trial->second, search->seconds,
                    search->trials.count, trial->change, trial->why);
-    if (trial->outcome == PLAIT_KEPT)
+    if (trial->outcome == PLAIT_MOVE_KEPT)
         plait_text_add(&line, ", %.2f times as fast", trial->speedup);
     clear_status();
     if (stays)
@@ -44,8 +44,8 @@ static plait_status write_best(const arguments *args, const plait_search *search
             : plait_format(args->arena, "Nothing beat this pipeline on %s.", args->model);
     PLAIT_TRY(line ? PLAIT_PUSH(args->arena, remarks, line) : PLAIT_FAILED);
     for (int32_t i = 0; search->is_better && i < search->trials.count; i++) {
-        const plait_trial *trial = &search->trials.at[i];
-        if (trial->outcome != PLAIT_KEPT)
+        const plait_tried_move *trial = &search->trials.at[i];
+        if (trial->outcome != PLAIT_MOVE_KEPT)
             continue;
         line = plait_format(args->arena, "  %s (%.2f times)", trial->change, trial->speedup);
         PLAIT_TRY(line ? PLAIT_PUSH(args->arena, remarks, line) : PLAIT_FAILED);
@@ -55,8 +55,8 @@ static plait_status write_best(const arguments *args, const plait_search *search
 
 static json_t *findings_json(const plait_search *search) {
     json_t *trials = json_array();
-    for (const plait_trial *t = search->trials.at; t < search->trials.at + search->trials.count;
-         t++)
+    for (const plait_tried_move *t = search->trials.at;
+         t < search->trials.at + search->trials.count; t++)
         trials = plait_json_append(
             trials, json_pack("{sf so so so}", "second", t->second, "change",
                               plait_json_text(t->change), "outcome", plait_json_text(t->why),

@@ -11,7 +11,7 @@
 #define FIRST_PATIENCE(reference_seconds) (60 + 20 * (reference_seconds))
 #define LATER_PATIENCE(reference_seconds) (5 + 5 * (reference_seconds))
 
-plait_status plait_narrow(plait_probe_fn probe, void *arg, int32_t right, int32_t *wrong) {
+plait_status plait_halve_range(plait_probe_fn probe, void *arg, int32_t right, int32_t *wrong) {
     while (*wrong - right > 1) {
         int32_t middle = right + (*wrong - right) / 2;
         bool goes_wrong;
@@ -21,7 +21,7 @@ plait_status plait_narrow(plait_probe_fn probe, void *arg, int32_t right, int32_
     return PLAIT_OK;
 }
 
-plait_status plait_attempt(const plait_search *s, const plait_subject *subject,
+plait_status plait_attempt(const plait_fault_search *s, const plait_subject *subject,
                            const plait_trial *trial, const char *what, plait_outcome *outcome) {
     PLAIT_TRY(what ? plait_try_out(subject, trial, outcome) : PLAIT_FAILED);
     if (s->asked->progress)
@@ -62,7 +62,7 @@ plait_model *plait_load_reference(plait_bisection *b) {
 /* ---- The plugin */
 
 typedef struct {
-    plait_search *search;
+    plait_fault_search *search;
     plait_trial whole;
     plait_lineup own, plain;
     PLAIT_ARRAY(plait_suspect) suspects;
@@ -150,14 +150,14 @@ static plait_status blame_nobody(const plait_outcome *outcome, const char *why) 
                           : outcome->error);
 }
 
-static plait_status find_culprit(plait_search *s, const plait_trial *whole) {
+static plait_status find_culprit(plait_fault_search *s, const plait_trial *whole) {
     const plait_bisection *asked = s->asked;
     lineup_search l = {s, *whole, .worst = s->found->whole};
     PLAIT_TRY(plait_read_lineup(asked->arena, &asked->config, &l.own));
     PLAIT_TRY(plait_read_lineup(asked->arena, &asked->reference, &l.plain));
     PLAIT_TRY(list_suspects(&l));
     int32_t count = l.suspects.count + 1;
-    PLAIT_TRY(plait_narrow(probe_suspects, &l, -1, &count));
+    PLAIT_TRY(plait_halve_range(probe_suspects, &l, -1, &count));
     if (count == 0)
         return blame_nobody(&l.worst,
                             "it goes wrong with only the plugins that the reference has too");
@@ -171,7 +171,7 @@ static plait_status find_culprit(plait_search *s, const plait_trial *whole) {
 /* ---- Its rewrite or kernel */
 
 static plait_status probe_decisions(void *arg, int32_t count, bool *goes_wrong) {
-    plait_search *s = arg;
+    plait_fault_search *s = arg;
     plait_trial trial = s->guilty;
     trial.watched = &s->found->culprit;
     trial.most_decisions = count;
@@ -188,10 +188,10 @@ static plait_status probe_decisions(void *arg, int32_t count, bool *goes_wrong) 
     return PLAIT_OK;
 }
 
-static plait_status find_decision(plait_search *s) {
+static plait_status find_decision(plait_fault_search *s) {
     plait_finding *found = s->found;
     PLAIT_TRY(probe_decisions(s, INT32_MAX, &(bool){false}));
-    PLAIT_TRY(plait_narrow(probe_decisions, s, -1, &(int32_t){found->decision_number}));
+    PLAIT_TRY(plait_halve_range(probe_decisions, s, -1, &(int32_t){found->decision_number}));
     found->is_kernel = found->decision_number > 0 && found->culprit.role == PLAIT_AS_PROVIDER;
     if (found->decision_number == 0 || found->culprit.role != PLAIT_AS_PASS)
         return PLAIT_OK;
@@ -208,7 +208,7 @@ static plait_status find_decision(plait_search *s) {
 
 /* ---- The whole */
 
-static plait_status name_outputs(plait_search *s) {
+static plait_status name_outputs(plait_fault_search *s) {
     const plait_bisection *asked = s->asked;
     const plait_named_tensors *outputs = asked->subject.wanted;
     for (int32_t i = 1; asked->subject.wrt && i < outputs->count; i++)
@@ -219,7 +219,7 @@ static plait_status name_outputs(plait_search *s) {
 
 static plait_status search(const plait_bisection *b, double reference_seconds,
                            plait_finding *found) {
-    plait_search s = {b, found};
+    plait_fault_search s = {b, found};
     plait_trial trial = {.config = b->config,
                          .tolerance = b->tolerance,
                          .seconds = b->seconds ? b->seconds : FIRST_PATIENCE(reference_seconds),

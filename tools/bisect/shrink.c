@@ -10,7 +10,7 @@
 #include "tools/save.h"
 
 typedef struct {
-    const plait_search *search;
+    const plait_fault_search *search;
     plait_slicer *slicer;
     plait_cut cut;            /* the least so far that shows the fault */
     const plait_value *wrong; /* the output of it that does */
@@ -45,7 +45,7 @@ static plait_status prepare(const shrinking *k, plait_cut cut, specimen *sample)
 }
 
 /* An inner value may be noisier than any output, so the culprit's absence is tried too. */
-static plait_status shows_fault(const plait_search *s, const plait_subject *subject,
+static plait_status shows_fault(const plait_fault_search *s, const plait_subject *subject,
                                 const plait_trial *guilty, const char *what,
                                 plait_outcome *outcome) {
     plait_outcome without;
@@ -100,7 +100,7 @@ static plait_status gallop(plait_probe_fn try_size, shrinking *k, int32_t right,
         bool goes_wrong;
         PLAIT_TRY(try_size(k, next, &goes_wrong));
         if (goes_wrong)
-            return plait_narrow(try_size, k, right, &next);
+            return plait_halve_range(try_size, k, right, &next);
         right = next;
     }
     return PLAIT_OK;
@@ -143,7 +143,7 @@ static plait_status describe(const plait_bisection *asked, const plait_slice *sl
 
 /* It is tried from its file, and as a command line can ask for it: with no plan pass held back. */
 static plait_status write_reproducer(const shrinking *k) {
-    const plait_search *s = k->search;
+    const plait_fault_search *s = k->search;
     plait_reproducer *files = &s->found->reproducer;
     SCOPED_SPECIMEN(sample);
     PLAIT_TRY(prepare(k, k->cut, &sample));
@@ -164,7 +164,7 @@ static plait_status write_reproducer(const shrinking *k) {
     return status;
 }
 
-plait_status plait_shrink(const plait_search *s) {
+plait_status plait_shrink(const plait_fault_search *s) {
     shrinking k = {s, plait_slicer_create(&s->asked->subject, &s->asked->reference, &s->variables)};
     plait_status status = k.slicer ? find_least_cut(&k) : PLAIT_FAILED;
     if (status == PLAIT_OK)

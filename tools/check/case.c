@@ -10,7 +10,7 @@ const char *plait_condition_name(plait_condition condition) {
     return names[condition];
 }
 
-void plait_rule(plait_ruling *ruling, plait_fault fault, const char *format, ...) {
+void plait_rule(plait_ruling *ruling, plait_defect_kind fault, const char *format, ...) {
     if (ruling->fault)
         return;
     ruling->fault = fault;

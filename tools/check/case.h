@@ -40,7 +40,7 @@ typedef struct plait_case {
     bool is_offer; /* only to learn whether the plugin claims any of it: nothing is run */
 } plait_case;
 
-typedef enum plait_fault {
+typedef enum plait_defect_kind {
     PLAIT_NO_FAULT,
     PLAIT_WRONG_RESULT,
     PLAIT_WRONG_GRADIENT,
@@ -49,10 +49,10 @@ typedef enum plait_fault {
     PLAIT_FAILURE,
     PLAIT_CRASH,
     PLAIT_HANG
-} plait_fault;
+} plait_defect_kind;
 
 typedef struct plait_ruling {
-    plait_fault fault;
+    plait_defect_kind fault;
     bool is_void;    /* the reference refuses the graph or its inputs, for the reason in `detail` */
     bool is_claimed; /* the plugin had a part in it */
     bool was_added;  /* one of its kernels got an add request */
@@ -62,7 +62,7 @@ typedef struct plait_ruling {
 } plait_ruling;
 
 /* Keeps the first fault. */
-void plait_rule(plait_ruling *ruling, plait_fault fault, const char *format, ...)
+void plait_rule(plait_ruling *ruling, plait_defect_kind fault, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 /* The next of a sequence of random numbers, below `limit`. */

@@ -34,7 +34,7 @@ static plait_status gather(plait_arena *arena, plait_words *all, const char *wor
 
 static plait_status count_case(plait_check *check, const plait_defect *tried) {
     plait_coverage *c = &check->coverage;
-    const plait_subject *subject = check->judge.subject;
+    const plait_tested_plugin *subject = check->judge.subject;
     c->cases++;
     c->add_requests += tried->ruling.was_added;
     for (int32_t i = 0; i < PLAIT_CONDITIONS; i++)

@@ -7,7 +7,7 @@
 #include "tools/child.h"
 
 typedef struct plait_judge {
-    const plait_subject *subject;
+    const plait_tested_plugin *subject;
     double timeout;   /* for one case, in seconds */
     double tolerance; /* 0 for each graph's default */
     plait_child child;

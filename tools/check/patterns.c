@@ -98,7 +98,7 @@ static plait_status add_operator(plait_arena *arena, const plait_signature *op, 
     return pattern.inputs && pattern.nodes ? PLAIT_PUSH(arena, *patterns, pattern) : PLAIT_FAILED;
 }
 
-plait_status plait_list_patterns(plait_arena *arena, const plait_subject *subject,
+plait_status plait_list_patterns(plait_arena *arena, const plait_tested_plugin *subject,
                                  plait_patterns *patterns) {
     for (int32_t i = 0; i < PLAIT_COUNT(written); i++)
         PLAIT_TRY(PLAIT_PUSH(arena, *patterns, written[i]));

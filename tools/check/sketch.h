@@ -17,7 +17,7 @@ typedef struct plait_pattern {
 typedef PLAIT_ARRAY(plait_pattern) plait_patterns;
 
 /* Each operator alone, and the small graphs that passes and fusers look for. */
-plait_status plait_list_patterns(plait_arena *arena, const plait_subject *subject,
+plait_status plait_list_patterns(plait_arena *arena, const plait_tested_plugin *subject,
                                  plait_patterns *patterns);
 
 typedef struct plait_sketch {

@@ -72,7 +72,8 @@ static plait_status describe(void *arg, int socket) {
 
 /* ---- In the parent */
 
-static plait_status ask_child(plait_arena *arena, meeting *m, double seconds, plait_subject *s) {
+static plait_status ask_child(plait_arena *arena, meeting *m, double seconds,
+                              plait_tested_plugin *s) {
     plait_child child;
     PLAIT_TRY(plait_child_start(&child, describe, m));
     plait_status status = PLAIT_OK;
@@ -134,7 +135,7 @@ static plait_status load_after_ops(plait_arena *arena, plait_lineup *lineup, con
 
 /* `infer` supplies what a pass may need, and `memory` makes the add requests and the writes in
  * place. A plugin's operators meet `fuser_cpu`, which compiles their expressions. */
-static plait_status line_up(plait_arena *arena, plait_subject *s) {
+static plait_status line_up(plait_arena *arena, plait_tested_plugin *s) {
     const plait_offers *o = &s->offers;
     plait_words *passes = &s->lineup.lists[PLAIT_PASSES];
     bool is_fused = o->operators && !o->graph_pass;
@@ -152,7 +153,7 @@ static plait_status line_up(plait_arena *arena, plait_subject *s) {
 }
 
 /* The user's own, but able to take gradients. */
-static plait_status adopt_lineup(plait_arena *arena, plait_subject *s) {
+static plait_status adopt_lineup(plait_arena *arena, plait_tested_plugin *s) {
     PLAIT_TRY(plait_read_lineup(arena, &s->tested, &s->lineup));
     plait_words *passes = &s->lineup.lists[PLAIT_PASSES], with_grad = {0};
     if (plait_find_word(passes, "grad") >= 0)
@@ -180,9 +181,9 @@ static plait_status split_path(plait_arena *arena, const char *path, const char 
 }
 
 plait_status plait_meet_subject(plait_arena *arena, const char *path, const plait_config *given,
-                                double seconds, plait_subject *s) {
+                                double seconds, plait_tested_plugin *s) {
     const char *folder;
-    *s = (plait_subject){.tested = *given};
+    *s = (plait_tested_plugin){.tested = *given};
     PLAIT_TRY(split_path(arena, path, &folder, &s->name));
     s->tested.pipeline = given->pipeline ? given->pipeline : "reference";
     PLAIT_TRY(search_first(arena, folder, &s->tested));

@@ -15,18 +15,18 @@ typedef struct plait_signature {
     bool is_own; /* the subject defines it */
 } plait_signature;
 
-typedef struct plait_subject {
+typedef struct plait_tested_plugin {
     const char *name;
     const char *pass; /* the word in `passes` that does its work */
     plait_offers offers;
     PLAIT_ARRAY(plait_signature) operators; /* the standard ones and its own, if not random */
     plait_config tested, reference;
     plait_lineup lineup; /* of `tested` */
-} plait_subject;
+} plait_tested_plugin;
 
 /* Only a child process opens the file, and has so many seconds to. If `given` names a pipeline, the
  * plugin is tested in that; otherwise in the smallest one that gives it work. */
 plait_status plait_meet_subject(plait_arena *arena, const char *path, const plait_config *given,
-                                double seconds, plait_subject *subject);
+                                double seconds, plait_tested_plugin *subject);
 
 #endif

@@ -8,7 +8,7 @@
 #include "tools/check/subject.h"
 
 typedef struct plait_watch {
-    const plait_subject *subject;
+    const plait_tested_plugin *subject;
     const plait_case *test;
     plait_ruling *ruling;
     pthread_mutex_t lock; /* any caller may be the one that compiles */

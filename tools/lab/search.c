@@ -36,24 +36,24 @@ static plait_status side_for(plait_search *search, plait_arena *arena, const pla
 }
 
 static void judge(plait_search *search, const plait_race *race, plait_status status,
-                  plait_trial *trial) {
+                  plait_tried_move *trial) {
     const plait_side *side = &race->sides[1];
     trial->speedup = side->speedup.ratio;
     if (status != PLAIT_OK) {
-        trial->outcome = PLAIT_FAILS;
+        trial->outcome = PLAIT_MOVE_FAILS;
         trial->why = plait_arena_string(&search->arena, host->last_error());
     } else if (plait_race_changed_results(race, 1)) {
-        trial->outcome = PLAIT_CHANGES_RESULTS;
+        trial->outcome = PLAIT_MOVE_CHANGES_RESULTS;
         trial->why = "changes the results";
     } else {
         bool wins = strcmp(plait_verdict(side->speedup), "b") == 0;
-        trial->outcome = wins ? PLAIT_KEPT : PLAIT_NO_FASTER;
+        trial->outcome = wins ? PLAIT_MOVE_KEPT : PLAIT_MOVE_NO_FASTER;
         trial->why = wins ? "kept" : "no faster";
     }
 }
 
 static plait_status race_best(climbing *c, const plait_move *move, double seconds,
-                              plait_trial *trial) {
+                              plait_tried_move *trial) {
     PLAIT_SCOPED_ARENA(arena);
     plait_search *search = c->search;
     plait_side sides[2];
@@ -81,16 +81,16 @@ static plait_status adopt(climbing *c, const plait_recipe *recipe) {
 /* Among so many, some moves win a short race by chance. One that doubles the speed does not. */
 static plait_status try_move(climbing *c, plait_move move) {
     plait_search *search = c->search;
-    plait_trial trial = {.change = move.change};
+    plait_tried_move trial = {.change = move.change};
     PLAIT_TRY(race_best(c, &move, SCREENING_SECONDS, &trial));
-    if (trial.speedup > PROMISING && !(trial.outcome == PLAIT_KEPT && trial.speedup > 2))
+    if (trial.speedup > PROMISING && !(trial.outcome == PLAIT_MOVE_KEPT && trial.speedup > 2))
         PLAIT_TRY(race_best(c, &move, CONFIRMING_SECONDS, &trial));
     trial.second = plait_seconds() - c->start;
     PLAIT_TRY(PLAIT_PUSH(&search->arena, search->trials, trial));
     if (search->on_trial)
         search->on_trial(search, &trial);
-    c->n_kept += trial.outcome == PLAIT_KEPT;
-    return trial.outcome == PLAIT_KEPT ? adopt(c, &move.result) : PLAIT_OK;
+    c->n_kept += trial.outcome == PLAIT_MOVE_KEPT;
+    return trial.outcome == PLAIT_MOVE_KEPT ? adopt(c, &move.result) : PLAIT_OK;
 }
 
 static int32_t last_tried(const climbing *c, const plait_move *move) {

@@ -6,15 +6,20 @@
 #include "tools/lab/moves.h"
 #include "tools/lab/race.h"
 
-typedef enum { PLAIT_KEPT, PLAIT_NO_FASTER, PLAIT_CHANGES_RESULTS, PLAIT_FAILS } plait_outcome;
+typedef enum {
+    PLAIT_MOVE_KEPT,
+    PLAIT_MOVE_NO_FASTER,
+    PLAIT_MOVE_CHANGES_RESULTS,
+    PLAIT_MOVE_FAILS
+} plait_move_outcome;
 
-typedef struct plait_trial {
+typedef struct plait_tried_move {
     const char *change;
-    plait_outcome outcome;
+    plait_move_outcome outcome;
     const char *why; /* in words */
     double second;   /* of the search, at which it ended */
     double speedup;  /* over the best before it; 0 if it was not timed */
-} plait_trial;
+} plait_tried_move;
 
 typedef struct plait_search plait_search;
 
@@ -24,12 +29,12 @@ struct plait_search {
     plait_config config; /* with the pipeline to start from */
     double seconds;
     double tolerance; /* as for a race */
-    void (*on_trial)(const plait_search *search, const plait_trial *trial);
+    void (*on_trial)(const plait_search *search, const plait_tried_move *trial);
 
     plait_arena arena;
     plait_ingredients known;
     plait_recipe best; /* the start's, unless `is_better` */
-    PLAIT_ARRAY(plait_trial) trials;
+    PLAIT_ARRAY(plait_tried_move) trials;
     plait_race final; /* a fresh comparison of the start with the best that was found */
     plait_side sides[2];
     bool is_better;

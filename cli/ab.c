@@ -9,7 +9,7 @@
 #include "cli/terminal.h"
 #include "tools/lab/facts.h"
 #include "tools/lab/page.h"
-#include "tools/text.h"
+#include "tools/settings.h"
 
 enum { FLAG_SET_A = FLAG_OWN, FLAG_SET_B, FLAG_MODEL, FLAG_NEXT, FLAG_FAIL_IF_SLOWER };
 
@@ -42,8 +42,7 @@ static own_flags *own(const arguments *args) {
 
 static error_t parse_operand(struct argp_state *state, const char *text) {
     arguments *args = state->input;
-    const char *suffix = strrchr(text, '.');
-    if (suffix && strcmp(suffix, ".onnx") == 0)
+    if (plait_ends_with(text, ".onnx"))
         return stored(PLAIT_PUSH(args->arena, own(args)->models, text));
     if (own(args)->pipelines.count == PLAIT_MOST_SIDES)
         argp_error(state, "at most %d pipelines can be compared", PLAIT_MOST_SIDES);
@@ -122,16 +121,12 @@ static plait_status side_at(const arguments *args, int32_t index, int32_t count,
     arguments one = *args;
     one.pipeline = given >= 0 ? flags->pipelines.at[given] : args->pipeline;
     const char *name = pipeline_name(&one);
-    one.settings.count = one.settings.capacity = 0;
-    for (const char **setting = args->settings.at; *setting; setting++)
-        PLAIT_TRY(PLAIT_PUSH(args->arena, one.settings, *setting));
+    plait_config config = config_from(&one);
     for (int32_t i = 0; name && index < 2 && i < flags->settings[index].count; i++) {
-        PLAIT_TRY(PLAIT_PUSH(args->arena, one.settings, flags->settings[index].at[i]));
+        PLAIT_TRY(plait_add_setting(args->arena, &config, flags->settings[index].at[i]));
         name = plait_format(args->arena, "%s, %s", name, flags->settings[index].at[i]);
     }
-    PLAIT_TRY(PLAIT_PUSH(args->arena, one.settings, NULL));
-    *side =
-        (plait_side){name, config_from(&one), plait_format(args->arena, "side-%c", 'a' + index)};
+    *side = (plait_side){name, config, plait_format(args->arena, "side-%c", 'a' + index)};
     return name && side->cache ? PLAIT_OK : PLAIT_FAILED;
 }
 

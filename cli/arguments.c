@@ -93,17 +93,15 @@ error_t stored(plait_status status) {
     return status == PLAIT_OK ? 0 : ENOMEM;
 }
 
-error_t parse_names(struct argp_state *state, const char *flag, char *text, name_list *names) {
+error_t parse_names(struct argp_state *state, const char *flag, char *text, plait_words *names) {
     plait_arena *arena = ((arguments *)state->input)->arena;
     for (const char *name; (name = strsep(&text, ","));) {
         if (!*name)
             argp_error(state, "%s takes names with commas between, and one is empty", flag);
-        if (PLAIT_PUSH(arena, *names, name) != PLAIT_OK)
+        if (plait_add_word(arena, names, name) != PLAIT_OK)
             return ENOMEM;
     }
-    plait_status status = PLAIT_PUSH(arena, *names, NULL);
-    names->count--;
-    return stored(status);
+    return 0;
 }
 
 static error_t parse_flag(int key, char *text, struct argp_state *state) {
@@ -118,7 +116,7 @@ static error_t parse_flag(int key, char *text, struct argp_state *state) {
         return stored(PLAIT_PUSH(args->arena, args->shapes, shape));
     case FLAG_SET:
         check_setting(state, text);
-        return stored(PLAIT_PUSH(args->arena, args->settings, text));
+        return stored(plait_add_word(args->arena, &args->settings, text));
     case FLAG_THREADS:
         args->threads = (int32_t)parse_count(state, "--threads", text, 1, MOST_THREADS);
         return 0;
@@ -172,7 +170,7 @@ static error_t parse_operand(int key, char *text, struct argp_state *state) {
     case ARGP_KEY_END:
         if (lacks_model)
             argp_error(state, "no model was given");
-        return stored(PLAIT_PUSH(args->arena, args->settings, NULL));
+        return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
@@ -180,10 +178,8 @@ static error_t parse_operand(int key, char *text, struct argp_state *state) {
 
 plait_status parse_arguments(arguments *args, int argc, char **argv) {
     const command *chosen = args->command;
-    plait_text name = {""};
-    plait_text_add(&name, "plait %s", chosen->name);
-    char help[1024];
-    snprintf(help, sizeof help, "%s.\vExamples:\n%s", chosen->summary, chosen->examples);
+    const char *help =
+        plait_format(args->arena, "%s.\vExamples:\n%s", chosen->summary, chosen->examples);
 
     const struct argp own = {chosen->options, parse_own};
     const struct argp inputs = {takes_model(chosen) ? input_flags : NULL, parse_flag};
@@ -192,9 +188,10 @@ plait_status parse_arguments(arguments *args, int argc, char **argv) {
     const struct argp root = {
         .parser = parse_operand, .args_doc = operands_of(chosen), .doc = help, .children = groups};
     args->seconds = chosen->seconds;
-    argv[0] = plait_arena_string(args->arena, name.text);
+    argv[0] = plait_format(args->arena, "plait %s", chosen->name);
     argp_err_exit_status = STATUS_WRONG_USAGE;
     args->own = plait_arena_allocate(args->arena, 1, chosen->own_bytes);
-    error_t error = argv[0] && args->own ? argp_parse(&root, argc, argv, 0, NULL, args) : ENOMEM;
+    error_t error =
+        help && argv[0] && args->own ? argp_parse(&root, argc, argv, 0, NULL, args) : ENOMEM;
     return error ? PLAIT_FAIL("%s", strerror(error)) : PLAIT_OK;
 }

@@ -8,6 +8,7 @@
 #include "cli/bisect_time.h"
 #include "cli/job.h"
 #include "cli/print.h"
+#include "tools/settings.h"
 
 enum { FLAG_TIME = FLAG_OWN, FLAG_TIMEOUT };
 
@@ -62,7 +63,8 @@ static plait_status reproducing_command(const arguments *args, const plait_bisec
     if (args->threads)
         PLAIT_TRY(add_flag(arena, words, "--threads", plait_format(arena, "%d", args->threads)));
     for (const char *const *setting = config.settings; *setting; setting++)
-        PLAIT_TRY(add_flag(arena, words, "--set", *setting));
+        if (strncmp(*setting, PLAIT_OVERRIDE_PREFIX, strlen(PLAIT_OVERRIDE_PREFIX)) != 0)
+            PLAIT_TRY(add_flag(arena, words, "--set", *setting));
     if (b->seconds)
         PLAIT_TRY(add_flag(arena, words, "--timeout", plait_format(arena, "%g", b->seconds)));
     return add_flag(arena, words, "--tolerance", plait_format(arena, "%g", b->tolerance));

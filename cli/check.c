@@ -7,6 +7,7 @@
 #include "sdk/base/graph.h"
 #include "tools/file.h"
 #include "tools/inspect.h"
+#include "tools/settings.h"
 
 /* The provider that takes any node. */
 #define LAST_RESORT "ops"
@@ -20,14 +21,9 @@ typedef struct {
 
 /* ---- Compiling a model that can be read */
 
-static plait_status note_setting(void *user, const char *section, const char *key,
-                                 const char *value) {
-    verdict *v = user;
-    if (strcmp(section, "pipeline") != 0 || !plait_has_word("kernels load", key))
-        return PLAIT_OK;
-    const char **kept = strcmp(key, "load") == 0 ? &v->load : &v->kernels;
-    *kept = plait_replace(v->faults.arena, value, ",", " ");
-    return *kept ? PLAIT_OK : PLAIT_FAILED;
+static const char *read_list(plait_arena *arena, const plait_config *config, const char *key) {
+    const char *list = plait_read_setting(arena, config, "pipeline", key);
+    return list ? plait_replace(arena, list, ",", " ") : NULL;
 }
 
 /* A compilation stops at the first node that no provider accepts. With the last resort added it
@@ -52,15 +48,10 @@ static bool on_event(void *user, const plait_event *event) {
 
 static plait_status pad_kernels(verdict *v, plait_config *config) {
     plait_arena *arena = v->faults.arena;
-    plait_words settings = {0};
     if (!(v->is_padded = !plait_has_word(v->kernels, LAST_RESORT)))
         return PLAIT_OK;
-    for (const char *const *setting = config->settings; *setting; setting++)
-        PLAIT_TRY(plait_add_word(arena, &settings, *setting));
-    PLAIT_TRY(plait_add_word(arena, &settings,
-                             plait_format(arena, "pipeline.kernels=%s " LAST_RESORT, v->kernels)));
-    config->settings = settings.at;
-    return PLAIT_OK;
+    return plait_add_setting(arena, config,
+                             plait_format(arena, "pipeline.kernels=%s " LAST_RESORT, v->kernels));
 }
 
 /* Where the model leaves a size open any will do, since it is only a hint. */
@@ -185,9 +176,11 @@ static plait_status deliver(const verdict *v, const arguments *args) {
 }
 
 static plait_status check(const arguments *args) {
-    verdict v = {.faults = {args->arena}, .kernels = "", .load = ""};
+    verdict v = {.faults = {args->arena}};
     plait_config config = config_from(args);
-    PLAIT_TRY(plait_list_settings(&config, note_setting, &v));
+    if (!(v.kernels = read_list(args->arena, &config, "kernels")) ||
+        !(v.load = read_list(args->arena, &config, "load")))
+        return PLAIT_FAILED;
     if (!plait_ends_with(args->model, ".txt"))
         PLAIT_TRY(plait_check_file(&v.faults, args->model, &config));
     if (v.faults.groups.count == 0)

@@ -111,8 +111,8 @@ static plait_status reproducing_command(const arguments *args, const plait_case 
     PLAIT_TRY(plait_split(arena, words, "plait check-plugin", " "));
     PLAIT_TRY(plait_add_word(arena, words, own->path));
     PLAIT_TRY(add_flag(arena, words, "--pipeline", args->pipeline ? args->pipeline : ""));
-    for (const char *const *setting = args->settings.at; *setting; setting++)
-        PLAIT_TRY(add_flag(arena, words, "--set", *setting));
+    for (int32_t i = 0; i < args->settings.count; i++)
+        PLAIT_TRY(add_flag(arena, words, "--set", args->settings.at[i]));
     if (args->tolerance)
         PLAIT_TRY(
             add_flag(arena, words, "--tolerance", plait_format(arena, "%g", args->tolerance)));
@@ -180,10 +180,6 @@ static plait_status print_check(const arguments *args, const plait_check *check)
 
 /* ---- For programs */
 
-static json_t *words_json(const plait_words *words) {
-    return words->count ? plait_json_texts(words->at) : json_array();
-}
-
 static json_t *with_count(json_t *object, const char *key, int64_t count) {
     return plait_json_merge(object, json_pack("{sI}", key, (json_int_t)count));
 }
@@ -198,8 +194,9 @@ static json_t *coverage_json(const plait_coverage *c) {
     for (int32_t i = 0; i < PLAIT_CONDITIONS; i++)
         with = with_count(with, plait_condition_name(i), c->by_condition[i]);
     return json_pack("{sI so so so so so so}", "cases", (json_int_t)c->cases, "accepted",
-                     words_json(&c->kernels), "rewrites", words_json(&c->rewrites), "operators",
-                     words_json(&c->operators), "dtypes", by_dtype, "with", with, "warning",
+                     plait_json_texts(c->kernels.at), "rewrites", plait_json_texts(c->rewrites.at),
+                     "operators", plait_json_texts(c->operators.at), "dtypes", by_dtype, "with",
+                     with, "warning",
                      *c->warning.text ? plait_json_text(c->warning.text) : json_null());
 }
 
@@ -209,7 +206,7 @@ static json_t *defect_json(const arguments *args, const plait_defect *d) {
         return NULL;
     return json_pack("{ss so so so}", "kind", faults[d->ruling.fault], "detail",
                      plait_json_text(d->ruling.detail), "graph", plait_json_text(d->test.graph),
-                     "command", words_json(&words));
+                     "command", plait_json_texts(words.at));
 }
 
 static json_t *check_json(const arguments *args, const plait_check *check) {
@@ -219,9 +216,9 @@ static json_t *check_json(const arguments *args, const plait_check *check) {
         findings = plait_json_append(findings, defect_json(args, &check->defects.at[i]));
     return plait_json_merge(
         json_pack("{so so so si si so}", "plugin", plait_json_text(subject->name), "passes",
-                  words_json(&subject->lineup.lists[PLAIT_PASSES]), "kernels",
-                  words_json(&subject->lineup.lists[PLAIT_KERNELS]), "offered", check->n_offered,
-                  "claimed", check->n_claimed, "findings", findings),
+                  plait_json_texts(subject->lineup.lists[PLAIT_PASSES].at), "kernels",
+                  plait_json_texts(subject->lineup.lists[PLAIT_KERNELS].at), "offered",
+                  check->n_offered, "claimed", check->n_claimed, "findings", findings),
         coverage_json(&check->coverage));
 }
 

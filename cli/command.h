@@ -6,7 +6,7 @@
 #include <argp.h>
 #include <plait/plait.h>
 
-#include "sdk/base/arena.h"
+#include "tools/text.h"
 
 enum { STATUS_DONE = 0, STATUS_REFUSED = 1, STATUS_WRONG_USAGE = 2 };
 #define EXIT_STATUSES                                                                              \
@@ -49,17 +49,14 @@ typedef struct input_shape {
     int64_t dims[PLAIT_MAX_RANK];
 } input_shape;
 
-/* From flags that take names with commas between. It ends with a NULL that is not counted. */
-typedef PLAIT_ARRAY(const char *) name_list;
-
 typedef struct arguments {
     plait_arena *arena; /* lasts as long as the command */
     const struct command *command;
     const char *model;
     PLAIT_ARRAY(input_file) inputs;
     PLAIT_ARRAY(input_shape) shapes;
-    PLAIT_ARRAY(const char *) settings; /* ends with NULL */
-    name_list wrt;
+    plait_words settings;
+    plait_words wrt;
     const char *pipeline;
     const char *output;
     const char *report;
@@ -117,7 +114,7 @@ extern const struct argp_option common_flags[], input_flags[];
 plait_status parse_arguments(arguments *args, int argc, char **argv);
 
 /* For a command's own `parse`. Wrong usage ends the process. */
-error_t parse_names(struct argp_state *state, const char *flag, char *text, name_list *names);
+error_t parse_names(struct argp_state *state, const char *flag, char *text, plait_words *names);
 int64_t parse_count(struct argp_state *state, const char *flag, const char *text, int64_t least,
                     int64_t most);
 void check_setting(struct argp_state *state, const char *text);

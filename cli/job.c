@@ -6,8 +6,8 @@
 #include "cli/print.h"
 #include "cli/terminal.h"
 #include "tools/feeds.h"
-#include "tools/inspect.h"
 #include "tools/open.h"
+#include "tools/settings.h"
 #include "tools/tensor_file.h"
 #include "tools/text.h"
 #include "tools/timing.h"
@@ -30,13 +30,11 @@ plait_status override_initializers(arguments *args) {
         else if (!plait_ends_with(file->path, ".npy"))
             PLAIT_TRY(plait_list_npz(args->arena, file->path, &given));
     }
-    const char *setting = NULL;
-    if (given.count > 0)
-        PLAIT_TRY(plait_override_setting(args->arena, args->model, &given, &setting));
-    if (!setting)
+    if (given.count == 0)
         return PLAIT_OK;
-    args->settings.at[args->settings.count - 1] = setting;
-    return PLAIT_PUSH(args->arena, args->settings, NULL);
+    plait_config config = config_from(args);
+    return plait_add_word(args->arena, &args->settings,
+                          plait_override_setting(args->arena, &config, &given));
 }
 
 static plait_status add_gradients(void *patterns, plait_graph *graph) {
@@ -73,10 +71,9 @@ plait_status job_load(job *work, const arguments *args, const plait_config *conf
 }
 
 static plait_status feed_file(plait_feeds *feeds, const input_file *file) {
-    const char *suffix = strrchr(file->path, '.');
-    if (file->name && suffix && strcmp(suffix, ".npz") == 0)
+    if (file->name && plait_ends_with(file->path, ".npz"))
         return plait_feed_csr(feeds, file->name, file->path);
-    if (file->name || (suffix && strcmp(suffix, ".npy") == 0))
+    if (file->name || plait_ends_with(file->path, ".npy"))
         return plait_feed_npy(feeds, file->name, file->path);
     return plait_feed_npz(feeds, file->path);
 }

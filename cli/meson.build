@@ -1,9 +1,8 @@
 plait_command = executable(
   'plait',
-  'ab.c', 'comparison.c', 'new_plugin.c', 'tune.c',
-  'arguments.c', 'bench.c', 'job.c', 'main.c', 'plan.c', 'plugins.c', 'print.c', 'run.c',
-  'bisect.c', 'bisect_time.c', 'check_plugin.c', 'opt.c', 'operators.c', 'check.c',
-  'manual.c', 'progress.c', 'terminal.c', 'train.c', 'train_flags.c',
+  'ab.c', 'arguments.c', 'bench.c', 'bisect.c', 'bisect_time.c', 'check.c', 'check_plugin.c',
+  'comparison.c', 'job.c', 'main.c', 'manual.c', 'new_plugin.c', 'operators.c', 'opt.c', 'plan.c',
+  'plugins.c', 'print.c', 'progress.c', 'run.c', 'terminal.c', 'train.c', 'train_flags.c', 'tune.c',
   dependencies: tools,
   link_with: static_library(
     'config', 'completion.c', 'config.c',

@@ -62,8 +62,7 @@ static plait_status print_tables(const char *name, const plait_op *const *tables
 static void print_plugin(void *user, const char *name, const char *path,
                          const plait_plugin *plugin) {
     plait_status *status = user;
-    if (*status == PLAIT_OK && plugin && PLAIT_HAS(plait_plugin, plugin, op_tables) &&
-        plugin->op_tables)
+    if (*status == PLAIT_OK && plugin && plugin->op_tables)
         *status = print_tables(name, plugin->op_tables);
 }
 

@@ -25,7 +25,7 @@ static error_t parse(int key, char *text, struct argp_state *state) {
     switch (key) {
     case FLAG_PASSES:
         setting = plait_format(args->arena, "pipeline.passes=%s", text);
-        return stored(setting ? PLAIT_PUSH(args->arena, args->settings, setting) : PLAIT_FAILED);
+        return stored(plait_add_word(args->arena, &args->settings, setting));
     case FLAG_BEFORE:
     case FLAG_AFTER:
     case FLAG_DIFF:

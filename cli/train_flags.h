@@ -8,7 +8,7 @@
 typedef struct train_flags {
     plait_training how;
     plait_course_plan plan;
-    name_list frozen;
+    plait_words frozen;
     bool has_weight_decay;
 } train_flags;
 

@@ -42,13 +42,13 @@ static plait_status write_best(const arguments *args, const plait_search *search
                            args->model, plait_race_threads(&search->final), gain.ratio, gain.low,
                            gain.high)
             : plait_format(args->arena, "Nothing beat this pipeline on %s.", args->model);
-    PLAIT_TRY(line ? PLAIT_PUSH(args->arena, remarks, line) : PLAIT_FAILED);
+    PLAIT_TRY(plait_add_word(args->arena, &remarks, line));
     for (int32_t i = 0; search->is_better && i < search->trials.count; i++) {
         const plait_tried_move *trial = &search->trials.at[i];
         if (trial->outcome != PLAIT_MOVE_KEPT)
             continue;
         line = plait_format(args->arena, "  %s (%.2f times)", trial->change, trial->speedup);
-        PLAIT_TRY(line ? PLAIT_PUSH(args->arena, remarks, line) : PLAIT_FAILED);
+        PLAIT_TRY(plait_add_word(args->arena, &remarks, line));
     }
     return plait_recipe_write(args->output, &search->best, &search->known, &remarks);
 }

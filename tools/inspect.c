@@ -48,42 +48,6 @@ plait_status plait_describe_model(plait_model *model, plait_description_fn use, 
     return inspector ? inspector->describe(source, use, user) : PLAIT_FAILED;
 }
 
-/* ---- Overriding initializers */
-
-typedef struct {
-    const plait_words *given;
-    plait_memory_stream setting;
-    bool found;
-} overriding;
-
-static plait_status write_overridden(void *user, const plait_description *description) {
-    overriding *o = user;
-    fputs(READING_PLUGIN ".override=", o->setting.stream);
-    PLAIT_EACH_ROW (plait_overridable, one, description->overridable) {
-        if (plait_find_word(o->given, one->name) < 0)
-            continue;
-        fputs(o->found ? " " : "", o->setting.stream);
-        for (const unsigned char *c = (const unsigned char *)one->name; *c; c++)
-            fprintf(o->setting.stream, *c <= ' ' || strchr("%#;\"'", *c) ? "%%%02X" : "%c", *c);
-        o->found = true;
-    }
-    return PLAIT_OK;
-}
-
-plait_status plait_override_setting(plait_arena *arena, const char *path, const plait_words *given,
-                                    const char **setting) {
-    SCOPED_UNREAD_FILE(file);
-    overriding o = {given};
-    *setting = NULL;
-    if (open_unread(&file, path, &(plait_config){.pipeline = "reference"}) != PLAIT_OK)
-        return PLAIT_OK;
-    PLAIT_TRY(plait_stream_open(&o.setting));
-    plait_status status = file.inspector->describe(&file.source, write_overridden, &o);
-    const char *text = plait_stream_close(arena, &o.setting, status);
-    *setting = o.found ? text : NULL;
-    return o.found && !text ? PLAIT_FAILED : PLAIT_OK;
-}
-
 /* ---- Faults */
 
 /* NULL on failure. */
@@ -142,7 +106,7 @@ static plait_status with_graph(void *user, plait_fill_fn fill, void *arg) {
 }
 
 static bool defines(const plait_plugin *plugin, const plait_fault *missing) {
-    if (!plugin || !PLAIT_HAS(plait_plugin, plugin, op_tables))
+    if (!plugin)
         return false;
     for (const plait_op *const *table = plugin->op_tables; table && *table; table++)
         PLAIT_EACH_ROW (plait_op, op, *table)

@@ -6,15 +6,9 @@
 #include <plait/plait.h>
 
 #include "sdk/base/map.h"
-#include "tools/text.h"
 
 /* Of the file that the model was read from. */
 plait_status plait_describe_model(plait_model *model, plait_description_fn use, void *user);
-
-/* The setting under which those of `given` that are overridable initializers become inputs. It is
- * NULL if there are none, or if the file cannot be read, which is for a load to say. */
-plait_status plait_override_setting(plait_arena *arena, const char *path, const plait_words *given,
-                                    const char **setting);
 
 /* All that have one operator and one cause, by the first of them. */
 typedef struct plait_fault_group {

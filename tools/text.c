@@ -23,6 +23,13 @@ plait_status plait_add_word(plait_arena *arena, plait_words *words, const char *
     return PLAIT_OK;
 }
 
+plait_status plait_add_new_words(plait_arena *arena, plait_words *words, const char *list) {
+    for (plait_text word; plait_next_word(&list, &word);)
+        if (plait_find_word(words, word.text) < 0)
+            PLAIT_TRY(plait_add_word(arena, words, plait_arena_string(arena, word.text)));
+    return PLAIT_OK;
+}
+
 plait_status plait_split(plait_arena *arena, plait_words *words, const char *text,
                          const char *separators) {
     char *copy = text ? plait_arena_string(arena, text) : NULL;

@@ -16,6 +16,8 @@ char *plait_replace(plait_arena *arena, const char *text, const char *old, const
 typedef PLAIT_ARRAY(const char *) plait_words;
 
 plait_status plait_add_word(plait_arena *arena, plait_words *words, const char *word);
+/* Adds a copy of each word of a list with spaces between, unless it is there. */
+plait_status plait_add_new_words(plait_arena *arena, plait_words *words, const char *list);
 /* Adds each piece of the text that lies between any of the separators. */
 plait_status plait_split(plait_arena *arena, plait_words *words, const char *text,
                          const char *separators);

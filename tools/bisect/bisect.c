@@ -96,8 +96,7 @@ static plait_status list_suspects(lineup_search *l) {
 
 static plait_status add_missing(plait_arena *arena, plait_words *to, const plait_words *from) {
     for (int32_t i = 0; i < from->count; i++)
-        if (plait_find_word(to, from->at[i]) < 0)
-            PLAIT_TRY(plait_add_word(arena, to, from->at[i]));
+        PLAIT_TRY(plait_add_new_words(arena, to, from->at[i]));
     return PLAIT_OK;
 }
 

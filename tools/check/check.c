@@ -25,13 +25,6 @@ typedef struct {
 
 /* ---- Keeping count */
 
-static plait_status gather(plait_arena *arena, plait_words *all, const char *words) {
-    for (plait_text word; plait_next_word(&words, &word);)
-        if (plait_find_word(all, word.text) < 0)
-            PLAIT_TRY(plait_add_word(arena, all, plait_arena_string(arena, word.text)));
-    return PLAIT_OK;
-}
-
 static plait_status count_case(plait_check *check, const plait_defect *tried) {
     plait_coverage *c = &check->coverage;
     const plait_tested_plugin *subject = check->judge.subject;
@@ -47,10 +40,10 @@ static plait_status count_case(plait_check *check, const plait_defect *tried) {
         plait_text_add(&node, "= %s", name);
         const char *found = strstr(tried->test.graph, node.text);
         if (found && strchr("(<", found[strlen(node.text)]))
-            PLAIT_TRY(gather(check->arena, &c->operators, dot ? dot + 1 : name));
+            PLAIT_TRY(plait_add_new_words(check->arena, &c->operators, dot ? dot + 1 : name));
     }
-    PLAIT_TRY(gather(check->arena, &c->kernels, tried->ruling.kernels.text));
-    return gather(check->arena, &c->rewrites, tried->ruling.rewrites.text);
+    PLAIT_TRY(plait_add_new_words(check->arena, &c->kernels, tried->ruling.kernels.text));
+    return plait_add_new_words(check->arena, &c->rewrites, tried->ruling.rewrites.text);
 }
 
 /* Waiting for one hang after another would tell little. */

@@ -6,6 +6,7 @@
 
 #include "tools/child.h"
 #include "tools/file.h"
+#include "tools/settings.h"
 
 /* ---- In the child, which sends the offers and then the signatures */
 
@@ -87,50 +88,19 @@ static plait_status ask_child(plait_arena *arena, meeting *m, double seconds,
     return ending == PLAIT_CHILD_FAILED ? PLAIT_FAILED : PLAIT_FAIL_IN("loading %s", m->path);
 }
 
-static plait_status add_setting(plait_arena *arena, plait_config *config, const char *setting) {
-    plait_words settings = {0};
-    for (const char *const *given = config->settings; given && *given; given++)
-        PLAIT_TRY(plait_add_word(arena, &settings, *given));
-    PLAIT_TRY(plait_add_word(arena, &settings, setting));
-    config->settings = settings.at;
-    return PLAIT_OK;
-}
-
-typedef struct {
-    plait_arena *arena;
-    const char *setting;
-} search_path;
-
-static plait_status extend_path(void *user, const char *section, const char *key,
-                                const char *value) {
-    search_path *path = user;
-    if (strcmp(section, "pipeline") == 0 && strcmp(key, "plugin_path") == 0)
-        path->setting = plait_format(path->arena, "%s:%s", path->setting, value);
-    return path->setting ? PLAIT_OK : PLAIT_FAILED;
-}
-
 /* Puts the plugin's folder before those that the pipeline names. */
 static plait_status search_first(plait_arena *arena, const char *folder, plait_config *config) {
-    search_path path = {arena, plait_format(arena, "pipeline.plugin_path=%s", folder)};
-    if (!path.setting)
+    const char *others = plait_read_setting(arena, config, "pipeline", "plugin_path");
+    if (!others)
         return PLAIT_FAILED;
-    PLAIT_TRY(plait_list_settings(config, extend_path, &path));
-    return add_setting(arena, config, path.setting);
-}
-
-static plait_status add_new(plait_arena *arena, plait_words *list, const char *words) {
-    if (!words)
-        return PLAIT_FAILED;
-    for (plait_text word; plait_next_word(&words, &word);)
-        if (plait_find_word(list, word.text) < 0)
-            PLAIT_TRY(plait_add_word(arena, list, plait_arena_string(arena, word.text)));
-    return PLAIT_OK;
+    return plait_add_setting(arena, config,
+                             plait_format(arena, "pipeline.plugin_path=%s:%s", folder, others));
 }
 
 /* Its options may name their operators. */
 static plait_status load_after_ops(plait_arena *arena, plait_lineup *lineup, const char *name) {
-    PLAIT_TRY(add_new(arena, &lineup->lists[PLAIT_LOAD], "ops"));
-    return add_new(arena, &lineup->lists[PLAIT_LOAD], name);
+    PLAIT_TRY(plait_add_new_words(arena, &lineup->lists[PLAIT_LOAD], "ops"));
+    return plait_add_new_words(arena, &lineup->lists[PLAIT_LOAD], name);
 }
 
 /* `infer` supplies what a pass may need, and `memory` makes the add requests and the writes in
@@ -140,16 +110,19 @@ static plait_status line_up(plait_arena *arena, plait_tested_plugin *s) {
     plait_words *passes = &s->lineup.lists[PLAIT_PASSES];
     bool is_fused = o->operators && !o->graph_pass;
     PLAIT_TRY(load_after_ops(arena, &s->lineup, s->name));
-    PLAIT_TRY(add_new(arena, passes, "infer grad"));
-    PLAIT_TRY(add_new(arena, passes, o->graph_pass && !o->plan_pass ? s->name : ""));
-    PLAIT_TRY(add_new(arena, passes, o->property ? "partition" : ""));
-    PLAIT_TRY(add_new(arena, passes, is_fused ? "fuser_cpu memory bulk" : "memory bulk"));
-    PLAIT_TRY(add_new(arena, passes, o->plan_pass ? s->name : ""));
-    PLAIT_TRY(add_new(arena, &s->lineup.lists[PLAIT_KERNELS], o->provider ? s->name : ""));
-    PLAIT_TRY(add_new(arena, &s->lineup.lists[PLAIT_KERNELS], "views ops"));
+    PLAIT_TRY(plait_add_new_words(arena, passes, "infer grad"));
+    PLAIT_TRY(plait_add_new_words(arena, passes, o->graph_pass && !o->plan_pass ? s->name : ""));
+    PLAIT_TRY(plait_add_new_words(arena, passes, o->property ? "partition" : ""));
+    PLAIT_TRY(
+        plait_add_new_words(arena, passes, is_fused ? "fuser_cpu memory bulk" : "memory bulk"));
+    PLAIT_TRY(plait_add_new_words(arena, passes, o->plan_pass ? s->name : ""));
+    PLAIT_TRY(
+        plait_add_new_words(arena, &s->lineup.lists[PLAIT_KERNELS], o->provider ? s->name : ""));
+    PLAIT_TRY(plait_add_new_words(arena, &s->lineup.lists[PLAIT_KERNELS], "views ops"));
     if (!o->property)
         return PLAIT_OK;
-    return add_setting(arena, &s->tested, plait_format(arena, "partition.property=%s", s->name));
+    return plait_add_setting(arena, &s->tested,
+                             plait_format(arena, "partition.property=%s", s->name));
 }
 
 /* The user's own, but able to take gradients. */

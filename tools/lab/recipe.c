@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "tools/file.h"
+#include "tools/settings.h"
 
 typedef struct {
     plait_arena *arena;
@@ -135,14 +136,21 @@ static void print_comment(FILE *out, const char *text) {
     } while (*text++);
 }
 
+/* Which initializers are overridden belongs to one run's inputs. */
+static bool is_written(const plait_setting *s) {
+    return strcmp(s->section, PLAIT_OVERRIDE_SECTION) != 0 ||
+           strcmp(s->key, PLAIT_OVERRIDE_KEY) != 0;
+}
+
 static void print_section(FILE *out, const plait_recipe *recipe, const plait_ingredients *known,
                           const char *section) {
-    fprintf(out, "\n[%s]\n", section);
+    bool has_heading = false;
     for (const plait_setting *s = recipe->at; s < recipe->at + recipe->count; s++) {
-        /* Which initializers are overridden belongs to one run's inputs. */
-        bool is_override = strcmp(section, "onnx") == 0 && strcmp(s->key, "override") == 0;
-        if (strcmp(s->section, section) != 0 || is_override)
+        if (strcmp(s->section, section) != 0 || !is_written(s))
             continue;
+        if (!has_heading)
+            fprintf(out, "\n[%s]\n", section);
+        has_heading = true;
         const char *help = help_for(known, s);
         if (help)
             print_comment(out, help);
@@ -152,17 +160,14 @@ static void print_section(FILE *out, const plait_recipe *recipe, const plait_ing
 
 plait_status plait_recipe_write(const char *path, const plait_recipe *recipe,
                                 const plait_ingredients *known, const plait_words *remarks) {
-    char *text = NULL;
-    size_t length;
-    FILE *out = open_memstream(&text, &length);
-    if (!out)
-        return PLAIT_FAIL("%m");
+    PLAIT_SCOPED_ARENA(arena);
+    plait_memory_stream out;
+    PLAIT_TRY(plait_stream_open(&out));
     for (int32_t i = 0; i < remarks->count; i++)
-        print_comment(out, remarks->at[i]);
+        print_comment(out.stream, remarks->at[i]);
     for (const plait_setting *s = recipe->at; s < recipe->at + recipe->count; s++)
         if (find(recipe, s->section, NULL) == s)
-            print_section(out, recipe, known, s->section);
-    plait_status status = fclose(out) == 0 ? plait_write_text(path, text) : PLAIT_FAIL("%m");
-    free(text);
-    return status;
+            print_section(out.stream, recipe, known, s->section);
+    const char *text = plait_stream_close(&arena, &out, PLAIT_OK);
+    return text ? plait_write_text(path, text) : PLAIT_FAILED;
 }

@@ -37,10 +37,6 @@ plait_status override_initializers(arguments *args) {
                           plait_override_setting(args->arena, &config, &given));
 }
 
-static plait_status add_gradients(void *patterns, plait_graph *graph) {
-    return plait_add_gradient_outputs(graph, patterns);
-}
-
 plait_config config_from(const arguments *args) {
     plait_config config = {.size = sizeof(plait_config),
                            .threads = args->threads,
@@ -49,7 +45,7 @@ plait_config config_from(const arguments *args) {
                            .on_event = print_warning};
     if (args->wrt.count) {
         config.pipeline = plait_training_pipeline(args->pipeline);
-        config.edit = add_gradients;
+        config.edit = plait_add_gradient_outputs;
         config.edit_arg = args->wrt.at;
     }
     return config;

@@ -6,13 +6,6 @@
 #include "cli/operators.h"
 #include "cli/print.h"
 
-/* A plugin built against older headers may end before this one's last fields. */
-static plait_plugin in_full(const plait_plugin *plugin) {
-    plait_plugin full = {0};
-    memcpy(&full, plugin, PLAIT_MIN(plugin->size, sizeof full));
-    return full;
-}
-
 static const char *or_empty(const char *text) {
     return text ? text : "";
 }
@@ -69,15 +62,14 @@ static void print_roles(const plait_plugin *plugin) {
 }
 
 static void print_plugin(void *user, const char *name, const char *path,
-                         const plait_plugin *given) {
-    if (!given) {
+                         const plait_plugin *plugin) {
+    if (!plugin) {
         printf("%s: does not load: %s\n\n", printable(name).text, plait_last_error());
         return;
     }
-    plait_plugin plugin = in_full(given);
-    printf("%s: %s\n", printable(name).text, or_empty(plugin.summary));
-    print_roles(&plugin);
-    PLAIT_EACH_ROW (plait_option, option, plugin.options)
+    printf("%s: %s\n", printable(name).text, or_empty(plugin->summary));
+    print_roles(plugin);
+    PLAIT_EACH_ROW (plait_option, option, plugin->options)
         printf("    %s = %s\n        %s (%s%s%s)\n", option->key, or_empty(option->default_value),
                or_empty(option->help), accepted_values(option).text, option->choices ? " " : "",
                or_empty(option->choices));
@@ -94,13 +86,12 @@ static void print_cell(const char *text, const char *quote) {
 }
 
 static void print_section(void *user, const char *name, const char *path,
-                          const plait_plugin *given) {
-    plait_plugin plugin = given ? in_full(given) : (plait_plugin){0};
-    if (!plugin.options || !plugin.options->size)
+                          const plait_plugin *plugin) {
+    if (!plugin || !plugin->options || !plugin->options->size)
         return;
     printf("\n## `[%s]`\n\n%s.\n\n| key | default | takes | does |\n|---|---|---|---|\n", name,
-           or_empty(plugin.summary));
-    PLAIT_EACH_ROW (plait_option, option, plugin.options) {
+           or_empty(plugin->summary));
+    PLAIT_EACH_ROW (plait_option, option, plugin->options) {
         printf("| `%s` | ", option->key);
         print_cell(or_empty(option->default_value), "`");
         printf(" | %s", accepted_values(option).text);
@@ -153,20 +144,19 @@ static json_t *option_json(const plait_option *option) {
                                                  (json_int_t)option->max));
 }
 
-static json_t *offers_json(const plait_plugin *given) {
-    if (!given)
+static json_t *offers_json(const plait_plugin *plugin) {
+    if (!plugin)
         return json_pack("{so}", "error", plait_json_text(plait_last_error()));
-    plait_plugin plugin = in_full(given);
     json_t *options = json_array();
-    PLAIT_EACH_ROW (plait_option, option, plugin.options)
+    PLAIT_EACH_ROW (plait_option, option, plugin->options)
         options = plait_json_append(options, option_json(option));
     json_t *operators = json_array();
-    for (const plait_op *const *table = plugin.op_tables; table && *table; table++)
+    for (const plait_op *const *table = plugin->op_tables; table && *table; table++)
         PLAIT_EACH_ROW (plait_op, op, *table)
             operators = plait_json_append(operators, plait_json_text(op->name));
-    return json_pack("{so sb sb so so so}", "summary", plait_json_text(or_empty(plugin.summary)),
-                     "reader", plugin.read != NULL, "provider", plugin.provider != NULL, "pass",
-                     pass_json(plugin.pass), "options", options, "operators", operators);
+    return json_pack("{so sb sb so so so}", "summary", plait_json_text(or_empty(plugin->summary)),
+                     "reader", plugin->read != NULL, "provider", plugin->provider != NULL, "pass",
+                     pass_json(plugin->pass), "options", options, "operators", operators);
 }
 
 static void collect_plugin(void *user, const char *name, const char *path,

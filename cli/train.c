@@ -77,13 +77,9 @@ static plait_status train_with(const arguments *args, plait_trainer *trainer,
                                plait_course *course) {
     const train_flags *own = args->own;
     plait_course_plan plan = own->plan;
-    if (!plan.checkpoint) {
-        size_t bytes = strlen(args->output) + sizeof ".checkpoint";
-        char *path = PLAIT_NEW(args->arena, char, bytes);
-        if (!(plan.checkpoint = path))
-            return PLAIT_FAILED;
-        snprintf(path, bytes, "%s.checkpoint", args->output);
-    }
+    if (!plan.checkpoint &&
+        !(plan.checkpoint = plait_format(args->arena, "%s.checkpoint", args->output)))
+        return PLAIT_FAILED;
     if (trainer->rank == 0)
         PLAIT_TRY(check_files(args, &plan));
     PLAIT_TRY(read_inputs(args, &plan.more_data));

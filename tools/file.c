@@ -33,6 +33,10 @@ char *plait_read_file(plait_arena *arena, const char *path, size_t *length) {
         return NULL;
     }
     *length = fread(bytes, 1, *length, file);
+    if (ferror(file)) {
+        plait_set_error("%m");
+        bytes = NULL;
+    }
     fclose(file);
     return bytes;
 }

@@ -4,7 +4,7 @@
 
 #include "sdk/base/graph.h"
 
-int32_t plait_count_nodes(plait_graph *graph) {
+static int32_t count_nodes(plait_graph *graph) {
     int32_t count = 0;
     PLAIT_EACH_NODE (node, graph)
         count++;
@@ -18,13 +18,13 @@ bool plait_log_pass(void *log, const plait_event *event) {
         return true;
     plait_pass_entry *entry = &passes->at[passes->count];
     if (event->kind == PLAIT_EVENT_PASS_BEGINS) {
-        *entry = (plait_pass_entry){.nodes_before = plait_count_nodes(event->graph)};
+        *entry = (plait_pass_entry){.nodes_before = count_nodes(event->graph)};
         snprintf(entry->name, sizeof entry->name, "%s", event->name);
     } else if (event->kind == PLAIT_EVENT_REWRITE) {
         entry->rewrites++;
     } else if (event->kind == PLAIT_EVENT_PASS) {
         entry->seconds = event->seconds;
-        entry->nodes_after = plait_count_nodes(event->graph);
+        entry->nodes_after = count_nodes(event->graph);
         passes->count++;
     }
     return true;

@@ -25,7 +25,6 @@ typedef struct plait_pass_log {
 /* For plait_config.on_event, with the log as `user`, or to be called from there. */
 bool plait_log_pass(void *log, const plait_event *event);
 
-int32_t plait_count_nodes(plait_graph *graph);
 /* A list of objects with name, ms, rewrites, nodes_before and nodes_after. */
 json_t *plait_pass_log_json(const plait_pass_log *log);
 

@@ -1,7 +1,6 @@
 #include "tools/save.h"
 
 #include <plait/ext/writer.h>
-#include <stdio.h>
 #include <string.h>
 
 #define WRITING_PLUGIN "onnx"
@@ -26,12 +25,9 @@ static const char *dim_name(void *user, plait_dim dim) {
 }
 
 static plait_status start(saving *s, plait_arena *arena, plait_graph *graph) {
-    size_t bytes = strlen(s->paths[PLAIT_MODEL_FILE]) + sizeof ".data";
-    char *data_path = PLAIT_NEW(arena, char, bytes);
-    if (!data_path)
+    const char *data_path = plait_format(arena, "%s.data", s->paths[PLAIT_MODEL_FILE]);
+    if (!(s->paths[PLAIT_DATA_FILE] = data_path))
         return PLAIT_FAILED;
-    snprintf(data_path, bytes, "%s.data", s->paths[PLAIT_MODEL_FILE]);
-    s->paths[PLAIT_DATA_FILE] = data_path;
     s->call = (plait_write_call){.size = sizeof s->call,
                                  .graph = graph,
                                  .data_name = basename(data_path),

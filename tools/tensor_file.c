@@ -97,12 +97,10 @@ plait_status plait_list_npz(plait_arena *arena, const char *path, plait_words *n
 /* libzip reads the header and the data only when the archive is closed. */
 static plait_status add_member(plait_arena *arena, zip_t *archive,
                                const plait_named_tensor *named) {
-    size_t name_bytes = strlen(named->name) + sizeof SUFFIX;
-    char *name = PLAIT_NEW(arena, char, name_bytes);
+    const char *name = plait_format(arena, "%s" SUFFIX, named->name);
     plait_npy_parts *npy = PLAIT_NEW(arena, plait_npy_parts, 1);
     if (!name || !npy)
         return PLAIT_FAILED;
-    snprintf(name, name_bytes, "%s" SUFFIX, named->name);
     if (plait_npy_encode(arena, &named->tensor, npy) != PLAIT_OK)
         return PLAIT_FAIL_IN("%s", name);
 

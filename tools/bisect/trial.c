@@ -20,13 +20,9 @@ typedef struct {
     int32_t namesakes_seen; /* passes that have begun under the watched one's name */
 } observer;
 
-static plait_status add_gradients(void *wrt, plait_graph *graph) {
-    return plait_add_gradient_outputs(graph, wrt);
-}
-
 plait_model *plait_subject_load(const plait_subject *subject, plait_config config) {
     config.compile_later = true;
-    config.edit = subject->wrt ? add_gradients : NULL;
+    config.edit = subject->wrt ? plait_add_gradient_outputs : NULL;
     config.edit_arg = (void *)subject->wrt;
     return subject->path ? plait_open_model(subject->path, &config)
                          : plait_model_build(subject->build, subject->build_arg, &config);

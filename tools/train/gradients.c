@@ -97,7 +97,7 @@ static plait_status choose_variables(plait_arena *arena, plait_graph *graph,
     return PLAIT_OK;
 }
 
-plait_status plait_add_gradient_outputs(plait_graph *graph, const char *const *patterns) {
+plait_status plait_add_gradient_outputs(void *patterns, plait_graph *graph) {
     PLAIT_SCOPED_ARENA(arena);
     if (host->graph_output_count(graph) == 0)
         return PLAIT_FAIL("the model has no output to take a gradient of");

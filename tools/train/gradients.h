@@ -16,8 +16,9 @@ plait_status plait_choose_leaves(const plait_leaves *leaves, const char *const *
 /* A node whose outputs are the gradients of the sum of `y` by each of the inputs or parameters. */
 plait_node *plait_build_gradients(plait_graph *graph, plait_value *y, const plait_values *by);
 
-/* Leaves the graph its first output, and after it the gradients of that one's sum by all that the
- * patterns name, each under that name. */
-plait_status plait_add_gradient_outputs(plait_graph *graph, const char *const *patterns);
+/* For plait_config.edit, with such a list of patterns as its argument. Leaves the graph its first
+ * output, and after it the gradients of that one's sum by all that the patterns name, each under
+ * that name. */
+plait_status plait_add_gradient_outputs(void *patterns, plait_graph *graph);
 
 #endif

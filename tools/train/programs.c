@@ -1,7 +1,4 @@
 /* The graphs that a trainer runs, each an edited copy of its model's. */
-#include <stdio.h>
-#include <string.h>
-
 #include "sdk/op/gradient.h"
 #include "tools/train/edits.h"
 #include "tools/train/gradients.h"
@@ -25,11 +22,10 @@ static const char *const *state_names(const plait_training *how) {
 }
 
 static plait_status add_buffer(plait_graph *graph, const char *kind, plait_named_tensor like) {
-    size_t bytes = strlen(kind) + strlen(like.name) + sizeof "/";
-    char *name = host->graph_allocate(graph, bytes);
+    PLAIT_SCOPED_ARENA(arena);
+    const char *name = plait_format(&arena, "%s/%s", kind, like.name);
     if (!name)
         return PLAIT_FAILED;
-    snprintf(name, bytes, "%s/%s", kind, like.name);
     plait_value *buffer = plait_add_parameter(graph, name, &like.tensor);
     return buffer ? host->graph_add_output(graph, name, buffer, NULL) : PLAIT_FAILED;
 }

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/bisect_time.h"
@@ -166,17 +167,26 @@ static json_t *finding_json(const plait_bisection *b, const plait_finding *found
 
 /* ---- The whole */
 
+static bool is_same_file(const char *a, const char *b) {
+    struct stat x, y;
+    return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+}
+
 static plait_status choose_reproducer(const arguments *args, const char **path) {
     const char *name = basename(args->model), *dot = strrchr(name, '.');
     int stem = (int)(dot ? (size_t)(dot - name) : strlen(name));
     if (!(*path = args->output ? args->output
                                : plait_format(args->arena, "%.*s.repro.onnx", stem, name)))
         return PLAIT_FAILED;
-    char model[PATH_MAX], output[PATH_MAX];
-    if (plait_file_to_replace(*path, output) != PLAIT_OK)
+    const char *inputs = plait_reproducer_inputs(args->arena, *path);
+    if (!inputs || plait_file_to_replace(*path, (char[PATH_MAX]){0}) != PLAIT_OK)
         return PLAIT_FAIL_IN("cannot write %s", *path);
-    if (realpath(args->model, model) && strcmp(model, output) == 0)
+    if (is_same_file(args->model, *path))
         return PLAIT_FAIL("--output %s would replace the model itself", *path);
+    for (int32_t i = 0; i < args->inputs.count; i++)
+        if (is_same_file(args->inputs.at[i].path, inputs))
+            return PLAIT_FAIL("the inputs of %s would replace %s; choose another --output", *path,
+                              inputs);
     return PLAIT_OK;
 }
 

@@ -173,6 +173,9 @@ def test_what_is_refused_is_not_bisected() -> None:
     )
     assert "replace the model itself" in refusal(*run, "--output=model.onnx")
     assert "--shape x=" in refusal("bisect", "model.onnx")
+    np.savez("case.npz", x=np.zeros((2, 4, 6, 6), np.float32))
+    refused = refusal("bisect", "model.onnx", "--input=./case.npz", "--output=case.onnx")
+    assert "would replace case.npz" in refused
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,9 @@ const char *plait_role_name(plait_role role);
 /* The list of a lineup that names such plugins. */
 int32_t plait_role_list(plait_role role);
 
+/* Where the inputs of a reproducer at that path go. NULL on failure. */
+const char *plait_reproducer_inputs(plait_arena *arena, const char *reproducer);
+
 /* Loads the subject as the reference runs it, and sets `reference`. If the shipped pipeline of that
  * name lacks the model's operators or its reader, they are taken from `config`. */
 plait_model *plait_load_reference(plait_bisection *b);

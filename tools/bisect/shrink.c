@@ -127,16 +127,19 @@ static plait_status write_model(const plait_bisection *asked, plait_subject subj
     return status;
 }
 
+const char *plait_reproducer_inputs(plait_arena *arena, const char *reproducer) {
+    size_t suffix = plait_ends_with(reproducer, ".onnx") ? strlen(".onnx") : 0;
+    return plait_format(arena, "%.*s.npz", (int)(strlen(reproducer) - suffix), reproducer);
+}
+
 static plait_status describe(const plait_bisection *asked, const plait_slice *slice,
                              plait_reproducer *files) {
     const char *path = asked->reproducer;
-    int stem = (int)(strlen(path) - (plait_ends_with(path, ".onnx") ? strlen(".onnx") : 0));
     plait_words wrt = {0};
     for (const char *const *name = slice->subject.wrt; name && *name; name++)
         PLAIT_TRY(plait_add_word(asked->arena, &wrt, plait_arena_string(asked->arena, *name)));
     *files = (plait_reproducer){.model = path, .n_nodes = slice->n_nodes, .wrt = wrt};
-    if (slice->inputs.count > 0 &&
-        !(files->inputs = plait_format(asked->arena, "%.*s.npz", stem, path)))
+    if (slice->inputs.count > 0 && !(files->inputs = plait_reproducer_inputs(asked->arena, path)))
         return PLAIT_FAILED;
     return PLAIT_OK;
 }

@@ -1,11 +1,14 @@
 /* The trainer from C. tests/python/test_trainer.py checks its numbers at length. */
+#include <glob.h>
 #include <math.h>
+#include <omp.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "tests/support/support.h"
 #include "tools/save.h"
 #include "tools/train/course.h"
+#include "tools/train/rows.h"
 
 #define LINE(rows) "graph (x: f32[" rows ",1]) { w = f32[1,1] {2}  y = MatMul(x, w)  return y }"
 #define NOISY                                                                                      \
@@ -125,8 +128,41 @@ static void a_course_resumes_exactly_also_before_its_short_batch(void **state) {
     expect_close(head_after(9, true), whole, 0);
 }
 
+static uint64_t hash_of_word(const char *word) {
+    const plait_tensor words = plait_tensor_make(PLAIT_STRING, 1, &(int64_t){1}, &word),
+                       *array = &words;
+    return plait_dataset_hash(&(plait_dataset){.n_arrays = 1, .arrays = &array});
+}
+
+/* Else a run could never resume, since they lie elsewhere each time. */
+static void a_checkpoint_knows_strings_by_their_text(void **state) {
+    assert_int_equal(hash_of_word("cat"), hash_of_word(formatted("%s", "cat")));
+    assert_int_not_equal(hash_of_word("cat"), hash_of_word("dog"));
+}
+
+static size_t threads_of_process(void) {
+    glob_t tasks;
+    assert_int_equal(glob("/proc/self/task/*", 0, NULL, &tasks), 0);
+    size_t count = tasks.gl_pathc;
+    globfree(&tasks);
+    return count;
+}
+
+static void gathering_large_rows_starts_no_thread(void **state) {
+    const plait_tensor *from = tensor("f32[1,100000]"), *to = tensor("f32[1,100000] {0}");
+    int usual = omp_get_max_threads();
+    size_t before = threads_of_process();
+    omp_set_num_threads((int)before + 1);
+    plait_gather_rows(to, from, &(int64_t){0});
+    omp_set_num_threads(usual);
+    assert_in_range(threads_of_process(), 1, before);
+    expect_close(to, from, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        TEST(a_checkpoint_knows_strings_by_their_text),
+        TEST(gathering_large_rows_starts_no_thread),
         TEST(a_step_is_the_same_in_pieces_of_any_size),
         TEST(a_gradient_can_be_read_and_replaced),
         TEST(a_batch_without_data_is_refused),

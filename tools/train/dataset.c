@@ -120,10 +120,19 @@ plait_status plait_dataset_check(plait_dataset *data, plait_trainer *trainer, in
                                                         : PLAIT_FAIL_IN("%s", data->path);
 }
 
+static uint64_t hash_array(const plait_tensor *array, uint64_t hash) {
+    if (array->dtype != PLAIT_STRING)
+        return plait_hash(array->data, plait_tensor_bytes(array), hash);
+    const char *const *strings = array->data;
+    for (int64_t i = 0; i < plait_tensor_count(array); i++)
+        hash = plait_hash(strings[i], strlen(strings[i]), hash);
+    return hash;
+}
+
 uint64_t plait_dataset_hash(const plait_dataset *data) {
     uint64_t hash = 0;
     for (int32_t i = 0; i < data->n_arrays; i++)
-        hash = plait_hash(data->arrays[i]->data, plait_tensor_bytes(data->arrays[i]), hash);
+        hash = hash_array(data->arrays[i], hash);
     return hash;
 }
 

@@ -1,5 +1,7 @@
 #include "tools/train/rows.h"
 
+#include <omp.h>
+
 #include "sdk/base/copy.h"
 #include "tools/tensor_file.h"
 
@@ -22,9 +24,13 @@ plait_status plait_allocate_rows(plait_arena *arena, const plait_tensor *like, i
     return to->data ? PLAIT_OK : PLAIT_FAILED;
 }
 
+/* Outside a model's run, a large copy would take all cores, whatever count the model was given. */
 void plait_gather_rows(const plait_tensor *to, const plait_tensor *from, const int64_t *rows) {
+    int threads = omp_get_max_threads();
+    omp_set_num_threads(1);
     for (int64_t i = 0; i < (to->rank ? to->dims[0] : 1); i++) {
         plait_tensor place = plait_view_rows(to, i, 1), row = plait_view_rows(from, rows[i], 1);
         plait_copy(&place, &row);
     }
+    omp_set_num_threads(threads);
 }

@@ -67,13 +67,9 @@ static void a_first_state_and_a_variance_spelled_out_are_no_weights(void **state
         "w");
 }
 
-static plait_status add_gradients(void *patterns, plait_graph *graph) {
-    return plait_add_gradient_outputs(graph, patterns);
-}
-
 static plait_model *with_gradients(const char **patterns) {
     plait_config *config = config_with("");
-    config->edit = add_gradients;
+    config->edit = plait_add_gradient_outputs;
     config->edit_arg = patterns;
     return plait_model_parse("graph (x: f32[2]) { \"w[0]\" = f32[2] {3, 4}  k = f32[] {10}"
                              "  p = Mul(x, \"w[0]\")  y = Mul(p, k)  return y, p }",

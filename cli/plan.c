@@ -66,7 +66,7 @@ static void print_plan(const plait_report *report) {
         printf("%4d  %7d  %-8s  %-10s  %-*s  %s %s %s%s\n", i, step->segment,
                plait_phase_name(step->phase), step->provider, width,
                layout_text(&step->output).text, plait_step_ops(step).text, step->adds ? "+>" : "->",
-               printable(step->result).text, remarks(step).text);
+               printable(plait_step_result(step).text).text, remarks(step).text);
     }
     printf("\n%d step%s, in an arena of %s\n", report->n_steps, report->n_steps == 1 ? "" : "s",
            bytes_text((double)report->arena_bytes).text);

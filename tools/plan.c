@@ -25,6 +25,17 @@ plait_text plait_step_ops(const plait_step_report *step) {
     return out;
 }
 
+plait_text plait_step_result(const plait_step_report *step) {
+    plait_text out = {""};
+    if (*step->result)
+        plait_text_add(&out, "%s", step->result);
+    else if (*step->sources)
+        plait_text_add(&out, "(within %s)", *step->sources);
+    else
+        plait_text_add(&out, "(unnamed)");
+    return out;
+}
+
 json_t *plait_step_json(const plait_step_report *step) {
     const plait_tensor *output = &step->output;
     json_t *what = json_pack("{so so ss si so}", "provider", plait_json_text(step->provider), "ops",

@@ -26,6 +26,13 @@ def story(text: str, node: str, *flags: str) -> str:
     return "\n".join(f"{line['who']}: {line['what']}" for line in lines)
 
 
+def test_a_value_without_a_name_is_told_by_its_node() -> None:
+    source = graph("graph (x: f32[4]) { y = Tanh(x) @squash  return y }")
+    plan = command("plan", source, "--wrt", "x", "--pipeline", "reference").stdout
+    assert "-> (within squash)\n" in plan
+    assert "-> \n" not in plan
+
+
 # ---- opt
 
 

@@ -187,7 +187,7 @@ static bool tell_steps(plait_story *story, const plait_report *report, const cha
                  ? plait_format(
                        story->arena,
                        "step %d first copies '%s' to the layout or device that its kernel needs", i,
-                       step->result)
+                       plait_step_result(step).text)
                  : plait_format(story->arena, "%s runs in step %d: %s (%s)", subject, i,
                                 step->provider, plait_step_ops(step).text));
     }

@@ -1,4 +1,5 @@
-/* Softmax and LogSoftmax, along the last axis, and their gradients along any. */
+/* Softmax along the last axis, and the gradients of Softmax and LogSoftmax along any. LogSoftmax
+ * itself is left out: oneDNN's logarithm of 1 can be 1.4e-6, which drowns a small loss. */
 #include <math.h>
 #include <string.h>
 
@@ -62,7 +63,6 @@ static plait_status intercept_log_gradient(const plait_run *run) {
 
 const dnn_operator dnn_softmaxes[] = {
     {"Softmax", 0, {DNNL_ARG_SRC}, accepts_last_axis, pose, intercept},
-    {"LogSoftmax", 0, {DNNL_ARG_SRC}, accepts_last_axis, pose, intercept},
     GRADIENT("plait.SoftmaxGradient", NULL),
     GRADIENT("plait.LogSoftmaxGradient", intercept_log_gradient),
     {0},

@@ -195,7 +195,7 @@ static void pools_of_random_geometry(void **state) {
 static void softmaxes_along_the_last_axis(void **state) {
     expect_taken("3,5,37", "Softmax(x)");
     expect_taken("1", "Softmax<axis=0>(x)");
-    expect_taken("4,100", "LogSoftmax(x)");
+    expect_declined("4,100", "LogSoftmax(x)");
     expect_declined("3,5,37", "Softmax<axis=1>(x)");
 }
 
@@ -235,7 +235,6 @@ static void special_values_come_out_as_from_the_plain_kernels(void **state) {
         "GlobalMaxPool(x)",
         "AveragePool<kernel_shape=[2,2], pads=[1,1,1,1]>(x)",
         "Softmax(x)",
-        "LogSoftmax(x)",
         "LayerNormalization(x, f32[4] random, f32[4] random)",
         "InstanceNormalization(x, f32[11] random, f32[11] random)",
         "BatchNormalization(x, f32[11] random, f32[11] random, f32[11] random, f32[11] {2})",

@@ -47,11 +47,16 @@ static plait_value *sum_of_taps(plait_builder b, plait_value *all, plait_value *
     return y;
 }
 
+/* Conv takes the number of its groups as an attribute. */
+static plait_dim pinned_channels(const plait_node *node) {
+    return host->dim_pin(host->node_graph(node), plait_input_type(node, W)->dims[0]);
+}
+
 /* Conv refuses to give nothing, so it is asked for one step more, which is dropped. */
 static plait_value *convolved(plait_builder b, plait_value *all, plait_value *w, plait_value *bias,
                               plait_value *steps) {
     int64_t dilation = plait_attr_int(b.origin, "dilation"), pads[] = {0, 1};
-    int64_t groups = plait_input_type(b.origin, W)->dims[0];
+    int64_t groups = pinned_channels(b.origin);
     if (groups == 0)
         return MAKE(Slice, all, INTS(0), steps, INTS(2));
     const plait_attr *attrs =
@@ -67,7 +72,7 @@ static plait_status causal_expand(plait_node *node, plait_value **results) {
     plait_value *history = host->node_input(node, HISTORY);
     plait_dim taps = dim_of(host->value_type(w), 2);
     bool is_short = plait_dim_is_number(taps) && taps <= FEW_TAPS;
-    if (!knows_inputs(node) || !(is_short || plait_dim_is_number(host->value_type(w)->dims[0])))
+    if (!knows_inputs(node) || !(is_short || plait_dim_is_number(pinned_channels(node))))
         return PLAIT_DECLINED;
     plait_value *reach =
         MAKE(Mul, MAKE(Sub, size_along(b, w, 2), INTS(1)), INTS(plait_attr_int(node, "dilation")));

@@ -88,9 +88,14 @@ static plait_status affine_shape(const plait_shape *call) {
 /* Theta's columns are for the axes from the last to the first, and then the shift. Each
  * coordinate is computed as a plane of its own, whose rows are long. */
 static plait_status affine_expand(plait_node *node, plait_value **results) {
-    int32_t axes = plait_output_type(node, 0)->rank - 2;
-    if (!knows_inputs(node) || axes < 0)
+    if (!knows_inputs(node))
         return PLAIT_DECLINED;
+    plait_dim rank = plait_output_type(node, 0)->rank;
+    if (rank < 0)
+        rank = host->dim_pin(host->node_graph(node), plait_input_type(node, SIZE)->dims[0]);
+    if (rank != 4 && rank != 5)
+        return PLAIT_DECLINED;
+    int32_t axes = (int32_t)rank - 2;
     plait_builder b = plait_builder_at(node);
     plait_value *theta = widened(b, host->node_input(node, THETA));
     theta = MAKE(Unsqueeze, theta, axes_between(b, 2, 2 + axes));

@@ -12,8 +12,6 @@ import plait
 from contrib_nodes import Inputs, one_node
 from support import Array, assert_close, model, normal, oracle
 
-NEED_SOME_SIZES = ("AffineGrid", "CausalConvWithState")
-
 
 def ints(*numbers: Any) -> Array:
     return np.array(numbers, np.int64)
@@ -45,7 +43,7 @@ def check(
     op: str, inputs: Inputs, outputs: str = "y", want: Sequence[Array] = (), **attrs: Any
 ) -> None:
     """The answers are those wanted, or ONNX's own evaluator's, with fixed and with open sizes."""
-    for pipeline, is_open in (("pipeline", False), ("reference", op not in NEED_SOME_SIZES)):
+    for pipeline, is_open in (("pipeline", False), ("reference", True)):
         content, feeds = node_model(op, inputs, outputs, is_open, **attrs)
         want = want or [np.asarray(y) for y in ReferenceEvaluator(content).run(None, feeds)]
         got = plait.InferenceSession(content, pipeline=pipeline).run(None, feeds)

@@ -1,6 +1,7 @@
 """Quantised layers, in the dynamic, operator and QDQ forms, and weights of few bits."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,16 @@ def quantise(g: Graph, x: Value, given: list[Value] | None = None) -> Value:
         y.exact = True
         g.values.append(y)
     return y
+
+
+def clear_of_ties(g: Graph, op: str, scale: Value, *inputs: Value | None, **how: Any) -> None:
+    """Adds a node that gives levels, unless a few roundings of their scale would change one."""
+    trial, nudged = g.inner([]), []
+    for factor in (1 - 1e-6, 1 + 1e-6):
+        other = g.input([sample * np.float32(factor) for sample in scale.samples])
+        nudged.append(trial.node(op, *(other if x is scale else x for x in inputs), **how).samples)
+    need(all(map(np.array_equal, *nudged)))
+    g.node(op, *inputs, **how)
 
 
 def weights(g: Graph, shape: Shape, axis: int) -> list[Value]:
@@ -181,14 +192,15 @@ def other_operator_form(g: Graph, op: str) -> None:
     x = operand(g, ranks=(3, 4))
     dtype, shape, name = x[0].dtype, x[0].shape, op.rpartition("QLinear")[2]
     y, result = [levels(g, dtype, shape, 0.2), *grid(g, dtype)], grid(g, dtype, 0.03)
+    add = partial(clear_of_ties, g, op, result[0])
     if name == "Concat":
-        g.node(op, *result, *x, *y, axis=g.axis(x[0]))
+        add(*result, *x, *y, axis=g.axis(x[0]))
     elif name in ("Add", "Mul", "Where"):
-        g.node(op, *([g.partner("bool", shape)] if name == "Where" else []), *x, *y, *result)
+        add(*([g.partner("bool", shape)] if name == "Where" else []), *x, *y, *result)
     elif name == "AveragePool":
-        g.node(op, *x, *result, **window(g, x[0]))
+        add(*x, *result, **window(g, x[0]))
     else:
-        g.node(op, *x, *result, opset=13 if name == "Softmax" else None)
+        add(*x, *result, opset=13 if name == "Softmax" else None)
 
 
 @step(2, "ms.MatMulNBits packed_weights")

@@ -87,6 +87,18 @@ static void the_deepest_integer_product_holds_the_largest_sum(void **state) {
     expect_close(run(model, inputs)[0], tensor("f32[1,1] {2147450625}"), 0);
 }
 
+static void the_contrib_spelling_is_the_standard_operator(void **state) {
+    const char *graph = "graph (x: f32[2,2]) { s = f32[2] {0.5, 2}"
+                        "  q = \"com.microsoft\".QuantizeLinear<axis=0>(x, s, i8[2] {0, 9})"
+                        "  y = \"com.microsoft\".DequantizeLinear(q, s)  return q, y }";
+    static const char *const pipelines[] = {"pipeline.load=contrib", QDQ "; pipeline.load=contrib"};
+    for (int32_t i = 0; i < PLAIT_COUNT(pipelines); i++) {
+        tensors got = run(parsed(pipelines[i], graph), INPUTS("f32[2,2] {1, -99, 5, 8}"));
+        expect_close(got[0], tensor("i8[2,2] {2, -128, 11, 13}"), 0);
+        expect_close(got[1], tensor("f32[2,2] {1, -256, 5.5, 26}"), 0);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(scales_follow_their_axis_through_a_move),
@@ -95,6 +107,7 @@ int main(void) {
         TEST(a_product_that_integers_would_get_wrong_stays_in_float),
         TEST(so_does_such_a_convolution),
         TEST(the_deepest_integer_product_holds_the_largest_sum),
+        TEST(the_contrib_spelling_is_the_standard_operator),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

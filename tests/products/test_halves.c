@@ -79,6 +79,28 @@ static void half_floats_multiply_in_every_form(void **state) {
                               NULL, 8e-3);
 }
 
+static void a_rounding_after_a_clamp_goes_only_if_it_changes_no_number(void **state) {
+    const char *settings = "pipeline.passes=simplify; simplify.skip=half_in_float";
+    const struct {
+        const char *clamp;
+        bool is_idle;
+    } cases[] = {{"Relu(w)", true},
+                 {"Clip(w, _, f32[] {0.125})", true},
+                 {"Clip(w, _, f32[] {0.1})", false},
+                 {"Clip(w, bound)", false},
+                 {"Relu(bound)", false}};
+    for (int32_t i = 0; i < PLAIT_COUNT(cases); i++) {
+        const char *start = formatted("graph (x: f16[9], bound: f32[]) { w = Cast<to=1>(x)  c = %s",
+                                      cases[i].clamp);
+        const char *graph = formatted(
+            "%s  h = Cast<to=10>(c)  r = Cast<to=1>(h)  y = Add(r, w)  return y }", start);
+        expect_rewrite(settings, graph,
+                       cases[i].is_idle ? formatted("%s  y = Add(c, w)  return y }", start)
+                                        : graph);
+        expect_like_reference(settings, graph, NULL, 0);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(one_number_that_does_not_fit_keeps_float32),
@@ -86,6 +108,7 @@ int main(void) {
         TEST(narrow_weights_change_no_bit),
         TEST(a_weight_of_half_floats_is_never_written_out),
         TEST(half_floats_multiply_in_every_form),
+        TEST(a_rounding_after_a_clamp_goes_only_if_it_changes_no_number),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -187,3 +187,34 @@ def test_a_new_head_changes_the_declared_sizes() -> None:
     result = train_over_the_source(2, "--new-head=2")
     batch, classes = result.graph.output[0].type.tensor_type.shape.dim
     assert (batch.dim_param, classes.dim_value) == ("N", 2)
+
+
+def test_a_constant_that_lists_its_floats_is_trained_into_a_tensor() -> None:
+    body = "bias = Constant<value_floats = [1.0, 1.0, 1.0]>()  y = Gemm(x, w, bias)"
+    content = model(f"(float[N,2] x) => (float[N,3] y) {{ {body} }}", w=np.zeros((2, 3), "f"))
+    Path("in.onnx").write_bytes(content)
+    (value,) = train_over_the_source(3, "--wrt=bias").graph.node[0].attribute
+    bias = onnx.numpy_helper.to_array(value.t)
+    assert bias[0] > 1 > max(bias[1:])  # class 0 is the commonest
+
+
+def test_functions_and_sparse_weights_are_kept_as_they_are() -> None:
+    source = onnx.parser.parse_model("""
+        <ir_version: 10, opset_import: ["" : 21, "own" : 1]>
+        layer (float[N,2] x) => (float[N,3] y) <float[2,3] w = {1, 2, 3, 4, 5, 6}> {
+            product = MatMul(x, w)
+            half = own.Halve(product)
+            y = Add(half, bias)
+        }
+        <domain: "own", opset_import: ["" : 21]>
+        Halve (a) => (b) { two = Constant<value = float {2}>()  b = Div(a, two) }""")
+    values = onnx.helper.make_tensor("bias", onnx.TensorProto.FLOAT, [1], [0.5])
+    indices = onnx.numpy_helper.from_array(np.array([2]))
+    source.graph.sparse_initializer.append(onnx.helper.make_sparse_tensor(values, indices, [3]))
+    onnx.save(source, "in.onnx")
+    np.savez("data.npz", x=normal(4, 2), target=np.arange(4) % 3)
+    command("train", "in.onnx", "--data=data.npz", "--wrt=w", "--output=out.onnx")
+    result = onnx.load("out.onnx")
+    assert result.graph.initializer != source.graph.initializer
+    assert result.functions == source.functions
+    assert result.graph.sparse_initializer == source.graph.sparse_initializer

@@ -10,7 +10,7 @@
 #include "cli/command.h"
 #include "tools/text.h"
 
-enum { MOST_THREADS = 1024, FLAG_GROUPS = 3 };
+enum { FLAG_GROUPS = 3 };
 
 const struct argp_option input_flags[] = {
     {"input", FLAG_INPUT, "FILE", 0,
@@ -118,7 +118,7 @@ static error_t parse_flag(int key, char *text, struct argp_state *state) {
         check_setting(state, text);
         return stored(plait_add_word(args->arena, &args->settings, text));
     case FLAG_THREADS:
-        args->threads = (int32_t)parse_count(state, "--threads", text, 1, MOST_THREADS);
+        args->threads = (int32_t)parse_count(state, "--threads", text, 1, PLAIT_MAX_THREADS);
         return 0;
     case FLAG_SECONDS:
         args->seconds = parse_amount(state, "--seconds", text);

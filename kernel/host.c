@@ -73,10 +73,6 @@ static const char *graph_output_name(const plait_graph *graph, int32_t index) {
     return graph_output(graph, index) ? graph->outputs.at[index].name : NULL;
 }
 
-static plait_value *graph_output_updates(const plait_graph *graph, int32_t index) {
-    return graph_output(graph, index) ? graph->outputs.at[index].updates : NULL;
-}
-
 static plait_graph *node_graph(const plait_node *node) {
     return node->removed ? NULL : node->graph;
 }
@@ -156,7 +152,7 @@ static const void *graph_map_file(plait_graph *graph, const char *path, size_t *
 #define ENTRIES(X) \
     X(extension) X(warn) X(explain) X(find_op) X(find_extension) X(graph_first) X(graph_last) \
     X(node_next) X(node_prev) X(graph_input_count) X(graph_input) X(graph_output_count) \
-    X(graph_output) X(graph_output_name) X(graph_output_updates) X(graph_node_limit) \
+    X(graph_output) X(graph_output_name) X(graph_node_limit) \
     X(graph_value_limit) X(node_graph) X(node_op) X(node_name) X(node_index) X(node_id) \
     X(node_phase) X(node_forward_id) X(node_input_count) X(node_capture_count) \
     X(node_output_count) X(node_input) X(node_output) X(node_attrs) X(node_body) X(value_type) \

@@ -10,6 +10,9 @@
 /* Of the file that the model was read from. */
 plait_status plait_describe_model(plait_model *model, plait_description_fn use, void *user);
 
+/* Beside those that a reader finds: a model that does not compile. */
+enum { PLAIT_FAULT_KERNEL = 0 };
+
 /* All that have one operator and one cause, by the first of them. */
 typedef struct plait_fault_group {
     plait_fault first;

@@ -77,8 +77,6 @@ typedef struct plait_host {
     int32_t (*graph_output_count)(const plait_graph *graph);
     plait_value *(*graph_output)(const plait_graph *graph, int32_t index);
     const char *(*graph_output_name)(const plait_graph *graph, int32_t index);
-    /* The parameter that this output is the next value of, or NULL: see graph_add_update. */
-    plait_value *(*graph_output_updates)(const plait_graph *graph, int32_t index);
     /* Every node_index and value_index so far lies below these, to size side tables. */
     int32_t (*graph_node_limit)(const plait_graph *graph);
     int32_t (*graph_value_limit)(const plait_graph *graph);

@@ -24,7 +24,6 @@ typedef struct plait_port {
     uint32_t size;
     uint32_t flags;
     plait_order order;
-    int32_t storage;
     /* Output: a mask of those of the first 32 inputs that it may be written over. The host does so
      * only where dtype, sizes and strides are the same and nothing else still reads the memory. */
     uint32_t in_place;

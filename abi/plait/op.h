@@ -57,7 +57,8 @@ enum {
     PLAIT_OP_RESHAPES = 16,    /* output 0 is input 0's elements in the same row-major order */
     PLAIT_OP_ANY_STRIDES = 32, /* its plain kernel takes any strides, on inputs and outputs */
     PLAIT_OP_LOOKS_UP = 64,    /* its plain kernel reads input 0, a table, even if unaligned */
-    PLAIT_OP_JOINS = 128       /* its output is its inputs, end to end along attribute `axis` */
+    PLAIT_OP_JOINS = 128,      /* its output is its inputs, end to end along attribute `axis` */
+    PLAIT_OP_AMENDS = 256 /* its plain kernel changes some of input 0, and may do so in place */
 };
 
 #define PLAIT_VARIADIC INT32_MAX

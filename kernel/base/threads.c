@@ -25,12 +25,12 @@ typedef struct {
     int32_t n_batches;
     budget *budget;
     counter finished;
-    counter cursors[MAX_THREADS];
+    counter cursors[PLAIT_MAX_THREADS];
 } region;
 
 int32_t threads_available(void) {
     int64_t quota = cpu_quota();
-    int32_t processors = PLAIT_MIN(omp_get_num_procs(), MAX_THREADS);
+    int32_t processors = PLAIT_MIN(omp_get_num_procs(), PLAIT_MAX_THREADS);
     return (int32_t)PLAIT_MIN(processors, quota);
 }
 
@@ -41,7 +41,7 @@ int32_t threads_use(int32_t count) {
 }
 
 int32_t threads_count(void) {
-    return omp_in_parallel() ? 1 : PLAIT_MIN(omp_get_max_threads(), MAX_THREADS);
+    return omp_in_parallel() ? 1 : PLAIT_MIN(omp_get_max_threads(), PLAIT_MAX_THREADS);
 }
 
 static void wait_until(counter *finished, int64_t count) {

@@ -2,9 +2,9 @@
 #ifndef KERNEL_THREADS_H
 #define KERNEL_THREADS_H
 
-#include "sdk/base/plugin.h"
+#include <plait/plait.h>
 
-enum { MAX_THREADS = 256 };
+#include "sdk/base/plugin.h"
 
 /* From the affinity mask and the cgroup's quota. */
 int32_t threads_available(void);

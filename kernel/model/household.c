@@ -4,8 +4,9 @@
 #define FREE_PARAMETERS PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP
 
 household *household_create(const plait_config *config) {
-    if (config->threads < 0 || config->threads > MAX_THREADS) {
-        plait_set_error("threads is %d, but must be from 1 to %d", config->threads, MAX_THREADS);
+    if (config->threads < 0 || config->threads > PLAIT_MAX_THREADS) {
+        plait_set_error("threads is %d, but must be from 1 to %d", config->threads,
+                        PLAIT_MAX_THREADS);
         return NULL;
     }
     household *home = memory_allocate(sizeof *home);

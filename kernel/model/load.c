@@ -3,7 +3,6 @@
 
 #include "kernel/model/model.h"
 #include "kernel/text/text.h"
-#include "sdk/base/suggest.h"
 
 typedef plait_status (*graph_filler)(plait_model *model, const void *arg);
 
@@ -80,19 +79,6 @@ static plait_status compile_if_fixed(plait_model *model) {
     return compile_variant(model, NULL);
 }
 
-static plait_status set_stop(plait_model *model, const char *name) {
-    plait_suggestion suggestion = {.typed = name};
-    for (int32_t i = 0; name && i < model->home->pipeline.passes.count; i++) {
-        if (strcmp(model->home->pipeline.passes.at[i].name, name) == 0)
-            model->home->stop_after = model->home->pipeline.passes.at[i].name;
-        plait_suggestion_offer(&suggestion, model->home->pipeline.passes.at[i].name);
-    }
-    if (name && !model->home->stop_after)
-        return PLAIT_FAIL("the pipeline has no pass '%s'%s", name,
-                          plait_suggestion_text(&suggestion).text);
-    return PLAIT_OK;
-}
-
 /* Shape rules may have seen a parameter as a constant, so what they found is found afresh. */
 static plait_status finish(plait_model *model, plait_edit_fn edit, void *arg) {
     plait_graph *graph = model->source;
@@ -128,7 +114,6 @@ static plait_status load(plait_model *model, const plait_config *config, graph_f
     PLAIT_TRY(household_open(model->home, config));
     HOLD_FORK;
     WORK_FOR(model->home);
-    PLAIT_TRY(set_stop(model, config->stop_after));
     if (!(model->source = graph_create_root(&model->home->module)))
         return PLAIT_FAILED;
     if (fill_source(model, config, fill, arg) == PLAIT_FAILED)

@@ -27,7 +27,6 @@ typedef struct {
     pipeline pipeline;
     plait_source file;
     void *bytes; /* the copy of a model that was given in memory */
-    const char *stop_after;
     int32_t threads;
     budget *budget;                  /* NULL if there is no cap */
     pthread_rwlock_t parameter_lock; /* a run reads, unless it updates */

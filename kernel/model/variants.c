@@ -18,21 +18,21 @@ static bool specialise(plait_value *input, const plait_tensor *given, bool names
     return changed;
 }
 
-static plait_status optimise(plait_model *model, plait_graph *graph,
-                             const plait_tensor *const *inputs, bool names_hold) {
+static plait_status optimise(plait_graph *graph, const plait_tensor *const *inputs,
+                             bool names_hold) {
     bool changed = false;
     for (int32_t i = 0; inputs && i < graph->inputs.count; i++)
         changed |= specialise(graph->inputs.at[i], inputs[i], names_hold);
     symbols_spread_hints(&graph->family->symbols);
     if (changed)
         PLAIT_TRY(graph_infer(graph));
-    return run_graph_passes(graph, model->home->stop_after);
+    return run_graph_passes(graph);
 }
 
 plait_graph *optimised_graph(plait_model *model, const plait_tensor *const *inputs) {
     bool names_hold = size_names_hold(model->source, inputs);
     plait_graph *graph = graph_copy_root(model->source, !names_hold);
-    if (graph && optimise(model, graph, inputs, names_hold) == PLAIT_OK)
+    if (graph && optimise(graph, inputs, names_hold) == PLAIT_OK)
         return graph;
     graph_destroy(graph);
     return NULL;

@@ -40,7 +40,7 @@ static plait_port *const *new_ports(plait_arena *arena, int32_t count) {
 }
 
 static void reset_claim(step *s, const plugin *provider) {
-    const plait_port plain = {.size = sizeof plain, .storage = PLAIT_DENSE};
+    const plait_port plain = {.size = sizeof plain};
     for (int32_t i = 0; i < s->node->n_inputs; i++)
         *s->claim.inputs[i] = plain;
     for (int32_t i = 0; i < s->node->n_outputs; i++)

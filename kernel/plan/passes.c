@@ -1,6 +1,4 @@
 /* Running a pipeline's passes. */
-#include <string.h>
-
 #include "kernel/base/threads.h"
 #include "kernel/plan/plan.h"
 
@@ -28,7 +26,7 @@ static plait_status run_everywhere(const pass_use *pass, plait_graph *graph) {
     return PLAIT_OK;
 }
 
-plait_status run_graph_passes(plait_graph *root, const char *last) {
+plait_status run_graph_passes(plait_graph *root) {
     const module *m = root->family->module;
     for (int32_t i = 0; i < m->pipeline->passes.count; i++) {
         const pass_use *pass = &m->pipeline->passes.at[i];
@@ -44,8 +42,6 @@ plait_status run_graph_passes(plait_graph *root, const char *last) {
                                          .name = pass->name,
                                          .graph = root,
                                          .seconds = seconds_now() - start});
-        if (last && strcmp(last, pass->name) == 0)
-            break;
     }
     return PLAIT_OK;
 }

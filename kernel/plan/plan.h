@@ -114,8 +114,7 @@ static inline int32_t updated_slot(const plait_plan *plan, int32_t output) {
 
 /* ---- passes.c */
 
-/* Runs the graph passes, up to and with the one named `last`, if that is not NULL. */
-plait_status run_graph_passes(plait_graph *root, const char *last);
+plait_status run_graph_passes(plait_graph *root);
 plait_status run_plan_passes(plait_plan *plan);
 
 /* ---- plan.c */

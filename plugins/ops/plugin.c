@@ -10,12 +10,6 @@ static bool interprets(const plait_op *op) {
     return !op->run && op->expr;
 }
 
-/* These copy input 0 and then change some of it, so in place they need not copy. */
-static bool amends(const plait_op *op) {
-    return !op->domain &&
-           plait_has_word("Scatter ScatterElements ScatterND TensorScatter", op->name);
-}
-
 static plait_status accept(plait_claim *claim) {
     const plait_op *op = host->node_op(claim->node);
     if (!plait_has_plain_form(claim->node))
@@ -38,7 +32,7 @@ static plait_status accept(plait_claim *claim) {
         claim->flags |= PLAIT_KERNEL_JOINS;
     if (interprets(op))
         claim->outputs[0]->in_place = UINT32_MAX;
-    if (amends(op))
+    if (op->flags & PLAIT_OP_AMENDS)
         claim->outputs[0]->in_place = 1;
     return PLAIT_OK;
 }

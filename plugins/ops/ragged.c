@@ -131,7 +131,7 @@ const plait_op ragged_ops[] = {
              .attrs = PLAIT_ATTRS(PLAIT_INT("batch_axis", 1), PLAIT_INT("time_axis", 0)),
              .shape = reverse_sequence_shape, .reverse = reverse_type, .run = reverse_sequence_run,
              .gradient = reverse_sequence_gradient),
-    PLAIT_OP("TensorScatter", 2, 3,
+    PLAIT_OP("TensorScatter", 2, 3, .flags = PLAIT_OP_AMENDS,
              .attrs = PLAIT_ATTRS(PLAIT_INT("axis", -2), PLAIT_STRING("mode", "linear")),
              .shape = cache_shape, .reverse = reverse_type, .run = cache_run,
              .gradient = cache_gradient),

@@ -227,14 +227,15 @@ static plait_status scatter_gradient(plait_node *node, plait_value *const *outpu
 
 #define REDUCTION PLAIT_STRING("reduction", "none")
 #define SCATTER_ELEMENTS(name)                                                                     \
-    PLAIT_OP(name, 3, 3, .attrs = PLAIT_ATTRS(PLAIT_INT("axis", 0), REDUCTION),                    \
-             .shape = elements_shape, .reverse = reverse_type, .run = elements_run,                \
-             .gradient = scatter_gradient)
+    PLAIT_OP(name, 3, 3, .flags = PLAIT_OP_AMENDS,                                                 \
+             .attrs = PLAIT_ATTRS(PLAIT_INT("axis", 0), REDUCTION), .shape = elements_shape,       \
+             .reverse = reverse_type, .run = elements_run, .gradient = scatter_gradient)
 
 const plait_op scatter_ops[] = {
     SCATTER_ELEMENTS("ScatterElements"),
     SCATTER_ELEMENTS("Scatter"),
-    PLAIT_OP("ScatterND", 3, 3, .attrs = PLAIT_ATTRS(REDUCTION), .shape = nd_shape,
-             .reverse = reverse_type, .run = nd_run, .gradient = scatter_gradient),
+    PLAIT_OP("ScatterND", 3, 3, .flags = PLAIT_OP_AMENDS, .attrs = PLAIT_ATTRS(REDUCTION),
+             .shape = nd_shape, .reverse = reverse_type, .run = nd_run,
+             .gradient = scatter_gradient),
     {0},
 };

@@ -112,6 +112,9 @@
     <array-type-def dimensions='1' type-id='9da381c4' size-in-bits='640' id='066abdc8'>
       <subrange length='10' type-id='f0981eeb' id='487da03a'/>
     </array-type-def>
+    <array-type-def dimensions='1' type-id='9da381c4' size-in-bits='384' id='2de31ed9'>
+      <subrange length='6' type-id='f0981eeb' id='52fa524b'/>
+    </array-type-def>
     <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
     <array-type-def dimensions='1' type-id='f73d07c3' size-in-bits='640' id='f9bd1faf'>
       <subrange length='10' type-id='f0981eeb' id='487da03a'/>
@@ -246,7 +249,7 @@
         <var-decl name='prepared_bytes' type-id='b59d7dce' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='plait_config' size-in-bits='704' is-struct='yes' visibility='default' id='21888160'>
+    <class-decl name='plait_config' size-in-bits='640' is-struct='yes' visibility='default' id='21888160'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='8f92235e' visibility='default'/>
       </data-member>
@@ -266,25 +269,22 @@
         <var-decl name='parameters' type-id='13956559' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='stop_after' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
         <var-decl name='on_event' type-id='e7ec0aa0' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='448'>
+      <data-member access='public' layout-offset-in-bits='384'>
         <var-decl name='user' type-id='eaa32e2f' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='512'>
+      <data-member access='public' layout-offset-in-bits='448'>
         <var-decl name='edit' type-id='37c60bdc' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='576'>
+      <data-member access='public' layout-offset-in-bits='512'>
         <var-decl name='edit_arg' type-id='eaa32e2f' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='640'>
+      <data-member access='public' layout-offset-in-bits='576'>
         <var-decl name='compile_later' type-id='c894953d' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='plait_counters' size-in-bits='384' is-struct='yes' visibility='default' id='6222424f'>
+    <class-decl name='plait_counters' size-in-bits='768' is-struct='yes' visibility='default' id='6222424f'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='8f92235e' visibility='default'/>
       </data-member>
@@ -302,6 +302,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='320'>
         <var-decl name='stages_placed' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='reserved' type-id='2de31ed9' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='plait_description' size-in-bits='704' is-struct='yes' visibility='default' id='c5c1f898'>
@@ -434,7 +437,7 @@
         <var-decl name='cause' type-id='80f4b756' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='plait_host' size-in-bits='4864' is-struct='yes' visibility='default' id='7ef5ec50'>
+    <class-decl name='plait_host' size-in-bits='4800' is-struct='yes' visibility='default' id='7ef5ec50'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='8f92235e' visibility='default'/>
       </data-member>
@@ -508,165 +511,162 @@
         <var-decl name='graph_output_name' type-id='db7bea54' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='1408'>
-        <var-decl name='graph_output_updates' type-id='222adacb' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1472'>
         <var-decl name='graph_node_limit' type-id='6e33aab5' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='1536'>
+      <data-member access='public' layout-offset-in-bits='1472'>
         <var-decl name='graph_value_limit' type-id='6e33aab5' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='1600'>
+      <data-member access='public' layout-offset-in-bits='1536'>
         <var-decl name='node_graph' type-id='46b9fe5b' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='1664'>
+      <data-member access='public' layout-offset-in-bits='1600'>
         <var-decl name='node_op' type-id='2937aa31' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='1728'>
+      <data-member access='public' layout-offset-in-bits='1664'>
         <var-decl name='node_name' type-id='7a913bf5' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='1792'>
+      <data-member access='public' layout-offset-in-bits='1728'>
         <var-decl name='node_index' type-id='2090981d' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='1856'>
+      <data-member access='public' layout-offset-in-bits='1792'>
         <var-decl name='node_id' type-id='2090981e' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='1920'>
+      <data-member access='public' layout-offset-in-bits='1856'>
         <var-decl name='node_phase' type-id='2090981d' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='1984'>
+      <data-member access='public' layout-offset-in-bits='1920'>
         <var-decl name='node_forward_id' type-id='2090981e' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='2048'>
+      <data-member access='public' layout-offset-in-bits='1984'>
         <var-decl name='node_input_count' type-id='2090981d' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='2112'>
+      <data-member access='public' layout-offset-in-bits='2048'>
         <var-decl name='node_capture_count' type-id='2090981d' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='2176'>
+      <data-member access='public' layout-offset-in-bits='2112'>
         <var-decl name='node_output_count' type-id='2090981d' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='2240'>
+      <data-member access='public' layout-offset-in-bits='2176'>
         <var-decl name='node_input' type-id='0690f13d' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='2304'>
+      <data-member access='public' layout-offset-in-bits='2240'>
         <var-decl name='node_output' type-id='0690f13d' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='2368'>
+      <data-member access='public' layout-offset-in-bits='2304'>
         <var-decl name='node_attrs' type-id='0eb9d1c1' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='2432'>
+      <data-member access='public' layout-offset-in-bits='2368'>
         <var-decl name='node_body' type-id='46b9fe5b' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='2496'>
+      <data-member access='public' layout-offset-in-bits='2432'>
         <var-decl name='value_type' type-id='544e8f53' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='2560'>
+      <data-member access='public' layout-offset-in-bits='2496'>
         <var-decl name='value_name' type-id='ee116482' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='2624'>
+      <data-member access='public' layout-offset-in-bits='2560'>
         <var-decl name='value_index' type-id='91130b2a' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='2688'>
+      <data-member access='public' layout-offset-in-bits='2624'>
         <var-decl name='value_role' type-id='91130b2a' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='2752'>
+      <data-member access='public' layout-offset-in-bits='2688'>
         <var-decl name='value_producer' type-id='eb6f5c6b' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='2816'>
+      <data-member access='public' layout-offset-in-bits='2752'>
         <var-decl name='value_use_count' type-id='91130b2a' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='2880'>
+      <data-member access='public' layout-offset-in-bits='2816'>
         <var-decl name='value_user' type-id='ae3df634' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='2944'>
+      <data-member access='public' layout-offset-in-bits='2880'>
         <var-decl name='value_is_output' type-id='9798000d' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3008'>
+      <data-member access='public' layout-offset-in-bits='2944'>
         <var-decl name='value_constant' type-id='063ea2d4' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3072'>
+      <data-member access='public' layout-offset-in-bits='3008'>
         <var-decl name='value_pack' type-id='23c188cd' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3136'>
+      <data-member access='public' layout-offset-in-bits='3072'>
         <var-decl name='dim_apply' type-id='368d6b51' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3200'>
+      <data-member access='public' layout-offset-in-bits='3136'>
         <var-decl name='dim_symbol' type-id='ee447a6b' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3264'>
+      <data-member access='public' layout-offset-in-bits='3200'>
         <var-decl name='dim_hint' type-id='eceedd1c' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3328'>
+      <data-member access='public' layout-offset-in-bits='3264'>
         <var-decl name='dim_pin' type-id='6888b083' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3392'>
+      <data-member access='public' layout-offset-in-bits='3328'>
         <var-decl name='may_rewrite' type-id='2286f73a' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3456'>
+      <data-member access='public' layout-offset-in-bits='3392'>
         <var-decl name='graph_status' type-id='6e33aab5' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3520'>
+      <data-member access='public' layout-offset-in-bits='3456'>
         <var-decl name='graph_allocate' type-id='d2e2bc4f' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3584'>
+      <data-member access='public' layout-offset-in-bits='3520'>
         <var-decl name='graph_map_file' type-id='13cd302a' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3648'>
+      <data-member access='public' layout-offset-in-bits='3584'>
         <var-decl name='graph_create' type-id='28c46d2e' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3712'>
+      <data-member access='public' layout-offset-in-bits='3648'>
         <var-decl name='graph_add_input' type-id='24559476' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3776'>
+      <data-member access='public' layout-offset-in-bits='3712'>
         <var-decl name='graph_add_output' type-id='0a96bdd5' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3840'>
+      <data-member access='public' layout-offset-in-bits='3776'>
         <var-decl name='graph_remove_output' type-id='6888b084' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3904'>
+      <data-member access='public' layout-offset-in-bits='3840'>
         <var-decl name='graph_add_update' type-id='709d29a4' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='3968'>
+      <data-member access='public' layout-offset-in-bits='3904'>
         <var-decl name='graph_add_constant' type-id='9155b8bc' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='4032'>
+      <data-member access='public' layout-offset-in-bits='3968'>
         <var-decl name='graph_share_weight' type-id='21827646' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='4096'>
+      <data-member access='public' layout-offset-in-bits='4032'>
         <var-decl name='node_create' type-id='af762044' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='4160'>
+      <data-member access='public' layout-offset-in-bits='4096'>
         <var-decl name='node_set_input' type-id='a7aad89b' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='4224'>
+      <data-member access='public' layout-offset-in-bits='4160'>
         <var-decl name='node_remove' type-id='9805bd8e' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='4288'>
+      <data-member access='public' layout-offset-in-bits='4224'>
         <var-decl name='node_move_last' type-id='73d2d2e5' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='4352'>
+      <data-member access='public' layout-offset-in-bits='4288'>
         <var-decl name='node_infer' type-id='9805bd8e' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='4416'>
+      <data-member access='public' layout-offset-in-bits='4352'>
         <var-decl name='value_replace' type-id='b4459951' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='4480'>
+      <data-member access='public' layout-offset-in-bits='4416'>
         <var-decl name='value_refine' type-id='04d63743' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='4544'>
+      <data-member access='public' layout-offset-in-bits='4480'>
         <var-decl name='value_set_name' type-id='f47aaf56' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='4608'>
+      <data-member access='public' layout-offset-in-bits='4544'>
         <var-decl name='value_make_parameter' type-id='3ebfff6f' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='4672'>
+      <data-member access='public' layout-offset-in-bits='4608'>
         <var-decl name='group_create' type-id='b45b46c6' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='4736'>
+      <data-member access='public' layout-offset-in-bits='4672'>
         <var-decl name='group_inline' type-id='9805bd8e' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='4800'>
+      <data-member access='public' layout-offset-in-bits='4736'>
         <var-decl name='value_discard' type-id='f35a7112' visibility='default'/>
       </data-member>
     </class-decl>
@@ -1009,9 +1009,6 @@
         <var-decl name='order' type-id='a0bc1ced' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='storage' type-id='3ff5601b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='160'>
         <var-decl name='in_place' type-id='8f92235e' visibility='default'/>
       </data-member>
     </class-decl>

@@ -114,9 +114,13 @@ static void a_group_that_cannot_be_compiled_runs_unfused(void **state) {
     assert_non_null(strstr(heard.text, "runs unfused: the probe compiles no group"));
 }
 
+static bool allow_only_infer(void *user, const plait_event *event) {
+    return event->kind != PLAIT_EVENT_PASS_BEGINS || strcmp(event->name, "infer") == 0;
+}
+
 static void a_run_can_stop_after_a_pass_and_show_any_value(void **state) {
     plait_config *config = config_with("default");
-    config->stop_after = "infer";
+    config->on_event = allow_only_infer;
     config->expose = (const char *[]){"a", NULL};
     plait_model *model = kept(plait_model_parse(GRAPH, config));
     expect_steps(model, NULL, "ops(Neg) ops(Exp)");

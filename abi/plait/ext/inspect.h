@@ -41,8 +41,7 @@ enum {
     PLAIT_FAULT_OPERATOR = 3, /* no plugin of the pipeline defines it */
     PLAIT_FAULT_WEIGHT = 4,   /* its dtype, sizes or data */
     PLAIT_FAULT_TYPE = 5,     /* of an input or output */
-    PLAIT_FAULT_NODE = 6,     /* its operator refuses its inputs or attributes */
-    PLAIT_FAULT_KERNEL = 7    /* it does not compile; this is never a reader's to find */
+    PLAIT_FAULT_NODE = 6      /* its operator refuses its inputs or attributes */
 };
 
 /* A text that does not apply is "". */

@@ -13,6 +13,8 @@ extern "C" {
 
 #define PLAIT_API __attribute__((visibility("default")))
 
+#define PLAIT_MAX_THREADS 256
+
 typedef struct plait_model plait_model;
 
 PLAIT_API const char *plait_version(void);
@@ -55,7 +57,7 @@ typedef struct plait_config {
     const char *const *settings;   /* "SECTION.KEY=VALUE", laid over the pipeline */
     const char *const *expose;     /* names of inner values, which become further outputs */
     const char *const *parameters; /* names of initializers that plait_model_write may change */
-    const char *stop_after;        /* the last graph pass to run, by its first use */
+
     /* Called on the thread where the event happens. True for any kind that it does not know. */
     bool (*on_event)(void *user, const plait_event *event);
     void *user;
@@ -178,7 +180,8 @@ typedef struct plait_report {
 /* Runs once, since sizes may depend on data, and says what ran. One plait_free frees it all. */
 PLAIT_API plait_report *plait_model_report(plait_model *model, const plait_tensor *const *inputs);
 
-/* Totals since the model was loaded. */
+/* Totals since the model was loaded. The caller's is assigned whole, so it grows only into
+ * `reserved`. */
 typedef struct plait_counters {
     uint32_t size;
     int64_t passes_run;
@@ -186,6 +189,7 @@ typedef struct plait_counters {
     int64_t kernels_prepared;
     int64_t weights_packed;
     int64_t stages_placed; /* how often buffers have been laid out in an arena */
+    int64_t reserved[6];
 } plait_counters;
 
 PLAIT_API void plait_model_counters(const plait_model *model, plait_counters *counters);
@@ -193,7 +197,8 @@ PLAIT_API void plait_model_counters(const plait_model *model, plait_counters *co
 /* ---- The installation */
 
 /* Visits every plugin that the config's pipeline could name, in the order of their names. For one
- * that does not load, `plugin` is NULL and plait_last_error says why. */
+ * that does not load, `plugin` is NULL and plait_last_error says why. Otherwise it, its pass and
+ * its provider have this host's sizes, and last for the visit. */
 typedef void (*plait_plugin_visitor)(void *user, const char *name, const char *path,
                                      const plait_plugin *plugin);
 PLAIT_API plait_status plait_list_plugins(const plait_config *config, plait_plugin_visitor visit,

@@ -13,7 +13,7 @@ enum {
      * An output's strides start as its readers would like them, and prepare may change them. */
     PLAIT_PORT_STRIDED = 1,
     PLAIT_PORT_UNREAD = 2, /* input: only its shape matters after compile; its data may be NULL */
-    PLAIT_PORT_UNALIGNED = 4, /* input: read with memcpy, so a weight may stay where it is mapped */
+    PLAIT_PORT_UNALIGNED = 4, /* input: read with memcpy, so a weight needs no aligned copy */
     PLAIT_PORT_CAN_ADD = 8,   /* output: the kernel honours PLAIT_ADD */
     PLAIT_PORT_CAN_SKIP = 16, /* output: the kernel honours PLAIT_SKIP */
     PLAIT_PORT_SPACED = 32    /* strided output: strides that it keeps may also leave gaps */
@@ -24,7 +24,6 @@ typedef struct plait_port {
     uint32_t size;
     uint32_t flags;
     plait_order order;
-    int32_t storage;
     /* Output: a mask of those of the first 32 inputs that it may be written over. The host does so
      * only where dtype, sizes and strides are the same and nothing else still reads the memory. */
     uint32_t in_place;
@@ -104,8 +103,8 @@ struct plait_run {
      * row-major, and gives it memory. */
     plait_status (*allocate_output)(const plait_run *run, int32_t index, int32_t rank,
                                     const int64_t *dims);
-    /* Runs one of the node's graphs. The results are row-major and the host's, and last until the
-     * next call for that graph. Not for tasks. */
+    /* Runs one of the node's graphs; not for tasks. The results are row-major and the host's, until
+     * the next call for that graph returns. With NULL for them, they become the node's outputs. */
     plait_status (*call_graph)(const plait_run *run, const plait_graph *graph,
                                const plait_tensor *const *inputs, const plait_tensor **results);
     /* Zeroed memory, aligned to 16 bytes, that lasts until the whole model's run ends: for what

@@ -61,7 +61,8 @@ typedef struct plait_plugin {
     const char *summary;         /* one line */
     const plait_option *options; /* a table */
 
-    /* Called once for each model that uses the plugin, before anything else, and after. */
+    /* Called once for each model that uses the plugin, before anything else, and after. Without a
+     * start, the plugin's state is its plait_options. */
     plait_status (*start)(const plait_options *options, void **state);
     void (*stop)(void *state);
 

@@ -27,7 +27,8 @@ typedef struct plait_device {
 
     /* Optional, and all four or none. Between the first two the stream's work is recorded instead
      * of done. The host records a segment's kernels that say PLAIT_KERNEL_REPLAYS, with the copies
-     * between them that stay on the device. end_recording is called even after a failure. */
+     * between them that stay on the device, and only once they have run on that stream unrecorded.
+     * end_recording is called even after a failure. */
     plait_status (*begin_recording)(void *plugin, void *stream);
     plait_status (*end_recording)(void *plugin, void *stream, void **recording);
     plait_status (*replay)(void *plugin, void *stream, void *recording);

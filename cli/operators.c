@@ -43,12 +43,11 @@ static void print_heading(const char *plugin, const char *domain) {
     puts("\n| operator | inputs | outputs | attributes |\n|---|---|---|---|");
 }
 
-static plait_status print_tables(const char *name, const plait_op *const *tables) {
+static plait_status print_tables(const char *name, const plait_plugin *plugin) {
     PLAIT_SCOPED_ARENA(arena);
     PLAIT_ARRAY(const plait_op *) ops = {0};
-    for (; *tables; tables++)
-        PLAIT_EACH_ROW (plait_op, op, *tables)
-            PLAIT_TRY(PLAIT_PUSH(&arena, ops, op));
+    PLAIT_EACH_OP (op, plugin)
+        PLAIT_TRY(PLAIT_PUSH(&arena, ops, op));
     if (ops.count > 0)
         qsort(ops.at, ops.count, sizeof(const plait_op *), by_domain_and_name);
     for (int32_t i = 0; i < ops.count; i++) {
@@ -62,8 +61,8 @@ static plait_status print_tables(const char *name, const plait_op *const *tables
 static void print_plugin(void *user, const char *name, const char *path,
                          const plait_plugin *plugin) {
     plait_status *status = user;
-    if (*status == PLAIT_OK && plugin && plugin->op_tables)
-        *status = print_tables(name, plugin->op_tables);
+    if (*status == PLAIT_OK && plugin)
+        *status = print_tables(name, plugin);
 }
 
 plait_status print_operator_page(const plait_config *config) {

@@ -12,9 +12,8 @@ static const char *or_empty(const char *text) {
 
 static int32_t count_operators(const plait_plugin *plugin) {
     int32_t count = 0;
-    for (const plait_op *const *table = plugin->op_tables; table && *table; table++)
-        PLAIT_EACH_ROW (plait_op, op, *table)
-            count++;
+    PLAIT_EACH_OP (op, plugin)
+        count++;
     return count;
 }
 
@@ -151,9 +150,8 @@ static json_t *offers_json(const plait_plugin *plugin) {
     PLAIT_EACH_ROW (plait_option, option, plugin->options)
         options = plait_json_append(options, option_json(option));
     json_t *operators = json_array();
-    for (const plait_op *const *table = plugin->op_tables; table && *table; table++)
-        PLAIT_EACH_ROW (plait_op, op, *table)
-            operators = plait_json_append(operators, plait_json_text(op->name));
+    PLAIT_EACH_OP (op, plugin)
+        operators = plait_json_append(operators, plait_json_text(op->name));
     return json_pack("{so sb sb so so so}", "summary", plait_json_text(or_empty(plugin->summary)),
                      "reader", plugin->read != NULL, "provider", plugin->provider != NULL, "pass",
                      pass_json(plugin->pass), "options", options, "operators", operators);

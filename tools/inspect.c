@@ -108,11 +108,10 @@ static plait_status with_graph(void *user, plait_fill_fn fill, void *arg) {
 static bool defines(const plait_plugin *plugin, const plait_fault *missing) {
     if (!plugin)
         return false;
-    for (const plait_op *const *table = plugin->op_tables; table && *table; table++)
-        PLAIT_EACH_ROW (plait_op, op, *table)
-            if (strcmp(op->name, missing->op) == 0 &&
-                strcmp(op->domain ? op->domain : "", missing->domain) == 0)
-                return true;
+    PLAIT_EACH_OP (op, plugin)
+        if (strcmp(op->name, missing->op) == 0 &&
+            strcmp(op->domain ? op->domain : "", missing->domain) == 0)
+            return true;
     return false;
 }
 

@@ -1,23 +1,8 @@
 #include "tools/timing.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 enum { FEWEST_RUNS = 3, MOST_RUNS = 1 << 20 };
-
-static double read_clock(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
-double plait_seconds(void) {
-    return read_clock(CLOCK_MONOTONIC);
-}
-
-double plait_coarse_seconds(void) {
-    return read_clock(CLOCK_MONOTONIC_COARSE);
-}
 
 static int ascending(const void *a, const void *b) {
     double x = *(const double *)a;

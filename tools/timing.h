@@ -1,12 +1,9 @@
-/* Clocks, and timing a model's runs. */
+/* Timing a model's runs. */
 #ifndef PLAIT_TOOLS_TIMING_H
 #define PLAIT_TOOLS_TIMING_H
 
+#include "sdk/base/clock.h"
 #include "tools/results.h"
-
-/* Since some fixed moment. The coarse clock is several times cheaper, and good to about 10 ms. */
-double plait_seconds(void);
-double plait_coarse_seconds(void);
 
 /* Sorts the samples, of which there is at least one, and interpolates. The median is at 0.5. */
 double plait_quantile(double *samples, int32_t count, double fraction);

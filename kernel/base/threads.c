@@ -9,7 +9,6 @@
 #include <omp.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <time.h>
 
 #include "kernel/base/manners.h"
 #include "kernel/base/quota.h"
@@ -130,10 +129,4 @@ void threads_run(const task_batch *batches, int32_t n_batches) {
 
 void threads_for(int64_t count, plait_task_fn fn, void *arg) {
     threads_run(&(task_batch){count, fn, arg, false}, 1);
-}
-
-double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }

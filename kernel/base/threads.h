@@ -23,6 +23,4 @@ typedef struct {
 void threads_run(const task_batch *batches, int32_t n_batches);
 void threads_for(int64_t count, plait_task_fn fn, void *arg);
 
-double seconds_now(void);
-
 #endif

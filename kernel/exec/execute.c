@@ -1,6 +1,7 @@
 /* Executing a stage: point each tensor at its memory, then walk the jobs. Nothing here allocates,
  * looks anything up or compiles, except for an early step. */
 #include "kernel/exec/runner.h"
+#include "sdk/base/clock.h"
 
 plait_status step_failed(const live_step *s) {
     const plait_node *node = s->step->node;
@@ -193,10 +194,10 @@ static plait_status run_jobs(runner *r, const live_stage *g, job *first, int32_t
 }
 
 static plait_status time_job(runner *r, const live_stage *g, job *j) {
-    j->start = seconds_now() - r->start;
+    j->start = plait_seconds() - r->start;
     PLAIT_TRY(run_jobs(r, g, j, 1));
     PLAIT_TRY(device_finish(r->plan->pipeline, r->streams, job_device(r, j)));
-    j->seconds = seconds_now() - r->start - j->start;
+    j->seconds = plait_seconds() - r->start - j->start;
     return PLAIT_OK;
 }
 

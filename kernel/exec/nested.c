@@ -164,17 +164,9 @@ plait_status step_call_graph(const plait_run *run, const plait_graph *graph,
 
 /* ---- Making one */
 
-static plait_tensor **new_results(plait_arena *arena, int32_t count) {
-    plait_tensor **results = PLAIT_NEW(arena, plait_tensor *, count);
-    plait_tensor *tensors = results ? PLAIT_NEW(arena, plait_tensor, count) : NULL;
-    for (int32_t i = 0; tensors && i < count; i++)
-        results[i] = &tensors[i];
-    return tensors ? results : NULL;
-}
-
 plait_status nested_init(runner *r, nested_runner *nested, const plait_plan *plan) {
-    nested->results = new_results(&r->arena, plan->graph->outputs.count);
-    nested->fresh = new_results(&r->arena, plan->graph->outputs.count);
+    nested->results = PLAIT_NEW_EACH(&r->arena, plait_tensor, plan->graph->outputs.count);
+    nested->fresh = PLAIT_NEW_EACH(&r->arena, plait_tensor, plan->graph->outputs.count);
     if (!nested->results || !nested->fresh || !(nested->runner = runner_create(plan, r->threads)))
         return PLAIT_FAILED;
     nested->runner->outer = r;

@@ -1,6 +1,7 @@
 /* A runner's life, and a run from its inputs to its outputs. */
 #include "kernel/exec/runner.h"
 
+#include "sdk/base/clock.h"
 #include "sdk/base/graph.h"
 
 void runner_mark_changed(runner *r, live_slot *s) {
@@ -270,7 +271,7 @@ plait_status runner_run(runner *r, const plait_call *call) {
     r->call = call;
     r->serial++;
     r->is_updating = false;
-    r->start = r->outer ? r->outer->start : r->is_timing ? seconds_now() : 0;
+    r->start = r->outer ? r->outer->start : r->is_timing ? plait_seconds() : 0;
     const runner *around = running;
     running = r;
     r->is_sized = finish_devices(r, compute(r)) == PLAIT_OK;

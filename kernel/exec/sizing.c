@@ -167,14 +167,11 @@ static void keep_results(live_step *s, const preparing *p) {
 plait_status size_step(live_step *s) {
     HOLD_FORK;
     PLAIT_SCOPED_ARENA(arena);
-    plait_tensor *tensors = PLAIT_NEW(&arena, plait_tensor, s->run.n_outputs);
     preparing p = {.inputs = PLAIT_NEW(&arena, const plait_tensor *, s->run.n_inputs),
-                   .outputs = PLAIT_NEW(&arena, plait_tensor *, s->run.n_outputs),
+                   .outputs = PLAIT_NEW_EACH(&arena, plait_tensor, s->run.n_outputs),
                    .call.view_offsets = PLAIT_NEW(&arena, int64_t, s->run.n_outputs)};
-    if (!tensors || !p.inputs || !p.outputs || !p.call.view_offsets)
+    if (!p.inputs || !p.outputs || !p.call.view_offsets)
         return PLAIT_FAILED;
-    for (int32_t i = 0; i < s->run.n_outputs; i++)
-        p.outputs[i] = &tensors[i];
     PLAIT_TRY(size_node(s, &arena, &p.sized));
     PLAIT_TRY(prepare(s, &p));
     keep_results(s, &p);

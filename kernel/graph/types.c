@@ -152,14 +152,11 @@ plait_status value_refine(plait_value *value, const plait_type *type) {
 plait_status rule_call_init(rule_call *rule, plait_arena *arena, const plait_node *node) {
     rule->inputs = PLAIT_NEW(arena, const plait_type *, node->n_inputs);
     rule->data = PLAIT_NEW(arena, const plait_tensor *, node->n_inputs);
-    plait_type **outputs = PLAIT_NEW(arena, plait_type *, node->n_outputs);
-    plait_type *types = PLAIT_NEW(arena, plait_type, node->n_outputs);
-    if (!rule->inputs || !rule->data || !outputs || !types)
+    plait_type **outputs = PLAIT_NEW_EACH(arena, plait_type, node->n_outputs);
+    if (!rule->inputs || !rule->data || !outputs)
         return PLAIT_FAILED;
-    for (int32_t i = 0; i < node->n_outputs; i++) {
-        types[i] = PLAIT_UNKNOWN_TYPE;
-        outputs[i] = &types[i];
-    }
+    for (int32_t i = 0; i < node->n_outputs; i++)
+        *outputs[i] = PLAIT_UNKNOWN_TYPE;
     rule->call = (plait_shape){.size = sizeof rule->call,
                                .node = node,
                                .graph = node->graph,

@@ -137,8 +137,8 @@ static plait_status run(plait_model *model, const plait_call *call, plait_report
 }
 
 plait_status plait_model_run(plait_model *model, const plait_call *call) {
-    plait_call whole = {0};
-    memcpy(&whole, call, PLAIT_MIN(call->size, sizeof whole));
+    plait_call whole;
+    plait_copy_sized(&whole, sizeof whole, call);
     if (!whole.outputs && plait_model_output_count(model) > 0)
         return PLAIT_FAIL("the call has no outputs, or its `size` is not set");
     PLAIT_TRY(check_output_buffers(model->source, whole.outputs));

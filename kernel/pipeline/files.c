@@ -79,9 +79,8 @@ static plait_status find_folders(pipeline *p) {
 }
 
 plait_config config_or_default(const plait_config *given) {
-    plait_config config = {0};
-    if (given)
-        memcpy(&config, given, PLAIT_MIN(given->size, sizeof config));
+    plait_config config;
+    plait_copy_sized(&config, sizeof config, given);
     return config;
 }
 

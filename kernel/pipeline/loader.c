@@ -90,13 +90,10 @@ const char *find_plugin(plait_arena *arena, const names *folders, const char *na
     return NULL;
 }
 
-void *copy_sized(plait_arena *arena, const void *theirs, size_t bytes) {
-    uint32_t size = *(const uint32_t *)theirs;
-    uint32_t *copy = plait_arena_allocate(arena, 1, bytes);
-    if (copy) {
-        memcpy(copy, theirs, PLAIT_MIN(size, bytes));
-        *copy = bytes;
-    }
+void *keep_sized(plait_arena *arena, const void *theirs, size_t bytes) {
+    void *copy = plait_arena_allocate(arena, 1, bytes);
+    if (copy)
+        plait_copy_sized(copy, bytes, theirs);
     return copy;
 }
 
@@ -156,18 +153,17 @@ static plait_status check_tables(const plait_plugin *plugin) {
             return PLAIT_FAIL("its option '%s' is of kind %d, which this host lacks", option->key,
                               option->kind);
     }
-    for (const plait_op *const *table = plugin->op_tables; table && *table; table++)
-        PLAIT_EACH_ROW (plait_op, op, *table)
-            if (!op->name)
-                return PLAIT_FAIL("one of its operators has no name");
+    PLAIT_EACH_OP (op, plugin)
+        if (!op->name)
+            return PLAIT_FAIL("one of its operators has no name");
     return PLAIT_OK;
 }
 
 static plait_status check_and_copy_parts(plait_arena *arena, plait_plugin *plugin) {
     PLAIT_TRY(check_version(plugin));
-    if ((plugin->pass && !(plugin->pass = copy_sized(arena, plugin->pass, sizeof(plait_pass)))) ||
+    if ((plugin->pass && !(plugin->pass = keep_sized(arena, plugin->pass, sizeof(plait_pass)))) ||
         (plugin->provider &&
-         !(plugin->provider = copy_sized(arena, plugin->provider, sizeof(plait_provider)))))
+         !(plugin->provider = keep_sized(arena, plugin->provider, sizeof(plait_provider)))))
         return PLAIT_FAILED;
     if (plugin->pass && !plugin->pass->run_on_graph && !plugin->pass->run_on_plan)
         return PLAIT_FAIL("its pass has no function to run, or the pass's `size` is not set");
@@ -182,7 +178,7 @@ const plait_plugin *open_plugin(plait_arena *arena, const char *path) {
         plait_set_error("%s: its `size` is not set", path);
         return NULL;
     }
-    plait_plugin *copy = offered ? copy_sized(arena, offered, sizeof *copy) : NULL;
+    plait_plugin *copy = offered ? keep_sized(arena, offered, sizeof *copy) : NULL;
     if (!copy || check_and_copy_parts(arena, copy) == PLAIT_OK)
         return copy;
     plait_prefix_error("%s", path);

@@ -18,8 +18,8 @@ const char *find_plugin(plait_arena *arena, const names *folders, const char *na
 /* What the file offers, in this host's sizes of each struct. The file stays loaded for good: its
  * code may be on the stack of a thread that outlives the model. */
 const plait_plugin *open_plugin(plait_arena *arena, const char *path);
-/* A copy of a plugin's struct, cut or zero-extended to `bytes`. */
-void *copy_sized(plait_arena *arena, const void *theirs, size_t bytes);
+/* As plait_copy_sized, into the arena. */
+void *keep_sized(plait_arena *arena, const void *theirs, size_t bytes);
 
 /* ---- host.c */
 

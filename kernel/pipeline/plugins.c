@@ -31,16 +31,14 @@ const plait_op *pipeline_find_op(const pipeline *p, const char *domain, const ch
 static const char *first_to_define(const pipeline *p, const plait_op *wanted) {
     plait_text key = op_key(wanted->domain, wanted->name);
     for (int32_t i = 0; i < p->plugins.count; i++)
-        for (const plait_op *const *table = p->plugins.at[i]->offers->op_tables; table && *table;
-             table++)
-            PLAIT_EACH_ROW (plait_op, op, *table)
-                if (op != wanted && strcmp(op_key(op->domain, op->name).text, key.text) == 0)
-                    return p->plugins.at[i]->path;
+        PLAIT_EACH_OP (op, p->plugins.at[i]->offers)
+            if (op != wanted && strcmp(op_key(op->domain, op->name).text, key.text) == 0)
+                return p->plugins.at[i]->path;
     return "the host";
 }
 
 static plait_status add_op(pipeline *p, const plait_op *offered) {
-    plait_op *op = copy_sized(&p->arena, offered, sizeof *op);
+    plait_op *op = keep_sized(&p->arena, offered, sizeof *op);
     plait_text key = op_key(offered->domain, offered->name);
     void **slot = op ? plait_map_slot(&p->arena, &p->ops, key.text, strlen(key.text)) : NULL;
     if (!slot)
@@ -54,13 +52,6 @@ static plait_status add_op(pipeline *p, const plait_op *offered) {
     return PLAIT_PUSH(&p->arena, p->op_list, op);
 }
 
-static plait_status add_ops(pipeline *p, const plait_op *const *tables) {
-    for (; tables && *tables; tables++)
-        PLAIT_EACH_ROW (plait_op, op, *tables)
-            PLAIT_TRY(add_op(p, op));
-    return PLAIT_OK;
-}
-
 static plait_status add_device(pipeline *p, plugin *owner) {
     const void *offered =
         owner->offers->extension ? owner->offers->extension(PLAIT_EXT_DEVICE) : NULL;
@@ -69,7 +60,7 @@ static plait_status add_device(pipeline *p, plugin *owner) {
     if (p->is_open)
         return PLAIT_FAIL("%s brings a device, so the pipeline must name it in 'load'",
                           owner->name);
-    if (!(owner->device = copy_sized(&p->arena, offered, sizeof(plait_device))))
+    if (!(owner->device = keep_sized(&p->arena, offered, sizeof(plait_device))))
         return PLAIT_FAILED;
     const plait_device *device = owner->device;
     if (!device->attach || !device->allocate || !device->free || !device->copy)
@@ -80,8 +71,9 @@ static plait_status add_device(pipeline *p, plugin *owner) {
 }
 
 static plait_status start(pipeline *p, plugin *used, const char *where) {
-    if (add_ops(p, used->offers->op_tables) != PLAIT_OK)
-        return PLAIT_FAIL_IN("%s: %s", where, used->path);
+    PLAIT_EACH_OP (op, used->offers)
+        if (add_op(p, op) != PLAIT_OK)
+            return PLAIT_FAIL_IN("%s: %s", where, used->path);
     PLAIT_TRY(options_check_keys(p, used));
     const plait_options *options = options_resolve(p, used, used->name);
     if (!options)

@@ -31,14 +31,6 @@ static bool sizes_itself(const plait_node *node) {
     return node->op->flags & PLAIT_OP_SIZES_ITSELF;
 }
 
-static plait_port *const *new_ports(plait_arena *arena, int32_t count) {
-    plait_port **pointers = PLAIT_NEW(arena, plait_port *, count);
-    plait_port *ports = pointers ? PLAIT_NEW(arena, plait_port, count) : NULL;
-    for (int32_t i = 0; ports && i < count; i++)
-        pointers[i] = &ports[i];
-    return ports ? pointers : NULL;
-}
-
 static void reset_claim(step *s, const plugin *provider) {
     const plait_port plain = {.size = sizeof plain};
     for (int32_t i = 0; i < s->node->n_inputs; i++)
@@ -92,8 +84,8 @@ static plait_status add_step(plait_plan *plan, plait_node *node) {
     plait_arena *arena = graph_arena(plan->graph);
     step s = {.node = node,
               .sizes_itself = sizes_itself(node),
-              .claim.inputs = new_ports(arena, node->n_inputs),
-              .claim.outputs = new_ports(arena, node->n_outputs)};
+              .claim.inputs = PLAIT_NEW_EACH(arena, plait_port, node->n_inputs),
+              .claim.outputs = PLAIT_NEW_EACH(arena, plait_port, node->n_outputs)};
     if (!s.claim.inputs || !s.claim.outputs)
         return PLAIT_FAILED;
     if (node_body(node))

@@ -1,6 +1,6 @@
 /* Running a pipeline's passes. */
-#include "kernel/base/threads.h"
 #include "kernel/plan/plan.h"
+#include "sdk/base/clock.h"
 
 static plait_status call_pass(const pass_use *pass, plait_graph *graph, plait_plan *plan) {
     const plait_pass *offered = pass->plugin->offers->pass;
@@ -32,7 +32,7 @@ plait_status run_graph_passes(plait_graph *root) {
         const pass_use *pass = &m->pipeline->passes.at[i];
         if (!pass->plugin->offers->pass->run_on_graph || !may_begin(pass, root))
             continue;
-        double start = seconds_now();
+        double start = plait_seconds();
         if (run_everywhere(pass, root) == PLAIT_FAILED)
             return PLAIT_FAIL_IN("pass %s", pass->name);
         if (graph_verify(root) != PLAIT_OK)
@@ -41,7 +41,7 @@ plait_status run_graph_passes(plait_graph *root) {
         module_announce(m, (plait_event){.kind = PLAIT_EVENT_PASS,
                                          .name = pass->name,
                                          .graph = root,
-                                         .seconds = seconds_now() - start});
+                                         .seconds = plait_seconds() - start});
     }
     return PLAIT_OK;
 }

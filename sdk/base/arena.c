@@ -46,6 +46,14 @@ void *plait_arena_allocate(plait_arena *arena, size_t count, size_t item_bytes) 
     return memset(memory, 0, bytes);
 }
 
+void *plait_arena_allocate_each(plait_arena *arena, size_t count, size_t item_bytes) {
+    void **pointers = PLAIT_NEW(arena, void *, count);
+    char *items = pointers ? plait_arena_allocate(arena, count, item_bytes) : NULL;
+    for (size_t i = 0; items && i < count; i++)
+        pointers[i] = items + i * item_bytes;
+    return items ? pointers : NULL;
+}
+
 void *plait_arena_copy(plait_arena *arena, const void *items, size_t count, size_t item_bytes) {
     void *copy = plait_arena_allocate(arena, count, item_bytes);
     return copy && count ? memcpy(copy, items, count * item_bytes) : copy;

@@ -20,6 +20,11 @@ void plait_arena_free(plait_arena *arena);
 
 #define PLAIT_NEW(arena, type, count) ((type *)plait_arena_allocate(arena, count, sizeof(type)))
 
+/* `count` pointers, each to an item of its own. */
+#define PLAIT_NEW_EACH(arena, type, count)                                                         \
+    ((__typeof__(type) **)plait_arena_allocate_each(arena, count, sizeof(type)))
+void *plait_arena_allocate_each(plait_arena *arena, size_t count, size_t item_bytes);
+
 /* Declares an arena that is freed when its scope ends. */
 #define PLAIT_SCOPED_ARENA(name) __attribute__((cleanup(plait_arena_free))) plait_arena name = {0}
 

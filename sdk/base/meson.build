@@ -1,4 +1,4 @@
 sdk_sources += files(
-  'arena.c', 'attr.c', 'build.c', 'copy.c', 'deep.c', 'dtype.c', 'narrow.c', 'graph.c', 'map.c', 'plugin.c',
-  'library.c', 'suggest.c', 'tensor.c', 'type.c', 'walk.c',
+  'arena.c', 'attr.c', 'build.c', 'clock.c', 'copy.c', 'deep.c', 'dtype.c', 'graph.c', 'library.c',
+  'map.c', 'narrow.c', 'plugin.c', 'suggest.c', 'tensor.c', 'type.c', 'walk.c',
 )

@@ -9,6 +9,13 @@ enum { MESSAGE_BYTES = 4096 };
 
 const plait_host *host;
 
+void plait_copy_sized(void *ours, size_t bytes, const void *theirs) {
+    memset(ours, 0, bytes);
+    if (theirs)
+        memcpy(ours, theirs, PLAIT_MIN(*(const uint32_t *)theirs, bytes));
+    *(uint32_t *)ours = bytes;
+}
+
 void plait_set_error(const char *format, ...) {
     char message[MESSAGE_BYTES];
     va_list args;

@@ -37,6 +37,15 @@ static inline int64_t plait_round_up(int64_t a, int64_t multiple) {
     for (const type *(row) = (table); (row) && (row)->size;                                        \
          (row) = (const type *)((const char *)(row) + (row)->size))
 
+/* Walks the operators that a plugin defines. */
+#define PLAIT_EACH_OP(op, plugin)                                                                  \
+    for (const plait_op *const *table_ = (plugin)->op_tables; table_ && *table_; table_++)         \
+        PLAIT_EACH_ROW (plait_op, op, *table_)
+
+/* Copies a struct that starts with its size (see base.h) to one of `bytes`, cut or filled up with
+ * zeros. NULL is all zeros. */
+void plait_copy_sized(void *ours, size_t bytes, const void *theirs);
+
 /* ---- Errors */
 
 void plait_set_error(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -10,27 +10,19 @@
 
 /* ---- In the child, which sends the offers and then the signatures */
 
-/* For a struct of a plugin that was built against older headers. */
-static void widen(void *full, size_t bytes, const void *theirs) {
-    memset(full, 0, bytes);
-    if (theirs)
-        memcpy(full, theirs, PLAIT_MIN(*(const uint32_t *)theirs, bytes));
-}
-
 static void send_signatures(int socket, const plait_plugin *plugin, bool are_own) {
-    for (const plait_op *const *table = plugin->op_tables; table && *table; table++)
-        PLAIT_EACH_ROW (plait_op, op, *table) {
-            int32_t fewest = op->max_inputs == PLAIT_VARIADIC ? 2 : 1;
-            plait_signature row = {.n_inputs = PLAIT_MAX(op->min_inputs, fewest),
-                                   .n_outputs = PLAIT_MAX(op->min_outputs, 1),
-                                   .is_own = are_own};
-            if (op->domain && *op->domain)
-                plait_text_add(&row.name, "\"%s\".", op->domain);
-            plait_text_add(&row.name, "%s", op->name);
-            bool is_request = strcmp(row.name.text, "\"plait\".Gradient") == 0;
-            if (!is_request && !(op->flags & PLAIT_OP_IMPURE))
-                plait_send(socket, &row, sizeof row);
-        }
+    PLAIT_EACH_OP (op, plugin) {
+        int32_t fewest = op->max_inputs == PLAIT_VARIADIC ? 2 : 1;
+        plait_signature row = {.n_inputs = PLAIT_MAX(op->min_inputs, fewest),
+                               .n_outputs = PLAIT_MAX(op->min_outputs, 1),
+                               .is_own = are_own};
+        if (op->domain && *op->domain)
+            plait_text_add(&row.name, "\"%s\".", op->domain);
+        plait_text_add(&row.name, "%s", op->name);
+        bool is_request = strcmp(row.name.text, "\"plait\".Gradient") == 0;
+        if (!is_request && !(op->flags & PLAIT_OP_IMPURE))
+            plait_send(socket, &row, sizeof row);
+    }
 }
 
 static void send_standard(void *socket, const char *name, const char *path,
@@ -54,8 +46,8 @@ static plait_status describe(void *arg, int socket) {
         library ? (plait_plugin_entry_fn)dlsym(library, PLAIT_PLUGIN_ENTRY) : NULL;
     plait_plugin plugin;
     plait_pass pass;
-    widen(&plugin, sizeof plugin, entry ? entry(host) : NULL);
-    widen(&pass, sizeof pass, plugin.pass);
+    plait_copy_sized(&plugin, sizeof plugin, entry ? entry(host) : NULL);
+    plait_copy_sized(&pass, sizeof pass, plugin.pass);
     plait_offers offers = {.graph_pass = pass.run_on_graph != NULL,
                            .plan_pass = pass.run_on_plan != NULL,
                            .provider = plugin.provider != NULL,

@@ -214,10 +214,8 @@ static plait_status join_ranks(plait_trainer *trainer) {
 static plait_status load(plait_trainer *trainer, const plait_source *source,
                          const plait_config *given) {
     loading load = {trainer};
-    if (given)
-        memcpy(&load.given, given, PLAIT_MIN(given->size, sizeof load.given));
+    plait_copy_sized(&load.given, sizeof load.given, given);
     plait_config config = load.given;
-    config.size = sizeof config;
     config.pipeline = plait_training_pipeline(config.pipeline);
     config.edit = make_fit;
     config.edit_arg = &load;

@@ -1,0 +1,17 @@
+#include "sdk/base/clock.h"
+
+#include <time.h>
+
+static double read_clock(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+double plait_seconds(void) {
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+double plait_coarse_seconds(void) {
+    return read_clock(CLOCK_MONOTONIC_COARSE);
+}

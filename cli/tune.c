@@ -15,8 +15,8 @@ static error_t parse(int key, char *text, struct argp_state *state) {
     return ARGP_ERR_UNKNOWN;
 }
 
-/* A line for each move that is kept or discarded for its results; a terminal sees the others pass.
- */
+/* A line for each move that is kept or discarded for its results; a terminal sees the
+ * others pass. */
 static void show_trial(const plait_search *search, const plait_tried_move *trial) {
     bool stays = trial->outcome == PLAIT_MOVE_KEPT || trial->outcome == PLAIT_MOVE_CHANGES_RESULTS;
     plait_text line = {""};

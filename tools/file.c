@@ -117,8 +117,8 @@ plait_status plait_file_flush(plait_new_file *file) {
                                                                          : PLAIT_FAIL("%m");
 }
 
-/* A link cannot replace a file, so it takes the temporary name for a moment if the target exists.
- */
+/* A link cannot replace a file, so it takes the temporary name for a moment if the
+ * target exists. */
 static plait_status give_name(plait_new_file *file) {
     struct plait_file_names *names = file->names;
     plait_text self = {""};

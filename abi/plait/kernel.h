@@ -129,8 +129,8 @@ typedef struct plait_provider {
     /* Tasks run in any order, on any worker below run->threads, and must not thread themselves. */
     plait_status (*task)(const plait_run *run, int64_t index, int32_t worker);
     plait_status (*wait)(const plait_run *run);
-    /* Frees what a `prepared` block refers to, when its runner goes. The block may still be zero.
-     */
+    /* Frees what a `prepared` block refers to, when its runner goes. The block may still
+     * be zero. */
     void (*release_prepared)(void *kernel, void *prepared);
     void (*release)(void *kernel);
     /* The code that it generated for the kernel, to show to a user; or NULL. The kernel owns it. */

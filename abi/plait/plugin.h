@@ -36,8 +36,8 @@ typedef struct plait_pass_call {
 } plait_pass_call;
 
 /* A pass has either function, or both. Each is called for the model's graph and for each nested
- * graph that is not a group's body, on one thread at a time, and returns OK, UNCHANGED or FAILED.
- */
+ * graph that is not a group's body, on one thread at a time, and returns OK, UNCHANGED
+ * or FAILED. */
 typedef struct plait_pass {
     uint32_t size;
     /* Names of facts about the graph, with one space between; or NULL. A pass needs only those

@@ -31,8 +31,8 @@ static int64_t quota_of(plait_arena *arena, const char *folder, bool is_unified)
     return quota > 0 && period > 0 ? plait_ceil_div(quota, period) : INT64_MAX;
 }
 
-/* A line of /proc/self/cgroup is "NUMBER:CONTROLLERS:PATH", with no controllers if it is unified.
- */
+/* A line of /proc/self/cgroup is "NUMBER:CONTROLLERS:PATH", with no controllers if it
+ * is unified. */
 static int64_t least_quota_above(plait_arena *arena, char *line) {
     strsep(&line, ":");
     char *controllers = strsep(&line, ":");

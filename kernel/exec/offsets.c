@@ -1,5 +1,5 @@
-/* Where a stage's buffers lie: in an output, over one that has just died, or where the placer says.
- */
+/* Where a stage's buffers lie: in an output, over one that has just died, or where the
+ * placer says. */
 #include "kernel/exec/placing.h"
 
 /* ---- Buffers that need no place of their own */

@@ -1,5 +1,5 @@
-/* The list of a graph's nodes. Edits may leave it out of order; it is sorted when next asked for.
- */
+/* The list of a graph's nodes. Edits may leave it out of order; it is sorted when next
+ * asked for. */
 #include "kernel/graph/graph.h"
 
 enum { DONE, WAITING, OPEN };

@@ -139,8 +139,8 @@ plait_status value_refine(plait_value *value, const plait_type *type) {
 
 /* ---- Shape rules */
 
-/* Adds a step's result to that of a whole: any change is a change. Returns it if it is a failure.
- */
+/* Adds a step's result to that of a whole: any change is a change. Returns it if it is
+ * a failure. */
 #define ACCUMULATE(total, call)                                                                    \
     do {                                                                                           \
         plait_status step_ = (call);                                                               \

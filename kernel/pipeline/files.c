@@ -29,8 +29,8 @@ static plait_status refuse_name(plait_arena *arena, const char *folder, const ch
                       plait_suggestion_text(&suggestion).text);
 }
 
-/* A bare word is a shipped pipeline first, so that no file in the working folder can pose as one.
- */
+/* A bare word is a shipped pipeline first, so that no file in the working folder can pose
+ * as one. */
 static plait_status locate(plait_arena *arena, const char *base, const char *name,
                            const char **path) {
     const char *folder = installed_folder(arena, "conf");

@@ -13,8 +13,8 @@
 
 static char *library_path;
 
-/* Now, because the loader's name for it may be relative to a folder that the process then leaves.
- */
+/* Now, because the loader's name for it may be relative to a folder that the process
+ * then leaves. */
 __attribute__((constructor)) static void locate_library(void) {
     Dl_info self;
     if (dladdr(&library_path, &self))

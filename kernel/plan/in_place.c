@@ -11,8 +11,8 @@ static bool has_one_use(const plait_value *value) {
     return value->uses.count == 1 && value->times_output == 0;
 }
 
-/* Whether the value, through whatever views, is read only before step `end`, and once by `adder`.
- */
+/* Whether the value, through whatever views, is read only before step `end`, and once
+ * by `adder`. */
 static bool is_read_before(const plait_plan *plan, const plait_value *value, int32_t end,
                            const step *adder, int32_t depth) {
     for (int32_t i = value->uses.count - 1; i >= 0; i--) {

@@ -17,8 +17,8 @@ typedef struct {
     int64_t start, total;
 } part_of;
 
-/* A place for a tensor at run time: a value, or a twin, which is a copy of one in another layout.
- */
+/* A place for a tensor at run time: a value, or a twin, which is a copy of one in
+ * another layout. */
 typedef struct {
     plait_value *value;
     int32_t producer; /* a step, or NONE */

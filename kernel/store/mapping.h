@@ -30,8 +30,8 @@ void mappings_close(mappings *files);
 
 /* The mapped file that an address lies in, or NULL. */
 mapping *mappings_find(const mappings *files, const void *address);
-/* Fails if the file has been written to. NULL passes, as does a file that has only lost its name.
- */
+/* Fails if the file has been written to. NULL passes, as does a file that has only lost
+ * its name. */
 plait_status mapping_check(const mapping *map);
 plait_status mappings_check_for_run(const mappings *files);
 /* Lets go of the pages under a range. They come back from the file if read. */

@@ -19,8 +19,8 @@ typedef struct weight {
     void *owned;
     struct pack *_Atomic packs;
 
-    /* A parameter may also lie on one device. Whichever copy is behind catches up when asked for.
-     */
+    /* A parameter may also lie on one device. Whichever copy is behind catches up when
+     * asked for. */
     block resident;
     _Atomic int64_t cpu_version, resident_version;
 } weight;

@@ -133,8 +133,8 @@ static void start_line(const printer *p) {
     fprintf(p->out, "%*s", 2 * p->graph->depth + 2, "");
 }
 
-/* Numbered graphs must match however they share constants, so there each stands where it is used.
- */
+/* Numbered graphs must match however they share constants, so there each stands where it
+ * is used. */
 static bool stands_in_place(const printer *p, const plait_value *value) {
     return value_role(value) == PLAIT_CONSTANT && !value->is_input &&
            (p->flags & PLAIT_PRINT_NUMBERED || (!*value->name && value->uses.count == 1));

@@ -5,8 +5,8 @@
 #include "sdk/base/tensor.h"
 
 /* `from` has `to`'s dtype, broadcasts to its shape, and may be unaligned. The two are the very same
- * elements, or else do not overlap. A large copy is threaded, unless the caller is itself a task.
- */
+ * elements, or else do not overlap. A large copy is threaded, unless the caller is itself
+ * a task. */
 void plait_copy(const plait_tensor *to, const plait_tensor *from);
 
 #endif

@@ -1,5 +1,5 @@
-/* Copying nodes from one model to another, which borrows its constants and so must not outlive it.
- */
+/* Copying nodes from one model to another, which borrows its constants and so must not
+ * outlive it. */
 #ifndef PLAIT_TOOLS_BISECT_COPIER_H
 #define PLAIT_TOOLS_BISECT_COPIER_H
 

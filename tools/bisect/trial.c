@@ -1,5 +1,5 @@
-/* The child sends its outcome so far at each step, so the parent knows where it stood if it dies.
- */
+/* The child sends its outcome so far at each step, so the parent knows where it stood if
+ * it dies. */
 #include "tools/bisect/trial.h"
 
 #include <stdio.h>

@@ -22,8 +22,8 @@ typedef struct plait_sample {
     plait_tensor **outputs; /* those of `got` */
 } plait_sample;
 
-/* Sample 0 has the case's sizes, and the others have sizes near them. Fails if the reference does.
- */
+/* Sample 0 has the case's sizes, and the others have sizes near them. Fails if the
+ * reference does. */
 plait_status plait_make_sample(plait_arena *arena, plait_model *reference, const plait_case *test,
                                int32_t number, plait_sample *sample);
 /* Runs the model, and rules on what it wrote. */

@@ -173,8 +173,8 @@ static plait_status receive_facts(plait_side *side, double patience) {
     return side->facts ? PLAIT_OK : PLAIT_FAIL("out of memory");
 }
 
-/* An output is one block with all that it points to. This mends the pointers of one that has moved.
- */
+/* An output is one block with all that it points to. This mends the pointers of one that
+ * has moved. */
 static void relocate(plait_tensor *tensor, const void *from, char *to) {
 #define MOVED(pointer) ((void *)(to + ((uintptr_t)(pointer) - (uintptr_t)from)))
     void **elements = tensor->data = MOVED(tensor->data);

@@ -63,8 +63,8 @@ static plait_value *mean_over_ranks(const tracker *t, plait_builder b, plait_val
     return PLAIT_BUILD(b, "plait.AllReduce", NULL, PLAIT_BUILD(b, "Mul", NULL, own, share));
 }
 
-/* n / (n - 1) for n elements in a channel. PyTorch tracks the unbiased variance, and ONNX does not.
- */
+/* n / (n - 1) for n elements in a channel. PyTorch tracks the unbiased variance, and ONNX
+ * does not. */
 static plait_value *unbiasing(const tracker *t, plait_builder b, plait_value *x,
                               const plait_value *variance) {
     plait_value *channels = plait_build_scalar(b, PLAIT_I64, host->value_type(variance)->dims[0]);

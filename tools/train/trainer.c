@@ -120,8 +120,8 @@ static plait_status choose(choice *c, plait_arena *arena, plait_graph *graph,
     return PLAIT_OK;
 }
 
-/* A frozen norm keeps its statistics too. One that has no weights of its own follows the default.
- */
+/* A frozen norm keeps its statistics too. One that has no weights of its own follows
+ * the default. */
 static bool tracks_statistics(const choice *c, const plait_node *norm, bool trains_all) {
     bool is_trained = false, is_frozen = false;
     for (int32_t i = PLAIT_NORM_SCALE; i <= PLAIT_NORM_VARIANCE; i++) {

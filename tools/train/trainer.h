@@ -1,5 +1,5 @@
-/* The inside of a trainer. Its model holds the weights, and all that it runs is derived from that.
- */
+/* The inside of a trainer. Its model holds the weights, and all that it runs is derived
+ * from that. */
 #ifndef PLAIT_TOOLS_TRAIN_TRAINER_H
 #define PLAIT_TOOLS_TRAIN_TRAINER_H
 

@@ -125,8 +125,8 @@ typedef struct plait_call {
     /* One for each output, or NULL for one that is not wanted. Where `data` is NULL the tensor is
      * filled in, and the caller frees its data with plait_free. Otherwise it is the caller's
      * buffer, on any device: row-major, of the right dtype and shape, and apart from the inputs.
-     * Strings and lists need a NULL `data`, and come with all that they point to in that one block.
-     */
+     * Strings and lists need a NULL `data`, and come with all that they point to in that
+     * one block. */
     plait_tensor *const *outputs;
     /* Optional. Asked between steps and tasks; true makes the run fail. */
     bool (*cancelled)(void *user);

@@ -120,8 +120,8 @@ PLAIT_API plait_status plait_trainer_update(plait_trainer *trainer);
 
 /* The model's ONNX file, with the weights as they are now. */
 PLAIT_API plait_status plait_trainer_save(plait_trainer *trainer, const char *path);
-/* All that a trainer of the same model and settings needs to go on exactly, but the learning rate.
- */
+/* All that a trainer of the same model and settings needs to go on exactly, but the
+ * learning rate. */
 PLAIT_API plait_status plait_trainer_save_checkpoint(plait_trainer *trainer, const char *path);
 PLAIT_API plait_status plait_trainer_load_checkpoint(plait_trainer *trainer, const char *path);
 

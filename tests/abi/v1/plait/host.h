@@ -45,8 +45,8 @@ typedef struct plait_host {
     const char *(*last_error)(void);
     /* Tells the user of something that costs speed, not correctness. */
     void (*warn)(const plait_graph *graph, const char *message);
-    /* Says why a node is not fused or not claimed, for a user who asks. The host adds who speaks.
-     */
+    /* Says why a node is not fused or not claimed, for a user who asks. The host adds
+     * who speaks. */
     void (*explain)(const plait_node *node, const char *reason);
     /* Uninitialised and aligned to 64 bytes; on failure NULL, with the error set. */
     void *(*allocate)(size_t bytes);
@@ -119,8 +119,8 @@ typedef struct plait_host {
     const plait_tensor *(*value_constant)(const plait_value *value);
     /* A constant or parameter in the caller's format, from the model's store: `pack` runs only if
      * this version of the weight has not been packed under that name. Aligned to 64 bytes, and
-     * valid as long as the value. A parameter must be asked for in each prepare. NULL on failure.
-     */
+     * valid as long as the value. A parameter must be asked for in each prepare. NULL
+     * on failure. */
     const void *(*value_pack)(const plait_value *value, const char *format, size_t bytes,
                               plait_pack_fn pack, void *arg);
 
@@ -171,8 +171,8 @@ typedef struct plait_host {
     plait_status (*node_remove)(plait_node *node);
     /* Moves a node to the end, from where graph_first pulls it forward only as far as it must. */
     void (*node_move_last)(plait_node *node);
-    /* Reruns its shape rule, after those of its nested graphs. PLAIT_UNCHANGED if nothing is new.
-     */
+    /* Reruns its shape rule, after those of its nested graphs. PLAIT_UNCHANGED if nothing
+     * is new. */
     plait_status (*node_infer)(plait_node *node);
 
     /* Every use of `old`, as an output too, goes to `value`, which takes its name if it has none

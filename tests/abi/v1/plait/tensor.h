@@ -115,8 +115,8 @@ typedef struct plait_tensor {
  * never change once made.
  *
  * Strings and lists are moved as the pointers that they are, so what they point to must last for
- * the whole run: it lies in a constant, in the caller's inputs, or in memory from plait_run.keep.
- */
+ * the whole run: it lies in a constant, in the caller's inputs, or in memory
+ * from plait_run.keep. */
 typedef struct plait_list {
     int64_t count;
     const plait_tensor *const *items;

@@ -99,6 +99,16 @@ static void a_part_that_has_other_duties_is_still_right(void **state) {
     }
 }
 
+static void a_scatter_amends_a_dying_operand_where_it_lies(void **state) {
+    const char *scatters[] = {"ScatterND(a, i64[1,1] {3}, f32[1,1] {7})",
+                              "ScatterElements(a, i64[1,1] {3}, f32[1,1] {7})"};
+    for (int i = 0; i < PLAIT_COUNT(scatters); i++)
+        assert_int_equal(arena_mib(MEMORY, formatted("graph (x: f32[262144,1]) { a = Neg(x)"
+                                                     "  b = %s  y = Abs(b)  return y }",
+                                                     scatters[i])),
+                         1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(without_the_pass_each_value_has_its_own_buffer),
@@ -110,6 +120,7 @@ int main(void) {
         TEST(each_value_is_computed_just_before_it_is_read),
         TEST(parts_are_computed_into_their_concat),
         TEST(a_part_that_has_other_duties_is_still_right),
+        TEST(a_scatter_amends_a_dying_operand_where_it_lies),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -34,14 +34,6 @@ PyObject *file_content(model_object *self, PyObject *unused) {
                   : raise_failure();
 }
 
-static plait_status write_source(const plait_source *source, const char *path) {
-    plait_new_file file = {0};
-    plait_status status = plait_file_start(&file, path);
-    if (status == PLAIT_OK)
-        status = plait_file_write(&file, source->bytes, source->length);
-    return plait_file_finish(&file, status);
-}
-
 PyObject *copy_file(model_object *self, PyObject *bytes) {
     const char *path;
     if (!PyArg_Parse(bytes, "y", &path))
@@ -49,7 +41,8 @@ PyObject *copy_file(model_object *self, PyObject *bytes) {
     const plait_source *source = plait_model_source(self->model);
 
     PyThreadState *state = PyEval_SaveThread();
-    plait_status status = source ? write_source(source, path) : PLAIT_FAILED;
+    plait_status status =
+        source ? plait_write_file(path, source->bytes, source->length) : PLAIT_FAILED;
     PyEval_RestoreThread(state);
 
     return status == PLAIT_OK ? Py_NewRef(Py_None) : raise_failure();

@@ -164,11 +164,15 @@ plait_status plait_check_writable(const char *path) {
     return status == PLAIT_OK ? PLAIT_OK : PLAIT_FAIL_IN("cannot write %s", path);
 }
 
-plait_status plait_write_text(const char *path, const char *text) {
+plait_status plait_write_file(const char *path, const void *bytes, size_t length) {
     plait_new_file file = {0};
     plait_status status = plait_file_start(&file, path);
     if (status == PLAIT_OK)
-        status = plait_file_write(&file, text, strlen(text));
+        status = plait_file_write(&file, bytes, length);
     return plait_file_finish(&file, status) == PLAIT_OK ? PLAIT_OK
                                                         : PLAIT_FAIL_IN("cannot write %s", path);
+}
+
+plait_status plait_write_text(const char *path, const char *text) {
+    return plait_write_file(path, text, strlen(text));
 }

@@ -39,6 +39,7 @@ plait_status plait_file_finish(plait_new_file *file, plait_status status);
 
 /* For refusing a path before time is spent on its contents. NULL is let through. */
 plait_status plait_check_writable(const char *path);
+plait_status plait_write_file(const char *path, const void *bytes, size_t length);
 plait_status plait_write_text(const char *path, const char *text);
 
 #endif

@@ -116,7 +116,7 @@ def save_as_read(model: Model, path: str) -> None:
     try:
         model.copy_to(c_text(path))
     except Error as error:
-        raise Fail(f"cannot write {path}: {error}") from None
+        raise Fail(str(error)) from None
 
 
 def path_of(source: ModelSource) -> str | None:

@@ -174,6 +174,8 @@ plait_status size_step(live_step *s) {
         return PLAIT_FAILED;
     PLAIT_TRY(size_node(s, &arena, &p.sized));
     PLAIT_TRY(prepare(s, &p));
+    if (p.call.n_tasks > 0 && !s->step->kernel->task)
+        return PLAIT_FAIL("%s asks for tasks, but has no `task`", s->step->provider->path);
     keep_results(s, &p);
     return PLAIT_OK;
 }

@@ -156,6 +156,9 @@ static plait_status connect_step(plait_plan *plan, int32_t k) {
         return PLAIT_FAILED;
     if (s->claim.device < PLAIT_CPU || s->claim.device >= device_limit(plan->pipeline))
         return PLAIT_FAIL("%s names a device that does not exist", s->provider->name);
+    if (s->claim.flags & PLAIT_KERNEL_ASYNC && !s->kernel->wait)
+        return PLAIT_FAIL("%s says that its kernel is asynchronous, but has no `wait`",
+                          s->provider->path);
     for (int32_t i = 0; i < node->n_inputs; i++) {
         PLAIT_TRY(connect_input(plan, k, i));
         if (s->inputs[i].decides_size)

@@ -9,6 +9,8 @@
 #endif
 
 static const plait_host *host;
+static uint32_t kernel_flags;
+static int64_t n_tasks;
 
 static plait_status shape(const plait_shape *call) {
     *call->outputs[0] = *call->inputs[0];
@@ -25,7 +27,13 @@ static plait_status append(const plait_pass_call *call) {
 }
 
 static plait_status accept(plait_claim *claim) {
+    claim->flags = kernel_flags;
     return strcmp(host->node_op(claim->node)->name, "Twice") == 0 ? PLAIT_OK : PLAIT_DECLINED;
+}
+
+static plait_status prepare(plait_prepare *call) {
+    call->n_tasks = n_tasks;
+    return PLAIT_OK;
 }
 
 static plait_status run(const plait_run *call) {
@@ -43,7 +51,8 @@ static plait_op ops[] = {{sizeof(plait_op), 0, "test", "Twice", 1, 1, 1, 1, .sha
 static const plait_op *const tables[] = {ops, NULL};
 static plait_option options[] = {{sizeof(plait_option), PLAIT_OPTION_BOOL, "starts", "true"}, {0}};
 static plait_pass pass = {sizeof pass, .run_on_graph = append};
-static plait_provider provider = {sizeof provider, .accept = accept, .run = run};
+static plait_provider provider = {sizeof provider, .accept = accept, .prepare = prepare,
+                                  .run = run};
 
 plait_status function_of_nobody(void);
 

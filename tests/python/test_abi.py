@@ -159,6 +159,8 @@ def test_a_plugin_from_newer_headers_works_unless_it_needs_what_is_new(include: 
         ("-DFAULT=pass.size = 0", "mine.so: its pass has no function to run"),
         ("-DFAULT=provider.accept = 0", "mine.so: its provider has no `accept`"),
         ("-DFAULT=provider.run = 0", "mine.so has neither `run` nor `task`"),
+        ("-DFAULT=kernel_flags = PLAIT_KERNEL_ASYNC", "mine.so says .* but has no `wait`"),
+        ("-DFAULT=n_tasks = 2", "mine.so asks for tasks, but has no `task`"),
         ("-DFAULT=options[0].kind = 99", "mine.so: its option 'starts' is of kind 99"),
         (
             '-DFAULT=ops[0].domain = 0, ops[0].name = "Neg"',

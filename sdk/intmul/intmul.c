@@ -11,10 +11,6 @@ const char *plait_intmul_format(void) {
     return plait_isa_name(plait_isa_best());
 }
 
-int64_t plait_intmul_panel_bytes(int64_t depth) {
-    return KERNELS->panel_bytes(depth);
-}
-
 int64_t plait_intmul_packed_bytes(int64_t depth, int64_t columns) {
     return plait_ceil_div(columns, KERNELS->columns) * KERNELS->panel_bytes(depth);
 }
@@ -62,9 +58,4 @@ void plait_quantise(void *to, plait_dtype dtype, const float *from, int64_t coun
 
 void plait_rescale(const plait_rescaling *tile) {
     LEVELS->rescale(tile);
-}
-
-void plait_requantise(const plait_rescaling *tile, int32_t zero_point, int32_t least,
-                      int32_t most) {
-    LEVELS->requantise(tile, zero_point, least, most);
 }

@@ -2,7 +2,7 @@
  * int32. No sum saturates: each is exact, or wraps as int32 does. Either operand is uint8 or int8.
  *
  * A stays where it is, as rows. B is packed in panels of plait_intmul_columns() columns, one after
- * another, each of plait_intmul_panel_bytes(). All strides count elements. */
+ * another. All strides count elements. */
 #ifndef PLAIT_SDK_INTMUL_H
 #define PLAIT_SDK_INTMUL_H
 
@@ -14,8 +14,7 @@ enum { PLAIT_INTMUL_MOST_COLUMNS = 32 };
 int64_t plait_intmul_columns(void);
 const char *plait_intmul_format(void);
 
-/* Multiples of 64. */
-int64_t plait_intmul_panel_bytes(int64_t depth);
+/* Of whole panels, each a multiple of 64. */
 int64_t plait_intmul_packed_bytes(int64_t depth, int64_t columns);
 
 typedef struct plait_byte_matrix {
@@ -78,7 +77,5 @@ typedef struct plait_rescaling {
 } plait_rescaling;
 
 void plait_rescale(const plait_rescaling *tile);
-/* The same, and then takes each number as a quotient, and stores its level within the bounds. */
-void plait_requantise(const plait_rescaling *tile, int32_t zero_point, int32_t least, int32_t most);
 
 #endif

@@ -18,8 +18,6 @@ typedef struct plait_level_kernels {
     void (*quantise)(void *to, plait_dtype dtype, const float *from, int64_t count, float scale,
                      int32_t zero_point);
     void (*rescale)(const plait_rescaling *tile);
-    void (*requantise)(const plait_rescaling *tile, int32_t zero_point, int32_t least,
-                       int32_t most);
 } plait_level_kernels;
 
 PLAIT_SIMD_DECLARE(const plait_intmul_kernels, plait_intmul_table);

@@ -1,4 +1,4 @@
-/* From floats to levels, and from sums to either. */
+/* From floats to levels, and from sums to floats. */
 #include "sdk/intmul/kernels.h"
 #include "sdk/loop/formulas.h"
 #include "sdk/simd/integers.h"
@@ -43,16 +43,5 @@ static void rescale(const plait_rescaling *tile) {
         VEC_EACH(t.columns, vec_put(to, i, count, rescaled(&t, single, i, count)));
 }
 
-static void requantise(const plait_rescaling *tile, int32_t zero_point, int32_t least,
-                       int32_t most) {
-    plait_rescaling t = *tile;
-    vec single = vec_splat(*t.scales);
-    for (char *to = t.to; t.rows > 0; t.rows--, t.sums += t.sums_stride, to += t.to_stride)
-        VEC_EACH(t.columns, ivec_store_bytes(to + i,
-                                             vec_nearest_level(rescaled(&t, single, i, count),
-                                                               zero_point, least, most),
-                                             count));
-}
-
 const plait_level_kernels PLAIT_SIMD(plait_level_table) = {
-    .widen_range = widen_range, .quantise = quantise, .rescale = rescale, .requantise = requantise};
+    .widen_range = widen_range, .quantise = quantise, .rescale = rescale};

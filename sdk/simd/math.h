@@ -78,12 +78,6 @@ VEC_INLINE vec vec_exp(vec x) {
     return vec_exp_of_rest(parts.rest) * (vec)(half << 23) * (vec)((both - half) << 23);
 }
 
-/* A cheaper exp for x <= 0 or NaN, as in a softmax. It gives 0 below about -87.7. */
-VEC_INLINE vec vec_exp_nonpositive(vec x) {
-    vec_reduced parts = vec_reduce(vec_greater(vec_splat(-88), x));
-    return vec_exp_of_rest(parts.rest) * (vec)(parts.biased << 23);
-}
-
 VEC_INLINE vec vec_expm1(vec x) {
     vec_reduced parts = vec_reduce(vec_clamp(x, -20, 89));
     vec half_scale = (vec)((parts.biased - 1) << 23);

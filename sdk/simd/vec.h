@@ -4,7 +4,7 @@
  * between vec and ivec keeps the bits. A comparison gives an ivec mask: all ones in the lanes where
  * it holds. No pointer needs more than a float's alignment.
  *
- * This is the only file that names an intrinsic. It includes none of Plait's headers, because
+ * Intrinsics are named only in this folder. This file includes none of Plait's headers, because
  * generated kernels are compiled against its text. */
 #ifndef PLAIT_SDK_VEC_H
 #define PLAIT_SDK_VEC_H
@@ -60,7 +60,6 @@ typedef float vec_unaligned __attribute__((vector_size(4 * VEC_LANES), aligned(4
 #endif
 #define VEC_SAME(lane, x) (x)
 #define VEC_PARTNER(lane, distance) ((lane) ^ (distance))
-#define VEC_ZIPPED(lane, first) ((first) + (lane) / 2 + (lane) % 2 * VEC_LANES)
 
 /* ---- Making, loading and storing */
 
@@ -239,15 +238,6 @@ VEC_FOLD(vec_fold_add, vec_add)
 VEC_FOLD(vec_fold_mul, vec_mul)
 VEC_FOLD(vec_fold_min, vec_min)
 VEC_FOLD(vec_fold_max, vec_max)
-
-/* a[0], b[0], a[1], b[1] and so on: the first half of that, and the second. */
-VEC_INLINE vec vec_zip_low(vec a, vec b) {
-    return __builtin_shufflevector(a, b, VEC_LIST(VEC_ZIPPED, 0));
-}
-
-VEC_INLINE vec vec_zip_high(vec a, vec b) {
-    return __builtin_shufflevector(a, b, VEC_LIST(VEC_ZIPPED, VEC_LANES / 2));
-}
 
 /* Lane j of rows[i] changes places with lane i of rows[j]. */
 #define VEC_KEPT(lane, d) ((lane) & (d) ? VEC_LANES + (lane) - (d) : (lane))

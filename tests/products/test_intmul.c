@@ -132,21 +132,18 @@ static void quantising_divides_and_rounds_to_even(void **state) {
                          plait_nearest_level(plait_levels_of(PLAIT_I8), x[i] / 0.3F, -7));
 }
 
-static void sums_are_rescaled_and_requantised(void **state) {
+static void sums_are_rescaled(void **state) {
     int32_t sums[] = {1, 3, 1000, 0, -5, 5, -1000, 0};
     float scales[] = {0.5F, 0.5F, 2}, bias[] = {0, 1, 0}, floats[6];
-    uint8_t levels[6];
     plait_rescale(&(plait_rescaling){2, 3, sums, 4, scales, 1, bias, floats, 3});
     assert_memory_equal(floats, ((float[]){0.5F, 2.5F, 2000, -2.5F, 3.5F, -2000}), sizeof floats);
-    plait_requantise(&(plait_rescaling){2, 3, sums, 4, scales, 0, NULL, levels, 3}, 11, 2, 250);
-    assert_memory_equal(levels, ((uint8_t[]){11, 13, 250, 9, 13, 2}), sizeof levels);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(every_size_dtype_and_zero_point_is_right), TEST(no_sum_saturates_at_the_extremes),
         TEST(large_weights_among_small_ones_are_exact), TEST(a_sum_beyond_int32_wraps),
-        TEST(quantising_divides_and_rounds_to_even),    TEST(sums_are_rescaled_and_requantised),
+        TEST(quantising_divides_and_rounds_to_even),    TEST(sums_are_rescaled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

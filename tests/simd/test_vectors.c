@@ -116,14 +116,6 @@ static double sigmoid(double x) {
     return 1 / (1 + exp(-x));
 }
 
-static double exp_of_minus_size(double x) {
-    return exp(-fabs(x));
-}
-
-static vec vec_exp_of_minus_size(vec x) {
-    return vec_exp_nonpositive(-vec_abs(x));
-}
-
 #define ACCURACY(name, ...) expect_accurate(&(accuracy){#name, vec_##name, name, __VA_ARGS__})
 
 static void rounding_is_exact(void **state) {
@@ -135,7 +127,6 @@ static void rounding_is_exact(void **state) {
 
 static void functions_are_within_their_bounds(void **state) {
     ACCURACY(exp, 4);
-    ACCURACY(exp_of_minus_size, 4, .may_flush = true);
     ACCURACY(expm1, 4);
     ACCURACY(sigmoid, 4, .may_flush = true);
     ACCURACY(tanh, 4);
@@ -199,7 +190,7 @@ static void limits_are_reached_exactly(void **state) {
     vec far = vec_splat(200);
     assert_true(vec_tanh(far)[0] == 1 && vec_erf(far)[0] == 1 && vec_sigmoid(far)[0] == 1);
     assert_true(vec_tanh(-far)[0] == -1 && vec_erf(-far)[0] == -1 && vec_sigmoid(-far)[0] == 0);
-    assert_true(vec_exp(-far)[0] == 0 && vec_exp_nonpositive(-far)[0] == 0);
+    assert_true(vec_exp(-far)[0] == 0);
     assert_true(vec_exp(vec_zero())[0] == 1 && vec_sigmoid(vec_zero())[0] == 0.5);
 }
 

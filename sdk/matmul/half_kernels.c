@@ -3,17 +3,17 @@
 
 #include "sdk/matmul/finish.h"
 #include "sdk/matmul/kernels.h"
-#include "sdk/simd/half.h"
+#include "sdk/simd/halves.h"
 
-VEC_INLINE vec load_halves(const uint16_t *from, bool is_f16) {
-    return is_f16 ? vec_load_f16(from) : vec_load_bf16(from);
+VEC_INLINE vec widen(const uint16_t *from, bool is_f16) {
+    return is_f16 ? vec_load_f16(from, VEC_LANES) : vec_load_bf16(from, VEC_LANES);
 }
 
 /* ---- Converting */
 
 /* Right only for numbers that fit. Adding 0.5 lines up a subnormal one's bits at the float's end.
  */
-VEC_INLINE void store_halves(uint16_t *to, vec x, bool is_f16) {
+VEC_INLINE void narrow_vector(uint16_t *to, vec x, bool is_f16) {
     uvec bits = (uvec)x >> 16;
     if (is_f16) {
         vec size = vec_abs(x);
@@ -21,7 +21,8 @@ VEC_INLINE void store_halves(uint16_t *to, vec x, bool is_f16) {
         bits = (bits & 0x8000) |
                ((uvec)vec_select(size < 0x1p-14F, (vec)subnormal, (vec)normal) & 0x7fff);
     }
-    *(hvec *)to = __builtin_convertvector(bits, hvec);
+    hvec halves = __builtin_convertvector(bits, hvec);
+    memcpy(to, &halves, sizeof halves);
 }
 
 /* A number fits if it comes back with the same bits. */
@@ -31,8 +32,9 @@ VEC_INLINE bool piece_fits(const char *floats, int64_t count, bool is_f16) {
         vec x;
         uint16_t halves[VEC_LANES];
         memcpy(&x, floats + i * sizeof(float), sizeof x);
-        store_halves(halves, x, is_f16);
-        changed |= (uvec)x ^ (is_f16 ? (uvec)vec_load_f16(halves) : (uvec)x & 0xffff0000);
+        narrow_vector(halves, x, is_f16);
+        changed |=
+            (uvec)x ^ (is_f16 ? (uvec)vec_load_f16(halves, VEC_LANES) : (uvec)x & 0xffff0000);
     }
     uint32_t any = 0;
     for (int lane = 0; lane < VEC_LANES; lane++)
@@ -53,7 +55,7 @@ static bool fit(const void *floats, int64_t count, plait_dtype dtype) {
 
 static void narrow(uint16_t *to, const float *from, int64_t count, plait_dtype dtype) {
     for (int64_t i = 0; i < count; i += VEC_LANES)
-        store_halves(to + i, vec_load(from + i), dtype == PLAIT_F16);
+        narrow_vector(to + i, vec_load(from + i), dtype == PLAIT_F16);
 }
 
 /* ---- Multiplying */
@@ -65,7 +67,7 @@ VEC_INLINE void step(plait_sums *tile, int rows, const float *const *a, int64_t 
     vec row[PLAIT_TILE_VECTORS];
     VEC_UNROLL
     for (int v = 0; v < PLAIT_TILE_VECTORS; v++) {
-        row[v] = load_halves(panel + k * PANEL + v * VEC_LANES, is_f16);
+        row[v] = widen(panel + k * PANEL + v * VEC_LANES, is_f16);
         if (copy)
             vec_store(copy + k * PANEL + v * VEC_LANES, row[v]);
     }

@@ -7,12 +7,26 @@
 
 typedef uint16_t hvec __attribute__((vector_size(2 * VEC_LANES)));
 
+#if defined(__AVX512F__)
+#define VEC_X86_HALVES __m256i
+#elif defined(VEC_AVX2)
+#define VEC_X86_HALVES __m128i
+#endif
+
 enum { INFINITE = 0x7f800000, F16_INFINITE = 0x7c00, F16_QUIET = 0x200, BF16_NAN = 0x7fc0 };
 
-VEC_INLINE uvec get_halves(const uint16_t *from, int count) {
+VEC_INLINE hvec load_halves(const uint16_t *from, int count) {
     hvec bits = {0};
     __builtin_memcpy(&bits, from, count * sizeof *from);
-    return __builtin_convertvector(bits, uvec);
+    return bits;
+}
+
+VEC_INLINE uvec get_halves(const uint16_t *from, int count) {
+#ifdef VEC_X86_HALVES
+    return (uvec)VEC_X86(cvtepu16_epi32)((VEC_X86_HALVES)load_halves(from, count));
+#else
+    return __builtin_convertvector(load_halves(from, count), uvec);
+#endif
 }
 
 /* `size` has the bits of the half's magnitude. */
@@ -60,17 +74,11 @@ VEC_INLINE void vec_store_bf16(uint16_t *to, vec x, int count) {
     put_halves(to, count, narrow_to_bf16(x), x);
 }
 
-#if defined(__AVX512F__)
-#define VEC_X86_HALVES __m256i
-#elif defined(VEC_AVX2)
-#define VEC_X86_HALVES __m128i
-#endif
-
 VEC_INLINE vec vec_load_f16(const uint16_t *from, int count) {
 #ifdef VEC_X86_HALVES
-    VEC_X86_HALVES bits = {0};
-    __builtin_memcpy(&bits, from, count * sizeof *from);
-    return VEC_X86(cvtph_ps)(bits);
+    return VEC_X86(cvtph_ps)((VEC_X86_HALVES)load_halves(from, count));
+#elif defined(__aarch64__) && VEC_LANES == 4
+    return vcvt_f32_f16((float16x4_t)load_halves(from, count));
 #else
     return widen_f16(get_halves(from, count));
 #endif

@@ -53,7 +53,7 @@ typedef struct head {
     char *scratch;
     float *sums;
     plait_matrix inputs[GRADIENT_INPUTS];
-    plait_span outputs[BIAS];
+    plait_area outputs[BIAS];
     float largest_key, largest_value; /* NaN if no key may be left out */
 } head;
 
@@ -161,16 +161,16 @@ static float *part(const head *h, int32_t which) {
     return (float *)(h->scratch + h->s->offsets[which]);
 }
 
-static plait_span span_at(const void *data, int64_t row_stride, int64_t column_stride) {
+static plait_area area_at(const void *data, int64_t row_stride, int64_t column_stride) {
     int64_t bytes = sizeof(float);
-    return (plait_span){(char *)data, row_stride * bytes, column_stride * bytes};
+    return (plait_area){(char *)data, row_stride * bytes, column_stride * bytes};
 }
 
 static plait_matrix turned(plait_matrix m) {
     return (plait_matrix){m.data, m.columns, m.rows, m.column_stride, m.row_stride};
 }
 
-static void move(plait_span to, plait_span from, int64_t rows, int64_t columns) {
+static void move(plait_area to, plait_area from, int64_t rows, int64_t columns) {
     if (to.data && rows > 0 && columns > 0)
         plait_move(to, from, rows, columns, sizeof(float));
 }
@@ -179,8 +179,8 @@ static void move(plait_span to, plait_span from, int64_t rows, int64_t columns) 
 static strip fetch(const head *h, int32_t input, int64_t first, int64_t count, strip to) {
     const plait_matrix *m = &h->inputs[input];
     to.count = count;
-    move(span_at(to.at, to.stride, 1),
-         span_at((const float *)m->data + first * m->row_stride, m->row_stride, m->column_stride),
+    move(area_at(to.at, to.stride, 1),
+         area_at((const float *)m->data + first * m->row_stride, m->row_stride, m->column_stride),
          count, to.length);
     return to;
 }
@@ -248,7 +248,7 @@ static void weigh_open_keys(const head *h, block *b) {
 /* Adds the transpose of `rows`, times `by`, to the sums from row `first` on. */
 static void add_turned(const head *h, const block *b, int64_t first, strip rows, strip by) {
     strip columns = {part(h, TURNED_ROWS), rows.length, rows.count, rows.count};
-    move(span_at(columns.at, columns.stride, 1), span_at(rows.at, 1, rows.stride), columns.count,
+    move(area_at(columns.at, columns.stride, 1), area_at(rows.at, 1, rows.stride), columns.count,
          columns.length);
     float *sums = h->sums + first * h->s->stride + b->first_key;
     multiply((strip){sums, rows.length, by.length, h->s->stride}, columns,
@@ -261,9 +261,9 @@ static void store_query_gradients(const head *h, const block *b) {
     strip sums = b->queries;
     multiply(sums, b->slopes, keys, false);
     h->softmax->copy_scaled(sums, sums.at, sums.stride, h->k->scale);
-    plait_span to = h->outputs[QUERIES];
+    plait_area to = h->outputs[QUERIES];
     to.data += b->first_query * to.row_step;
-    move(to, span_at(sums.at, sums.stride, 1), sums.count, sums.length);
+    move(to, area_at(sums.at, sums.stride, 1), sums.count, sums.length);
 }
 
 static void differentiate_block(const head *h, int64_t first, int64_t count) {
@@ -309,7 +309,7 @@ static void find_head(head *h, const plait_run *run, int64_t number, int32_t wor
     for (int32_t i = QUERIES; i <= VALUES; i++) {
         const matrices *m = &s->outputs[i];
         if (h->k->outputs[i] != NONE)
-            h->outputs[i] = span_at((float *)run->outputs[h->k->outputs[i]]->data +
+            h->outputs[i] = area_at((float *)run->outputs[h->k->outputs[i]]->data +
                                         offset_in(&m->offsets, number),
                                     m->row_stride, m->column_stride);
     }
@@ -338,8 +338,8 @@ static void differentiate_share(head *h, int64_t share) {
 static void store_sums(const head *h) {
     const schedule *s = h->s;
     const float *value_sums = h->sums + s->key_size * s->stride;
-    move(h->outputs[KEYS], span_at(h->sums, s->stride, 1), s->key_size, s->n_keys);
-    move(h->outputs[VALUES], span_at(value_sums, 1, s->stride), s->n_keys, s->value_size);
+    move(h->outputs[KEYS], area_at(h->sums, s->stride, 1), s->key_size, s->n_keys);
+    move(h->outputs[VALUES], area_at(value_sums, 1, s->stride), s->n_keys, s->value_size);
 }
 
 static plait_status whole_heads_task(const plait_run *run, int64_t index, int32_t worker) {

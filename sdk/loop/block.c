@@ -26,16 +26,16 @@ static int64_t buffer_elements(const plait_program *program, const plait_place *
                                            : PLAIT_MIN(rows * length, PLAIT_FOLDING_BLOCK);
 }
 
-static plait_span own_span(plait_work *work, plait_place *place, char *buffer, int64_t rows,
+static plait_area own_area(plait_work *work, plait_place *place, char *buffer, int64_t rows,
                            int64_t length) {
     if (place->kind == PLAIT_PLACE_CONSTANT)
-        return (plait_span){(char *)&place->bits};
+        return (plait_area){(char *)&place->bits};
     if (place->kind == PLAIT_PLACE_LENGTH)
-        return (plait_span){(char *)&work->length};
+        return (plait_area){(char *)&work->length};
     if (place->per_row)
-        return (plait_span){buffer, place->bytes, 0};
-    return work->program->across ? (plait_span){buffer, place->bytes, rows * place->bytes}
-                                 : (plait_span){buffer, length * place->bytes, place->bytes};
+        return (plait_area){buffer, place->bytes, 0};
+    return work->program->across ? (plait_area){buffer, place->bytes, rows * place->bytes}
+                                 : (plait_area){buffer, length * place->bytes, place->bytes};
 }
 
 /* With NULL for `scratch`, it only counts the bytes. */
@@ -58,7 +58,7 @@ static size_t lay_out(plait_work *work, const plait_program *program, int64_t ro
         char *buffer =
             carve(scratch, &used, buffer_elements(program, place, rows, length) * place->bytes);
         if (scratch)
-            work->bindings[p] = (plait_binding){.span = own_span(work, place, buffer, rows, length),
+            work->bindings[p] = (plait_binding){.area = own_area(work, place, buffer, rows, length),
                                                 .buffer = buffer};
     }
     return used;
@@ -89,9 +89,9 @@ static bool is_better_flat(const plait_work *work, const plait_stage *stage, int
         return !work->program->folds;
     for (int32_t k = 0; k < stage->slots.count; k++) {
         int32_t p = stage->slots.at[k].place;
-        const plait_span *span = &work->bindings[p].span;
+        const plait_area *area = &work->bindings[p].area;
         int32_t bytes = work->program->places.at[p].bytes;
-        if (span->column_step == bytes && span->row_step != 0 && span->row_step != columns * bytes)
+        if (area->column_step == bytes && area->row_step != 0 && area->row_step != columns * bytes)
             return false;
     }
     return true;
@@ -102,25 +102,25 @@ typedef struct {
     bool flat, transposed;
 } shape;
 
-static plait_span span_of(const plait_binding *binding, const shape *block) {
-    const plait_span *span = &binding->span;
-    return block->transposed ? (plait_span){span->data, span->column_step, span->row_step} : *span;
+static plait_area area_of(const plait_binding *binding, const shape *block) {
+    const plait_area *area = &binding->area;
+    return block->transposed ? (plait_area){area->data, area->column_step, area->row_step} : *area;
 }
 
 static bool is_direct(const plait_binding *binding, const shape *block, int32_t bytes) {
-    plait_span span = span_of(binding, block);
-    bool is_dense = span.column_step == bytes || block->columns <= 1;
+    plait_area area = area_of(binding, block);
+    bool is_dense = area.column_step == bytes || block->columns <= 1;
     return is_dense && binding->request == PLAIT_WRITE &&
-           (!block->flat || span.row_step == block->columns * bytes);
+           (!block->flat || area.row_step == block->columns * bytes);
 }
 
-static plait_span buffer_of(const plait_binding *binding, const shape *block, int32_t bytes) {
-    return (plait_span){binding->buffer, block->columns * bytes, bytes};
+static plait_area buffer_of(const plait_binding *binding, const shape *block, int32_t bytes) {
+    return (plait_area){binding->buffer, block->columns * bytes, bytes};
 }
 
 static plait_rows fill_buffer(plait_binding *binding, const shape *block, int32_t bytes) {
-    plait_span from = span_of(binding, block);
-    plait_span to = buffer_of(binding, block, bytes);
+    plait_area from = area_of(binding, block);
+    plait_area to = buffer_of(binding, block, bytes);
     int64_t rows = from.row_step == 0 && !block->flat ? 1 : block->rows;
     if (binding->buffered != from.data || binding->buffered_rows < rows ||
         binding->buffered_columns != block->columns) {
@@ -132,7 +132,7 @@ static plait_rows fill_buffer(plait_binding *binding, const shape *block, int32_
     return (plait_rows){to.data, rows > 1 ? to.row_step : 0};
 }
 
-static void add_to(plait_span to, plait_span from, const shape *block, const plait_place *place) {
+static void add_to(plait_area to, plait_area from, const shape *block, const plait_place *place) {
     plait_routine *add =
         plait_find_routine(PLAIT_PRIM_ADD, place->dtype, place->dtype, PLAIT_NO_SINGLE);
     int64_t run = to.column_step == place->bytes ? block->columns : 1;
@@ -145,8 +145,8 @@ static void add_to(plait_span to, plait_span from, const shape *block, const pla
 
 static void empty_buffer(const plait_binding *binding, const shape *block,
                          const plait_place *place) {
-    plait_span to = span_of(binding, block);
-    plait_span from = buffer_of(binding, block, place->bytes);
+    plait_area to = area_of(binding, block);
+    plait_area from = buffer_of(binding, block, place->bytes);
     if (binding->request == PLAIT_WRITE)
         plait_move(to, from, block->rows, block->columns, place->bytes);
     else if (binding->request == PLAIT_ADD)
@@ -177,7 +177,7 @@ static bool bind_slots(plait_work *work, const plait_stage *stage, const shape *
         plait_binding *binding = &work->bindings[slot->place];
         int32_t bytes = work->program->places.at[slot->place].bytes;
         if (slot->single || is_direct(binding, block, bytes)) {
-            work->slots[k] = (plait_rows){binding->span.data, span_of(binding, block).row_step};
+            work->slots[k] = (plait_rows){binding->area.data, area_of(binding, block).row_step};
         } else if (slot->written) {
             work->slots[k] = (plait_rows){binding->buffer, block->columns * bytes};
             buffers_results = true;

@@ -17,7 +17,7 @@ typedef void plait_stage_code(int64_t rows, int64_t columns, plait_rows *slots, 
 
 /* A place, as one thread sees it. */
 typedef struct plait_binding {
-    plait_span span; /* at the block's first element */
+    plait_area area; /* at the block's first element */
     int32_t request; /* of a result */
     char *buffer;
     /* What the buffer holds of an operand that is read. */
@@ -28,7 +28,7 @@ typedef struct plait_binding {
 typedef struct plait_work {
     const plait_program *program;
     plait_stage_code *const *code; /* for each stage; or NULL, to make the calls from here */
-    plait_binding *bindings;       /* for each place. The caller sets the operands' spans */
+    plait_binding *bindings;       /* for each place. The caller sets the operands' areas */
     plait_rows *slots;
     char *temporaries;
     float length;

@@ -89,10 +89,10 @@ static void bind_tiles(plait_work *work, const plait_tile *tiles, int64_t row, i
         const plait_tile *tile = &tiles[k];
         int64_t bytes = work->program->places.at[k].bytes;
         int64_t first = row * tile->row_stride + column * tile->column_stride;
-        work->bindings[k].span =
+        work->bindings[k].area =
             work->program->places.at[k].per_row
-                ? (plait_span){tile->data}
-                : (plait_span){(char *)tile->data + first * bytes, tile->row_stride * bytes,
+                ? (plait_area){tile->data}
+                : (plait_area){(char *)tile->data + first * bytes, tile->row_stride * bytes,
                                tile->column_stride * bytes};
     }
 }

@@ -149,7 +149,7 @@ static bool transpose(char *to, int64_t to_step, const char *from, int64_t from_
     return true;
 }
 
-static bool move(const plait_span *to, const plait_span *from, int64_t rows, int64_t columns) {
+static bool move(const plait_area *to, const plait_area *from, int64_t rows, int64_t columns) {
     if (to->column_step == 4 && (from->column_step == 4 || from->column_step == 0)) {
         for (int64_t row = 0; row < rows; row++)
             (from->column_step ? copy_floats : spread)(columns, to->data + row * to->row_step,

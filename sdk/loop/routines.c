@@ -200,7 +200,7 @@ static plait_routine *find_cast(plait_dtype from, plait_dtype to) {
 
 typedef struct {
     plait_routine *select, *spread;
-    void (*move)(plait_span to, plait_span from, int64_t rows, int64_t columns);
+    void (*move)(plait_area to, plait_area from, int64_t rows, int64_t columns);
 } sized_routines;
 
 #define DEFINE_SIZED(dtype, T, name)                                                               \
@@ -216,7 +216,7 @@ typedef struct {
         for (int64_t i = 0; i < n; i++)                                                            \
             ((T *)out)[i] = single;                                                                \
     }                                                                                              \
-    static void move_##name(plait_span to, plait_span from, int64_t rows, int64_t columns) {       \
+    static void move_##name(plait_area to, plait_area from, int64_t rows, int64_t columns) {       \
         for (; rows > 0; rows--, to.data += to.row_step, from.data += from.row_step)               \
             for (int64_t j = 0; j < columns; j++)                                                  \
                 memcpy(to.data + j * to.column_step, from.data + j * from.column_step, sizeof(T)); \
@@ -246,7 +246,7 @@ plait_routine *plait_spreading_routine(plait_dtype dtype) {
                               : sized[plait_dtype_bytes(dtype)].spread;
 }
 
-void plait_move(plait_span to, plait_span from, int64_t rows, int64_t columns, int64_t bytes) {
+void plait_move(plait_area to, plait_area from, int64_t rows, int64_t columns, int64_t bytes) {
     if (bytes == 4 && PLAIT_SIMD_CHOOSE(plait_floats)->move(&to, &from, rows, columns))
         return;
     if (to.column_step != bytes || from.column_step != bytes) {

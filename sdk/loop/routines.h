@@ -17,21 +17,21 @@ plait_routine *plait_find_routine(int32_t prim, plait_dtype from, plait_dtype to
 plait_routine *plait_spreading_routine(plait_dtype dtype);
 
 /* Rows and columns of elements. The steps count bytes. */
-typedef struct plait_span {
+typedef struct plait_area {
     char *data;
     int64_t row_step, column_step;
-} plait_span;
+} plait_area;
 
-/* Copies between spans that do not overlap. */
-void plait_move(plait_span to, plait_span from, int64_t rows, int64_t columns, int64_t bytes);
+/* Copies between areas that do not overlap. */
+void plait_move(plait_area to, plait_area from, int64_t rows, int64_t columns, int64_t bytes);
 
 /* The routines that are worth compiling for each instruction set. */
 typedef struct plait_float_routines {
     plait_routine *prims[PLAIT_LOOP_PRIMS][PLAIT_FORMS];
     plait_routine *spread, *from_f16, *from_bf16, *to_f16, *to_bf16;
     plait_routine *from_i32, *from_i16, *from_u16, *from_i8, *from_u8, *to_short, *to_byte;
-    /* As plait_move, if the spans have a layout that it is quick for. */
-    bool (*move)(const plait_span *to, const plait_span *from, int64_t rows, int64_t columns);
+    /* As plait_move, if the areas have a layout that it is quick for. */
+    bool (*move)(const plait_area *to, const plait_area *from, int64_t rows, int64_t columns);
 } plait_float_routines;
 
 PLAIT_SIMD_DECLARE(const plait_float_routines, plait_floats);

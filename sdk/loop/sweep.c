@@ -206,7 +206,7 @@ typedef struct {
 static void bind_operands(walker *w) {
     const plait_program *program = w->work.program;
     for (int32_t k = 0; k < program->n_operands; k++)
-        w->work.bindings[k].span.data =
+        w->work.bindings[k].area.data =
             w->origins[k].data +
             (offset(&w->outer, k) + offset(&w->inner, k)) * program->places.at[k].bytes;
 }
@@ -216,7 +216,7 @@ static void bind_kept_rows(walker *w, int64_t column) {
     for (int32_t p = program->n_operands; p < program->places.count; p++) {
         plait_binding *binding = &w->work.bindings[p];
         if (program->places.at[p].kind == PLAIT_PLACE_KEPT)
-            binding->span.data = binding->buffer + column * binding->span.column_step;
+            binding->area.data = binding->buffer + column * binding->area.column_step;
     }
 }
 
@@ -302,7 +302,7 @@ void plait_sweep_run(const plait_sweep *sweep, plait_stage_code *const *code,
     for (int32_t k = 0; k < program->n_operands; k++) {
         int64_t bytes = program->places.at[k].bytes;
         w.work.bindings[k].request = origins[k].request;
-        w.work.bindings[k].span = (plait_span){NULL, last_stride(&sweep->outer, k) * bytes,
+        w.work.bindings[k].area = (plait_area){NULL, last_stride(&sweep->outer, k) * bytes,
                                                last_stride(&sweep->inner, k) * bytes};
     }
 

@@ -21,7 +21,6 @@ enum {
     CHUNK_TILES = 32,           /* the same, and their transform */
     BLOCK_FLOATS = 48 << 10,    /* packed inputs stay in the second-level cache */
     DEPTHWISE_FLOATS = 8 << 10, /* in a chunk, which is how far ahead operands are fetched */
-    LINE_FLOATS = 16,
     POINTER_FLOATS = sizeof(uintptr_t) / sizeof(float),
     SUM_FLOATS = 16 << 10, /* in a task that adds up pieces */
     MOST_THREAD_TASKS = 2,
@@ -94,7 +93,7 @@ static filter_plan plan_for(const conv_layer *layer, int64_t batch, filter_metho
         plan.depth = PLAIT_MIN(plait_round_up(plan.depth, FILTER_NEIGHBOURS), CHUNK_PIXELS);
         return plan;
     }
-    int64_t narrowest = method == FILTER_PATCHES ? plan.columns : LINE_FLOATS;
+    int64_t narrowest = method == FILTER_PATCHES ? plan.columns : PLAIT_LINE_FLOATS;
     int64_t room = BLOCK_FLOATS / (narrowest * plan.points);
     plan.depth = PLAIT_MIN(plan.depth, PLAIT_MAX(room, CHUNK_TILES));
     return plan;
@@ -118,8 +117,9 @@ static double task_cycles(const filter_plan *plan, const cut *c) {
 static cut cut_into(const filter_plan *plan, int64_t pieces, int64_t outputs, int64_t columns) {
     int64_t channels = plan->layer.channels;
     cut c = {.pieces = PLAIT_MAX(PLAIT_MIN(pieces, plan->positions), 1),
-             .range_outputs = plait_round_up(plait_ceil_div(channels, outputs), LINE_FLOATS),
-             .range_columns = plait_round_up(plait_ceil_div(plan->columns, columns), LINE_FLOATS)};
+             .range_outputs = plait_round_up(plait_ceil_div(channels, outputs), PLAIT_LINE_FLOATS),
+             .range_columns =
+                 plait_round_up(plait_ceil_div(plan->columns, columns), PLAIT_LINE_FLOATS)};
     c.range_outputs = PLAIT_MIN(c.range_outputs, channels);
     if (plan->method == FILTER_PATCHES || c.range_columns > plan->columns)
         c.range_columns = plan->columns;
@@ -175,13 +175,14 @@ static void lay_out_operands(filter_plan *plan, const cut *c, int64_t lanes) {
     int64_t piece = PLAIT_MAX(plait_ceil_div(plan->positions, c->pieces), 1);
     plan->depth = plait_even_part(piece, plan->depth,
                                   plan->method == FILTER_DEPTHWISE ? FILTER_NEIGHBOURS : 1);
-    plan->gradients.point_stride = plait_round_up(plan->depth * lanes, LINE_FLOATS) + LINE_FLOATS;
+    plan->gradients.point_stride =
+        plait_round_up(plan->depth * lanes, PLAIT_LINE_FLOATS) + PLAIT_LINE_FLOATS;
     plan->gradients.vector_stride =
         plan->gradients.point_stride * (plan->method == FILTER_WINOGRAD ? plan->points : 1);
     bool is_patches = plan->method == FILTER_PATCHES;
     plan->inputs.position_stride =
         is_patches ? plait_round_up(plan->columns, lanes) + lanes : panel;
-    plan->inputs.point_stride = plan->depth * plan->inputs.position_stride + LINE_FLOATS;
+    plan->inputs.point_stride = plan->depth * plan->inputs.position_stride + PLAIT_LINE_FLOATS;
     plan->inputs.panel_stride = is_patches ? panel : plan->points * plan->inputs.point_stride;
     int64_t fitting = PLAIT_MAX(BLOCK_FLOATS / plan->inputs.panel_stride, 1) * panel;
     plan->block_columns =
@@ -202,9 +203,9 @@ static void lay_out_scratch(filter_plan *plan, const cut *c, int64_t lanes) {
     int64_t zeros = PLAIT_MAX(plan->layer.in_channels, plan->layer.channels);
     int64_t table = filter_taps(plan) * plan->depth * POINTER_FLOATS;
     plan->inputs_at = gradients;
-    plan->sums_at = plan->inputs_at + plait_round_up(inputs, LINE_FLOATS);
-    plan->zeros_at = plan->sums_at + plait_round_up(sums, LINE_FLOATS);
-    plan->table_at = plan->zeros_at + plait_round_up(zeros, LINE_FLOATS);
+    plan->sums_at = plan->inputs_at + plait_round_up(inputs, PLAIT_LINE_FLOATS);
+    plan->zeros_at = plan->sums_at + plait_round_up(sums, PLAIT_LINE_FLOATS);
+    plan->table_at = plan->zeros_at + plait_round_up(zeros, PLAIT_LINE_FLOATS);
     plan->scratch_floats = plan->table_at + table;
 }
 
@@ -214,7 +215,7 @@ static plait_status prepare(plait_prepare *call) {
     conv_layer layer = conv_layer_of(call->node, k->kind, x, plait_input_type(call->node, W));
     prepared *p = call->prepared;
     p->weights = plait_tensor_count(call->outputs[0]);
-    p->piece_floats = plait_round_up(p->weights + layer.channels, LINE_FLOATS);
+    p->piece_floats = plait_round_up(p->weights + layer.channels, PLAIT_LINE_FLOATS);
     p->x = conv_image_of(x);
     choose_plan(p, k, &layer, x->dims[0], call->threads);
     bool reads_x =

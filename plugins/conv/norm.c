@@ -15,7 +15,6 @@ enum { DX, DSCALE, DBIAS, OUTPUTS };
 enum {
     PIECE_FLOATS = 32 << 10, /* at least, to be worth a task */
     PIECE_PIXELS = 64,       /* at least, to be worth joining */
-    LINE_FLOATS = 16,
     COEFFICIENTS = 3
 };
 
@@ -90,7 +89,7 @@ static plait_status prepare(plait_prepare *call) {
     prepared *p = call->prepared;
     *p = (prepared){.pixels = x->dims[0] * layer.y.output * layer.x.output,
                     .channels = layer.channels,
-                    .vector_floats = plait_round_up(layer.channels, LINE_FLOATS)};
+                    .vector_floats = plait_round_up(layer.channels, PLAIT_LINE_FLOATS)};
     for (int32_t i = DY; i <= X && p->pixels > 0; i++) {
         conv_strides strides = conv_strides_of(call->inputs[k->inputs[i]], x->rank);
         call->refused_input = k->inputs[i];

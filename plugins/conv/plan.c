@@ -6,9 +6,7 @@
 #include "plugins/conv/winograd.h"
 
 enum {
-    THIN_CHANNELS = 8, /* with fewer, one tap is too short a run for the product */
-    LINE_BYTES = 64,
-    LINE_FLOATS = LINE_BYTES / sizeof(float)
+    THIN_CHANNELS = 8 /* with fewer, one tap is too short a run for the product */
 };
 
 /* ---- Stages */
@@ -161,7 +159,8 @@ static void settle_output(conv_plan *plan, plait_tensor *out) {
 
 static int64_t kernel_scratch_bytes(const conv_plan *plan, const conv_layer *layer, int64_t rows,
                                     int64_t columns) {
-    int64_t pixel_bytes = plait_round_up(plan->cut.range_channels, LINE_FLOATS) * sizeof(float);
+    int64_t pixel_bytes =
+        plait_round_up(plan->cut.range_channels, PLAIT_LINE_FLOATS) * sizeof(float);
     if (layer->kind == CONV_WINOGRAD) {
         int64_t tiles = plait_ceil_div(winograd_tile_count(layer, plan->batch), plan->cut.pieces);
         return winograd_scratch_for(layer, tiles).floats * (int64_t)sizeof(float);
@@ -188,7 +187,7 @@ static int64_t stage_scratch_bytes(const conv_plan *plan, const conv_stage *stag
                                    int64_t columns) {
     int64_t bytes = kernel_scratch_bytes(plan, &stage->layer, rows, columns);
     int64_t tail_bytes = stage->tail.tail ? (int64_t)stage->tail.tail->epilogue.scratch_bytes : 0;
-    return plait_round_up(PLAIT_MAX(bytes, tail_bytes), LINE_BYTES);
+    return plait_round_up(PLAIT_MAX(bytes, tail_bytes), PLAIT_CACHE_LINE);
 }
 
 /* The scratch of whichever kernel or tail is running comes first, and then the rings. */
@@ -213,7 +212,7 @@ static int64_t lay_out_scratch(conv_plan *plan) {
     for (int32_t i = 0; i < plan->n_stages - 1; i++) {
         conv_stage *stage = &plan->stages[i];
         stage->ring_byte = bytes;
-        bytes += plait_round_up(stage->ring.ring_rows * stage->ring.row_stride, LINE_FLOATS) *
+        bytes += plait_round_up(stage->ring.ring_rows * stage->ring.row_stride, PLAIT_LINE_FLOATS) *
                  (int64_t)sizeof(float);
     }
     return bytes;

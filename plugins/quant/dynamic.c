@@ -3,8 +3,9 @@
 #include "plugins/quant/parts.h"
 #include "sdk/intmul/intmul.h"
 #include "sdk/op/levels.h"
+#include "sdk/simd/isa.h"
 
-enum { LEAST_PART = 8192, CACHE_LINE = 64 };
+enum { LEAST_PART = 8192 };
 
 typedef struct {
     float least, most;
@@ -58,7 +59,7 @@ static plait_status run(const plait_run *call) {
     job j = {call->inputs[0]->data, call->outputs[0]->data, plait_tensor_count(call->inputs[0]),
              .ranges = call->scratch};
     j.part = plait_ceil_div(j.count, call->threads);
-    j.part = plait_round_up(PLAIT_MAX(j.part, LEAST_PART), CACHE_LINE);
+    j.part = plait_round_up(PLAIT_MAX(j.part, LEAST_PART), PLAIT_CACHE_LINE);
     int64_t parts = plait_ceil_div(j.count, j.part);
     host->parallel_for(parts, measure_part, &j);
     range all = {0, 0};

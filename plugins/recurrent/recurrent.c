@@ -1,17 +1,17 @@
 /* The provider of LSTM, GRU and RNN: what it takes, and how it cuts a layer among the threads. */
 #include "plugins/recurrent/layer.h"
 #include "sdk/base/graph.h"
+#include "sdk/simd/isa.h"
 
 enum {
     BLOCK_UNITS = PLAIT_MOST_PANEL_COLUMNS,
-    STRETCH_FLOATS = 64 << 10,   /* of gates, for one direction */
-    LEAST_STRETCH_ROWS = 96,     /* that make it worth fetching W */
-    AHEAD_ROWS = 24,             /* or where W stays in another core's cache */
-    CACHED_WEIGHTS = 80 << 10,   /* a direction's R of so many floats stays in a core's cache */
-    MANY_SAMPLES = 8,            /* hide the time that a larger one takes to arrive */
-    WAITING_ROWS = 3,            /* fewer take as long, as they wait for the weights */
-    LEAST_TASK_WORK = 160 << 10, /* multiply-adds that outweigh a meeting of the threads */
-    LINE_FLOATS = 16
+    STRETCH_FLOATS = 64 << 10,  /* of gates, for one direction */
+    LEAST_STRETCH_ROWS = 96,    /* that make it worth fetching W */
+    AHEAD_ROWS = 24,            /* or where W stays in another core's cache */
+    CACHED_WEIGHTS = 80 << 10,  /* a direction's R of so many floats stays in a core's cache */
+    MANY_SAMPLES = 8,           /* hide the time that a larger one takes to arrive */
+    WAITING_ROWS = 3,           /* fewer take as long, as they wait for the weights */
+    LEAST_TASK_WORK = 160 << 10 /* multiply-adds that outweigh a meeting of the threads */
 };
 
 static plait_status accept(plait_claim *claim) {
@@ -85,7 +85,7 @@ static void cut_time(layer *l, int64_t threads) {
 
 static int64_t take(int64_t *end, int64_t floats) {
     int64_t start = *end;
-    *end += plait_round_up(floats, LINE_FLOATS);
+    *end += plait_round_up(floats, PLAIT_LINE_FLOATS);
     return start;
 }
 

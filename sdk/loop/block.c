@@ -1,7 +1,7 @@
 #include "sdk/loop/block.h"
+#include "sdk/simd/isa.h"
 
 enum {
-    ALIGNMENT = 64,
     SHORT_ROW = 32,         /* shorter ones are worth copying together, to make one long row */
     TRANSPOSED_COLUMNS = 64 /* these leave room for as many rows as fill a cache line */
 };
@@ -10,7 +10,7 @@ enum {
 
 static char *carve(char *scratch, size_t *used, size_t bytes) {
     char *memory = scratch ? scratch + *used : NULL;
-    *used += plait_round_up((int64_t)bytes, ALIGNMENT);
+    *used += plait_round_up((int64_t)bytes, PLAIT_CACHE_LINE);
     return memory;
 }
 

@@ -6,7 +6,6 @@
 #include "sdk/base/walk.h"
 
 enum {
-    LINE = 16,           /* floats in a cache line */
     SMALL_BLOCK = 128,   /* elements; it is worth breaking the order of memory to get more */
     MOST_KEPT = 1 << 17, /* elements of a block that stay between stages, to fit the L2 cache */
     FEWEST_ACROSS =
@@ -93,7 +92,7 @@ static void plan_across(plait_sweep *sweep, int32_t n_threads) {
     if (keeps_rows(sweep->program))
         rows = PLAIT_MIN(PLAIT_MIN(rows, PLAIT_FOLDING_ROWS),
                          PLAIT_MAX(plait_ceil_div(MOST_KEPT, sweep->length), FEWEST_ACROSS));
-    outer->block = PLAIT_MIN(plait_round_up(rows, LINE), *last_dim(outer));
+    outer->block = PLAIT_MIN(plait_round_up(rows, PLAIT_LINE_FLOATS), *last_dim(outer));
     int64_t columns = PLAIT_MIN(PLAIT_FOLDING_BLOCK / outer->block, MOST_ADDED_IN_TURN);
     sweep->inner.block = PLAIT_MIN(*last_dim(&sweep->inner), columns);
 }
@@ -110,8 +109,9 @@ static void plan_along(plait_sweep *sweep) {
 
 static bool suits_across(plait_sweep *sweep, int32_t main) {
     int64_t rows = *last_dim(&sweep->outer);
-    bool is_interleaved = last_stride(&sweep->outer, main) == 1 && rows >= LINE / 4;
-    return sweep->length > 0 && (is_interleaved || (sweep->length < LINE && rows >= LINE));
+    bool is_interleaved = last_stride(&sweep->outer, main) == 1 && rows >= PLAIT_LINE_FLOATS / 4;
+    return sweep->length > 0 &&
+           (is_interleaved || (sweep->length < PLAIT_LINE_FLOATS && rows >= PLAIT_LINE_FLOATS));
 }
 
 /* Each row's totals over several blocks, as doubles, follow the work's own scratch. */

@@ -8,7 +8,6 @@ enum {
     BLOCK_DEPTH = 768,
     BLOCK_FLOATS = 80 << 10, /* of A, which stays in the second-level cache while panels pass */
     FETCHED_DEPTH = 384,     /* of a row-major B, whose rows compete for a few sets of the cache */
-    LINE_FLOATS = 16,
     PACK_TASK_FLOATS = 128 << 10,
     MOST_DOTTED_ROWS = 3
 };
@@ -123,7 +122,7 @@ void plait_multiply(const plait_product *product) {
             kernels()->multiply_block(product);
         return;
     }
-    int64_t depth = plait_even_part(product->depth, BLOCK_DEPTH, LINE_FLOATS);
+    int64_t depth = plait_even_part(product->depth, BLOCK_DEPTH, PLAIT_LINE_FLOATS);
     int64_t rows = block_rows(product, depth);
     for (int64_t row = 0; row < product->rows; row += rows) {
         plait_product part = rows_of(*product, row, rows);
@@ -162,7 +161,7 @@ void plait_multiply_halves(const plait_product *product, const uint16_t *panels,
             PLAIT_SIMD_CHOOSE(plait_halves)->multiply_few_rows(product, panels, dtype, NULL);
         return;
     }
-    int64_t depth = plait_even_part(product->depth, BLOCK_DEPTH, LINE_FLOATS);
+    int64_t depth = plait_even_part(product->depth, BLOCK_DEPTH, PLAIT_LINE_FLOATS);
     int64_t rows = block_rows(product, depth);
     for (int64_t row = 0; row < product->rows; row += rows)
         for (int64_t k = 0; k == 0 || k < product->depth; k += depth)
@@ -178,12 +177,12 @@ static int64_t panels_room(const plait_product *product) {
 
 /* An odd number of lines keeps the rows from meeting in one set of the cache. */
 static int64_t padded_depth(int64_t depth) {
-    return (plait_ceil_div(depth, LINE_FLOATS) | 1) * LINE_FLOATS;
+    return (plait_ceil_div(depth, PLAIT_LINE_FLOATS) | 1) * PLAIT_LINE_FLOATS;
 }
 
 int64_t plait_unpacked_room(const plait_product *product) {
     int64_t depth = padded_depth(PLAIT_MIN(product->depth, BLOCK_DEPTH));
-    int64_t spare_rows = PLAIT_TILE_ROWS + LINE_FLOATS;
+    int64_t spare_rows = PLAIT_TILE_ROWS + PLAIT_LINE_FLOATS;
     int64_t block = PLAIT_MIN(product->rows * depth, BLOCK_FLOATS) + spare_rows * depth;
     return panels_room(product) + (product->a_is_transposed ? block : 0);
 }
@@ -210,7 +209,7 @@ static void multiply_slab(plait_product slab, const plait_matrix *b, float *pane
 
 static void multiply_in_slabs(const plait_product *product, const plait_matrix *b, float *room) {
     int64_t most = b->column_stride == 1 ? FETCHED_DEPTH : BLOCK_DEPTH;
-    int64_t depth = plait_even_part(product->depth, most, LINE_FLOATS);
+    int64_t depth = plait_even_part(product->depth, most, PLAIT_LINE_FLOATS);
     for (int64_t k = 0; k == 0 || k < product->depth; k += depth) {
         plait_matrix source = *b;
         source.data = (const float *)b->data + k * b->row_stride;

@@ -20,7 +20,7 @@ typedef struct plait_sums {
 
 /* Memory to fetch while multiplying: for each PLAIT_TILE_STEPS of depth, the line at `at` is asked
  * for, and `at` moves on by `step` bytes. Any address will do. */
-enum { PLAIT_TILE_STEPS = 4, PLAIT_CACHE_LINE = 64 };
+enum { PLAIT_TILE_STEPS = 4 };
 typedef struct plait_ahead {
     uintptr_t at, step;
 } plait_ahead;

@@ -15,6 +15,8 @@
  * Skylake's: F, BW, DQ and VL. */
 typedef enum plait_isa { PLAIT_ISA_BASELINE, PLAIT_ISA_AVX2, PLAIT_ISA_AVX512 } plait_isa;
 
+enum { PLAIT_CACHE_LINE = 64, PLAIT_LINE_FLOATS = PLAIT_CACHE_LINE / 4 };
+
 /* The best that this processor runs, but none above the one that the environment variable PLAIT_ISA
  * names. It is settled by the first call. */
 plait_isa plait_isa_best(void);

@@ -7,10 +7,7 @@
 #include "plugins/conv/simd/points.h"
 #include "sdk/matmul/tile.h"
 
-enum {
-    TILE_FLOATS = PLAIT_TILE_ROWS * PLAIT_TILE_COLUMNS,
-    LINE_FLOATS = PLAIT_CACHE_LINE / sizeof(float)
-};
+enum { TILE_FLOATS = PLAIT_TILE_ROWS * PLAIT_TILE_COLUMNS };
 
 /* ---- Fetching. While one chunk is summed, the next one's operands are asked for. */
 
@@ -168,7 +165,7 @@ VEC_INLINE void accumulate(plait_sums *tile, int rows, int vectors, const produc
 VEC_INLINE void multiply_final(int rows, int vectors, int lanes, const product *p) {
     VEC_UNROLL
     for (int r = 0; r < rows; r++)
-        for (int c = 0; c < vectors * VEC_LANES; c += LINE_FLOATS)
+        for (int c = 0; c < vectors * VEC_LANES; c += PLAIT_LINE_FLOATS)
             __builtin_prefetch(p->dw + r * p->row_stride + c, 1);
     plait_sums tile = {0};
     accumulate(&tile, rows, vectors, p, 0, p->inputs);
@@ -182,10 +179,10 @@ VEC_INLINE void multiply_points(int rows, int vectors, product *p) {
     const filter_plan *plan = p->plan;
     int64_t step = plan->method == FILTER_WINOGRAD ? plan->gradients.point_stride : 0;
     for (int64_t point = 0; point < plan->points; point++) {
-        if (point * LINE_FLOATS <= vectors * VEC_LANES * p->taps) {
+        if (point * PLAIT_LINE_FLOATS <= vectors * VEC_LANES * p->taps) {
             VEC_UNROLL
             for (int r = 0; r < rows; r++)
-                __builtin_prefetch(p->dw + r * p->row_stride + point * LINE_FLOATS, 1);
+                __builtin_prefetch(p->dw + r * p->row_stride + point * PLAIT_LINE_FLOATS, 1);
         }
         if (p->fetches)
             fetch(&p->fetcher);

@@ -110,7 +110,7 @@ VEC_INLINE void load_taps(vec *square, const char *from, int64_t taps, int filte
 
 bool PLAIT_SIMD(conv_pack_reversed_panel)(const conv_packing *p, const void *weights, float *packed,
                                           int64_t group, int64_t column) {
-    enum { MOST_TAPS = 2 * VEC_LANES, AHEAD = 4, LINE = 64 };
+    enum { MOST_TAPS = 2 * VEC_LANES, AHEAD = 4 };
     int64_t padded = plait_round_up(p->outputs, VEC_LANES);
     int64_t width = PLAIT_MIN(p->panel_columns, padded - column);
     int64_t filter_bytes = p->taps * (int64_t)sizeof(float), row_bytes = p->outputs * filter_bytes;
@@ -123,7 +123,8 @@ bool PLAIT_SIMD(conv_pack_reversed_panel)(const conv_packing *p, const void *wei
         const char *row = (const char *)weights + group * p->inputs * row_bytes +
                           column * filter_bytes + first * sizeof(float);
         for (int64_t input = 0; input < p->inputs; input++, row += row_bytes) {
-            for (int64_t at = 0; input + AHEAD < p->inputs && at < width * filter_bytes; at += LINE)
+            for (int64_t at = 0; input + AHEAD < p->inputs && at < width * filter_bytes;
+                 at += PLAIT_CACHE_LINE)
                 __builtin_prefetch(row + AHEAD * row_bytes + at);
             for (int64_t j = 0; j < width; j += VEC_LANES)
                 for (int tap = 0; tap < count; tap += VEC_LANES) {

@@ -5,7 +5,7 @@
  * have the same taps, of windows that follow each other, so those are listed once. */
 #include "plugins/conv/simd/lanes.h"
 
-enum { VECTORS = 4, LINE_FLOATS = 16 };
+enum { VECTORS = 4 };
 
 typedef struct {
     const conv_part *part;
@@ -129,7 +129,7 @@ VEC_INLINE void fetch_below(const gathering *g, int vectors, int64_t pixel, int6
     const outlet *o = &g->outlet;
     pixel += conv_length(g->part->box.columns);
     VEC_UNROLL
-    for (int c = 0; c < vectors * VEC_LANES; c += LINE_FLOATS) {
+    for (int c = 0; c < vectors * VEC_LANES; c += PLAIT_LINE_FLOATS) {
         __builtin_prefetch(o->out + pixel * o->out_stride + channel + c, 1, 2);
         if (o->gate)
             __builtin_prefetch(o->gate + pixel * o->gate_stride + channel + c, 0, 2);

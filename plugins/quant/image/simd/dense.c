@@ -32,7 +32,7 @@ typedef struct {
 static size_t scratch_bytes(const image_layer *layer, int64_t rows, int64_t columns,
                             int64_t channels) {
     return staged_bytes(layer, rows, columns, channels) + layer->weights.steps * sizeof(int64_t) +
-           sizeof(int32_t[BATCH_PIXELS][SUMS_STRIDE]) + LINE_BYTES;
+           sizeof(int32_t[BATCH_PIXELS][SUMS_STRIDE]) + PLAIT_CACHE_LINE;
 }
 
 static void list_offsets(const image_layer *layer, const staged *in, int64_t *offsets) {

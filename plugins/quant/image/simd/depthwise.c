@@ -17,7 +17,7 @@ static size_t scratch_bytes(const image_layer *layer, int64_t rows, int64_t colu
                             int64_t channels) {
     return staged_bytes(layer, rows, columns, channels) +
            2 * layer->weights.steps * sizeof(int64_t) + sums_room(channels) * sizeof(int32_t) +
-           LINE_BYTES;
+           PLAIT_CACHE_LINE;
 }
 
 VEC_INLINE void filter_tile(int rows, const window *w, const char *from, const char *weights,

@@ -29,8 +29,9 @@ VEC_INLINE int64_t source_of(const stretch *s, int64_t place) {
 size_t staged_bytes(const image_layer *layer, int64_t rows, int64_t columns, int64_t channels) {
     int64_t pixels =
         stretch_of(&layer->y, 0, rows).length * stretch_of(&layer->x, 0, columns).length;
-    return plait_round_up(
-        pixels * channels * number_bytes(&layer->weights) + (int64_t)sizeof(usvec), LINE_BYTES);
+    return plait_round_up(pixels * channels * number_bytes(&layer->weights) +
+                              (int64_t)sizeof(usvec),
+                          PLAIT_CACHE_LINE);
 }
 
 /* ---- Numbers. `widens` is a constant, and says whether they are staged as 16 bits. */

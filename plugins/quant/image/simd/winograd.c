@@ -16,7 +16,7 @@ enum {
     CHUNK = 32, /* input channels whose weights are transformed together */
     STEP = 2 * TILE_COLUMNS,
     /* One point's weights for a chunk. The gap keeps the points from sharing a few cache sets. */
-    POINT_WEIGHTS = CHUNK / 2 * STEP + LINE_BYTES / sizeof(int16_t),
+    POINT_WEIGHTS = CHUNK / 2 * STEP + PLAIT_CACHE_LINE / sizeof(int16_t),
     BLOCK_PANELS = 4, /* are emitted together */
     SUMS_STRIDE = BLOCK_PANELS * TILE_COLUMNS
 };
@@ -178,7 +178,7 @@ VEC_INLINE void multiply_tile(int rows, const int16_t *inputs, const int16_t *we
 
 static __attribute__((noinline)) void multiply_chunk(transform *t, const int16_t *inputs,
                                                      int64_t steps, bool is_first) {
-    enum { FETCHES = TAPS * TAPS * CHUNK / 2 * STEP * sizeof(int16_t) / POINTS / LINE_BYTES };
+    enum { FETCHES = TAPS * TAPS * CHUNK / 2 * STEP * sizeof(int16_t) / POINTS / PLAIT_CACHE_LINE };
     for (int point = 0; point < POINTS; point++, inputs += t->point_inputs) {
         const int16_t *weights = t->weights + point * POINT_WEIGHTS;
         int32_t *products = t->products + point * TILE_COLUMNS;
@@ -197,7 +197,7 @@ static __attribute__((noinline)) void multiply_chunk(transform *t, const int16_t
 static void multiply_panel(transform *t, int64_t panel) {
     const packed_weights *w = &t->box->layer->weights;
     const int16_t *weights = (const int16_t *)panel_steps(w, panel);
-    t->ahead = (lookahead){(uintptr_t)(weights + w->steps * STEP), LINE_BYTES};
+    t->ahead = (lookahead){(uintptr_t)(weights + w->steps * STEP), PLAIT_CACHE_LINE};
     for (int64_t c = 0; c < w->group_inputs; c += CHUNK) {
         int64_t steps = PLAIT_MIN(CHUNK, w->group_inputs - c) / 2;
         transform_weights(t, weights + c / 2 * STEP, steps);

@@ -221,7 +221,7 @@ static plait_status prepare(plait_prepare *call) {
     bool reads_x =
         p->x.channel_stride == 1 || p->plan.method == FILTER_PATCHES || plait_tensor_count(x) == 0;
     bool reads_dy =
-        conv_pixel_stride(conv_strides_of(dy, dy->rank), &layer, x->dims[0], &p->dy_stride);
+        conv_pixel_stride(plait_image_strides_of(dy, dy->rank), &layer, x->dims[0], &p->dy_stride);
     if (p->plan.positions > 0 && !(reads_x && reads_dy)) {
         call->refused_input = reads_x ? DY : X;
         return PLAIT_DECLINED;

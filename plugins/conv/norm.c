@@ -91,7 +91,7 @@ static plait_status prepare(plait_prepare *call) {
                     .channels = layer.channels,
                     .vector_floats = plait_round_up(layer.channels, PLAIT_LINE_FLOATS)};
     for (int32_t i = DY; i <= X && p->pixels > 0; i++) {
-        conv_strides strides = conv_strides_of(call->inputs[k->inputs[i]], x->rank);
+        plait_image_strides strides = plait_image_strides_of(call->inputs[k->inputs[i]], x->rank);
         call->refused_input = k->inputs[i];
         if (!conv_pixel_stride(strides, &layer, x->dims[0], &p->strides[i]))
             return PLAIT_DECLINED;

@@ -150,7 +150,8 @@ static void make_column_a_line(conv_plan *plan) {
  * they are channels-last. */
 static void settle_output(conv_plan *plan, plait_tensor *out) {
     const conv_layer *last = conv_last_layer(plan);
-    if (!conv_pixel_stride(conv_strides_of(out, out->rank), last, plan->batch, &plan->out_stride) ||
+    if (!conv_pixel_stride(plait_image_strides_of(out, out->rank), last, plan->batch,
+                           &plan->out_stride) ||
         plan->out_stride < last->channels) {
         plait_set_order(out, plait_channels_last(out->rank));
         plan->out_stride = last->channels;

@@ -5,19 +5,8 @@
 
 #include "plugins/conv/operator.h"
 
-conv_strides conv_strides_of(const plait_tensor *tensor, int32_t rank) {
-    int64_t strides[4] = {0};
-    for (int32_t axis = 0; axis < tensor->rank; axis++)
-        if (tensor->dims[axis] > 1)
-            strides[axis + rank - tensor->rank] = tensor->strides[axis];
-    return (conv_strides){.image = strides[0],
-                          .channel = strides[1],
-                          .row = rank == 4 ? strides[2] : 0,
-                          .pixel = rank > 2 ? strides[rank - 1] : 0};
-}
-
 conv_image conv_image_of(const plait_tensor *tensor) {
-    conv_strides s = conv_strides_of(tensor, tensor->rank);
+    plait_image_strides s = plait_image_strides_of(tensor, tensor->rank);
     return (conv_image){.image_stride = s.image,
                         .row_stride = s.row,
                         .pixel_stride = s.pixel,
@@ -25,12 +14,12 @@ conv_image conv_image_of(const plait_tensor *tensor) {
 }
 
 /* The stride from the first pixel to the second. */
-static int64_t first_stride(conv_strides s, const conv_layer *layer) {
+static int64_t first_stride(plait_image_strides s, const conv_layer *layer) {
     return layer->x.output > 1 ? s.pixel : layer->y.output > 1 ? s.row : s.image;
 }
 
 /* How many pixels on end keep that stride: a row, an image or the batch. */
-static int64_t even_pixels(conv_strides s, const conv_layer *layer, int64_t batch) {
+static int64_t even_pixels(plait_image_strides s, const conv_layer *layer, int64_t batch) {
     int64_t stride = first_stride(s, layer);
     int64_t count = layer->x.output;
     if (layer->y.output > 1 && s.row != count * stride)
@@ -39,7 +28,7 @@ static int64_t even_pixels(conv_strides s, const conv_layer *layer, int64_t batc
     return s.image == count * stride ? count * batch : count;
 }
 
-bool conv_pixel_stride(conv_strides strides, const conv_layer *layer, int64_t batch,
+bool conv_pixel_stride(plait_image_strides strides, const conv_layer *layer, int64_t batch,
                        int64_t *stride) {
     *stride = first_stride(strides, layer);
     return (strides.channel == 1 || layer->channels == 1) &&
@@ -131,7 +120,7 @@ plait_status conv_compile_tail(plait_arena *arena, plait_node *const *nodes, int
 static bool lies_by_pixels(const plait_tensor *const *inputs, int32_t input, int32_t rank,
                            int64_t batch, const conv_layer *layer, int64_t *stride) {
     return input == CONV_NO_INPUT ||
-           conv_pixel_stride(conv_strides_of(inputs[input], rank), layer, batch, stride);
+           conv_pixel_stride(plait_image_strides_of(inputs[input], rank), layer, batch, stride);
 }
 
 conv_bound_tail conv_bind_tail(const conv_tail *tail, const plait_tensor *const *inputs,
@@ -157,15 +146,15 @@ conv_bound_tail conv_bind_tail(const conv_tail *tail, const plait_tensor *const 
     bound.even_pixels = batch * layer->y.output * layer->x.output;
     for (int32_t i = 0; i < tail->epilogue.n_read; i++)
         if (tail->inputs[i] != CONV_NO_INPUT) {
-            bound.strides[i] = conv_strides_of(inputs[tail->inputs[i]], rank);
+            bound.strides[i] = plait_image_strides_of(inputs[tail->inputs[i]], rank);
             int64_t even = even_pixels(bound.strides[i], layer, batch);
             bound.even_pixels = PLAIT_MIN(bound.even_pixels, even);
         }
     return bound;
 }
 
-static plait_tile tile_at(const plait_tensor *tensor, conv_strides s, const conv_layer *layer,
-                          int64_t pixel, int64_t channel) {
+static plait_tile tile_at(const plait_tensor *tensor, plait_image_strides s,
+                          const conv_layer *layer, int64_t pixel, int64_t channel) {
     int64_t row = pixel / layer->x.output;
     int64_t offset = row / layer->y.output * s.image + row % layer->y.output * s.row +
                      pixel % layer->x.output * s.pixel + channel * s.channel;

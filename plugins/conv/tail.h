@@ -6,6 +6,7 @@
 
 #include "plugins/conv/layer.h"
 #include "sdk/loop/epilogue.h"
+#include "sdk/provider/image.h"
 
 enum { CONV_MOST_OPERANDS = 16, CONV_NO_INPUT = -1 };
 
@@ -21,29 +22,21 @@ typedef struct {
     float gate_low, gate_high;
 } conv_tail;
 
-/* A tensor's strides, which are 0 along the axes that it lacks or is broadcast over. */
-typedef struct {
-    int64_t image, channel, row, pixel;
-} conv_strides;
-
 /* A tail with today's sizes and strides. */
 typedef struct {
     const conv_tail *tail; /* NULL if the kernel leaves nothing to do */
-    conv_strides strides[CONV_MOST_OPERANDS];
+    plait_image_strides strides[CONV_MOST_OPERANDS];
     int64_t even_pixels;  /* runs of this many pixels are evenly spaced in every operand */
     int32_t addend, gate; /* the inputs that the kernel reads, or none */
     int64_t addend_stride, gate_stride;
 } conv_bound_tail;
 
-/* The strides of a tensor that broadcasts to `rank` axes: [N, C], [N, C, W] or [N, C, H, W]. */
-conv_strides conv_strides_of(const plait_tensor *tensor, int32_t rank);
-
-/* Its strides, and no data. */
+/* A tensor's strides, and no data. */
 conv_image conv_image_of(const plait_tensor *tensor);
 
 /* The stride from each pixel of a layer's result to the next, if it is the same all through the
  * batch, and the channels lie side by side. */
-bool conv_pixel_stride(conv_strides strides, const conv_layer *layer, int64_t batch,
+bool conv_pixel_stride(plait_image_strides strides, const conv_layer *layer, int64_t batch,
                        int64_t *stride);
 
 /* For a pointwise node that has only one input with the shape of its result, and that in float32:

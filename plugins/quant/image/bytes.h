@@ -36,7 +36,7 @@ typedef struct {
 /* One image of a pool, whose channels lie next to each other. */
 typedef struct {
     const uint8_t *data;
-    image_strides strides;
+    plait_image_strides strides;
     image_axis y, x;
     uint8_t flip;
 } pooled_image;

@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     image_layer layer;
     layer_cut cut;
-    image_strides output, operands[MOST_OPERANDS];
+    plait_image_strides output, operands[MOST_OPERANDS];
     bool rows_join; /* a box's pixels lie evenly in the output and in each operand */
 } plan;
 
@@ -124,7 +124,7 @@ static plait_status compile(plait_claim *claim) {
 /* ---- Preparing */
 
 /* The step from a pixel to the next, also where a row has only one. */
-static bool lies_evenly(image_strides *s, const image_layer *layer) {
+static bool lies_evenly(plait_image_strides *s, const image_layer *layer) {
     if (layer->x.output == 1)
         s->pixel = s->row;
     return layer->y.output == 1 || s->row == layer->x.output * s->pixel;
@@ -137,17 +137,17 @@ static plait_status prepare(plait_prepare *call) {
     const plait_type *weight = plait_input_type(c->node, W);
     plait_tensor weight_shape = plait_tensor_make(weight->dtype, weight->rank, weight->dims, NULL);
     p->layer = (image_layer){.weights = c->weights,
-                             .input = image_strides_of(input, input->rank),
+                             .input = plait_image_strides_of(input, input->rank),
                              .flip = flip_of(input->dtype)};
     image_axes_of(c->node, input, &weight_shape, &p->layer.y, &p->layer.x);
     p->cut = image_cut(&p->layer, input->dims[0], call->threads);
 
     image_keep_channels_last(call->outputs[0]);
-    p->output = image_strides_of(call->outputs[0], input->rank);
+    p->output = plait_image_strides_of(call->outputs[0], input->rank);
     p->rows_join = lies_evenly(&p->output, &p->layer) && p->cut.columns.pieces == 1;
     for (int32_t i = 0; i < c->n_operands; i++)
         if (c->operands[i] != NO_INPUT) {
-            p->operands[i] = image_strides_of(call->inputs[c->operands[i]], input->rank);
+            p->operands[i] = plait_image_strides_of(call->inputs[c->operands[i]], input->rank);
             p->rows_join &= lies_evenly(&p->operands[i], &p->layer);
         }
     call->n_tasks = p->cut.n_tasks;
@@ -173,7 +173,7 @@ typedef struct {
 } block;
 
 static byte_tile tile_at(const job *j, const block *b, const plait_tensor *tensor,
-                         image_strides s) {
+                         plait_image_strides s) {
     int64_t offset =
         j->image * s.image + b->row * s.row + b->column * s.pixel + b->channels.first * s.channel;
     return (byte_tile){(uint8_t *)plait_element(tensor, offset), s.pixel, s.channel};

@@ -2,17 +2,6 @@
 
 #include "sdk/op/window.h"
 
-image_strides image_strides_of(const plait_tensor *tensor, int32_t rank) {
-    int64_t strides[4] = {0};
-    for (int32_t axis = 0; axis < tensor->rank; axis++)
-        if (tensor->dims[axis] > 1)
-            strides[axis + rank - tensor->rank] = tensor->strides[axis];
-    return (image_strides){.image = strides[0],
-                           .channel = strides[1],
-                           .row = rank == 4 ? strides[2] : 0,
-                           .pixel = strides[rank - 1]};
-}
-
 static image_axis axis_of(const plait_window_axis *a) {
     return (image_axis){a->input, a->output, a->kernel, a->stride, a->dilation, a->pad_before};
 }

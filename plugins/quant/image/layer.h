@@ -6,6 +6,7 @@
 #define PLAIT_QUANT_LAYER_H
 
 #include "sdk/base/tensor.h"
+#include "sdk/provider/image.h"
 #include "sdk/simd/isa.h"
 
 typedef struct {
@@ -29,17 +30,10 @@ static inline uint8_t flip_of(plait_dtype dtype) {
     return dtype == PLAIT_I8 ? 0x80 : 0;
 }
 
-/* In elements. A 1-D image is a single row. */
-typedef struct {
-    int64_t image, row, pixel, channel;
-} image_strides;
-
 typedef struct {
     int64_t input, output, kernel, stride, dilation, pad;
 } image_axis;
 
-/* Of a tensor that broadcasts to an image of that rank. */
-image_strides image_strides_of(const plait_tensor *tensor, int32_t rank);
 /* `weight` is NULL for a pool. */
 void image_axes_of(const plait_node *node, const plait_tensor *input, const plait_tensor *weight,
                    image_axis *y, image_axis *x);
@@ -116,7 +110,7 @@ static inline span panel_channels(const packed_weights *w, int64_t panel) {
 typedef struct {
     packed_weights weights;
     image_axis y, x;
-    image_strides input;
+    plait_image_strides input;
     uint8_t flip;
 } image_layer;
 

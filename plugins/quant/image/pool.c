@@ -19,7 +19,7 @@ static void declare_input(plait_claim *claim) {
 static plait_status prepare_input(plait_prepare *call) {
     const plait_tensor *input = call->inputs[0];
     pooled_image *image = call->prepared;
-    *image = (pooled_image){.strides = image_strides_of(input, input->rank),
+    *image = (pooled_image){.strides = plait_image_strides_of(input, input->rank),
                             .flip = flip_of(input->dtype)};
     bool lies_apart = input->dims[1] > 1 && input->strides[1] != 1;
     return lies_apart && plait_tensor_count(input) > 0 ? PLAIT_DECLINED : PLAIT_OK;
@@ -60,7 +60,7 @@ static plait_status maximum_task(const plait_run *run, int64_t index, int32_t wo
     const plait_tensor *output = run->outputs[0];
     int64_t rows = ((const pooled_image *)run->prepared)->y.output;
     pooled_image image = image_at(run, index / rows);
-    image_strides s = image_strides_of(output, output->rank);
+    plait_image_strides s = plait_image_strides_of(output, output->rank);
     byte_tile to = {(uint8_t *)output->data + index / rows * s.image + index % rows * s.row,
                     s.pixel, 1};
     PLAIT_SIMD_CHOOSE(image_byte_kernels)->pool_row(&image, index % rows, output->dims[1], to);

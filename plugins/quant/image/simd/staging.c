@@ -38,7 +38,7 @@ size_t staged_bytes(const image_layer *layer, int64_t rows, int64_t columns, int
 
 typedef struct {
     uint8_t flip, zero_point;
-    image_strides strides;
+    plait_image_strides strides;
     int64_t channels, pixel_bytes;
 } source;
 

@@ -3,12 +3,26 @@
 #ifndef CONV_SIMD_LANES_H
 #define CONV_SIMD_LANES_H
 
+#include <string.h>
+
 #include "plugins/conv/layer.h"
 #include "sdk/simd/vec.h"
 
 /* The lanes of the next vector, when so many floats are left. */
 VEC_INLINE int lanes_of(int64_t left) {
     return (int)PLAIT_MIN(left, VEC_LANES);
+}
+
+/* Reads `rows` runs of `length` floats, which may be unaligned, and turns them into columns. */
+VEC_INLINE void load_turned(vec *square, const char *from, int64_t stride, int rows, int length) {
+    VEC_UNROLL
+    for (int row = 0; row < VEC_LANES; row++) {
+        vec run = vec_zero();
+        if (row < rows)
+            memcpy(&run, from + row * stride * (int64_t)sizeof(float), length * sizeof(float));
+        square[row] = run;
+    }
+    vec_transpose(square);
 }
 
 /* Where results go. It is a copy of what a part says, which no store can be taken to change. */

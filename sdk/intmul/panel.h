@@ -1,4 +1,4 @@
-/* The format of a panel, for the sources that are compiled for each instruction set.
+/* The format of a panel, which depends on the instruction set. Private to sdk/intmul.
  *
  * A step is four rows of B: for each column, a lane with its quad of signed bytes. Without VNNI,
  * the instruction that multiplies bytes adds each two products in 16 bits, and saturates. So where

@@ -51,7 +51,7 @@ static size_t lay_out(plait_work *work, const plait_program *program, int64_t ro
     size_t used = 0;
     *work = (plait_work){.program = program, .length = (float)length};
     work->bindings = (void *)carve(scratch, &used, program->places.count * sizeof(plait_binding));
-    work->slots = (void *)carve(scratch, &used, slots * sizeof(plait_rows));
+    work->slots = (void *)carve(scratch, &used, slots * sizeof(plait_slot_rows));
     work->temporaries = carve(scratch, &used, temporaries);
     for (int32_t p = 0; p < program->places.count; p++) {
         plait_place *place = &program->places.at[p];
@@ -118,7 +118,7 @@ static plait_area buffer_of(const plait_binding *binding, const shape *block, in
     return (plait_area){binding->buffer, block->columns * bytes, bytes};
 }
 
-static plait_rows fill_buffer(plait_binding *binding, const shape *block, int32_t bytes) {
+static plait_slot_rows fill_buffer(plait_binding *binding, const shape *block, int32_t bytes) {
     plait_area from = area_of(binding, block);
     plait_area to = buffer_of(binding, block, bytes);
     int64_t rows = from.row_step == 0 && !block->flat ? 1 : block->rows;
@@ -129,7 +129,7 @@ static plait_rows fill_buffer(plait_binding *binding, const shape *block, int32_
         binding->buffered_rows = rows;
         binding->buffered_columns = block->columns;
     }
-    return (plait_rows){to.data, rows > 1 ? to.row_step : 0};
+    return (plait_slot_rows){to.data, rows > 1 ? to.row_step : 0};
 }
 
 static void add_to(plait_area to, plait_area from, const shape *block, const plait_place *place) {
@@ -153,7 +153,7 @@ static void empty_buffer(const plait_binding *binding, const shape *block,
         add_to(to, from, block, place);
 }
 
-static void make_calls(const plait_stage *stage, int64_t rows, int64_t columns, plait_rows *at,
+static void make_calls(const plait_stage *stage, int64_t rows, int64_t columns, plait_slot_rows *at,
                        char *temporaries) {
     for (int32_t t = 0; t < stage->n_temporaries; t++)
         at[stage->slots.count + t].data = temporaries + t * stage->temporary_bytes;
@@ -177,9 +177,10 @@ static bool bind_slots(plait_work *work, const plait_stage *stage, const shape *
         plait_binding *binding = &work->bindings[slot->place];
         int32_t bytes = work->program->places.at[slot->place].bytes;
         if (slot->single || is_direct(binding, block, bytes)) {
-            work->slots[k] = (plait_rows){binding->area.data, area_of(binding, block).row_step};
+            work->slots[k] =
+                (plait_slot_rows){binding->area.data, area_of(binding, block).row_step};
         } else if (slot->written) {
-            work->slots[k] = (plait_rows){binding->buffer, block->columns * bytes};
+            work->slots[k] = (plait_slot_rows){binding->buffer, block->columns * bytes};
             buffers_results = true;
         } else {
             work->slots[k] = fill_buffer(binding, block, bytes);

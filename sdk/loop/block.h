@@ -6,14 +6,14 @@
 #include "sdk/loop/program.h"
 
 /* What a stage sees of a slot. */
-typedef struct plait_rows {
+typedef struct plait_slot_rows {
     char *data;
     int64_t step; /* in bytes */
-} plait_rows;
+} plait_slot_rows;
 
 /* A stage as machine code: see emit.h. It may change `slots`. */
-typedef void plait_stage_code(int64_t rows, int64_t columns, plait_rows *slots, char *temporaries,
-                              const plait_tile_call *calls);
+typedef void plait_stage_code(int64_t rows, int64_t columns, plait_slot_rows *slots,
+                              char *temporaries, const plait_tile_call *calls);
 
 /* A place, as one thread sees it. */
 typedef struct plait_binding {
@@ -29,7 +29,7 @@ typedef struct plait_work {
     const plait_program *program;
     plait_stage_code *const *code; /* for each stage; or NULL, to make the calls from here */
     plait_binding *bindings;       /* for each place. The caller sets the operands' areas */
-    plait_rows *slots;
+    plait_slot_rows *slots;
     char *temporaries;
     float length;
 } plait_work;

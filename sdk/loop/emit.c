@@ -36,7 +36,7 @@ void plait_emit_headers(FILE *out) {
     }
 }
 
-/* plait_rows and plait_tile_call, as generated code spells them. */
+/* plait_slot_rows and plait_tile_call, as generated code spells them. */
 static const char types[] =
     "typedef struct { char *data; long step; } slot;\n"
     "typedef struct {\n"

@@ -185,10 +185,13 @@ VEC_INLINE ivec ivec_add_halves(ivec sums, svec halves) {
     return ivec_add_pair_products(sums, (ivec)halves, ivec_splat(0x10001));
 }
 
-/* Whether this processor has ivec_add_quad_products. */
+/* Whether this processor has ivec_add_quad_products. The emulation does, as nothing else would test
+ * the loops that use it. */
 VEC_INLINE bool vec_multiplies_quads(void) {
 #ifdef __AVX512F__
     return __builtin_cpu_supports("avx512vnni");
+#elif defined(VEC_EMULATED)
+    return true;
 #else
     return false;
 #endif

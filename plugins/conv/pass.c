@@ -7,6 +7,7 @@
 #include "sdk/group/cuts.h"
 #include "sdk/group/explain.h"
 #include "sdk/group/sums.h"
+#include "sdk/group/tails.h"
 
 enum {
     MOST_USES = 8,       /* of a value inside a tail */
@@ -35,22 +36,10 @@ static bool add(grouping *g, plait_node *node) {
 
 /* ---- Tails */
 
-static bool stays_inside(const grouping *g, const plait_value *value) {
-    int32_t uses = host->value_use_count(value);
-    if (uses == 0 || uses > MOST_USES || host->value_is_output(value))
-        return false;
-    for (int32_t use = 0; use < uses; use++)
-        if (!plait_cuts_holds(g->cuts, host->value_user(value, use, NULL)))
-            return false;
-    return true;
-}
-
 /* Whether the nodes from `first` on give one result to the outside, in float32. */
 static bool is_closed(const grouping *g, int32_t first) {
-    for (int32_t i = first; i < g->count - 1; i++)
-        if (!stays_inside(g, host->node_output(g->nodes[i], 0)))
-            return false;
-    return plait_output_type(g->nodes[g->count - 1], 0)->dtype == PLAIT_F32;
+    return plait_tail_is_closed(g->nodes + first, g->count - first) &&
+           plait_output_type(g->nodes[g->count - 1], 0)->dtype == PLAIT_F32;
 }
 
 /* Adds one pointwise user of what the nodes from `first` on give. */

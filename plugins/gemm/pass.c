@@ -7,6 +7,7 @@
 #include "sdk/group/cuts.h"
 #include "sdk/group/explain.h"
 #include "sdk/group/sums.h"
+#include "sdk/group/tails.h"
 
 /* The limits on neighbours keep the pass linear where one value has very many users. */
 enum { MOST_CHAIN_NODES = 32, MOST_NEIGHBOURS = 16 };
@@ -19,8 +20,8 @@ typedef struct grouping {
     int32_t chain_start; /* where the chain that is growing starts among the nodes */
 } grouping;
 
-static bool in_chain(const grouping *g, const plait_node *node, int32_t end) {
-    for (int32_t i = g->chain_start; i < end; i++)
+static bool in_chain(const grouping *g, const plait_node *node) {
+    for (int32_t i = g->chain_start; i < g->count; i++)
         if (g->nodes[i] == node)
             return true;
     return false;
@@ -32,7 +33,7 @@ static bool touches_other_chain(const grouping *g, plait_nodes neighbours) {
     if (neighbours.count > MOST_NEIGHBOURS)
         return true;
     for (int32_t i = 0; i < neighbours.count; i++)
-        if (plait_cuts_holds(g->cuts, neighbours.at[i]) && !in_chain(g, neighbours.at[i], g->count))
+        if (plait_cuts_holds(g->cuts, neighbours.at[i]) && !in_chain(g, neighbours.at[i]))
             return true;
     return false;
 }
@@ -44,17 +45,6 @@ static bool add(grouping *g, plait_node *node) {
         return false;
     g->nodes[g->count++] = node;
     return true;
-}
-
-/* The inputs from outside the chain, which the epilogue will have to read. */
-static int32_t count_operands(const grouping *g, const plait_node *node) {
-    int32_t count = 0;
-    for (int32_t i = 0; i < host->node_input_count(node); i++) {
-        const plait_value *input = host->node_input(node, i);
-        count += input && !in_chain(g, host->value_producer(input, NULL), g->count) &&
-                 !plait_constant_scalar(input, &(double){0});
-    }
-    return count;
 }
 
 /* A sum that nothing else reads can be added into, which needs no node. */
@@ -75,7 +65,7 @@ static bool has_pointwise_branch(const grouping *g, const plait_node *user) {
     plait_nodes producers = plait_cuts_producers(g->cuts, user);
     for (int32_t i = 0; i < producers.count; i++) {
         const plait_node *other = producers.at[i];
-        if (!in_chain(g, other, g->count) && host->node_phase(other) == PLAIT_BACKWARD &&
+        if (!in_chain(g, other) && host->node_phase(other) == PLAIT_BACKWARD &&
             plait_epilogue_takes(other, host->node_output(user, 0)))
             return true;
     }
@@ -94,27 +84,18 @@ static void grow_tail(grouping *g, const product *head) {
                 !plait_cuts_is_free(g->cuts, user) || !extends_tail(head, user, value) ||
                 is_left_to_request(head, user, value) || has_pointwise_branch(g, user))
                 continue;
-            int32_t more = count_operands(g, user);
+            int32_t more =
+                plait_tail_operands(g->nodes + g->chain_start, g->count - g->chain_start, user);
             if (operands + more <= MOST_TAIL_OPERANDS && add(g, user))
                 operands += more;
         }
     }
 }
 
-static bool escapes(const grouping *g, const plait_node *node, int32_t end) {
-    plait_nodes users = plait_cuts_users(g->cuts, node);
-    for (int32_t u = 0; u < users.count; u++)
-        if (!in_chain(g, users.at[u], end))
-            return true;
-    return host->value_is_output(host->node_output(node, 0));
-}
-
 /* A reshape at the end is left out, since it is free as a view and may have sizes to compute. */
-static bool can_end_at(const grouping *g, int32_t end) {
-    for (int32_t i = g->chain_start; i < end - 1; i++)
-        if (escapes(g, g->nodes[i], end))
-            return false;
-    return !(host->node_op(g->nodes[end - 1])->flags & PLAIT_OP_RESHAPES);
+static bool can_end(const grouping *g) {
+    return plait_tail_is_closed(g->nodes + g->chain_start, g->count - g->chain_start) &&
+           !(host->node_op(g->nodes[g->count - 1])->flags & PLAIT_OP_RESHAPES);
 }
 
 static void explain_end(const grouping *g, const product *head) {
@@ -147,7 +128,7 @@ static bool add_chain(grouping *g, plait_node *node, const product *head) {
         return false;
     if (g->takes_tails)
         grow_tail(g, head);
-    while (!can_end_at(g, g->count)) {
+    while (!can_end(g)) {
         const plait_node *left = g->nodes[--g->count];
         if (host->node_op(left)->expr)
             host->explain(left, "a value between the product and it is needed elsewhere");

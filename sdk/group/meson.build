@@ -1,1 +1,1 @@
-sdk_sources += files('cuts.c', 'explain.c', 'group.c')
+sdk_sources += files('cuts.c', 'explain.c', 'group.c', 'tails.c')

@@ -2,16 +2,13 @@
 
 #include <string.h>
 
+#include "plugins/onnx/proto.h"
 #include "sdk/base/graph.h"
 
 /* `item` is NULL if making it failed. */
 static plait_status remember(plait_arena *arena, plait_map *map, const char *name,
                              const void *item) {
-    void **slot = item ? plait_map_slot(arena, map, name, strlen(name)) : NULL;
-    if (!slot)
-        return PLAIT_FAILED;
-    *slot = (void *)item;
-    return PLAIT_OK;
+    return item ? put_named(arena, map, name, (void *)item) : PLAIT_FAILED;
 }
 
 static plait_status list_value(plait_arena *arena, const plait_value *value, changes *c) {
@@ -44,7 +41,7 @@ plait_status list_changes(plait_arena *arena, plait_graph *graph, const plait_ne
     for (int32_t i = 0; i < c->replacements.count; i++) {
         const plait_new_weight *weight = c->replacements.at[i].weight;
         plait_type type = plait_type_of(weight->tensor);
-        if (plait_map_get(&c->by_name, weight->name, strlen(weight->name)))
+        if (get_named(&c->by_name, weight->name))
             return PLAIT_FAIL("two new weights are named '%s'", weight->name);
         PLAIT_TRY(remember(arena, &c->by_name, weight->name, &c->replacements.at[i]));
         PLAIT_TRY(remember(arena, &c->types, weight->name,
@@ -70,7 +67,7 @@ void end_survey(changes *c) {
 const char *parted_input(changes *c, const plait_node *node, int32_t index) {
     const plait_value *input = node && c->is_surveyed ? host->node_input(node, index) : NULL;
     const char *name = input ? host->value_name(input) : "";
-    replacement *found = plait_map_get(&c->by_name, name, strlen(name));
+    replacement *found = get_named(&c->by_name, name);
     if (!input || !found || found->places > 0)
         return NULL;
     found->uses = host->value_use_count(input);

@@ -1,20 +1,35 @@
-/* The numbers of the fields in onnx.proto that the writer touches. */
+/* The numbers of the fields in onnx.proto that Plait reads or writes. */
 #ifndef PLAIT_ONNX_FIELDS_H
 #define PLAIT_ONNX_FIELDS_H
 
 enum {
     MODEL_IR_VERSION = 1,
     MODEL_PRODUCER_NAME = 2,
+    MODEL_PRODUCER_VERSION = 3,
+    MODEL_DOMAIN = 4,
+    MODEL_VERSION = 5,
+    MODEL_DOC = 6,
     MODEL_GRAPH = 7,
     MODEL_OPSET_IMPORT = 8,
+    MODEL_METADATA = 14,
     MODEL_FUNCTION = 25
 };
 enum { OPSET_DOMAIN = 1, OPSET_VERSION = 2 };
-enum { FUNCTION_NODE = 7 };
+enum {
+    FUNCTION_NAME = 1,
+    FUNCTION_INPUT = 4,
+    FUNCTION_OUTPUT = 5,
+    FUNCTION_NODE = 7,
+    FUNCTION_OPSET = 9,
+    FUNCTION_DOMAIN = 10,
+    FUNCTION_DEFAULT = 11,
+    FUNCTION_OVERLOAD = 13
+};
 enum {
     GRAPH_NODE = 1,
     GRAPH_NAME = 2,
     GRAPH_INITIALIZER = 5,
+    GRAPH_DOC = 10,
     GRAPH_INPUT = 11,
     GRAPH_OUTPUT = 12,
     GRAPH_VALUE_INFO = 13,
@@ -26,7 +41,8 @@ enum {
     NODE_NAME = 3,
     NODE_OP_TYPE = 4,
     NODE_ATTRIBUTE = 5,
-    NODE_DOMAIN = 7
+    NODE_DOMAIN = 7,
+    NODE_OVERLOAD = 8
 };
 enum {
     ATTRIBUTE_NAME = 1,
@@ -40,6 +56,7 @@ enum {
     ATTRIBUTE_STRINGS = 9,
     ATTRIBUTE_TP = 14,
     ATTRIBUTE_TYPE = 20,
+    ATTRIBUTE_REF = 21,
     ATTRIBUTE_SPARSE_TENSOR = 22
 };
 /* The values of ATTRIBUTE_TYPE. */
@@ -57,17 +74,29 @@ enum {
 enum {
     TENSOR_DIMS = 1,
     TENSOR_DATA_TYPE = 2,
+    TENSOR_FLOAT_DATA = 4,
+    TENSOR_INT32_DATA = 5,
     TENSOR_STRING_DATA = 6,
+    TENSOR_INT64_DATA = 7,
     TENSOR_NAME = 8,
     TENSOR_RAW_DATA = 9,
+    TENSOR_DOUBLE_DATA = 10,
+    TENSOR_UINT64_DATA = 11,
     TENSOR_DOC_STRING = 12,
     TENSOR_EXTERNAL_DATA = 13,
     TENSOR_DATA_LOCATION = 14
 };
-enum { SPARSE_VALUES = 1, SPARSE_INDICES = 2 };
+enum { SPARSE_VALUES = 1, SPARSE_INDICES = 2, SPARSE_DIMS = 3 };
 enum { ENTRY_KEY = 1, ENTRY_VALUE = 2 };
 enum { VALUE_NAME = 1, VALUE_TYPE = 2 };
-enum { TYPE_TENSOR = 1, TYPE_SEQUENCE = 4, TYPE_OPTIONAL = 9 };
+enum {
+    TYPE_TENSOR = 1,
+    TYPE_SEQUENCE = 4,
+    TYPE_MAP = 5,
+    TYPE_OPAQUE = 7,
+    TYPE_SPARSE_TENSOR = 8,
+    TYPE_OPTIONAL = 9
+};
 enum { CONTAINER_ELEM_TYPE = 1 };
 enum { TENSOR_TYPE_ELEM_TYPE = 1, TENSOR_TYPE_SHAPE = 2 };
 enum { SHAPE_DIM = 1 };

@@ -1,5 +1,7 @@
 #include "plugins/onnx/parser.h"
 
+#include "plugins/onnx/fields.h"
+
 /* Messages within messages; a nested graph takes three. It bounds every recursion over graphs. */
 enum { DEEPEST = 100 };
 
@@ -57,6 +59,7 @@ plait_status push_ints(const parser *p, const field *f, int_list *list) {
 plait_status entry_field(void *context, const field *f) {
     const parser *p = context;
     entry_proto *entry = p->message;
-    return f->number > 2 ? PLAIT_OK
-                         : parse_string(p, f, f->number == 1 ? &entry->key : &entry->value);
+    return f->number > ENTRY_VALUE
+               ? PLAIT_OK
+               : parse_string(p, f, f->number == ENTRY_KEY ? &entry->key : &entry->value);
 }

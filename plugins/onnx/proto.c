@@ -3,6 +3,7 @@
  * often leave it stale. */
 #include <string.h>
 
+#include "plugins/onnx/fields.h"
 #include "plugins/onnx/parser.h"
 
 /* ---- Nodes and graphs */
@@ -21,18 +22,12 @@ static plait_status push_float(void *context, uint64_t bits) {
 }
 
 static int32_t attr_kind(uint64_t attribute_type) {
-    static const int32_t kinds[] = {0,
-                                    PLAIT_ATTR_FLOAT,
-                                    PLAIT_ATTR_INT,
-                                    PLAIT_ATTR_STRING,
-                                    PLAIT_ATTR_TENSOR,
-                                    PLAIT_ATTR_GRAPH,
-                                    PLAIT_ATTR_FLOATS,
-                                    PLAIT_ATTR_INTS,
-                                    PLAIT_ATTR_STRINGS};
-    enum { TYPE_PROTO = 13 };
-    if (attribute_type == TYPE_PROTO)
-        return PLAIT_ATTR_INTS;
+    static const int32_t kinds[] = {
+        [HOLDS_FLOAT] = PLAIT_ATTR_FLOAT,   [HOLDS_INT] = PLAIT_ATTR_INT,
+        [HOLDS_STRING] = PLAIT_ATTR_STRING, [HOLDS_TENSOR] = PLAIT_ATTR_TENSOR,
+        [HOLDS_GRAPH] = PLAIT_ATTR_GRAPH,   [HOLDS_FLOATS] = PLAIT_ATTR_FLOATS,
+        [HOLDS_INTS] = PLAIT_ATTR_INTS,     [HOLDS_STRINGS] = PLAIT_ATTR_STRINGS,
+        [HOLDS_TYPE] = PLAIT_ATTR_INTS};
     return attribute_type < PLAIT_COUNT(kinds) ? kinds[attribute_type] : 0;
 }
 
@@ -47,41 +42,40 @@ static plait_status parse_type_attr(const parser *p, const field *f, int_list *i
 }
 
 static plait_status attr_field(void *context, const field *f) {
-    enum { NAME = 1, F, I, S, T, G, FLOATS, INTS, STRINGS, TP = 14, TYPE = 20, REF, SPARSE_TENSOR };
     const parser *p = context;
     attr_proto *attr = p->message;
     /* The oldest files give no type. Each of these fields is numbered one past its type. */
-    if (!attr->kind && f->number >= F && f->number <= STRINGS)
+    if (!attr->kind && f->number >= ATTRIBUTE_F && f->number <= ATTRIBUTE_STRINGS)
         attr->kind = attr_kind(f->number - 1);
     switch (f->number) {
-    case NAME:
+    case ATTRIBUTE_NAME:
         return parse_string(p, f, &attr->name);
-    case F:
+    case ATTRIBUTE_F:
         attr->f = float_from(f->bits);
         return PLAIT_OK;
-    case I:
+    case ATTRIBUTE_I:
         attr->i = (int64_t)f->bits;
         return PLAIT_OK;
-    case S:
+    case ATTRIBUTE_S:
         return parse_string(p, f, &attr->s);
-    case T:
+    case ATTRIBUTE_T:
         return parse_tensor(p, f, &attr->tensor);
-    case SPARSE_TENSOR:
+    case ATTRIBUTE_SPARSE_TENSOR:
         return parse_sparse(p, f, &attr->tensor);
-    case G:
+    case ATTRIBUTE_G:
         return parse_graph(p, f, &attr->graph);
-    case FLOATS:
+    case ATTRIBUTE_FLOATS:
         return visit_numbers(f, PB_WT_32BIT, push_float, context);
-    case INTS:
+    case ATTRIBUTE_INTS:
         return push_ints(p, f, &attr->ints);
-    case STRINGS:
+    case ATTRIBUTE_STRINGS:
         return push_string(p, f, &attr->strings);
-    case TP:
+    case ATTRIBUTE_TP:
         return parse_type_attr(p, f, &attr->ints);
-    case TYPE:
+    case ATTRIBUTE_TYPE:
         attr->kind = attr_kind(f->bits);
         return PLAIT_OK;
-    case REF:
+    case ATTRIBUTE_REF:
         return parse_string(p, f, &attr->refers_to);
     default:
         return PLAIT_OK;
@@ -96,23 +90,22 @@ static plait_status push_attr(const parser *p, const field *f, attr_list *attrs)
 }
 
 static plait_status node_field(void *context, const field *f) {
-    enum { INPUT = 1, OUTPUT, NAME, OP_TYPE, ATTRIBUTE, DOMAIN = 7, OVERLOAD };
     const parser *p = context;
     node_proto *node = p->message;
     switch (f->number) {
-    case INPUT:
+    case NODE_INPUT:
         return push_name(p, f, &node->inputs);
-    case OUTPUT:
+    case NODE_OUTPUT:
         return push_name(p, f, &node->outputs);
-    case NAME:
+    case NODE_NAME:
         return parse_string(p, f, &node->name);
-    case OP_TYPE:
+    case NODE_OP_TYPE:
         return parse_string(p, f, &node->op);
-    case ATTRIBUTE:
+    case NODE_ATTRIBUTE:
         return push_attr(p, f, &node->attrs);
-    case OVERLOAD:
+    case NODE_OVERLOAD:
         return parse_string(p, f, &node->overload);
-    case DOMAIN:
+    case NODE_DOMAIN:
         return parse_domain(p, f, &node->domain);
     default:
         return PLAIT_OK;
@@ -126,27 +119,26 @@ static plait_status push_node(const parser *p, const field *f, node_list *nodes)
 }
 
 static plait_status graph_field(void *context, const field *f) {
-    enum { NODE = 1, NAME, INITIALIZER = 5, DOC = 10, INPUT, OUTPUT, SPARSE_INITIALIZER = 15 };
     const parser *p = context;
     graph_proto *graph = p->message;
     switch (f->number) {
-    case NODE:
+    case GRAPH_NODE:
         return push_node(p, f, &graph->nodes);
-    case NAME:
-    case DOC:
-        return parse_string(p, f, f->number == NAME ? &graph->name : &graph->doc);
-    case INITIALIZER:
-    case SPARSE_INITIALIZER: {
+    case GRAPH_NAME:
+    case GRAPH_DOC:
+        return parse_string(p, f, f->number == GRAPH_NAME ? &graph->name : &graph->doc);
+    case GRAPH_INITIALIZER:
+    case GRAPH_SPARSE_INITIALIZER: {
         tensor_proto *tensor;
-        PLAIT_TRY((f->number == INITIALIZER ? parse_tensor : parse_sparse)(p, f, &tensor));
+        PLAIT_TRY((f->number == GRAPH_INITIALIZER ? parse_tensor : parse_sparse)(p, f, &tensor));
         return PLAIT_PUSH(p->arena, graph->initializers, tensor);
     }
-    case INPUT:
-    case OUTPUT: {
+    case GRAPH_INPUT:
+    case GRAPH_OUTPUT: {
         value_proto *value = NEW(p, value_proto, .name = "");
         PLAIT_TRY(descend(p, f, value_field, value));
-        return f->number == INPUT ? PLAIT_PUSH(p->arena, graph->inputs, value)
-                                  : PLAIT_PUSH(p->arena, graph->outputs, value);
+        return f->number == GRAPH_INPUT ? PLAIT_PUSH(p->arena, graph->inputs, value)
+                                        : PLAIT_PUSH(p->arena, graph->outputs, value);
     }
     default:
         return PLAIT_OK;
@@ -166,12 +158,11 @@ typedef struct opset_proto {
 } opset_proto;
 
 static plait_status opset_field(void *context, const field *f) {
-    enum { DOMAIN = 1, VERSION };
     const parser *p = context;
     opset_proto *opset = p->message;
-    if (f->number == VERSION)
+    if (f->number == OPSET_VERSION)
         opset->version = (int64_t)f->bits;
-    return f->number == DOMAIN ? parse_domain(p, f, &opset->domain) : PLAIT_OK;
+    return f->number == OPSET_DOMAIN ? parse_domain(p, f, &opset->domain) : PLAIT_OK;
 }
 
 static plait_status parse_opset(const parser *p, const field *f, plait_map *opsets) {
@@ -181,23 +172,24 @@ static plait_status parse_opset(const parser *p, const field *f, plait_map *opse
 }
 
 static plait_status function_field(void *context, const field *f) {
-    enum { NAME = 1, INPUT = 4, OUTPUT, NODE = 7, OPSET = 9, DOMAIN, DEFAULT, OVERLOAD = 13 };
     const parser *p = context;
     function_proto *function = p->message;
     switch (f->number) {
-    case NAME:
-    case OVERLOAD:
-        return parse_string(p, f, f->number == NAME ? &function->name : &function->overload);
-    case INPUT:
-    case OUTPUT:
-        return push_name(p, f, f->number == INPUT ? &function->inputs : &function->outputs);
-    case NODE:
+    case FUNCTION_NAME:
+    case FUNCTION_OVERLOAD:
+        return parse_string(p, f,
+                            f->number == FUNCTION_NAME ? &function->name : &function->overload);
+    case FUNCTION_INPUT:
+    case FUNCTION_OUTPUT:
+        return push_name(p, f,
+                         f->number == FUNCTION_INPUT ? &function->inputs : &function->outputs);
+    case FUNCTION_NODE:
         return push_node(p, f, &function->body.nodes);
-    case OPSET:
+    case FUNCTION_OPSET:
         return parse_opset(p, f, &function->opsets);
-    case DOMAIN:
+    case FUNCTION_DOMAIN:
         return parse_domain(p, f, &function->domain);
-    case DEFAULT:
+    case FUNCTION_DEFAULT:
         return push_attr(p, f, &function->defaults);
     default:
         return PLAIT_OK;
@@ -218,29 +210,27 @@ static plait_status push_entry(const parser *p, const field *f, string_list *lis
 }
 
 static plait_status model_field(void *context, const field *f) {
-    enum { IR_VERSION = 1, PRODUCER, PRODUCER_VERSION, DOMAIN, VERSION, DOC, GRAPH, OPSET };
-    enum { METADATA = 14, FUNCTION = 25 };
     const parser *p = context;
     model_proto *model = p->message;
     switch (f->number) {
-    case IR_VERSION:
-    case VERSION:
-        *(f->number == VERSION ? &model->version : &model->ir_version) = (int64_t)f->bits;
+    case MODEL_IR_VERSION:
+    case MODEL_VERSION:
+        *(f->number == MODEL_VERSION ? &model->version : &model->ir_version) = (int64_t)f->bits;
         return PLAIT_OK;
-    case PRODUCER:
+    case MODEL_PRODUCER_NAME:
         return parse_string(p, f, &model->producer);
-    case PRODUCER_VERSION:
+    case MODEL_PRODUCER_VERSION:
         return parse_string(p, f, &model->producer_version);
-    case DOMAIN:
-    case DOC:
-        return parse_string(p, f, f->number == DOC ? &model->doc : &model->domain);
-    case GRAPH:
+    case MODEL_DOMAIN:
+    case MODEL_DOC:
+        return parse_string(p, f, f->number == MODEL_DOC ? &model->doc : &model->domain);
+    case MODEL_GRAPH:
         return parse_graph(p, f, &model->graph);
-    case OPSET:
+    case MODEL_OPSET_IMPORT:
         return parse_opset(p, f, &model->opsets);
-    case METADATA:
+    case MODEL_METADATA:
         return push_entry(p, f, &model->metadata);
-    case FUNCTION:
+    case MODEL_FUNCTION:
         return push_function(p, f, model);
     default:
         return PLAIT_OK;

@@ -1,4 +1,5 @@
 /* Parses onnx.proto's tensors and types. */
+#include "plugins/onnx/fields.h"
 #include "plugins/onnx/parser.h"
 
 /* ---- Tensors */
@@ -16,23 +17,22 @@ static plait_status parse_external_entry(const parser *p, const field *f, tensor
 }
 
 static plait_status tensor_field(void *context, const field *f) {
-    enum { DIMS = 1, DATA_TYPE, NAME = 8, RAW_DATA, EXTERNAL_DATA = 13, DATA_LOCATION };
     const parser *p = context;
     tensor_proto *tensor = p->message;
     switch (f->number) {
-    case DIMS:
+    case TENSOR_DIMS:
         return push_ints(p, f, &tensor->dims);
-    case DATA_TYPE:
+    case TENSOR_DATA_TYPE:
         tensor->dtype = (plait_dtype)f->bits;
         return PLAIT_OK;
-    case NAME:
+    case TENSOR_NAME:
         return parse_name(p, f, &tensor->name);
-    case RAW_DATA:
+    case TENSOR_RAW_DATA:
         tensor->raw = f->bytes;
         return PLAIT_OK;
-    case EXTERNAL_DATA:
+    case TENSOR_EXTERNAL_DATA:
         return parse_external_entry(p, f, tensor);
-    case DATA_LOCATION:
+    case TENSOR_DATA_LOCATION:
         tensor->is_external = f->bits == 1;
         return PLAIT_OK;
     default:
@@ -56,12 +56,11 @@ typedef struct sparse_proto {
 } sparse_proto;
 
 static plait_status sparse_field(void *context, const field *f) {
-    enum { VALUES = 1, INDICES, DIMS };
     const parser *p = context;
     sparse_proto *sparse = p->message;
-    if (f->number == VALUES || f->number == INDICES)
-        return parse_tensor(p, f, f->number == VALUES ? &sparse->values : &sparse->indices);
-    return f->number == DIMS ? push_ints(p, f, &sparse->dims) : PLAIT_OK;
+    if (f->number == SPARSE_VALUES || f->number == SPARSE_INDICES)
+        return parse_tensor(p, f, f->number == SPARSE_VALUES ? &sparse->values : &sparse->indices);
+    return f->number == SPARSE_DIMS ? push_ints(p, f, &sparse->dims) : PLAIT_OK;
 }
 
 plait_status parse_sparse(const parser *p, const field *f, tensor_proto **tensor) {
@@ -79,7 +78,6 @@ plait_status parse_sparse(const parser *p, const field *f, tensor_proto **tensor
 /* ---- Types */
 
 static plait_status dim_field(void *context, const field *f) {
-    enum { DIM_VALUE = 1, DIM_PARAM };
     const parser *p = context;
     dim_proto *dim = p->message;
     if (f->number == DIM_VALUE)
@@ -88,10 +86,9 @@ static plait_status dim_field(void *context, const field *f) {
 }
 
 static plait_status shape_field(void *context, const field *f) {
-    enum { DIM = 1 };
     const parser *p = context;
     value_proto *value = p->message;
-    if (f->number != DIM)
+    if (f->number != SHAPE_DIM)
         return PLAIT_OK;
     dim_proto dim = {.size = -1, .name = ""};
     PLAIT_TRY(descend(p, f, dim_field, &dim));
@@ -99,21 +96,19 @@ static plait_status shape_field(void *context, const field *f) {
 }
 
 static plait_status tensor_type_field(void *context, const field *f) {
-    enum { ELEM_TYPE = 1, SHAPE };
     const parser *p = context;
     value_proto *value = p->message;
-    if (f->number == ELEM_TYPE)
+    if (f->number == TENSOR_TYPE_ELEM_TYPE)
         value->dtype = (plait_dtype)f->bits;
-    if (f->number != SHAPE)
+    if (f->number != TENSOR_TYPE_SHAPE)
         return PLAIT_OK;
     value->has_shape = true;
     return descend(p, f, shape_field, value);
 }
 
 static plait_status container_field(void *context, const field *f) {
-    enum { ELEM_TYPE = 1 };
     const parser *p = context;
-    return f->number == ELEM_TYPE ? descend(p, f, type_field, p->message) : PLAIT_OK;
+    return f->number == CONTAINER_ELEM_TYPE ? descend(p, f, type_field, p->message) : PLAIT_OK;
 }
 
 static int32_t kind_around(int32_t item_kind, bool is_optional) {
@@ -123,21 +118,20 @@ static int32_t kind_around(int32_t item_kind, bool is_optional) {
 }
 
 plait_status type_field(void *context, const field *f) {
-    enum { TENSOR = 1, SEQUENCE = 4, MAP, OPAQUE = 7, SPARSE_TENSOR, OPTIONAL };
     const parser *p = context;
     value_proto *value = p->message;
     switch (f->number) {
-    case TENSOR:
-    case SPARSE_TENSOR:
-        value->is_sparse = f->number == SPARSE_TENSOR;
+    case TYPE_TENSOR:
+    case TYPE_SPARSE_TENSOR:
+        value->is_sparse = f->number == TYPE_SPARSE_TENSOR;
         return descend(p, f, tensor_type_field, value);
-    case SEQUENCE:
-    case OPTIONAL:
+    case TYPE_SEQUENCE:
+    case TYPE_OPTIONAL:
         PLAIT_TRY(descend(p, f, container_field, value));
-        value->kind = kind_around(value->kind, f->number == OPTIONAL);
+        value->kind = kind_around(value->kind, f->number == TYPE_OPTIONAL);
         return PLAIT_OK;
-    case MAP:
-    case OPAQUE:
+    case TYPE_MAP:
+    case TYPE_OPAQUE:
         value->kind = PLAIT_OPAQUE;
         return PLAIT_OK;
     default:
@@ -146,10 +140,9 @@ plait_status type_field(void *context, const field *f) {
 }
 
 plait_status value_field(void *context, const field *f) {
-    enum { NAME = 1, TYPE };
     const parser *p = context;
     value_proto *value = p->message;
-    if (f->number == NAME)
+    if (f->number == VALUE_NAME)
         return parse_name(p, f, &value->name);
-    return f->number == TYPE ? descend(p, f, type_field, value) : PLAIT_OK;
+    return f->number == VALUE_TYPE ? descend(p, f, type_field, value) : PLAIT_OK;
 }

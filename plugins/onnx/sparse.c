@@ -1,6 +1,5 @@
 /* Sparse initializers and inputs. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "plugins/onnx/reader.h"
@@ -119,11 +118,10 @@ plait_status add_sparse_input(reader *r, plait_graph *graph, const char *name,
             type->rank > 0 && plait_dim_is_number(type->dims[axis]) ? type->dims[axis] : -1;
     plait_value *arrays[PLAIT_CSR_ARRAYS];
     for (int32_t array = 0; array < PLAIT_CSR_ARRAYS; array++) {
-        size_t bytes = strlen(name) + strlen(plait_csr_suffixes[array]) + 1;
-        char *full = PLAIT_NEW(r->arena, char, bytes);
+        const char *full = plait_format(r->arena, "%s%s", name, plait_csr_suffixes[array]);
         if (!full)
             return PLAIT_FAILED;
-        snprintf(full, bytes, "%s%s", name, plait_csr_suffixes[array]);
+
         plait_type vector = PLAIT_UNKNOWN_TYPE;
         vector.dtype = array == PLAIT_CSR_DATA ? type->dtype : PLAIT_DTYPE_UNKNOWN;
         vector.rank = 1;

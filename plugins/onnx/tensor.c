@@ -31,20 +31,19 @@ typedef struct typed_data {
 } typed_data;
 
 static typed_data typed_data_for(plait_dtype dtype) {
-    enum { FLOAT_DATA = 4, INT32_DATA, INT64_DATA = 7, DOUBLE_DATA = 10, UINT64_DATA };
     size_t bytes = plait_dtype_bytes(dtype);
     switch (dtype) {
     case PLAIT_F32:
-        return (typed_data){FLOAT_DATA, PB_WT_32BIT, bytes};
+        return (typed_data){TENSOR_FLOAT_DATA, PB_WT_32BIT, bytes};
     case PLAIT_F64:
-        return (typed_data){DOUBLE_DATA, PB_WT_64BIT, bytes};
+        return (typed_data){TENSOR_DOUBLE_DATA, PB_WT_64BIT, bytes};
     case PLAIT_I64:
-        return (typed_data){INT64_DATA, PB_WT_VARINT, bytes};
+        return (typed_data){TENSOR_INT64_DATA, PB_WT_VARINT, bytes};
     case PLAIT_U32:
     case PLAIT_U64:
-        return (typed_data){UINT64_DATA, PB_WT_VARINT, bytes};
+        return (typed_data){TENSOR_UINT64_DATA, PB_WT_VARINT, bytes};
     default:
-        return (typed_data){INT32_DATA, PB_WT_VARINT, bytes};
+        return (typed_data){TENSOR_INT32_DATA, PB_WT_VARINT, bytes};
     }
 }
 

@@ -1,7 +1,6 @@
 /* Tensors, and where a model's weights go: in its own file, so that one rename replaces all of it,
  * unless that would pass what protobuf can hold. */
 #include <limits.h>
-#include <stdio.h>
 
 #include "plugins/onnx/writer.h"
 #include "sdk/base/tensor.h"
@@ -16,12 +15,6 @@ static void put_entry(message *proto, const char *key, const char *value) {
     put_message(proto, TENSOR_EXTERNAL_DATA, &entry);
 }
 
-static const char *decimal(plait_arena *arena, size_t number) {
-    char digits[24];
-    snprintf(digits, sizeof digits, "%zu", number);
-    return plait_arena_string(arena, digits);
-}
-
 static void put_data(writer *w, message *proto, span data) {
     static const uint8_t padding[ALIGNMENT];
     if (!w->weights_go_beside || data.length < LEAST_BESIDE) {
@@ -30,8 +23,8 @@ static void put_data(writer *w, message *proto, span data) {
     }
     put_raw(&w->beside, (span){padding, -w->beside.length % ALIGNMENT});
     put_entry(proto, "location", w->call->data_name);
-    put_entry(proto, "offset", decimal(w->arena, w->beside.length));
-    put_entry(proto, "length", decimal(w->arena, data.length));
+    put_entry(proto, "offset", plait_format(w->arena, "%zu", w->beside.length));
+    put_entry(proto, "length", plait_format(w->arena, "%zu", data.length));
     put_int(proto, TENSOR_DATA_LOCATION, 1);
     put_raw(&w->beside, data);
 }

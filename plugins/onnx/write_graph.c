@@ -17,15 +17,12 @@ static plait_status open_scope(scope *s, exporter *all, plait_graph *graph, mess
 
 const char *take_name(exporter *all, plait_map *taken, const char *wish) {
     plait_arena *arena = all->writer->arena;
-    while (wish && (!*wish || plait_map_get(taken, wish, strlen(wish)))) {
+    while (wish && (!*wish || get_named(taken, wish))) {
         plait_text numbered = {""};
         plait_text_add(&numbered, "%.200s_%d", wish, all->names_made++);
         wish = plait_arena_string(arena, numbered.text);
     }
-    void **slot = wish ? plait_map_slot(arena, taken, wish, strlen(wish)) : NULL;
-    if (slot)
-        *slot = all;
-    return slot ? wish : NULL;
+    return wish && put_named(arena, taken, wish, all) == PLAIT_OK ? wish : NULL;
 }
 
 static const char **name_slot(const scope *s, const plait_value *value) {

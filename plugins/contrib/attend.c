@@ -1,7 +1,5 @@
 #include "plugins/contrib/attend.h"
 
-#include <inttypes.h>
-
 plait_value *attend(plait_builder b, attention *a) {
     plait_value *queries = widened(b, a->queries);
     plait_value *keys =
@@ -18,13 +16,6 @@ plait_value *attend(plait_builder b, attention *a) {
     a->weights = MAKE(Softmax, a->scores);
     plait_value *mixed = MAKE(MatMul, a->weights, shared_heads(b, a->values, queries));
     return merge_heads(b, swap_heads(b, mixed));
-}
-
-plait_status need_heads(const plait_shape *call, const char *attr) {
-    int64_t heads = plait_attr_int(call->node, attr);
-    if (heads < 1 || heads > INT32_MAX)
-        return PLAIT_FAIL("%s is %" PRId64 ", which is no count of heads", attr, heads);
-    return PLAIT_OK;
 }
 
 plait_value *heads_first(plait_builder b, plait_value *x, const char *attr) {

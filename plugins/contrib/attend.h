@@ -19,8 +19,6 @@ typedef struct attention {
 /* The result, with its heads merged. It is in at least float32. */
 plait_value *attend(plait_builder b, attention *a);
 
-/* For a shape rule: the attribute is a count of heads. */
-plait_status need_heads(const plait_shape *call, const char *attr);
 plait_value *heads_first(plait_builder b, plait_value *x, const char *attr);
 
 #endif

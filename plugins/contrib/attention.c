@@ -30,7 +30,7 @@ static history remember(plait_builder b, plait_value *past, plait_value *length,
     plait_value *start = start_of(b, past, length);
     plait_value *buffer = PLAIT_BUILD(b, "plait.AppendToCache", NULL, past, fresh, start, INTS(0));
     plait_value *end = MAKE(Add, start, size_of(b, fresh, axis));
-    return (history){buffer, between(b, buffer, INTS(0), end, axis)};
+    return (history){buffer, sliced(b, buffer, INTS(0), end, axis)};
 }
 
 static plait_dim present_length(const plait_shape *call, int32_t past, bool is_fixed,
@@ -47,7 +47,7 @@ static plait_dim present_length(const plait_shape *call, int32_t past, bool is_f
  * they start; a longer one goes on with offsets that say nothing new. */
 static plait_value *within_lengths(plait_builder b, const attention *a, plait_value *mask) {
     plait_value *keys = positions_along(b, a->keys, 2), *batch = size_of(b, a->queries, 0);
-    mask = cast_to(b, mask, PLAIT_I64);
+    mask = plait_cast_to(b, mask, PLAIT_I64);
     if (same_size(mask, 0, a->queries, 0))
         return MAKE(Less, keys, with_trailing_axes(b, mask, 3));
     plait_value *entries = positions_along(b, a->queries, 0);
@@ -66,8 +66,8 @@ static plait_value *unmasked(plait_builder b, const attention *a, plait_value *m
     if (rank_of(mask) == 1)
         return within_lengths(b, a, mask);
     if (rank_of(mask) == 4) {
-        mask = between(b, mask, start, MAKE(Add, start, size_of(b, a->queries, 2)), 2);
-        mask = between(b, mask, INTS(0), size_of(b, a->keys, 2), 3);
+        mask = sliced(b, mask, start, MAKE(Add, start, size_of(b, a->queries, 2)), 2);
+        mask = sliced(b, mask, INTS(0), size_of(b, a->keys, 2), 3);
     } else {
         mask = MAKE(Unsqueeze, mask, axes_between(b, 1, 5 - rank_of(mask)));
     }
@@ -97,7 +97,7 @@ static plait_value *mask_of(plait_builder b, const attention *a, plait_value *ma
 }
 
 static plait_status check_masks(const plait_shape *call, int32_t mask, int32_t bias) {
-    PLAIT_TRY(need_heads(call, "num_heads"));
+    PLAIT_TRY(need_int_attr(call->node, "num_heads", 1, INT32_MAX));
     PLAIT_TRY(plait_need_dtype(call, mask, PLAIT_INDEX_SET));
     PLAIT_TRY(plait_need_rank(call, mask, 1, 4));
     return need_tensor(call, bias, PLAIT_FLOAT_SET, 4);
@@ -143,33 +143,34 @@ static plait_status attention_shape(const plait_shape *call) {
         PLAIT_TRY(need_input(call, PAST_LENGTH, "past_sequence_length"));
     plait_type x = *call->inputs[INPUT];
     learn_rank(&x, 3);
-    set_output(call, 0, &x, 2, widths[2]);
+    set_output_like(call, 0, &x, 2, widths[2]);
     int64_t heads = plait_attr_int(call->node, "num_heads");
     plait_type stack = {
         .dtype = x.dtype, .rank = 5, .dims = {2, x.dims[0], heads, 0, DIM(DIV, widths[2], heads)}};
-    set_output(call, 1, &stack, 3, present_length(call, PAST, shares, x.dims[1]));
+    set_output_like(call, 1, &stack, 3, present_length(call, PAST, shares, x.dims[1]));
     return PLAIT_OK;
 }
 
 /* Turns each head's halves against each other, by the angles of GPT-NeoX. */
 static plait_value *rotated(plait_builder b, plait_value *x, plait_value *start) {
     int64_t part = plait_attr_int(b.origin, "rotary_embedding_dim");
-    plait_value *turned = cast_to(b, part ? INTS(part) : size_of(b, x, 3), PLAIT_F32);
+    plait_value *turned = plait_cast_to(b, part ? INTS(part) : size_of(b, x, 3), PLAIT_F32);
     plait_value *evens =
         MAKE(Range, number_like(b, turned, 0), MAKE(Squeeze, turned), number_like(b, turned, 2));
     plait_value *periods = MAKE(Pow, number_like(b, turned, 10000), MAKE(Div, evens, turned));
-    plait_value *positions = cast_to(b, MAKE(Add, positions_along(b, x, 2), start), PLAIT_F32);
+    plait_value *positions =
+        plait_cast_to(b, MAKE(Add, positions_along(b, x, 2), start), PLAIT_F32);
     plait_value *angles = MAKE(Div, MAKE(Unsqueeze, positions, INTS(0, 2)), periods);
     return PLAIT_BUILD(b, "RotaryEmbedding", PLAIT_ATTRS(PLAIT_INT("rotary_embedding_dim", part)),
-                       x, cast_to(b, MAKE(Cos, angles), dtype_of(x)),
-                       cast_to(b, MAKE(Sin, angles), dtype_of(x)));
+                       x, plait_cast_to(b, MAKE(Cos, angles), dtype_of(x)),
+                       plait_cast_to(b, MAKE(Sin, angles), dtype_of(x)));
 }
 
 static attention projected(plait_builder b) {
     plait_ints widths = plait_attr_ints(b.origin, "qkv_hidden_sizes");
     plait_value *all = MAKE(MatMul, widened(b, operand(b, INPUT)), widened(b, operand(b, WEIGHTS)));
     plait_value *inputs[] = {
-        cast_to(b, plus(b, all, operand(b, BIAS)), dtype_of(operand(b, INPUT))),
+        plait_cast_to(b, plus(b, all, operand(b, BIAS)), dtype_of(operand(b, INPUT))),
         widths.count ? plait_build_ints(b, widths.at, 3) : NULL};
     const plait_attr *attrs = widths.count
                                   ? PLAIT_ATTRS(PLAIT_INT("axis", 2))
@@ -182,7 +183,7 @@ static attention projected(plait_builder b) {
 }
 
 static plait_status attention_expand(plait_node *node, plait_value **results) {
-    if (!knows_inputs(node))
+    if (!learns_inputs(node))
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     attention a = projected(b);
@@ -255,12 +256,12 @@ static plait_status multi_head_shape(const plait_shape *call) {
     PLAIT_TRY(part_type(call, KEY, &k));
     PLAIT_TRY(part_type(call, VALUE, &v));
     plait_type merged = {.dtype = q.dtype, .rank = 3, .dims = {q.dims[0], q.dims[2]}};
-    set_output(call, 0, &merged, 2, DIM(MUL, v.dims[1], v.dims[3]));
+    set_output_like(call, 0, &merged, 2, DIM(MUL, v.dims[1], v.dims[3]));
     bool is_fixed = plait_shape_input(call, KEYS_IN_USE);
     plait_dim keys = present_length(call, PAST_KEY, is_fixed, k.dims[2]);
-    set_output(call, PRESENT_KEY, &k, 2, keys);
-    set_output(call, PRESENT_VALUE, &v, 2, keys);
-    set_output(call, SCORES, &q, 3, is_fixed ? PLAIT_DIM_UNKNOWN : keys);
+    set_output_like(call, PRESENT_KEY, &k, 2, keys);
+    set_output_like(call, PRESENT_VALUE, &v, 2, keys);
+    set_output_like(call, SCORES, &q, 3, is_fixed ? PLAIT_DIM_UNKNOWN : keys);
     return PLAIT_OK;
 }
 
@@ -276,13 +277,13 @@ static plait_value *part_of(plait_builder b, int32_t part) {
         plait_value *width = size_of(b, x, 2);
         plait_value *first = MAKE(Mul, width, INTS(part == VALUE ? -1 : part));
         plait_value *end = part == VALUE ? INTS(INT64_MAX) : MAKE(Add, first, width);
-        x = MAKE(Add, x, between(b, biases, first, end, 0));
+        x = MAKE(Add, x, sliced(b, biases, first, end, 0));
     }
     return heads_first(b, x, "num_heads");
 }
 
 static plait_status multi_head_expand(plait_node *node, plait_value **results) {
-    if (!knows_inputs(node))
+    if (!learns_inputs(node))
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     history keys = remember(b, operand(b, PAST_KEY), operand(b, KEYS_IN_USE), part_of(b, KEY));

@@ -6,8 +6,8 @@
 enum { FLOAT_INPUTS = 8 }; /* either starts with its float operator's */
 
 /* Runs the float operator's rule, on the types that the weights will have. */
-static plait_status shape_with(const plait_shape *call, const char *domain, const char *op,
-                               plait_type *weights, int32_t first, int32_t end) {
+static plait_status shape_with(const plait_shape *call, const char *op, plait_type *weights,
+                               int32_t first, int32_t end) {
     const plait_type *inputs[FLOAT_INPUTS];
     for (int32_t i = 0; i < FLOAT_INPUTS; i++)
         inputs[i] = plait_shape_input(call, i);
@@ -15,11 +15,7 @@ static plait_status shape_with(const plait_shape *call, const char *domain, cons
         weights[i].dtype = PLAIT_F32;
         inputs[i] = inputs[i] ? &weights[i] : NULL;
     }
-    plait_shape inner = *call;
-    inner.inputs = inputs;
-    inner.n_inputs = FLOAT_INPUTS;
-    const plait_op *found = host->find_op(call->graph, domain, op);
-    return found ? found->shape(&inner) : PLAIT_FAIL("it needs %s, which no plugin defines", op);
+    return shape_as(call, op, inputs, FLOAT_INPUTS);
 }
 
 static plait_status need_weight(const plait_shape *call, int32_t weight, int32_t scale,
@@ -57,7 +53,7 @@ static plait_status embed_shape(const plait_shape *call) {
         weights[i] = PLAIT_UNKNOWN_TYPE;
         plait_copy_shape(&weights[i], call->inputs[i]);
     }
-    return shape_with(call, "com.microsoft", "EmbedLayerNormalization", weights, FIRST_TABLE,
+    return shape_with(call, "com.microsoft.EmbedLayerNormalization", weights, FIRST_TABLE,
                       TABLES_END);
 }
 
@@ -95,7 +91,7 @@ static plait_status lstm_shape(const plait_shape *call) {
             PLAIT_TRY(plait_need_rank(call, at, 1, 2));
             plait_type rows = weights[i];
             rows.rank = PLAIT_MIN(rows.rank, call->inputs[at]->rank);
-            PLAIT_TRY(need_same_shape(call, at, &rows));
+            PLAIT_TRY(need_shape(call, at, &rows));
         }
     }
     PLAIT_TRY(plait_need_rank(call, 0, 3, 3));
@@ -103,10 +99,8 @@ static plait_status lstm_shape(const plait_shape *call) {
     plait_dim directions = dim_of(&weights[R], 0), hidden = dim_of(&weights[R], 2);
     plait_type all = {.rank = 4, .dims = {steps, directions, batch, hidden}};
     plait_type last = {.rank = 3, .dims = {directions, batch, hidden}};
-    for (int32_t i = 0; i < call->n_outputs; i++) {
-        call->outputs[i]->dtype = PLAIT_F32;
-        plait_copy_shape(call->outputs[i], i == 0 ? &all : &last);
-    }
+    for (int32_t i = 0; i < call->n_outputs; i++)
+        set_output(call, i, PLAIT_F32, i == 0 ? &all : &last);
     return plait_need_dtype(call, 0, PLAIT_ONLY(PLAIT_F32));
 }
 
@@ -118,8 +112,8 @@ static plait_status lstm_expand(plait_node *node, plait_value **results) {
     for (int32_t i = W; i <= R; i++) {
         plait_value *scale = MAKE(Reshape, operand(b, scale_of(i)), INTS(0, -1, 1));
         plait_value *zero = MAKE(Reshape, operand(b, scale_of(i) + 1), INTS(0, -1, 1));
-        plait_value *levels = cast_to(b, transposed(b, inputs[i], swap_last, 3), PLAIT_F32);
-        inputs[i] = MAKE(Mul, MAKE(Sub, levels, cast_to(b, zero, PLAIT_F32)), scale);
+        plait_value *levels = plait_cast_to(b, transposed(b, inputs[i], swap_last, 3), PLAIT_F32);
+        inputs[i] = MAKE(Mul, MAKE(Sub, levels, plait_cast_to(b, zero, PLAIT_F32)), scale);
     }
     return expand_into(b, "LSTM", inputs, results);
 }

@@ -30,7 +30,7 @@ static plait_status append_shape(const plait_shape *call) {
     int32_t axis = past->rank - 2;
     plait_copy_shape(present, past);
     present->dims[axis] = PLAIT_DIM_UNKNOWN;
-    PLAIT_TRY(need_same_shape(call, FRESH, present));
+    PLAIT_TRY(need_shape(call, FRESH, present));
     if (room.count == 1)
         present->dims[axis] = DIM(MAX, past->dims[axis], room.at[0]);
     return PLAIT_OK;
@@ -77,7 +77,7 @@ static plait_status append_gradient(plait_node *node, plait_value *const *output
     plait_value *starts = with_trailing_axes(b, operand(b, STARTS), axis + 1);
     plait_value *kept =
         MAKE(Less, with_trailing_axes(b, positions_along(b, past, axis), 1), starts);
-    input_grads[PAST] = MAKE(Where, kept, between(b, dy, INTS(0), size_of(b, past, axis), axis),
+    input_grads[PAST] = MAKE(Where, kept, sliced(b, dy, INTS(0), size_of(b, past, axis), axis),
                              number_like(b, dy, 0));
     plait_value *rows =
         MAKE(Add, with_trailing_axes(b, positions_along(b, fresh, axis), 1), starts);

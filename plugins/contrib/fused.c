@@ -77,7 +77,7 @@ static plait_status matmul_shape(const plait_shape *call) {
 }
 
 static plait_status matmul_expand(plait_node *node, plait_value **results) {
-    if (!knows_inputs(node))
+    if (!learns_inputs(node))
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     plait_value *sides[2];
@@ -113,7 +113,7 @@ static plait_status conv_shape(const plait_shape *call) {
     if ((given ? given->count : 0) != count_parameters(activation))
         return PLAIT_FAIL("activation_params does not fit the activation \"%s\"", activation);
     PLAIT_TRY(shape_as(call, "Conv", call->inputs, PLAIT_MIN(call->n_inputs, ADDEND)));
-    return need_same_shape(call, ADDEND, call->outputs[0]);
+    return need_shape(call, ADDEND, call->outputs[0]);
 }
 
 static plait_status conv_expand(plait_node *node, plait_value **results) {
@@ -132,22 +132,6 @@ static plait_status conv_expand(plait_node *node, plait_value **results) {
     return host->graph_status(b.graph);
 }
 
-/* Moves the last axis to the second place, or back. */
-static const int64_t *channel_move(int64_t *perm, int32_t rank, bool to_last) {
-    for (int32_t axis = 0; axis < rank; axis++)
-        perm[axis] = axis == 0 ? 0 : (axis - 1 + (to_last ? 1 : rank - 2)) % (rank - 1) + 1;
-    return perm;
-}
-
-static plait_type with_channels_moved(const plait_type *type, bool to_last) {
-    return permuted(type, channel_move((int64_t[PLAIT_MAX_RANK]){0}, type->rank, to_last));
-}
-
-static plait_value *channels_moved(plait_builder b, plait_value *x, bool to_last) {
-    return transposed(b, x, channel_move((int64_t[PLAIT_MAX_RANK]){0}, rank_of(x), to_last),
-                      rank_of(x));
-}
-
 static plait_status nhwc_shape(const plait_shape *call) {
     plait_type x = with_channels_moved(call->inputs[X], false),
                w = with_channels_moved(call->inputs[W], false);
@@ -158,7 +142,7 @@ static plait_status nhwc_shape(const plait_shape *call) {
 }
 
 static plait_status nhwc_expand(plait_node *node, plait_value **results) {
-    if (!knows_inputs(node))
+    if (!learns_inputs(node))
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     plait_value *y = convolved(b, channels_moved(b, operand(b, X), false),

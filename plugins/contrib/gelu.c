@@ -8,7 +8,7 @@ enum { X, BIAS, SKIP };
 static plait_status biased_shape(const plait_shape *call) {
     PLAIT_TRY(plait_need_rank(call, BIAS, 1, 1));
     PLAIT_TRY(plait_need_broadcast(call, BIAS, call->inputs[X]));
-    PLAIT_TRY(need_same_shape(call, SKIP, call->inputs[X]));
+    PLAIT_TRY(need_shape(call, SKIP, call->inputs[X]));
     plait_copy_shape(call->outputs[0], call->inputs[X]);
     return plait_share_dtype(call, X, call->n_inputs, PLAIT_FLOAT_SET);
 }

@@ -33,8 +33,8 @@ static plait_status check_support(const plait_shape *call) {
         return PLAIT_FAIL("local_window_size must be -1, or with `causal` at least 1");
     if (call->n_outputs > SHOWN && shown != SHOWS_SCORES && shown != SHOWS_WEIGHTS)
         return PLAIT_FAIL("with the output output_qk, qk_output must be 1 or 2");
-    PLAIT_TRY(need_heads(call, "num_heads"));
-    PLAIT_TRY(need_heads(call, "kv_num_heads"));
+    PLAIT_TRY(need_int_attr(call->node, "num_heads", 1, INT32_MAX));
+    PLAIT_TRY(need_int_attr(call->node, "kv_num_heads", 1, INT32_MAX));
     if (plait_attr_int(node, "num_heads") % plait_attr_int(node, "kv_num_heads"))
         return PLAIT_FAIL("num_heads must be a multiple of kv_num_heads");
     return PLAIT_OK;
@@ -87,10 +87,10 @@ static plait_status group_query_shape(const plait_shape *call) {
                         .rank = 4,
                         .dims = {q.dims[0], plait_attr_int(call->node, "kv_num_heads"), 0, size}};
     plait_type scores = {.dtype = q.dtype, .rank = 4, .dims = {q.dims[0], heads, q.dims[1]}};
-    set_output(call, 0, &q, 2, DIM(MUL, heads, size));
+    set_output_like(call, 0, &q, 2, DIM(MUL, heads, size));
     for (int32_t i = PRESENT_KEY; i <= PRESENT_VALUE; i++)
-        set_output(call, i, &cache, 2, past ? DIM(MAX, dim_of(past, 2), keys) : q.dims[1]);
-    set_output(call, SHOWN, &scores, 3, keys);
+        set_output_like(call, i, &cache, 2, past ? DIM(MAX, dim_of(past, 2), keys) : q.dims[1]);
+    set_output_like(call, SHOWN, &scores, 3, keys);
     return PLAIT_OK;
 }
 
@@ -104,9 +104,9 @@ static attention operands_of(plait_builder b) {
     int64_t keys = plait_attr_int(b.origin, "num_heads");
     int64_t values = keys + plait_attr_int(b.origin, "kv_num_heads");
     plait_value *all = swap_heads(b, split_heads(b, operand(b, QUERY), heads_in_query(b.origin)));
-    return (attention){between(b, all, INTS(0), INTS(keys), 1),
-                       between(b, all, INTS(keys), INTS(values), 1),
-                       between(b, all, INTS(values), INTS(INT64_MAX), 1)};
+    return (attention){sliced(b, all, INTS(0), INTS(keys), 1),
+                       sliced(b, all, INTS(keys), INTS(values), 1),
+                       sliced(b, all, INTS(values), INTS(INT64_MAX), 1)};
 }
 
 /* How many tokens each entry has, the new ones included. */
@@ -135,12 +135,13 @@ static plait_value *normalised(plait_builder b, plait_value *x, int32_t scale, c
 
 /* In a first prompt, every entry counts on from the first of the positions that are given. */
 static plait_value *positions_of(plait_builder b, plait_value *x) {
-    plait_value *given = cast_to(b, operand(b, POSITIONS), PLAIT_I64), *tokens = size_of(b, x, 2);
+    plait_value *given = plait_cast_to(b, operand(b, POSITIONS), PLAIT_I64),
+                *tokens = size_of(b, x, 2);
     if (!given)
         return places_of(b, x);
     plait_value *first = MAKE(Slice, given, INTS(0, 0), INTS(1, 1));
     return MAKE(Where, MAKE(Equal, tokens, as_vector(b, operand(b, LONGEST))),
-                MAKE(Add, first, positions_along(b, x, 2)), between(b, given, INTS(0), tokens, 1));
+                MAKE(Add, first, positions_along(b, x, 2)), sliced(b, given, INTS(0), tokens, 1));
 }
 
 /* The tables' width tells how much of a head turns. */
@@ -152,9 +153,9 @@ static plait_value *rotated(plait_builder b, plait_value *x) {
     bool interleaved = plait_attr_int(b.origin, "rotary_interleaved") == 1;
     plait_value *y = PLAIT_BUILD(
         b, "RotaryEmbedding", PLAIT_ATTRS(PLAIT_INT("interleaved", interleaved)),
-        between(b, x, INTS(0), turned, 3), cosines, operand(b, SINES), positions_of(b, x));
+        sliced(b, x, INTS(0), turned, 3), cosines, operand(b, SINES), positions_of(b, x));
     return PLAIT_BUILD(b, "Concat", PLAIT_ATTRS(PLAIT_INT("axis", 3)), y,
-                       between(b, x, turned, INTS(INT64_MAX), 3));
+                       sliced(b, x, turned, INTS(INT64_MAX), 3));
 }
 
 /* Hands on the cache, and gives the part of it that any entry uses. */
@@ -165,7 +166,7 @@ static plait_value *cached(plait_builder b, plait_value *x, int32_t part, plait_
         x = PLAIT_BUILD(b, "plait.AppendToCache", NULL, past, x, starts_of(b, x), longest);
     if (is_wanted(b, PRESENT_KEY + part - KEY))
         results[PRESENT_KEY + part - KEY] = x;
-    return past ? between(b, x, INTS(0), longest, 2) : x;
+    return past ? sliced(b, x, INTS(0), longest, 2) : x;
 }
 
 /* Whether each query may see each key: [batch, 1, sequence or 1, keys]. */
@@ -200,7 +201,7 @@ static void add_sinks(plait_builder b, attention *a) {
 }
 
 static plait_status group_query_expand(plait_node *node, plait_value **results) {
-    if (!knows_inputs(node))
+    if (!learns_inputs(node))
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     attention a = operands_of(b);
@@ -211,14 +212,14 @@ static plait_status group_query_expand(plait_node *node, plait_value **results) 
     plait_value *zero = number_like(b, a.queries, 0);
     a.mask = MAKE(Where, seen, zero, number_like(b, a.queries, -INFINITY));
     if (operand(b, SCORE_BIAS))
-        a.bias = between(b, operand(b, SCORE_BIAS), INTS(0), n_keys, 3);
+        a.bias = sliced(b, operand(b, SCORE_BIAS), INTS(0), n_keys, 3);
     if (operand(b, SINKS) || plait_attr_int(node, "smooth_softmax") == 1)
         add_sinks(b, &a);
     PLAIT_TRY(give(b, results, 0, attend(b, &a)));
     if (!is_wanted(b, SHOWN))
         return PLAIT_OK;
     plait_value *shown = plait_attr_int(node, "qk_output") == SHOWS_SCORES ? a.scores : a.weights;
-    return give(b, results, SHOWN, MAKE(Where, seen, between(b, shown, INTS(0), n_keys, 3), zero));
+    return give(b, results, SHOWN, MAKE(Where, seen, sliced(b, shown, INTS(0), n_keys, 3), zero));
 }
 
 const plait_op group_query_ops[] = {

@@ -14,7 +14,7 @@ static quantised operands_at(plait_builder b, int32_t levels, int32_t scale, int
 /* Whatever rank it is given in, a single scale must add no axis to the result. */
 static plait_value *scale_of(plait_builder b, plait_value *scale) {
     bool has_axes = rank_of(scale) > 0 && plait_is_single(host->value_type(scale));
-    return cast_to(b, has_axes ? MAKE(Squeeze, scale) : scale, PLAIT_F32);
+    return plait_cast_to(b, has_axes ? MAKE(Squeeze, scale) : scale, PLAIT_F32);
 }
 
 static plait_value *sums_of(plait_builder b, quantised left, quantised right) {
@@ -25,7 +25,7 @@ static plait_value *sums_of(plait_builder b, quantised left, quantised right) {
 static plait_value *product_of(plait_builder b, quantised left, quantised right,
                                plait_value *bias) {
     plait_value *scale = MAKE(Mul, scale_of(b, left.scale), scale_of(b, right.scale));
-    return plus(b, MAKE(Mul, cast_to(b, sums_of(b, left, right), PLAIT_F32), scale), bias);
+    return plus(b, MAKE(Mul, plait_cast_to(b, sums_of(b, left, right), PLAIT_F32), scale), bias);
 }
 
 /* The inputs from `first` up to, but without, `end` are floats that broadcast to the result. */
@@ -49,7 +49,7 @@ static plait_status dynamic_shape(const plait_shape *call) {
 }
 
 static plait_status dynamic_expand(plait_node *node, plait_value **results) {
-    if (!knows_inputs(node))
+    if (!learns_inputs(node))
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     const plait_node *dynamic =
@@ -72,7 +72,7 @@ static plait_status to_float_shape(const plait_shape *call) {
 }
 
 static plait_status to_float_expand(plait_node *node, plait_value **results) {
-    if (!knows_inputs(node))
+    if (!learns_inputs(node))
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     return give(b, results, 0,
@@ -107,7 +107,7 @@ static plait_status gemm_shape(const plait_shape *call) {
 }
 
 static plait_status gemm_expand(plait_node *node, plait_value **results) {
-    if (!knows_inputs(node))
+    if (!learns_inputs(node))
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     quantised left = operands_at(b, A, A_SCALE, A_ZERO), right = operands_at(b, B, B_SCALE, B_ZERO);
@@ -116,7 +116,7 @@ static plait_status gemm_expand(plait_node *node, plait_value **results) {
     if (plait_attr_int(node, "transB"))
         right.levels = MAKE(Transpose, right.levels);
     plait_value *sums = sums_of(b, left, right);
-    sums = cast_to(b, operand(b, C) ? MAKE(Add, sums, operand(b, C)) : sums, PLAIT_F32);
+    sums = plait_cast_to(b, operand(b, C) ? MAKE(Add, sums, operand(b, C)) : sums, PLAIT_F32);
     plait_value *scale = number_like(b, sums, plait_attr_float(node, "alpha"));
     scale = MAKE(Mul, MAKE(Mul, scale, scale_of(b, left.scale)), scale_of(b, right.scale));
     if (!operand(b, Y_SCALE))
@@ -148,7 +148,7 @@ static plait_status attention_shape(const plait_shape *call) {
 }
 
 static plait_status attention_expand(plait_node *node, plait_value **results) {
-    if (!knows_inputs(node))
+    if (!learns_inputs(node))
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     plait_value *all =
@@ -176,33 +176,6 @@ static plait_status attention_expand(plait_node *node, plait_value **results) {
     return give(b, results, 0, host->node_output(heads, 0));
 }
 
-/* ---- QuantizeLinear and DequantizeLinear are the standard's, from the moment that they are read
- */
-
-static plait_status linear_shape(const plait_shape *call) {
-    return shape_as(call, host->node_op(call->node)->name, call->inputs, call->n_inputs);
-}
-
-static plait_status linear_expand(plait_node *node, plait_value **results) {
-    plait_builder b = plait_builder_at(node);
-    plait_value *inputs[] = {operand(b, 0), operand(b, 1), operand(b, 2)};
-    results[0] = plait_build(b, host->node_op(node)->name, host->node_attrs(node), inputs, 3);
-    return host->graph_status(b.graph);
-}
-
-static plait_status linear_upgrade(plait_graph *graph, const plait_node_spec *old, int32_t opset,
-                                   plait_value **results) {
-    plait_node_spec spec = *old;
-    spec.domain = NULL;
-    const plait_node *node = host->node_create(graph, &spec);
-    results[0] = node ? host->node_output(node, 0) : NULL;
-    return host->graph_status(graph);
-}
-
-#define LINEAR_OP(name)                                                                            \
-    CONTRIB_OP(name, 2, 3, .attrs = PLAIT_ATTRS(PLAIT_INT("axis", 1)), .upgrade = linear_upgrade,  \
-               .shape = linear_shape, .expand = linear_expand)
-
 const plait_op integer_products_ops[] = {
     CONTRIB_OP("DynamicQuantizeMatMul", 3, 5, .shape = dynamic_shape, .expand = dynamic_expand),
     CONTRIB_OP("MatMulIntegerToFloat", 4, 7, .shape = to_float_shape, .expand = to_float_expand),
@@ -216,7 +189,5 @@ const plait_op integer_products_ops[] = {
                              PLAIT_INT("unidirectional", 0), PLAIT_INT("do_rotary", 0),
                              PLAIT_INT("past_present_share_buffer", 0)),
         .shape = attention_shape, .expand = attention_expand),
-    LINEAR_OP("QuantizeLinear"),
-    LINEAR_OP("DequantizeLinear"),
     {0},
 };

@@ -6,11 +6,8 @@
 #include "sdk/op/tasks.h"
 
 static plait_status need_sizes(const plait_node *node, const char *names, int64_t least) {
-    for (plait_text name; plait_next_word(&names, &name);) {
-        int64_t size = plait_attr_int(node, name.text);
-        if (size < least || size > INT32_MAX / 2)
-            return PLAIT_FAIL("%s is %" PRId64 ", which is out of range", name.text, size);
-    }
+    for (plait_text name; plait_next_word(&names, &name);)
+        PLAIT_TRY(need_int_attr(node, name.text, least, INT32_MAX / 2));
     return PLAIT_OK;
 }
 
@@ -99,8 +96,7 @@ static void unpack_column(const nbits_job *job, int64_t column, plait_wide *to) 
     for (int64_t k = 0, known = -1; k < job->depth; k++) {
         int64_t block = job->groups ? job->groups[k] : k / f->block;
         if (block != known) {
-            scale = (float)plait_load_double(scales->dtype, scales->data,
-                                             column * plait_nbits_blocks(f) + block);
+            scale = (float)plait_number_at(scales, column * plait_nbits_blocks(f) + block);
             zero = plait_nbits_zero(f, zeros, column, known = block);
         }
         int32_t level = plait_nbits_field(f, levels + column * plait_nbits_level_bytes(f), k);
@@ -118,7 +114,7 @@ static plait_status multiply_column(const void *arg, int64_t column, plait_wide 
     unpack_column(job, column, weights);
     for (int64_t i = 0; i < plait_tensor_span(y, 0, y->rank - 1); i++) {
         plait_wide_load(row, a->dtype, plait_element(a, i * job->depth), 1, job->depth);
-        double sum = bias ? plait_load_double(bias->dtype, bias->data, column) : 0;
+        double sum = bias ? plait_number_at(bias, column) : 0;
         for (int64_t k = 0; k < job->depth; k++)
             sum += row[k].f * weights[k].f;
         plait_store_double(y->dtype, y->data, i * job->format.columns + column, sum);
@@ -182,7 +178,7 @@ static void decode_row(void *arg, int64_t row, int32_t worker) {
     float *to = run->outputs[0]->data;
     int64_t block = plait_attr_int(run->node, "block_size"), length = run->outputs[0]->dims[1];
     for (int64_t i = row * length, end = i + length; i < end;) {
-        float scale = (float)plait_load_double(scales->dtype, scales->data, i / block);
+        float scale = (float)plait_number_at(scales, i / block);
         for (int64_t stop = PLAIT_MIN(end, (i / block + 1) * block); i < stop; i++)
             to[i] = table[codes[i >> 1] >> (i & 1 ? 0 : 4) & 15] * scale;
     }
@@ -201,14 +197,14 @@ static plait_status bnb_shape(const plait_shape *call) {
 }
 
 static plait_status bnb_expand(plait_node *node, plait_value **results) {
-    if (!knows_inputs(node))
+    if (!learns_inputs(node))
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     plait_value *a = widened(b, operand(b, 0));
     plait_value *weights = PLAIT_BUILD(b, "plait.DequantizeBnb4", host->node_attrs(node),
                                        operand(b, 1), operand(b, 2));
     weights = plait_attr_int(node, "transB") ? MAKE(Transpose, weights) : weights;
-    return give(b, results, 0, MAKE(MatMul, a, cast_to(b, weights, dtype_of(a))));
+    return give(b, results, 0, MAKE(MatMul, a, plait_cast_to(b, weights, dtype_of(a))));
 }
 
 /* ---- GatherBlockQuantized */
@@ -265,7 +261,7 @@ static plait_value *unpacked(plait_builder b, plait_value *x) {
         plait_build_ints(b, (int64_t[]){0, bits, 2 * bits, 3 * bits}, (int32_t)count);
     plait_value *fields =
         PLAIT_BUILD(b, "BitShift", PLAIT_ATTRS(PLAIT_STRING("direction", "RIGHT")),
-                    with_trailing_axes(b, x, 1), cast_to(b, shifts, PLAIT_U8));
+                    with_trailing_axes(b, x, 1), plait_cast_to(b, shifts, PLAIT_U8));
     fields = MAKE(BitwiseAnd, fields, number_like(b, x, (1 << bits) - 1));
     plait_value *length = MAKE(Mul, size_of(b, x, rank_of(x) - 1), INTS(count));
     return reshaped(b, fields, JOIN(sizes_between(b, x, 0, rank_of(x) - 1), length));
@@ -279,20 +275,21 @@ static plait_value *parameters_for(plait_builder b, plait_value *given, plait_va
     int64_t size = plait_attr_int(b.origin, "block_size");
     plait_value *block = number_like(b, indices, size ? (double)size : 0x1p60);
     if (axis == quantised)
-        return cast_to(b, gathered(b, given, MAKE(Div, indices, block), axis), PLAIT_F32);
+        return plait_cast_to(b, gathered(b, given, MAKE(Div, indices, block), axis), PLAIT_F32);
     if (host->value_type(given)->dims[axis] == 1)
         indices = MAKE(Sub, indices, indices);
-    plait_value *own = cast_to(b, unpacked(b, gathered(b, given, indices, axis)), PLAIT_F32);
+    plait_value *own = plait_cast_to(b, unpacked(b, gathered(b, given, indices, axis)), PLAIT_F32);
     quantised += quantised > axis ? rank_of(indices) - 1 : 0;
     return gathered(b, own, MAKE(Div, positions_along(b, levels, quantised), block), quantised);
 }
 
 /* An index out of range gives zeros. */
 static plait_status gather_expand(plait_node *node, plait_value **results) {
-    if (!knows_inputs(node))
+    if (!learns_inputs(node))
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
-    plait_value *data = operand(b, DATA), *indices = cast_to(b, operand(b, INDICES), PLAIT_I64);
+    plait_value *data = operand(b, DATA),
+                *indices = plait_cast_to(b, operand(b, INDICES), PLAIT_I64);
     int32_t axis = plait_axis(plait_attr_int(node, "gather_axis"), rank_of(data));
     plait_value *size = MAKE(Squeeze, size_of(b, data, axis)), *zero = number_like(b, indices, 0);
     indices = MAKE(Where, MAKE(Less, indices, zero), MAKE(Add, indices, size), indices);
@@ -300,7 +297,7 @@ static plait_status gather_expand(plait_node *node, plait_value **results) {
     indices = MAKE(Where, exists, indices, zero);
 
     plait_value *levels = unpacked(b, gathered(b, data, indices, axis));
-    plait_value *y = cast_to(b, levels, PLAIT_F32);
+    plait_value *y = plait_cast_to(b, levels, PLAIT_F32);
     if (operand(b, ZEROS))
         y = MAKE(Sub, y, parameters_for(b, operand(b, ZEROS), indices, levels));
     else if (dtype_of(data) == PLAIT_U8)

@@ -126,12 +126,12 @@ static plait_value *mask_lengths(plait_builder b) {
     plait_value *mask = operand(b, MASK);
     if (!mask)
         return MAKE(Expand, INTS(0), size_of(b, operand(b, WORDS), 0));
-    plait_value *ones = cast_to(b, MAKE(Equal, mask, number_like(b, mask, 1)), PLAIT_I32);
+    plait_value *ones = plait_cast_to(b, MAKE(Equal, mask, number_like(b, mask, 1)), PLAIT_I32);
     return PLAIT_BUILD(b, "ReduceSum", PLAIT_ATTRS(PLAIT_INT("keepdims", 0)), ones, INTS(1));
 }
 
 static plait_status embed_expand(plait_node *node, plait_value **results) {
-    if (!knows_inputs(node))
+    if (!learns_inputs(node))
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     plait_value *words = operand(b, WORDS);
@@ -158,15 +158,13 @@ static plait_status group_shape(const plait_shape *call) {
     for (int32_t i = X; i < call->n_inputs; i++)
         PLAIT_TRY(i == GROUP_SKIP ? plait_need_rank(call, i, 2, 4)
                                   : need_tensor(call, i, PLAIT_FLOAT_SET, i == X ? 4 : 1));
-    for (int32_t i = 0; i < call->n_outputs; i++) {
-        call->outputs[i]->dtype = call->inputs[X]->dtype;
-        plait_copy_shape(call->outputs[i], call->inputs[X]);
-    }
+    for (int32_t i = 0; i < call->n_outputs; i++)
+        set_output(call, i, call->inputs[X]->dtype, call->inputs[X]);
     return PLAIT_OK;
 }
 
 static plait_status group_expand(plait_node *node, plait_value **results) {
-    if (!knows_inputs(node))
+    if (!learns_inputs(node))
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     bool is_last = plait_attr_int(node, "channels_last");
@@ -178,8 +176,8 @@ static plait_status group_expand(plait_node *node, plait_value **results) {
         PLAIT_ATTRS(epsilon_of(b), PLAIT_INT("num_groups", plait_attr_int(node, "groups")));
     plait_value *y = PLAIT_BUILD(b, "GroupNormalization", attrs,
                                  is_last ? transposed(b, sum, (int64_t[]){0, 3, 1, 2}, 4) : sum,
-                                 cast_to(b, operand(b, GROUP_SCALE), dtype_of(sum)),
-                                 cast_to(b, operand(b, GROUP_SHIFT), dtype_of(sum)));
+                                 plait_cast_to(b, operand(b, GROUP_SCALE), dtype_of(sum)),
+                                 plait_cast_to(b, operand(b, GROUP_SHIFT), dtype_of(sum)));
     if (plait_attr_int(node, "activation"))
         y = MAKE(Swish, y);
     PLAIT_TRY(give(b, results, 1, sum));

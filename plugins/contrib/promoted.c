@@ -22,10 +22,10 @@ static plait_status rotary_shape(const plait_shape *call) {
 /* A single position is that of the first token. Without num_heads, the tables tell a head's size.
  */
 static plait_status rotary_expand(plait_node *node, plait_value **results) {
-    if (!knows_inputs(node))
+    if (!learns_inputs(node))
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
-    plait_value *x = operand(b, X), *positions = cast_to(b, operand(b, POSITIONS), PLAIT_I64);
+    plait_value *x = operand(b, X), *positions = plait_cast_to(b, operand(b, POSITIONS), PLAIT_I64);
     int64_t heads = plait_attr_int(node, "num_heads");
     if (rank_of(positions) < 2)
         positions =
@@ -53,10 +53,25 @@ static plait_status same_shape(const plait_shape *call) {
 
 static plait_status same_expand(plait_node *node, plait_value **results) {
     plait_builder b = plait_builder_at(node);
-    results[0] = PLAIT_BUILD(b, host->node_op(node)->name, host->node_attrs(node), operand(b, 0),
-                             operand(b, 1));
+    plait_value *inputs[] = {operand(b, 0), operand(b, 1), operand(b, 2)};
+    results[0] = plait_build(b, host->node_op(node)->name, host->node_attrs(node), inputs,
+                             host->node_input_count(node));
     return host->graph_status(b.graph);
 }
+
+/* The passes for quantised models look for these from the moment that they are read. */
+static plait_status linear_upgrade(plait_graph *graph, const plait_node_spec *old, int32_t opset,
+                                   plait_value **results) {
+    plait_node_spec spec = *old;
+    spec.domain = NULL;
+    const plait_node *node = host->node_create(graph, &spec);
+    results[0] = node ? host->node_output(node, 0) : NULL;
+    return host->graph_status(graph);
+}
+
+#define LINEAR_OP(name)                                                                            \
+    CONTRIB_OP(name, 2, 3, .attrs = PLAIT_ATTRS(PLAIT_INT("axis", 1)), .upgrade = linear_upgrade,  \
+               .shape = same_shape, .expand = same_expand)
 
 const plait_op promoted_ops[] = {
     /* ONNX Runtime's kernels read no scale either. */
@@ -68,5 +83,7 @@ const plait_op promoted_ops[] = {
     CONTRIB_OP("Trilu", 1, 2, .attrs = PLAIT_ATTRS(PLAIT_INT("upper", 1)), .shape = same_shape,
                .expand = same_expand),
     CONTRIB_OP("GatherND", 2, 2, .shape = same_shape, .expand = same_expand),
+    LINEAR_OP("QuantizeLinear"),
+    LINEAR_OP("DequantizeLinear"),
     {0},
 };

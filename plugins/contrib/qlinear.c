@@ -31,19 +31,11 @@ static signature signature_of(const plait_node *node) {
     return s;
 }
 
-/* Moves the channels from the last axis to axis 1, or back. */
-static void channel_perm(int64_t *perm, int32_t rank, bool back) {
-    for (int32_t axis = 0; axis < rank; axis++)
-        perm[axis] = axis == 0 ? 0 : back ? axis % (rank - 1) + 1 : axis == 1 ? rank - 1 : axis - 1;
-}
-
 /* ---- Shapes */
 
 static void move_channels_of_type(const plait_node *node, plait_type *type, bool back) {
-    int64_t perm[PLAIT_MAX_RANK];
-    channel_perm(perm, type->rank, back);
-    if (plait_attr_int(node, "channels_last") && type->rank >= 0)
-        *type = permuted(type, perm);
+    if (plait_attr_int(node, "channels_last"))
+        *type = with_channels_moved(type, back);
 }
 
 static plait_status need_parameters(const plait_shape *call, int32_t start, plait_dtype dtype) {
@@ -97,10 +89,8 @@ static plait_status qlinear_shape(const plait_shape *call) {
 
 /* ---- Expansions */
 
-static plait_value *move_channels(plait_builder b, plait_value *x, int32_t rank, bool back) {
-    int64_t perm[PLAIT_MAX_RANK];
-    channel_perm(perm, rank, back);
-    return plait_attr_int(b.origin, "channels_last") ? transposed(b, x, perm, rank) : x;
+static plait_value *move_channels(plait_builder b, plait_value *x, bool back) {
+    return plait_attr_int(b.origin, "channels_last") ? channels_moved(b, x, back) : x;
 }
 
 /* The node's attributes that the standard operator has too. NULL on failure. */
@@ -131,16 +121,15 @@ static plait_status qlinear_expand(plait_node *node, plait_value **results) {
         return PLAIT_FAILED;
     inputs[0] = operand(b, 0);
     for (int32_t i = 0, at = s.first; i < s.count; i++, at += TRIPLE)
-        inputs[s.n_plain + i] =
-            MAKE(DequantizeLinear, move_channels(b, operand(b, at), result->rank, false),
-                 operand(b, at + SCALE), operand(b, at + ZERO_POINT));
+        inputs[s.n_plain + i] = MAKE(DequantizeLinear, move_channels(b, operand(b, at), false),
+                                     operand(b, at + SCALE), operand(b, at + ZERO_POINT));
     plait_value *y = plait_attr_of(node, "opset") && plait_attr_int(node, "opset") < 13
                          ? flat_softmax(b, attrs, inputs[0])
                          : plait_build(b, s.op, attrs, inputs, s.n_plain + s.count);
     plait_value *zero_point = operand(b, s.result + ZERO_POINT);
     y = MAKE(QuantizeLinear, y, operand(b, s.result + SCALE),
              zero_point ? zero_point : plait_build_scalar(b, result->dtype, 0));
-    results[0] = move_channels(b, y, result->rank, true);
+    results[0] = move_channels(b, y, true);
     return host->graph_status(b.graph);
 }
 

@@ -42,7 +42,7 @@ static plait_status scaler_expand(plait_node *node, plait_value **results) {
     plait_tensor shifts =
         plait_tensor_make(PLAIT_F32, 3, (int64_t[]){bias->count, 1, 1}, (void *)bias->data);
     plait_value *shift = host->graph_add_constant(b.graph, NULL, &shifts, PLAIT_DATA_COPY);
-    return give(b, results, 0, MAKE(Add, x, cast_to(b, shift, dtype_of(x))));
+    return give(b, results, 0, MAKE(Add, x, plait_cast_to(b, shift, dtype_of(x))));
 }
 
 /* ---- Crop. The border is left, top, right and bottom. A scale, the height and width that are
@@ -111,7 +111,7 @@ static plait_status slice_expand(plait_node *node, plait_value **results) {
 static plait_status fill_shape(const plait_shape *call) {
     if (plait_shape_input(call, 0) && plait_attr_of(call->node, "shape"))
         return PLAIT_FAIL("it has both an input and the attribute shape");
-    return need_dtype_attr(call->node, "dtype", &call->outputs[0]->dtype);
+    return need_dtype_attr(call->node, "dtype", PLAIT_COMPUTABLE_SET, &call->outputs[0]->dtype);
 }
 
 static plait_value *listed(plait_builder b, const char *name) {

@@ -3,9 +3,7 @@
 #define PLAIT_GRAD_H
 
 #include "sdk/base/map.h"
-#include "sdk/op/gradient.h"
-
-#define MAKE(op, ...) PLAIT_BUILD(b, #op, NULL, __VA_ARGS__)
+#include "sdk/op/compose.h"
 
 static inline const plait_type *type_of(const plait_value *value) {
     return host->value_type(value);

@@ -163,7 +163,7 @@ GRADIENT(elu_gradient) {
 }
 
 GRADIENT(hard_sigmoid_gradient) {
-    return between(b, y, 0, 1, MAKE(Mul, dy, number_like(b, dy, alpha(b.origin))));
+    return passed_between(b, y, 0, 1, MAKE(Mul, dy, number_like(b, dy, alpha(b.origin))));
 }
 
 GRADIENT(hard_swish_gradient) {
@@ -171,7 +171,7 @@ GRADIENT(hard_swish_gradient) {
     dy = widened(b, dy);
     plait_value *slope = MAKE(Add, MAKE(Div, x, number_like(b, x, 3)), number_like(b, x, 0.5));
     return MAKE(Where, MAKE(LessOrEqual, number_like(b, x, 3), x), dy,
-                between(b, x, -3, 3, MAKE(Mul, dy, slope)));
+                passed_between(b, x, -3, 3, MAKE(Mul, dy, slope)));
 }
 
 GRADIENT(softplus_gradient) {

@@ -197,9 +197,7 @@ static bool is_row_sparse(const plait_shape *call, int32_t index) {
 }
 
 static bool is_scaled(const plait_shape *call, int32_t index) {
-    const plait_type *factor = call->inputs[!index];
-    return is_row_sparse(call, index) && plait_type_is_fixed(factor) &&
-           plait_dim_product(NULL, factor, 0, factor->rank) == 1;
+    return is_row_sparse(call, index) && plait_is_single(call->inputs[!index]);
 }
 
 #define KEEPS_ROWS(name, condition)                                                                \

@@ -1,6 +1,5 @@
 /* Attention and RotaryEmbedding, spelt out as exporters spell them, so that the passes that find
  * attention by what it computes find these too. */
-#include <inttypes.h>
 #include <math.h>
 
 #include "sdk/op/compose.h"
@@ -13,10 +12,9 @@ enum { QUERY, KEY, VALUE, MASK, PAST_KEY, PAST_VALUE, VALID_KEYS };
 enum { PRESENT_KEY = 1, PRESENT_VALUE, SCORES };
 
 static plait_status check_attention(const plait_shape *call) {
-    int64_t mode = plait_attr_int(call->node, "qk_matmul_output_mode");
+
     bool has_past = plait_shape_input(call, PAST_KEY);
-    if (mode < 0 || mode > 3)
-        return PLAIT_FAIL("qk_matmul_output_mode is %" PRId64 ", but must be from 0 to 3", mode);
+    PLAIT_TRY(need_int_attr(call->node, "qk_matmul_output_mode", 0, 3));
     if (has_past != !!plait_shape_input(call, PAST_VALUE) ||
         (has_past && plait_shape_input(call, VALID_KEYS)))
         return PLAIT_FAIL("past_key goes with past_value, and neither with nonpad_kv_seqlen");
@@ -24,8 +22,7 @@ static plait_status check_attention(const plait_shape *call) {
     PLAIT_TRY(plait_need_rank(call, MASK, 1, 4));
     PLAIT_TRY(plait_need_rank(call, PAST_KEY, 4, 4));
     PLAIT_TRY(plait_need_rank(call, PAST_VALUE, 4, 4));
-    PLAIT_TRY(plait_need_dtype(call, VALID_KEYS, PLAIT_ONLY(PLAIT_I64)));
-    PLAIT_TRY(plait_need_rank(call, VALID_KEYS, 1, 1));
+    PLAIT_TRY(need_tensor(call, VALID_KEYS, PLAIT_ONLY(PLAIT_I64), 1));
     return plait_share_dtype(call, QUERY, KEY + 1, PLAIT_FLOAT_SET);
 }
 
@@ -42,12 +39,12 @@ static plait_status attention_shape(const plait_shape *call) {
     const plait_type *past = plait_shape_input(call, PAST_KEY);
     plait_dim keys = DIM(ADD, past ? dim_of(past, 2) : 0, k.dims[2]);
     if (call->inputs[QUERY]->rank == 3)
-        set_output(call, 0, call->inputs[QUERY], 2, DIM(MUL, q.dims[1], v.dims[3]));
+        set_output_like(call, 0, call->inputs[QUERY], 2, DIM(MUL, q.dims[1], v.dims[3]));
     else
-        set_output(call, 0, call->inputs[QUERY], 3, v.dims[3]);
-    set_output(call, PRESENT_KEY, &k, 2, keys);
-    set_output(call, PRESENT_VALUE, &v, 2, keys);
-    set_output(call, SCORES, &q, 3, keys);
+        set_output_like(call, 0, call->inputs[QUERY], 3, v.dims[3]);
+    set_output_like(call, PRESENT_KEY, &k, 2, keys);
+    set_output_like(call, PRESENT_VALUE, &v, 2, keys);
+    set_output_like(call, SCORES, &q, 3, keys);
     return PLAIT_OK;
 }
 
@@ -76,8 +73,8 @@ static plait_value *allowing(plait_builder b, plait_value *bias, plait_value *al
 
 /* A mask that is too short shuts out the keys past its end. */
 static plait_value *mask_bias(plait_builder b, plait_value *mask, plait_value *q, plait_value *k) {
-    plait_value *bias =
-        dtype_of(mask) == PLAIT_BOOL ? allowing(b, NULL, mask, q) : cast_to(b, mask, dtype_of(q));
+    plait_value *bias = dtype_of(mask) == PLAIT_BOOL ? allowing(b, NULL, mask, q)
+                                                     : plait_cast_to(b, mask, dtype_of(q));
     if (same_size(mask, -1, k, 2))
         return bias;
     int32_t rank = rank_of(mask);
@@ -125,7 +122,7 @@ static plait_value *zero_where(plait_builder b, plait_value *rows, plait_value *
 }
 
 static plait_status attention_expand(plait_node *node, plait_value **results) {
-    if (!knows_inputs(node))
+    if (!learns_inputs(node))
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     plait_value *q = widened(b, sequence(b, QUERY));
@@ -194,7 +191,7 @@ static plait_value *angles(plait_builder b, int32_t index, plait_value *pairs) {
 }
 
 static plait_status rotary_expand(plait_node *node, plait_value **results) {
-    if (!knows_inputs(node))
+    if (!learns_inputs(node))
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     const plait_attr *on_last_axis = PLAIT_ATTRS(PLAIT_INT("axis", -1));

@@ -20,10 +20,8 @@ static plait_status request_shape(const plait_shape *call) {
         return PLAIT_FAIL("it has %d outputs for %d values", call->n_outputs, call->n_inputs - 1);
     for (int32_t i = 0; i < call->n_inputs; i++)
         PLAIT_TRY(need_float(call, i));
-    for (int32_t i = 0; i < call->n_outputs; i++) {
-        call->outputs[i]->dtype = call->inputs[1 + i]->dtype;
-        plait_copy_shape(call->outputs[i], call->inputs[1 + i]);
-    }
+    for (int32_t i = 0; i < call->n_outputs; i++)
+        set_output(call, i, call->inputs[1 + i]->dtype, call->inputs[1 + i]);
     return PLAIT_OK;
 }
 
@@ -73,7 +71,7 @@ GRADIENT(sum_to_gradient) {
 
 static plait_status input_gradient_shape(const plait_shape *call) {
     PLAIT_TRY(given_shape(call));
-    return need_same_shape(call, 0, call->outputs[0]);
+    return need_shape(call, 0, call->outputs[0]);
 }
 
 const plait_op backward_ops[] = {

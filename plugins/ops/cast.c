@@ -65,9 +65,9 @@ static void convert_part(const void *job, int64_t part, plait_wide *scratch) {
     int64_t end = PLAIT_MIN((part + 1) * PART_ELEMENTS, plait_tensor_count(to));
     for (int64_t i = part * PART_ELEMENTS; i < end; i++)
         if (wraps)
-            plait_store_int(to->dtype, to->data, i, plait_load_int(from->dtype, from->data, i));
+            plait_store_int(to->dtype, to->data, i, plait_integer_at(from, i));
         else
-            store_number(c, i, plait_load_double(from->dtype, from->data, i));
+            store_number(c, i, plait_number_at(from, i));
 }
 
 /* ---- Strings */
@@ -97,10 +97,10 @@ typedef char number_text[sizeof "-9223372036854775808"];
 
 /* A float has the 8 digits that ONNX Runtime gives it. */
 static void print_number(number_text text, const plait_tensor *from, int64_t index) {
-    double number = plait_load_double(from->dtype, from->data, index);
+    double number = plait_number_at(from, index);
     if (is_whole(from->dtype))
         snprintf(text, sizeof(number_text), from->dtype == PLAIT_U64 ? "%" PRIu64 : "%" PRId64,
-                 plait_load_int(from->dtype, from->data, index));
+                 plait_integer_at(from, index));
     else if (isfinite(number))
         snprintf(text, sizeof(number_text), "%.8g", number);
     else
@@ -142,12 +142,8 @@ static plait_status convert_run(const plait_run *run) {
 
 /* Output 0 has the shape of input 0, and the dtype in the attribute "to". Both are in the set. */
 static plait_status change_dtype(const plait_shape *call, uint32_t set) {
-    int64_t to = plait_attr_int(call->node, "to");
     PLAIT_TRY(keep_shape(call, set));
-    if (to < 0 || to >= PLAIT_DTYPE_LIMIT || !(set & PLAIT_ONLY(to)))
-        return PLAIT_FAIL("dtype number %" PRId64 " in \"to\" is not supported", to);
-    call->outputs[0]->dtype = (plait_dtype)to;
-    return PLAIT_OK;
+    return need_dtype_attr(call->node, "to", set, &call->outputs[0]->dtype);
 }
 
 static plait_status convert_shape(const plait_shape *call) {

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
 #include "plugins/ops/shared/normalise.h"
-#include "plugins/ops/shared/windows.h"
 #include "sdk/op/compose.h"
 #include "sdk/op/rules.h"
 #include "sdk/op/upgrade.h"
@@ -17,8 +17,7 @@ static plait_status channel_shape(const plait_shape *call) {
     PLAIT_TRY(keep_shape(call, PLAIT_FLOAT_SET));
     PLAIT_TRY(plait_need_rank(call, X, 2, PLAIT_MAX_RANK));
     for (int32_t index = SCALE; index < call->n_inputs; index++) {
-        PLAIT_TRY(plait_need_dtype(call, index, PLAIT_FLOAT_SET));
-        PLAIT_TRY(plait_need_rank(call, index, 1, 1));
+        PLAIT_TRY(need_tensor(call, index, PLAIT_FLOAT_SET, 1));
         if (plait_dim_differs(dim_of(call->inputs[X], 1), dim_of(call->inputs[index], 0)))
             return plait_conflict(call, X, index, "differ in their channels");
     }
@@ -193,8 +192,8 @@ UPGRADE(batch_upgrade, 14) {
         return PLAIT_OK;
     plait_node *batch = plait_build_node(d->builder, "plait.ChannelMoments", NULL, d->inputs, 1, 2);
     for (int32_t i = KEPT_OUTPUTS; batch && i < n_outputs; i++)
-        results[i] =
-            cast_to(d->builder, host->node_output(batch, i - KEPT_OUTPUTS), dtype_of(d->inputs[X]));
+        results[i] = plait_cast_to(d->builder, host->node_output(batch, i - KEPT_OUTPUTS),
+                                   dtype_of(d->inputs[X]));
     return host->graph_status(d->builder.graph);
 }
 
@@ -202,17 +201,14 @@ static plait_status batch_shape(const plait_shape *call) {
     PLAIT_TRY(channel_shape(call));
     if (call->n_outputs > 1 && !plait_attr_int(call->node, "training_mode"))
         return PLAIT_FAIL("it has running statistics as outputs, but training_mode is 0");
-    for (int32_t i = 1; i < call->n_outputs; i++) {
-        call->outputs[i]->dtype = call->inputs[MEAN + i - 1]->dtype;
-        plait_copy_shape(call->outputs[i], call->inputs[MEAN + i - 1]);
-    }
+    for (int32_t i = 1; i < call->n_outputs; i++)
+        set_output(call, i, call->inputs[MEAN + i - 1]->dtype, call->inputs[MEAN + i - 1]);
     return PLAIT_OK;
 }
 
 static moments batch_moments(const normalisation *n, int64_t channel, const plait_wide *values) {
     const plait_tensor *mean = n->run->inputs[MEAN], *variance = n->run->inputs[VARIANCE];
-    moments running = {plait_load_double(mean->dtype, mean->data, channel),
-                       plait_load_double(variance->dtype, variance->data, channel)};
+    moments running = {plait_number_at(mean, channel), plait_number_at(variance, channel)};
     if (!plait_attr_int(n->run->node, "training_mode"))
         return running;
     moments m = centred_moments(n, channel, values);
@@ -323,16 +319,10 @@ static plait_status batch_gradient_shape(const plait_shape *call) {
     forward.n_inputs--;
     PLAIT_TRY(channel_shape(&forward));
     PLAIT_TRY(plait_share_dtype(call, GRADIENT_DY, GRADIENT_SCALE, PLAIT_FLOAT_SET));
-    PLAIT_TRY(need_same_shape(call, GRADIENT_DY, call->inputs[GRADIENT_X]));
-    for (int32_t i = SCALE; i < call->n_outputs; i++) {
-        call->outputs[i]->dtype = call->inputs[GRADIENT_SCALE]->dtype;
-        plait_copy_shape(call->outputs[i], call->inputs[GRADIENT_SCALE]);
-    }
+    PLAIT_TRY(need_shape(call, GRADIENT_DY, call->inputs[GRADIENT_X]));
+    for (int32_t i = SCALE; i < call->n_outputs; i++)
+        set_output(call, i, call->inputs[GRADIENT_SCALE]->dtype, call->inputs[GRADIENT_SCALE]);
     return PLAIT_OK;
-}
-
-static double of_channel(const plait_run *run, int32_t input, int64_t channel) {
-    return plait_load_double(run->inputs[input]->dtype, run->inputs[input]->data, channel);
 }
 
 static void batch_gradient_line(const void *job, int64_t channel, plait_wide *dy) {
@@ -343,9 +333,9 @@ static void batch_gradient_line(const void *job, int64_t channel, plait_wide *dy
     plait_wide *x = dy + length;
     plait_wide_read(dy, &views[0], channel * length, length);
     plait_wide_read(x, &views[1], channel * length, length);
-    double mean = of_channel(run, MEAN, channel), dscale = 0, dbias = 0;
-    double inverse =
-        1 / sqrt(of_channel(run, VARIANCE, channel) + plait_attr_float(run->node, "epsilon"));
+    double mean = plait_number_at(run->inputs[MEAN], channel), dscale = 0, dbias = 0;
+    double inverse = 1 / sqrt(plait_number_at(run->inputs[VARIANCE], channel) +
+                              plait_attr_float(run->node, "epsilon"));
     for (int64_t i = 0; i < length; i++) {
         x[i].f = (x[i].f - mean) * inverse;
         dscale += dy[i].f * x[i].f;
@@ -354,7 +344,7 @@ static void batch_gradient_line(const void *job, int64_t channel, plait_wide *dy
     store_statistic(run, SCALE, channel, dscale);
     store_statistic(run, BIAS, channel, dbias);
     bool trains = plait_attr_int(run->node, "training_mode");
-    double factor = inverse * of_channel(run, GRADIENT_SCALE, channel);
+    double factor = inverse * plait_number_at(run->inputs[GRADIENT_SCALE], channel);
     for (int64_t i = 0; i < length; i++)
         dy[i].f = (dy[i].f - (trains ? (dbias + x[i].f * dscale) / (double)length : 0)) * factor;
     plait_wide_write(&views[2], channel * length, dy, length);
@@ -379,8 +369,8 @@ static plait_status batch_gradient_expand(plait_node *node, plait_value **result
     PLAIT_TRY(give(b, results, SCALE, dscale));
     PLAIT_TRY(give(b, results, BIAS, dbias));
     if (plait_attr_int(node, "training_mode")) {
-        plait_value *count = MAKE(Div, cast_to(b, MAKE(Size, x), dtype_of(x)),
-                                  cast_to(b, MAKE(Size, inverse), dtype_of(x)));
+        plait_value *count = MAKE(Div, plait_cast_to(b, MAKE(Size, x), dtype_of(x)),
+                                  plait_cast_to(b, MAKE(Size, inverse), dtype_of(x)));
         plait_value *slope = MAKE(Div, MAKE(Mul, dscale, inverse), count);
         dy = MAKE(Sub, dy, across(b, MAKE(Div, dbias, count), x));
         dy = MAKE(Sub, dy, MAKE(Mul, centred, across(b, slope, x)));

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "plugins/ops/shared/fold.h"
+#include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
-#include "plugins/ops/shared/windows.h"
 #include "sdk/op/compose.h"
 #include "sdk/op/rules.h"
 #include "sdk/op/window.h"

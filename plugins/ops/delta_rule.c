@@ -11,7 +11,7 @@
 #include "plugins/ops/shared/delta_floats.h"
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
-#include "plugins/ops/shared/sizes.h"
+#include "sdk/op/rules.h"
 
 /* The inputs, and then the outputs. The gradient operator takes the first and the gradients of the
  * second, of which the last may be left out. */

@@ -10,17 +10,6 @@
 #include "sdk/op/rules.h"
 #include "sdk/op/upgrade.h"
 
-static double number_at(const plait_tensor *tensor, int64_t index) {
-    return plait_load_double(tensor->dtype, tensor->data, index);
-}
-
-static plait_status need_size(const plait_shape *call, int32_t index, int32_t axis, int64_t size) {
-    if (plait_dim_differs(dim_of(call->inputs[index], axis), size))
-        return PLAIT_FAIL("input %d is %s, but its axis %d must have size %" PRId64, index,
-                          plait_type_text(call->inputs[index]).text, axis, size);
-    return PLAIT_OK;
-}
-
 /* ---- RoiAlign */
 
 enum { IMAGES, REGIONS, OWNERS, DY };
@@ -43,9 +32,9 @@ static plait_status roi_shape(const plait_shape *call) {
     PLAIT_TRY(plait_share_dtype(call, IMAGES, REGIONS + 1, PLAIT_FLOAT_SET));
     PLAIT_TRY(plait_need_dtype(call, OWNERS, PLAIT_INDEX_SET));
     PLAIT_TRY(plait_need_rank(call, IMAGES, 4, 4));
-    PLAIT_TRY(plait_need_rank(call, REGIONS, 2, 2));
+
     PLAIT_TRY(plait_need_rank(call, OWNERS, 1, 1));
-    PLAIT_TRY(need_size(call, REGIONS, 1, 4));
+    PLAIT_TRY(need_shape(call, REGIONS, SHAPE(PLAIT_DIM_UNKNOWN, 4)));
     if (plait_dim_differs(dim_of(call->inputs[REGIONS], 0), dim_of(call->inputs[OWNERS], 0)))
         return plait_conflict(call, REGIONS, OWNERS, "differ in length");
     out->rank = 4;
@@ -67,8 +56,9 @@ typedef struct {
 static bin_side bin_side_of(const plait_run *run, int64_t region, int32_t axis, int64_t index) {
     bool aligned = choice_of(run->node, "coordinate_transformation_mode", ROI_TRANSFORMS) == 0;
     float scale = (float)plait_attr_float(run->node, "spatial_scale"), shift = aligned ? 0.5F : 0;
-    float start = (float)number_at(run->inputs[REGIONS], 4 * region + 3 - axis) * scale - shift;
-    float end = (float)number_at(run->inputs[REGIONS], 4 * region + 5 - axis) * scale - shift;
+    float start =
+        (float)plait_number_at(run->inputs[REGIONS], 4 * region + 3 - axis) * scale - shift;
+    float end = (float)plait_number_at(run->inputs[REGIONS], 4 * region + 5 - axis) * scale - shift;
     int64_t bins = plait_attr_int(run->node, axis == 2 ? "output_height" : "output_width");
     float length = (aligned ? end - start : fmaxf(end - start, 1)) / (float)bins;
     double ratio = (double)plait_attr_int(run->node, "sampling_ratio");
@@ -240,7 +230,7 @@ static plait_status suppression_shape(const plait_shape *call) {
         PLAIT_TRY(index <= SCORES ? plait_need_rank(call, index, 3, 3)
                                   : plait_need_scalar(call, index));
     }
-    PLAIT_TRY(need_size(call, BOXES, 2, 4));
+    PLAIT_TRY(need_shape(call, BOXES, SHAPE(PLAIT_DIM_UNKNOWN, PLAIT_DIM_UNKNOWN, 4)));
     if (plait_dim_differs(dim_of(boxes, 0), dim_of(scores, 0)) ||
         plait_dim_differs(dim_of(boxes, 1), dim_of(scores, 2)))
         return plait_conflict(call, BOXES, SCORES, "do not describe the same boxes");
@@ -257,8 +247,8 @@ typedef struct {
 static box box_at(const plait_tensor *boxes, int64_t index, bool centred) {
     box b;
     for (int32_t side = 0; side < 2; side++) {
-        float first = (float)number_at(boxes, 4 * index + side);
-        float second = (float)number_at(boxes, 4 * index + side + 2);
+        float first = (float)plait_number_at(boxes, 4 * index + side);
+        float second = (float)plait_number_at(boxes, 4 * index + side + 2);
         b.low[side] = centred ? first - second / 2 : PLAIT_MIN(first, second);
         b.high[side] = centred ? first + second / 2 : PLAIT_MAX(first, second);
     }
@@ -288,7 +278,7 @@ typedef struct {
 } suppression;
 
 static double setting(const plait_run *run, int32_t index, double otherwise) {
-    return plait_run_input(run, index) ? number_at(run->inputs[index], 0) : otherwise;
+    return plait_run_input(run, index) ? plait_number_at(run->inputs[index], 0) : otherwise;
 }
 
 static ranking best_first(const plait_tensor *scores, int64_t wanted) {

@@ -32,10 +32,7 @@ static plait_status dropout_shape(const plait_shape *call) {
     PLAIT_TRY(plait_need_dtype(call, TRAINING_MODE, PLAIT_BOOL_SET));
     PLAIT_TRY(plait_need_scalar(call, RATIO));
     PLAIT_TRY(plait_need_scalar(call, TRAINING_MODE));
-    if (call->n_outputs > 1) {
-        call->outputs[1]->dtype = PLAIT_BOOL;
-        plait_copy_shape(call->outputs[1], call->inputs[DATA]);
-    }
+    set_output(call, 1, PLAIT_BOOL, call->inputs[DATA]);
     return keep_shape(call, PLAIT_FLOAT_SET);
 }
 
@@ -55,8 +52,8 @@ static plait_status dropout_expand(plait_node *node, plait_value **results) {
     }
     if (!dtype_of(x))
         return PLAIT_DECLINED;
-    ratio =
-        ratio ? cast_to(b, as_scalar(b, ratio), PLAIT_F64) : plait_build_scalar(b, PLAIT_F64, 0.5);
+    ratio = ratio ? plait_cast_to(b, as_scalar(b, ratio), PLAIT_F64)
+                  : plait_build_scalar(b, PLAIT_F64, 0.5);
     if (!plait_is_constant(trains))
         ratio = MAKE(Where, as_scalar(b, trains), ratio, number_like(b, ratio, 0));
     plait_value *mask =
@@ -65,7 +62,7 @@ static plait_status dropout_expand(plait_node *node, plait_value **results) {
     x = widened(b, x);
     plait_value *kept = MAKE(Where, mask, x, number_like(b, x, 0));
     PLAIT_TRY(give(b, results, 1, mask));
-    return give(b, results, 0, MAKE(Mul, kept, cast_to(b, scale, dtype_of(x))));
+    return give(b, results, 0, MAKE(Mul, kept, plait_cast_to(b, scale, dtype_of(x))));
 }
 
 /* ---- DropoutMask(shape, ratio) is false with that probability, to within 2^-17. An element
@@ -100,7 +97,7 @@ static void mask_tile(const void *job, int64_t tile, plait_wide *scratch) {
 }
 
 static plait_status mask_run(const plait_run *run) {
-    double ratio = plait_load_double(run->inputs[RATIO]->dtype, run->inputs[RATIO]->data, 0);
+    double ratio = plait_number_at(run->inputs[RATIO], 0);
     if (!(ratio >= 0 && ratio < 1))
         return PLAIT_FAIL("the ratio is %g, but must be at least 0 and less than 1", ratio);
     masking m = {run->outputs[0]->data, plait_tensor_count(run->outputs[0]),

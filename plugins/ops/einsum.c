@@ -267,12 +267,13 @@ static label_set needed_from(const equation *e, int32_t first) {
 }
 
 static plait_status einsum_expand(plait_node *node, plait_value **results) {
+    if (!learns_inputs(node))
+        return PLAIT_DECLINED;
     const plait_type *types[MOST_OPERANDS] = {0};
     for (int32_t i = 0; i < MOST_OPERANDS; i++)
         types[i] = plait_input_type(node, i);
     equation e;
-    if (!knows_inputs(node))
-        return PLAIT_DECLINED;
+
     PLAIT_TRY(read_equation(node, types, host->node_input_count(node), &e));
 
     plait_builder b = plait_builder_at(node);

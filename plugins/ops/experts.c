@@ -1,7 +1,7 @@
 /* GroupedMatMul, the product of a mixture of experts. It expands to one MatMul for each group, over
  * the rows that chose it, so a weight is packed once and read at most once a run. */
 #include "plugins/ops/shared/gradients.h"
-#include "plugins/ops/shared/sizes.h"
+#include "sdk/op/rules.h"
 
 enum { X, WEIGHTS, CHOICES, BIAS };
 
@@ -43,7 +43,7 @@ static plait_value *by_groups(plait_builder b, plait_value *x, plait_value *choi
         return NULL;
     for (int32_t g = 0; g < groups; g++) {
         places[g] = MAKE(Squeeze, MAKE(NonZero, MAKE(Equal, choices, INTS(g))), first);
-        plait_value *weight = MAKE(Squeeze, MAKE(Slice, weights, INTS(g), INTS(g + 1)), first);
+        plait_value *weight = at_index(b, weights, g, 0);
         products[g] = times_weight(b, MAKE(Gather, x, MAKE(Div, places[g], per_row)), weight);
     }
     const plait_attr *down = PLAIT_ATTRS(PLAIT_INT("axis", 0));
@@ -55,7 +55,7 @@ static plait_value *by_groups(plait_builder b, plait_value *x, plait_value *choi
 /* Where the groups are not counted, or too many, each choice gathers its own weight. */
 static plait_status grouped_expand(plait_node *node, plait_value **results) {
     enum { MOST_GROUPS = 1024 };
-    if (!knows_inputs(node))
+    if (!learns_inputs(node))
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     plait_value *x = widened(b, host->node_input(node, X)), *y;

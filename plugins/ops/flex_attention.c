@@ -1,8 +1,9 @@
 /* FlexAttention, of the domain ai.onnx.preview: attention whose scores and probabilities each pass
  * through a graph. */
 #include "plugins/ops/shared/gradients.h"
-#include "plugins/ops/shared/sizes.h"
+#include "sdk/op/heads.h"
 #include "sdk/op/nested.h"
+#include "sdk/op/rules.h"
 
 enum { QUERY, KEY, VALUE, OWN_INPUTS };
 
@@ -25,7 +26,8 @@ static plait_status flex_shape(const plait_shape *call) {
     PLAIT_TRY(check_modifier(call, "score_mod"));
     PLAIT_TRY(check_modifier(call, "prob_mod"));
     if (plait_attr_of(call->node, "softmax_precision"))
-        PLAIT_TRY(need_dtype_attr(call->node, "softmax_precision", &precision));
+        PLAIT_TRY(
+            need_dtype_attr(call->node, "softmax_precision", PLAIT_COMPUTABLE_SET, &precision));
     plait_dim batch = dim_of(q, 0), heads = dim_of(k, 1);
     PLAIT_TRY(need_shape(call, KEY, SHAPE(batch, heads, dim_of(k, 2), dim_of(q, 3))));
     PLAIT_TRY(need_shape(call, VALUE, SHAPE(batch, heads, dim_of(k, 2), dim_of(v, 3))));
@@ -34,15 +36,6 @@ static plait_status flex_shape(const plait_shape *call) {
         return plait_conflict(call, QUERY, KEY, "do not fit: the heads do not divide");
     plait_copy_shape(call->outputs[0], SHAPE(batch, dim_of(q, 1), dim_of(q, 2), dim_of(v, 3)));
     return PLAIT_OK;
-}
-
-/* The keys or the values, with each head repeated for all the queries' heads that share it. */
-static plait_value *for_each_query_head(plait_builder b, plait_value *x, plait_value *q) {
-    if (same_size(x, 1, q, 1))
-        return x;
-    plait_value *heads = size_along(b, q, 1), *copies = MAKE(Div, heads, size_along(b, x, 1));
-    plait_value *shape = JOIN(size_along(b, x, 0), heads, sizes_between(b, x, 2, 4));
-    return reshaped(b, MAKE(Expand, MAKE(Unsqueeze, x, INTS(2)), JOIN(copies, INTS(1, 1))), shape);
 }
 
 static plait_status modify(plait_builder b, const char *name, plait_value **x) {
@@ -58,23 +51,22 @@ static plait_status modify(plait_builder b, const char *name, plait_value **x) {
 }
 
 static plait_status flex_expand(plait_node *node, plait_value **results) {
-    if (!knows_inputs(node))
+    if (!learns_inputs(node))
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     plait_value *q = widened(b, host->node_input(node, QUERY));
-    plait_value *k = for_each_query_head(b, widened(b, host->node_input(node, KEY)), q);
-    plait_value *v = for_each_query_head(b, widened(b, host->node_input(node, VALUE)), q);
+    plait_value *k = shared_heads(b, host->node_input(node, KEY), q);
+    plait_value *v = shared_heads(b, host->node_input(node, VALUE), q);
     plait_dtype precision = (plait_dtype)plait_attr_int(node, "softmax_precision");
-    plait_value *scale =
-        plait_attr_of(node, "scale")
-            ? number_like(b, q, plait_attr_float(node, "scale"))
-            : MAKE(Reciprocal, MAKE(Sqrt, cast_to(b, size_along(b, q, 3), dtype_of(q))));
+    plait_value *scale = plait_attr_of(node, "scale")
+                             ? number_like(b, q, plait_attr_float(node, "scale"))
+                             : usual_scale(b, q);
     plait_value *weights = MAKE(Mul, MAKE(MatMul, q, plait_swap_last_axes(b, k)), scale);
-    weights = precision ? cast_to(b, weights, precision) : weights;
+    weights = precision ? plait_cast_to(b, weights, precision) : weights;
     PLAIT_TRY(modify(b, "score_mod", &weights));
     weights = MAKE(Softmax, weights);
     PLAIT_TRY(modify(b, "prob_mod", &weights));
-    return give(b, results, 0, MAKE(MatMul, cast_to(b, weights, dtype_of(q)), v));
+    return give(b, results, 0, MAKE(MatMul, plait_cast_to(b, weights, dtype_of(q)), v));
 }
 
 const plait_op flex_attention_ops[] = {

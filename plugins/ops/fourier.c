@@ -5,7 +5,7 @@
 #include "plugins/ops/shared/fft.h"
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
-#include "plugins/ops/shared/sizes.h"
+#include "sdk/op/rules.h"
 #include "sdk/op/upgrade.h"
 
 /* ---- The kernel of both */
@@ -142,7 +142,7 @@ static plait_status dft_shape(const plait_shape *call) {
 }
 
 static int64_t scalar_or(const plait_tensor *scalar, int64_t otherwise) {
-    return scalar ? plait_load_int(scalar->dtype, scalar->data, 0) : otherwise;
+    return scalar ? plait_integer_at(scalar, 0) : otherwise;
 }
 
 static plait_status dft_run(const plait_run *run) {
@@ -174,7 +174,7 @@ GRADIENT(dft_gradient) {
     plait_value *axis = host->node_input(b.origin, AXIS);
     plait_value *length = host->node_input(b.origin, DFT_LENGTH);
     axis = axis ? axis : plait_build_scalar(b, PLAIT_I64, DEFAULT_AXIS);
-    length = length ? cast_to(b, length, PLAIT_I64)
+    length = length ? plait_cast_to(b, length, PLAIT_I64)
                     : MAKE(Gather, plait_shape_of(b, inverse ? y : x), axis);
     length = MAKE(Squeeze, length);
     plait_value *dx = PLAIT_BUILD(
@@ -250,10 +250,13 @@ static plait_status stft_expand(plait_node *node, plait_value **results) {
         return PLAIT_DECLINED;
     x = with_trailing_axes(b, widened(b, x), 3 - rank_of(x));
     plait_value *samples = size_along(b, x, 1), *one = plait_build_scalar(b, PLAIT_I64, 1);
-    length = length ? cast_to(b, length, PLAIT_I64) : window ? size_along(b, window, 0) : samples;
+    length = length   ? plait_cast_to(b, length, PLAIT_I64)
+             : window ? size_along(b, window, 0)
+                      : samples;
     length = MAKE(Squeeze, length);
     plait_value *zero = number_like(b, one, 0);
-    plait_value *step = MAKE(Squeeze, cast_to(b, host->node_input(node, FRAME_STEP), PLAIT_I64));
+    plait_value *step =
+        MAKE(Squeeze, plait_cast_to(b, host->node_input(node, FRAME_STEP), PLAIT_I64));
     plait_value *end = MAKE(Add, MAKE(Sub, MAKE(Squeeze, samples), length), one);
     plait_value *places = MAKE(Add, with_trailing_axes(b, MAKE(Range, zero, end, step), 1),
                                MAKE(Range, zero, length, one));

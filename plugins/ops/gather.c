@@ -1,9 +1,9 @@
 /* Reading by index, and its gradient. The data is only ever copied, so a table may stay where it is
  * mapped. */
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/indices.h"
 #include "plugins/ops/shared/lines.h"
 #include "sdk/op/contents.h"
@@ -38,7 +38,7 @@ static inline void copy_block(const gathering *g, int64_t block, int64_t offset)
 
 enum { PART_BYTES = 16 << 10 };
 
-static plait_status gather_sizes(const plait_shape *call) {
+static plait_status gather_shape(const plait_shape *call) {
     const plait_type *data = call->inputs[0];
     const plait_type *indices = call->inputs[1];
     plait_type *out = call->outputs[0];
@@ -53,11 +53,7 @@ static plait_status gather_sizes(const plait_shape *call) {
         out->dims[axis] = axis < picked                   ? data->dims[axis]
                           : axis < picked + indices->rank ? indices->dims[axis - picked]
                                                           : data->dims[axis - indices->rank + 1];
-    return PLAIT_OK;
-}
 
-static plait_status gather_shape(const plait_shape *call) {
-    PLAIT_TRY(gather_sizes(call));
     move_contents(call, 1);
     return PLAIT_OK;
 }
@@ -140,8 +136,7 @@ static plait_status gather_elements_run(const plait_run *run) {
 
 static plait_status gather_nd_shape(const plait_shape *call) {
     int64_t batch_rank = plait_attr_int(call->node, "batch_dims");
-    if (batch_rank < 0 || batch_rank >= PLAIT_MAX_RANK)
-        return PLAIT_FAIL("batch_dims is %" PRId64 ", which is out of range", batch_rank);
+    PLAIT_TRY(need_int_attr(call->node, "batch_dims", 0, PLAIT_MAX_RANK - 1));
     PLAIT_TRY(plait_share_dtype(call, 0, 1, PLAIT_ANY_SET));
     PLAIT_TRY(plait_need_rank(call, 0, (int32_t)batch_rank + 1, PLAIT_MAX_RANK));
     PLAIT_TRY(picked_by_tuples(call, batch_rank, call->outputs[0]));
@@ -182,7 +177,7 @@ static plait_status gather_nd_run(const plait_run *run) {
  * indices, so the result does not depend on the threads. */
 
 typedef struct {
-    const char *gradient;
+    const char *forward, *gradient;
     plait_status (*shape)(const plait_shape *call);
     plait_status (*plan)(const plait_run *run, gathering *g);
     int64_t (*source)(const gathering *g, int64_t block); /* an offset in the data */
@@ -190,11 +185,14 @@ typedef struct {
 
 static const gatherer *gatherer_of(const plait_node *node) {
     static const gatherer all[] = {
-        {"plait.GatherGradient", gather_sizes, plan_slices, slice_source},
-        {"plait.GatherElementsGradient", gather_elements_shape, plan_elements, element_source},
-        {"plait.GatherNDGradient", gather_nd_shape, plan_tuples, tuple_source}};
-    const char *name = host->node_op(node)->name;
-    return &all[strstr(name, "Elements") ? 1 : strstr(name, "ND") ? 2 : 0];
+        {"Gather", "plait.GatherGradient", gather_shape, plan_slices, slice_source},
+        {"GatherElements", "plait.GatherElementsGradient", gather_elements_shape, plan_elements,
+         element_source},
+        {"GatherND", "plait.GatherNDGradient", gather_nd_shape, plan_tuples, tuple_source}};
+    const gatherer *kind = all;
+    while (!plait_is_op(node, kind->forward) && !plait_is_op(node, kind->gradient))
+        kind++;
+    return kind;
 }
 
 static plait_status gather_gradient(plait_node *node, plait_value *const *output_grads,
@@ -207,17 +205,8 @@ static plait_status gather_gradient(plait_node *node, plait_value *const *output
 }
 
 static plait_status gradient_shape(const plait_shape *call) {
-    const plait_type *dy = call->inputs[0];
-    plait_type *dx = call->outputs[0], picked = PLAIT_UNKNOWN_TYPE;
-    PLAIT_TRY(plait_share_dtype(call, 0, 1, PLAIT_FLOAT_SET));
-    PLAIT_TRY(read_shape(call, 2, dx));
-    plait_shape forward = *call;
-    forward.inputs = (const plait_type *[]){dx, call->inputs[1], call->inputs[2]};
-    forward.outputs = &(plait_type *){&picked};
-    PLAIT_TRY(gatherer_of(call->node)->shape(&forward));
-    if (plait_shapes_differ(&picked, dy))
-        return PLAIT_FAIL("the gradient is %s, but the indices pick %s", plait_type_text(dy).text,
-                          plait_type_text(&picked).text);
+    plait_type *dx = call->outputs[0];
+    PLAIT_TRY(shape_from_forward(call, 2, gatherer_of(call->node)->shape));
     bool picks_rows = plait_is_op(call->node, "plait.GatherGradient") && dx->rank > 0 &&
                       plait_axis(plait_attr_int(call->node, "axis"), dx->rank) == 0;
     dx->storage = picks_rows ? PLAIT_ROW_SPARSE : PLAIT_DENSE;

@@ -73,7 +73,7 @@ static plait_status constant_of_shape_shape(const plait_shape *call) {
         return PLAIT_FAIL("value is %s, but must have one element", plait_tensor_text(value).text);
     out->dtype = value->dtype;
     PLAIT_TRY(read_shape(call, 0, out));
-    int64_t number = plait_load_int(value->dtype, value->data, 0);
+    int64_t number = plait_integer_at(value, 0);
     out->n_contents = plait_dim_is_number(number) ? contents_room(out) : -1;
     for (int32_t i = 0; i < out->n_contents; i++)
         out->contents[i] = number;
@@ -94,7 +94,7 @@ static plait_dim integer_of(const plait_shape *call, int32_t index) {
     if (!data)
         return call->inputs[index]->n_contents == 1 ? call->inputs[index]->contents[0]
                                                     : PLAIT_DIM_UNKNOWN;
-    int64_t number = plait_load_int(data->dtype, data->data, 0);
+    int64_t number = plait_integer_at(data, 0);
     return plait_dim_is_number(number) ? number : PLAIT_DIM_UNKNOWN;
 }
 
@@ -117,7 +117,7 @@ static plait_status float_range_length(const plait_shape *call, plait_dim *lengt
     for (int32_t i = START; i <= DELTA; i++) {
         if (!call->data || !call->data[i])
             return PLAIT_OK;
-        numbers[i] = plait_load_double(call->data[i]->dtype, call->data[i]->data, 0);
+        numbers[i] = plait_number_at(call->data[i], 0);
     }
     double steps = ceil((numbers[LIMIT] - numbers[START]) / numbers[DELTA]);
     if (numbers[DELTA] == 0 || !(steps < 0x1p62))
@@ -157,7 +157,7 @@ static plait_status eye_shape(const plait_shape *call) {
     PLAIT_TRY(keep_shape(call, PLAIT_COMPUTABLE_SET));
     learn_rank(call->outputs[0], 2);
     if (plait_attr_of(call->node, "dtype"))
-        return need_dtype_attr(call->node, "dtype", &call->outputs[0]->dtype);
+        return need_dtype_attr(call->node, "dtype", PLAIT_COMPUTABLE_SET, &call->outputs[0]->dtype);
     return PLAIT_OK;
 }
 
@@ -207,7 +207,7 @@ static plait_status one_hot_run(const plait_run *run) {
     int64_t inner = plait_tensor_span(out, axis + 1, out->rank);
     fill(out, run->inputs[VALUES]->data);
     for (int64_t i = 0; i < plait_tensor_count(indices); i++) {
-        int64_t index = plait_load_int(indices->dtype, indices->data, i);
+        int64_t index = plait_integer_at(indices, i);
         if (index < (plait_is_unsigned(indices->dtype) ? 0 : -depth) || index >= depth)
             continue;
         int64_t line = i / inner * depth + (index < 0 ? index + depth : index);
@@ -223,7 +223,7 @@ static plait_status one_hot_gradient(plait_node *node, plait_value *const *outpu
     plait_value *dy = output_grads[0], *zero = number_like(b, dy, 0), *flat = INTS(-1);
     plait_value *is_on =
         PLAIT_BUILD(b, "OneHot", host->node_attrs(node), host->node_input(node, INDICES),
-                    host->node_input(node, DEPTH), cast_to(b, INTS(0, 1), PLAIT_BOOL));
+                    host->node_input(node, DEPTH), plait_cast_to(b, INTS(0, 1), PLAIT_BOOL));
     plait_value *off = MAKE(Reshape, MAKE(ReduceSum, MAKE(Where, is_on, zero, dy)), flat);
     plait_value *on = MAKE(Reshape, MAKE(ReduceSum, MAKE(Where, is_on, dy, zero)), flat);
     input_grads[VALUES] = JOIN(off, on);

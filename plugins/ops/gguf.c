@@ -174,11 +174,8 @@ static plait_status packed_shape(const plait_shape *call) {
     if (!f)
         return PLAIT_FAIL("the format \"%s\" is not supported",
                           plait_attr_string(call->node, "format"));
-    PLAIT_TRY(plait_need_dtype(call, 0, PLAIT_ONLY(PLAIT_U8)));
-    PLAIT_TRY(plait_need_rank(call, 0, 1, 1));
-    PLAIT_TRY(need_dtype_attr(call->node, "output_dtype", &out->dtype));
-    if (!plait_is_float(out->dtype))
-        return PLAIT_FAIL("output_dtype must be a float");
+    PLAIT_TRY(need_tensor(call, 0, PLAIT_ONLY(PLAIT_U8), 1));
+    PLAIT_TRY(need_dtype_attr(call->node, "output_dtype", PLAIT_FLOAT_SET, &out->dtype));
     PLAIT_TRY(plait_check_sizes(out->dtype, shape.count, shape.at));
     if (shape.count == 0 || shape.at[shape.count - 1] % f->count)
         return PLAIT_FAIL("the last size must be a multiple of the block's %d", f->count);

@@ -30,10 +30,10 @@ static plait_status grid_upgrade(plait_graph *graph, const plait_node_spec *old,
     plait_dtype dtype = dtype_of(d.inputs[X]);
     bool is_whole = plait_is_integer(dtype) || dtype == PLAIT_BOOL;
     if (is_whole)
-        d.inputs[X] = cast_to(d.builder, d.inputs[X], PLAIT_F64);
+        d.inputs[X] = plait_cast_to(d.builder, d.inputs[X], PLAIT_F64);
     PLAIT_TRY(draft_finish(&d, results));
     if (is_whole)
-        results[0] = cast_to(d.builder, results[0], dtype);
+        results[0] = plait_cast_to(d.builder, results[0], dtype);
     return host->graph_status(graph);
 }
 

@@ -13,10 +13,6 @@ enum { NO_SCALE = INT32_MAX, Y_SCALE = 6, Y_ZERO_POINT, BIAS };
 static const operand integer_x = {0, NO_SCALE, 2}, integer_w = {1, NO_SCALE, 3};
 static const operand linear_x = {0, 1, 2}, linear_w = {3, 4, 5};
 
-static const plait_op *conv_op(const plait_node *node) {
-    return host->find_op(host->node_graph(node), NULL, "Conv");
-}
-
 /* ---- Shapes */
 
 static plait_status need_one_or_each(const plait_shape *call, int32_t index, plait_dim count) {
@@ -45,10 +41,7 @@ static plait_status shape_like_conv(const plait_shape *call, operand x, operand 
     PLAIT_TRY(need_operand(call, w, dim_of(call->inputs[w.bytes], 0)));
     plait_type types[] = {*call->inputs[x.bytes], *call->inputs[w.bytes]};
     types[0].dtype = types[1].dtype = PLAIT_F32;
-    plait_shape conv = *call;
-    conv.inputs = (const plait_type *[]){&types[0], &types[1]};
-    conv.n_inputs = 2;
-    return conv_op(call->node)->shape(&conv);
+    return shape_as(call, "Conv", (const plait_type *[]){&types[0], &types[1]}, 2);
 }
 
 static plait_status integer_shape(const plait_shape *call) {
@@ -60,8 +53,7 @@ static plait_status integer_shape(const plait_shape *call) {
 static plait_status linear_shape(const plait_shape *call) {
     PLAIT_TRY(shape_like_conv(call, linear_x, linear_w));
     PLAIT_TRY(need_operand(call, (operand){Y_ZERO_POINT, Y_SCALE, Y_ZERO_POINT}, 1));
-    PLAIT_TRY(plait_need_dtype(call, BIAS, PLAIT_ONLY(PLAIT_I32)));
-    PLAIT_TRY(plait_need_rank(call, BIAS, 1, 1));
+    PLAIT_TRY(need_tensor(call, BIAS, PLAIT_ONLY(PLAIT_I32), 1));
     const plait_type *bias = plait_shape_input(call, BIAS);
     if (bias && plait_dim_differs(dim_of(bias, 0), dim_of(call->inputs[linear_w.bytes], 0)))
         return plait_conflict(call, linear_w.bytes, BIAS, "differ in their output channels");
@@ -92,8 +84,7 @@ static plait_tensor less_zero_point(plait_arena *arena, const plait_run *run, op
         zero && plait_tensor_count(zero) > 1 ? plait_tensor_span(bytes, 1, bytes->rank) : count;
     for (int64_t i = 0; centred.data && i < count; i++)
         ((double *)centred.data)[i] =
-            plait_load_double(bytes->dtype, bytes->data, i) -
-            (zero ? plait_load_double(zero->dtype, zero->data, i / span) : 0);
+            plait_number_at(bytes, i) - (zero ? plait_number_at(zero, i / span) : 0);
     return centred;
 }
 
@@ -108,7 +99,7 @@ static plait_status integer_run(const plait_run *run) {
     conv.inputs = (const plait_tensor *[]){&x, &w};
     conv.n_inputs = 2;
     conv.outputs = (plait_tensor *[]){&y};
-    PLAIT_TRY(conv_op(run->node)->run(&conv));
+    PLAIT_TRY(host->find_op(host->node_graph(run->node), NULL, "Conv")->run(&conv));
     for (int64_t i = 0, count = plait_tensor_count(&y); i < count; i++)
         plait_store_double(PLAIT_I32, run->outputs[0]->data, i, ((double *)y.data)[i]);
     return PLAIT_OK;
@@ -129,7 +120,7 @@ static plait_status linear_expand(plait_node *node, plait_value **results) {
         sums = MAKE(Add, sums, with_trailing_axes(b, in[BIAS], n_spatial));
     plait_value *scale = MAKE(Div, MAKE(Mul, in[linear_x.scale], in[linear_w.scale]), in[Y_SCALE]);
     plait_value *steps =
-        MAKE(Mul, cast_to(b, sums, PLAIT_F32), with_trailing_axes(b, scale, n_spatial));
+        MAKE(Mul, plait_cast_to(b, sums, PLAIT_F32), with_trailing_axes(b, scale, n_spatial));
     results[0] = MAKE(QuantizeLinear, steps, plait_build_scalar(b, PLAIT_F32, 1), in[Y_ZERO_POINT]);
     return host->graph_status(b.graph);
 }

@@ -14,10 +14,7 @@ static const plait_op *matmul_op(const plait_node *node) {
 static plait_status product_shape(const plait_shape *call, int32_t left, int32_t right) {
     plait_type a = *call->inputs[left], b = *call->inputs[right];
     a.dtype = b.dtype = PLAIT_I32;
-    plait_shape wide = *call;
-    wide.n_inputs = 2;
-    wide.inputs = (const plait_type *[]){&a, &b};
-    return matmul_op(call->node)->shape(&wide);
+    return shape_as(call, "MatMul", (const plait_type *[]){&a, &b}, 2);
 }
 
 /* ---- MatMulInteger */
@@ -101,14 +98,14 @@ static plait_status linear_shape(const plait_shape *call) {
 /* A scale or zero point as floats that broadcast to the operand, and so to the result. */
 static plait_value *parameter(plait_builder b, int32_t operand, int32_t which) {
     plait_value *given = host->node_input(b.origin, operand + which);
-    plait_value *floats = cast_to(b, given, PLAIT_F32);
+    plait_value *floats = plait_cast_to(b, given, PLAIT_F32);
     if (plait_is_single(host->value_type(given)))
         return rank_of(given) ? MAKE(Squeeze, floats) : floats;
     return with_trailing_axes(b, floats, operand == LEFT && rank_of(given) == 1);
 }
 
 static plait_value *centred(plait_builder b, int32_t operand) {
-    return MAKE(Sub, cast_to(b, host->node_input(b.origin, operand), PLAIT_F32),
+    return MAKE(Sub, plait_cast_to(b, host->node_input(b.origin, operand), PLAIT_F32),
                 parameter(b, operand, ZERO_POINT_OF));
 }
 
@@ -128,7 +125,7 @@ static plait_status linear_expand(plait_node *node, plait_value **results) {
             ? MAKE(MatMulInteger, left, right, host->node_input(node, LEFT + ZERO_POINT_OF),
                    host->node_input(node, RIGHT + ZERO_POINT_OF))
             : MAKE(MatMul, centred(b, LEFT), centred(b, RIGHT));
-    plait_value *scaled = MAKE(Mul, cast_to(b, sums, PLAIT_F32), factor);
+    plait_value *scaled = MAKE(Mul, plait_cast_to(b, sums, PLAIT_F32), factor);
     results[0] = MAKE(QuantizeLinear, scaled, plait_build_scalar(b, PLAIT_F32, 1),
                       host->node_input(node, RESULT + ZERO_POINT_OF));
     return host->graph_status(b.graph);

@@ -1,7 +1,5 @@
 /* Operators that place whole tensors in a larger one. They work by copies between views, so any
  * layout serves. */
-#include <inttypes.h>
-
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
 #include "sdk/op/contents.h"
@@ -14,12 +12,9 @@ static plait_status concat_shape(const plait_shape *call) {
     plait_graph *graph = call->graph;
     plait_type *out = call->outputs[0];
     int32_t ranked = -1;
-    for (int32_t i = call->n_inputs - 1; i >= 0; i--) {
-        if (!call->inputs[i])
-            return PLAIT_FAIL("input %d is left out", i);
+    for (int32_t i = call->n_inputs - 1; i >= 0; i--)
         if (call->inputs[i]->rank >= 0)
             ranked = i;
-    }
     PLAIT_TRY(plait_share_dtype(call, 0, call->n_inputs, PLAIT_ANY_SET));
     if (ranked < 0)
         return PLAIT_OK;
@@ -246,7 +241,7 @@ GRADIENT(tile_gradient) {
     for (int32_t axis = 0; axis < rank; axis++) {
         if (same_size(x, axis, y, axis))
             continue;
-        plait_value *copies = cast_to(b, MAKE(Gather, repeats, INTS(axis)), PLAIT_I64);
+        plait_value *copies = plait_cast_to(b, MAKE(Gather, repeats, INTS(axis)), PLAIT_I64);
         plait_value *parted = JOIN(sizes_between(b, x, 0, axis), copies, size_along(b, x, axis),
                                    sizes_between(b, y, axis + 1, rank));
         dy = PLAIT_BUILD(b, "ReduceSum", PLAIT_ATTRS(PLAIT_INT("keepdims", 0)),

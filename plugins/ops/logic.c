@@ -45,7 +45,7 @@ static plait_status float_test_expand(plait_node *node, plait_value **results) {
         return PLAIT_DECLINED;
     return give(b, results, 0,
                 PLAIT_BUILD(b, host->node_op(node)->name, host->node_attrs(node),
-                            cast_to(b, x, PLAIT_F32)));
+                            plait_cast_to(b, x, PLAIT_F32)));
 }
 
 static void comparison_reverse(const plait_reverse *call) {

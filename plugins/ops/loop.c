@@ -59,7 +59,7 @@ static plait_status loop_shape(const plait_shape *call) {
 
 static plait_status repeat(iteration *it) {
     const plait_run *run = it->run;
-    int64_t trips = plait_load_int(run->inputs[TRIPS]->dtype, run->inputs[TRIPS]->data, 0);
+    int64_t trips = plait_integer_at(run->inputs[TRIPS], 0);
     bool goes_on = plait_load_int(PLAIT_BOOL, run->inputs[CONDITION]->data, 0);
     int64_t turn = 0;
     plait_tensor counter = counter_for(run->node, TRIPS, &turn);

@@ -16,8 +16,7 @@ static plait_status loss_shape(const plait_shape *call) {
     PLAIT_TRY(plait_share_dtype(call, SCORES, SCORES + 1, PLAIT_FLOAT_SET));
     PLAIT_TRY(plait_need_rank(call, SCORES, 2, PLAIT_MAX_RANK));
     PLAIT_TRY(plait_need_dtype(call, LABELS, PLAIT_INDEX_SET));
-    PLAIT_TRY(plait_need_dtype(call, WEIGHTS, PLAIT_FLOAT_SET));
-    PLAIT_TRY(plait_need_rank(call, WEIGHTS, 1, 1));
+    PLAIT_TRY(need_tensor(call, WEIGHTS, PLAIT_FLOAT_SET, 1));
     if (weights && plait_dim_differs(dim_of(weights, 0), dim_of(scores, 1)))
         return plait_conflict(call, SCORES, WEIGHTS, "differ in the number of classes");
     loss->rank = PLAIT_MAX(scores->rank - 1, -1);
@@ -27,10 +26,7 @@ static plait_status loss_shape(const plait_shape *call) {
         return plait_conflict(call, SCORES, LABELS, "do not fit as scores and labels");
     if (choice_of(call->node, "reduction", REDUCTIONS) != NONE)
         loss->rank = 0;
-    if (call->n_outputs > 1) {
-        call->outputs[1]->dtype = scores->dtype;
-        plait_copy_shape(call->outputs[1], scores);
-    }
+    set_output(call, 1, scores->dtype, scores);
     return PLAIT_OK;
 }
 
@@ -50,8 +46,7 @@ static plait_status checked_shape(const plait_shape *call) {
         (labels->rank >= 0 && scores.rank >= 0 && labels->rank != scores.rank - 1))
         return PLAIT_FAIL("the labels are %s, which does not fit the scores",
                           plait_type_text(call->inputs[0]).text);
-    call->outputs[1]->dtype = PLAIT_BOOL;
-    plait_copy_shape(call->outputs[1], labels);
+    set_output(call, 1, PLAIT_BOOL, labels);
     return PLAIT_OK;
 }
 
@@ -61,7 +56,7 @@ static plait_status checked_run(const plait_run *run) {
     int64_t classes = plait_sizes_of(run->inputs[1]).at[1];
     bool *counts = run->outputs[1]->data;
     for (int64_t i = 0; i < plait_tensor_count(labels); i++) {
-        int64_t label = plait_load_int(labels->dtype, labels->data, i);
+        int64_t label = plait_integer_at(labels, i);
         counts[i] = !ignored || label != ignored->i;
         if (counts[i] && (label < 0 || label >= classes))
             return PLAIT_FAIL("label %" PRId64 " is out of range for %" PRId64 " classes", label,
@@ -86,7 +81,7 @@ static targets targets_of(plait_builder b, const plait_value *like) {
     if (!checked)
         return (targets){0};
     targets t = {host->node_output(checked, 0), host->node_output(checked, 1)};
-    plait_value *by_class = cast_to(b, host->node_input(b.origin, WEIGHTS), dtype_of(like));
+    plait_value *by_class = plait_cast_to(b, host->node_input(b.origin, WEIGHTS), dtype_of(like));
     t.weights =
         MAKE(Where, t.counts, by_class ? MAKE(Gather, by_class, t.labels) : number_like(b, like, 1),
              number_like(b, like, 0));
@@ -134,9 +129,9 @@ static plait_status entropy_gradient(plait_node *node, plait_value *const *outpu
     plait_value *factor = MAKE(Where, t.counts, MAKE(Mul, dy, t.weights), number_like(b, x, 0));
     plait_value *classes = with_trailing_axes(b, positions_along(b, scores, 1), rank_of(x) - 2);
     plait_value *is_label =
-        MAKE(Equal, classes, MAKE(Unsqueeze, cast_to(b, t.labels, PLAIT_I64), axes));
+        MAKE(Equal, classes, MAKE(Unsqueeze, plait_cast_to(b, t.labels, PLAIT_I64), axes));
     plait_value *likely = PLAIT_BUILD(b, "Softmax", PLAIT_ATTRS(PLAIT_INT("axis", 1)), x);
-    plait_value *excess = MAKE(Sub, likely, cast_to(b, is_label, dtype_of(x)));
+    plait_value *excess = MAKE(Sub, likely, plait_cast_to(b, is_label, dtype_of(x)));
     input_grads[SCORES] = MAKE(Mul, excess, MAKE(Unsqueeze, factor, axes));
     return PLAIT_OK;
 }

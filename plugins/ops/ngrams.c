@@ -106,8 +106,7 @@ static plait_status vectorizer_shape(const plait_shape *call) {
     PLAIT_TRY(need_choice(node, "mode", MODES));
     if (shortest < 1 || shortest > plait_attr_int(node, "max_gram_length"))
         return PLAIT_FAIL("min_gram_length must lie between 1 and max_gram_length");
-    if (plait_attr_int(node, "max_skip_count") < 0)
-        return PLAIT_FAIL("max_skip_count is negative");
+    PLAIT_TRY(need_int_attr(node, "max_skip_count", 0, INT64_MAX));
     PLAIT_TRY(check_pool(node));
     PLAIT_TRY(find_width(node, &width));
     PLAIT_TRY(plait_need_rank(call, 0, 1, 2));

@@ -1,7 +1,9 @@
 /* Pack and Unpack. A group of codes is the digits of one number, and the numbers of a line lie end
  * to end in its words. The least significant digit, and bit, comes first. */
+#include <inttypes.h>
+
 #include "plugins/ops/shared/lines.h"
-#include "plugins/ops/shared/sizes.h"
+#include "sdk/op/rules.h"
 
 #define WORD_SET (PLAIT_ONLY(PLAIT_U8) | PLAIT_ONLY(PLAIT_U32))
 
@@ -16,14 +18,11 @@ static plait_status read_coding(const plait_node *node, coding *c) {
     if (has_bits == !!plait_attr_of(node, "radix") ||
         has_bits == !!plait_attr_of(node, "group_size"))
         return PLAIT_FAIL("it needs either bits, or both radix and group_size");
-    if (has_bits && (bits < 1 || bits > 8))
-        return PLAIT_FAIL("bits is %" PRId64 ", but must be from 1 to 8", bits);
+    PLAIT_TRY(has_bits ? need_int_attr(node, "bits", 1, 8) : need_int_attr(node, "radix", 2, 256));
+    PLAIT_TRY(need_int_attr(node, "group_size", !has_bits, INT64_MAX));
     c->radix = has_bits ? INT64_C(1) << bits : plait_attr_int(node, "radix");
     c->group_size = has_bits ? 1 : plait_attr_int(node, "group_size");
-    if (c->radix < 2 || c->radix > 256)
-        return PLAIT_FAIL("radix is %" PRId64 ", but must be from 2 to 256", c->radix);
-    if (c->group_size < 1)
-        return PLAIT_FAIL("group_size is %" PRId64 ", but must be positive", c->group_size);
+
     for (int64_t i = 0; i < c->group_size; i++)
         if (__builtin_mul_overflow(numbers, c->radix, &numbers))
             return PLAIT_FAIL("a group of %" PRId64 " codes of radix %" PRId64 " exceeds 63 bits",
@@ -47,9 +46,7 @@ static plait_status pack_shape(const plait_shape *call) {
     PLAIT_TRY(read_coding(call->node, &c));
     PLAIT_TRY(need_axis_attr(call, &axis));
     PLAIT_TRY(keep_shape(call, PLAIT_ONLY(PLAIT_U8)));
-    PLAIT_TRY(need_dtype_attr(call->node, "output_type", &out->dtype));
-    if (!(PLAIT_ONLY(out->dtype) & WORD_SET))
-        return PLAIT_FAIL("output_type must be uint8 or uint32");
+    PLAIT_TRY(need_dtype_attr(call->node, "output_type", WORD_SET, &out->dtype));
     if (axis >= 0)
         out->dims[axis] = words_for(call->graph, &c, out->dims[axis], out->dtype);
     return PLAIT_OK;

@@ -1,12 +1,10 @@
 /* Pools over a sliding window, and their gradients. The global ones are reductions: see reduce.c.
  */
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
-#include "plugins/ops/shared/windows.h"
 #include "sdk/op/rules.h"
 #include "sdk/op/window.h"
 
@@ -48,18 +46,13 @@ static plait_status average_upgrade(plait_graph *graph, const plait_node_spec *o
 }
 
 static plait_status lp_shape(const plait_shape *call) {
-    if (plait_attr_int(call->node, "p") < 1)
-        return PLAIT_FAIL("p is %" PRId64 ", but must be positive",
-                          plait_attr_int(call->node, "p"));
+    PLAIT_TRY(need_int_attr(call->node, "p", 1, INT64_MAX));
     return pool_shape(call, PLAIT_FLOAT_SET);
 }
 
 static plait_status max_shape(const plait_shape *call) {
     PLAIT_TRY(pool_shape(call, PLAIT_FLOAT_SET | PLAIT_ONLY(PLAIT_I8) | PLAIT_ONLY(PLAIT_U8)));
-    if (call->n_outputs > 1) {
-        call->outputs[1]->dtype = PLAIT_I64;
-        plait_copy_shape(call->outputs[1], call->outputs[0]);
-    }
+    set_output(call, 1, PLAIT_I64, call->outputs[0]);
     return PLAIT_OK;
 }
 
@@ -67,7 +60,7 @@ static plait_status gradient_shape(const plait_shape *call) {
     const plait_type *x = call->inputs[X];
     bool is_lp = plait_is_op(call->node, "plait.LpPoolGradient");
     PLAIT_TRY(window_gradient_shape(call, is_lp ? lp_shape : average_shape, x, NULL, x));
-    return need_same_shape(call, Y, call->inputs[DY]);
+    return need_shape(call, Y, call->inputs[DY]);
 }
 
 static int64_t pool_flops(const plait_shape *call) {
@@ -149,7 +142,7 @@ static patch patch_of_row(const pooling *pool, int64_t first, plait_wide *places
 
 static void spread(const pooling *pool, const patch *seen, plait_wide *dx) {
     const plait_tensor *dy = pool->run->inputs[DY];
-    pool->share(pool, seen, plait_load_double(dy->dtype, dy->data, seen->output));
+    pool->share(pool, seen, plait_number_at(dy, seen->output));
     for (int64_t tap = 0; tap < seen->count; tap++)
         dx[seen->places[tap].i].f += seen->values[tap].f;
 }
@@ -284,7 +277,7 @@ static void share_evenly(const pooling *pool, const patch *seen, double dy) {
 
 static void share_by_power(const pooling *pool, const patch *seen, double dy) {
     const plait_tensor *y = pool->run->inputs[Y];
-    double norm = plait_load_double(y->dtype, y->data, seen->output);
+    double norm = plait_number_at(y, seen->output);
     for (int64_t i = 0; i < seen->count; i++) {
         double x = seen->values[i].f;
         seen->values[i].f =

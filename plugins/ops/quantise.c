@@ -1,7 +1,5 @@
 /* Between floats and their quantised forms: QuantizeLinear, DequantizeLinear and
  * DynamicQuantizeLinear. */
-#include <inttypes.h>
-
 #include "plugins/ops/shared/lines.h"
 #include "sdk/op/levels.h"
 #include "sdk/op/rules.h"
@@ -43,9 +41,7 @@ static plait_status check_parameter(const plait_shape *call, int32_t index) {
 }
 
 static plait_status linear_shape(const plait_shape *call) {
-    int64_t block = plait_attr_int(call->node, "block_size");
-    if (block < 0 || block > INT32_MAX)
-        return PLAIT_FAIL("block_size is %" PRId64 ", which is out of range", block);
+    PLAIT_TRY(need_int_attr(call->node, "block_size", 0, INT32_MAX));
     plait_copy_shape(call->outputs[0], call->inputs[X]);
     PLAIT_TRY(check_parameter(call, SCALE));
     return check_parameter(call, ZERO_POINT);
@@ -54,11 +50,7 @@ static plait_status linear_shape(const plait_shape *call) {
 /* Leaves `dtype` alone if the attribute is 0. */
 static plait_status read_dtype(const plait_node *node, const char *attr, uint32_t set,
                                plait_dtype *dtype) {
-    int64_t number = plait_attr_int(node, attr);
-    if (number < 0 || number >= PLAIT_DTYPE_LIMIT || (number && !(set & PLAIT_ONLY(number))))
-        return PLAIT_FAIL("dtype number %" PRId64 " in \"%s\" is not supported", number, attr);
-    *dtype = number ? (plait_dtype)number : *dtype;
-    return PLAIT_OK;
+    return plait_attr_int(node, attr) ? need_dtype_attr(node, attr, set, dtype) : PLAIT_OK;
 }
 
 static plait_status quantize_shape(const plait_shape *call) {
@@ -95,7 +87,7 @@ static void load_numbers(plait_wide *to, const plait_tensor *from, int64_t first
                          int64_t count) {
     if (plait_is_narrow(from->dtype)) {
         for (int64_t k = 0; k < count; k++)
-            to[k].f = plait_load_double(from->dtype, from->data, first + k * stride);
+            to[k].f = plait_number_at(from, first + k * stride);
         return;
     }
     plait_wide_load(to, from->dtype, plait_element(from, first), stride, count);
@@ -107,7 +99,7 @@ static void load_parameters(plait_wide *to, const plait_run *run, int32_t index,
                             int64_t count) {
     const plait_tensor *x = run->inputs[X], *from = plait_run_input(run, index);
     if (!from || plait_tensor_count(from) == 1) {
-        double single = from ? plait_load_double(from->dtype, from->data, 0) : 0;
+        double single = from ? plait_number_at(from, 0) : 0;
         for (int64_t k = 0; k < count; k++)
             to[k].f = single;
         return;

@@ -9,8 +9,7 @@
 static plait_status need_positions(const plait_shape *call, int32_t index, int32_t batch_axis) {
     const plait_type *positions = plait_shape_input(call, index);
     PLAIT_TRY(plait_need_rank(call, 0, 2, PLAIT_MAX_RANK));
-    PLAIT_TRY(plait_need_dtype(call, index, PLAIT_ONLY(PLAIT_I64)));
-    PLAIT_TRY(plait_need_rank(call, index, 1, 1));
+    PLAIT_TRY(need_tensor(call, index, PLAIT_ONLY(PLAIT_I64), 1));
     if (positions && plait_dim_differs(dim_of(positions, 0), dim_of(call->inputs[0], batch_axis)))
         return plait_conflict(call, 0, index, "differ in the size of the batch");
     return PLAIT_OK;
@@ -79,7 +78,7 @@ static plait_status cache_shape(const plait_shape *call) {
             return plait_conflict(call, CACHE, UPDATE, "do not fit: the update is the longer");
         room.dims[axis] = steps;
     }
-    PLAIT_TRY(need_same_shape(call, UPDATE, &room));
+    PLAIT_TRY(need_shape(call, UPDATE, &room));
     return plait_share_dtype(call, CACHE, UPDATE + 1, PLAIT_ANY_SET);
 }
 

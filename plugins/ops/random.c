@@ -2,7 +2,6 @@
  * element's position, so neither the pipeline nor the threads make a difference. */
 #include "sdk/op/random.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "plugins/ops/shared/gradients.h"
@@ -32,7 +31,7 @@ enum { DOUBLE_DIGITS = 53 };
 static plait_status choose_dtype(const plait_shape *call, uint32_t set) {
     plait_dtype *dtype = &call->outputs[0]->dtype;
     if (plait_attr_of(call->node, "dtype"))
-        PLAIT_TRY(need_dtype_attr(call->node, "dtype", dtype));
+        PLAIT_TRY(need_dtype_attr(call->node, "dtype", PLAIT_COMPUTABLE_SET, dtype));
     if (*dtype && !(set & PLAIT_ONLY(*dtype)))
         return PLAIT_FAIL("it cannot draw numbers of dtype %s", plait_dtype_name(*dtype));
     return PLAIT_OK;
@@ -168,11 +167,9 @@ static plait_status bernoulli_run(const plait_run *run) {
 static plait_status multinomial_shape(const plait_shape *call) {
     plait_type *out = call->outputs[0];
     int64_t samples = plait_attr_int(call->node, "sample_size");
-    PLAIT_TRY(plait_need_dtype(call, 0, PLAIT_FLOAT_SET));
-    PLAIT_TRY(plait_need_rank(call, 0, 2, 2));
+    PLAIT_TRY(need_tensor(call, 0, PLAIT_FLOAT_SET, 2));
     PLAIT_TRY(choose_dtype(call, PLAIT_INDEX_SET));
-    if (samples < 0)
-        return PLAIT_FAIL("sample_size is the negative number %" PRId64, samples);
+    PLAIT_TRY(need_int_attr(call->node, "sample_size", 0, INT64_MAX));
     if (dim_of(call->inputs[0], 1) == 0)
         return PLAIT_FAIL("%s has no classes", plait_type_text(call->inputs[0]).text);
     out->rank = 2;

@@ -15,8 +15,7 @@ static plait_status blocks_shape(const plait_shape *call) {
     plait_type *out = call->outputs[0];
     int64_t block = plait_attr_int(call->node, "blocksize");
     bool to_space = plait_is_op(call->node, "DepthToSpace");
-    if (block < 1 || block > INT32_MAX)
-        return PLAIT_FAIL("blocksize is %" PRId64 ", which is out of range", block);
+    PLAIT_TRY(need_int_attr(call->node, "blocksize", 1, INT32_MAX));
     PLAIT_TRY(need_choice(call->node, "mode", BLOCK_ORDERS));
     PLAIT_TRY(plait_need_rank(call, 0, 4, 4));
     PLAIT_TRY(keep_shape(call, PLAIT_ANY_SET));
@@ -71,7 +70,7 @@ static plait_status triangle_shape(const plait_shape *call) {
 static plait_status triangle_run(const plait_run *run) {
     const plait_tensor *out = run->outputs[0], *k = plait_run_input(run, 1);
     int64_t rows = out->dims[out->rank - 2], columns = out->dims[out->rank - 1];
-    int64_t diagonal = k ? plait_load_int(k->dtype, k->data, 0) : 0;
+    int64_t diagonal = k ? plait_integer_at(k, 0) : 0;
     bool upper = plait_attr_int(run->node, "upper");
     diagonal = PLAIT_MAX(-rows, PLAIT_MIN(diagonal, columns));
     plait_copy(out, run->inputs[0]);

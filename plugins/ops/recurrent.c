@@ -19,19 +19,9 @@ typedef struct {
     plait_dim steps, batch, input, hidden;
 } extents;
 
-static plait_type shape_of(int32_t rank, const plait_dim *dims) {
-    plait_type type = PLAIT_UNKNOWN_TYPE;
-    for (type.rank = 0; type.rank < rank; type.rank++)
-        type.dims[type.rank] = dims[type.rank];
-    return type;
-}
-
-#define SHAPE(...)                                                                                 \
-    shape_of(sizeof((plait_dim[]){__VA_ARGS__}) / sizeof(plait_dim), (plait_dim[]){__VA_ARGS__})
-
 static plait_type state_shape(const plait_recurrence *r, extents e) {
-    return r->is_batch_first ? SHAPE(e.batch, r->n_directions, e.hidden)
-                             : SHAPE(r->n_directions, e.batch, e.hidden);
+    return r->is_batch_first ? *SHAPE(e.batch, r->n_directions, e.hidden)
+                             : *SHAPE(r->n_directions, e.batch, e.hidden);
 }
 
 static plait_status check_shapes(const plait_shape *call, const plait_recurrence *r, extents e) {
@@ -39,20 +29,21 @@ static plait_status check_shapes(const plait_shape *call, const plait_recurrence
     plait_dim gates = DIM(MUL, e.hidden, r->cell);
     if (plait_dim_is_number(e.hidden) && (e.hidden < 0 || e.hidden > INT32_MAX))
         return PLAIT_FAIL("its hidden size is %" PRId64, e.hidden);
-    plait_type wanted[] = {[PLAIT_RNN_W] = SHAPE(r->n_directions, gates, e.input),
-                           [PLAIT_RNN_R] = SHAPE(r->n_directions, gates, e.hidden),
-                           [PLAIT_RNN_B] = SHAPE(r->n_directions, DIM(MUL, gates, 2)),
-                           [PLAIT_RNN_LENGTHS] = SHAPE(e.batch),
-                           [PLAIT_RNN_INITIAL_H] = state_shape(r, e),
-                           [PLAIT_RNN_INITIAL_C] = state_shape(r, e),
-                           [PLAIT_RNN_PEEPHOLES] = SHAPE(r->n_directions, DIM(MUL, e.hidden, 3))};
+    plait_type state = state_shape(r, e);
+    const plait_type *wanted[] = {[PLAIT_RNN_W] = SHAPE(r->n_directions, gates, e.input),
+                                  [PLAIT_RNN_R] = SHAPE(r->n_directions, gates, e.hidden),
+                                  [PLAIT_RNN_B] = SHAPE(r->n_directions, DIM(MUL, gates, 2)),
+                                  [PLAIT_RNN_LENGTHS] = SHAPE(e.batch),
+                                  [PLAIT_RNN_INITIAL_H] = &state,
+                                  [PLAIT_RNN_INITIAL_C] = &state,
+                                  [PLAIT_RNN_PEEPHOLES] =
+                                      SHAPE(r->n_directions, DIM(MUL, e.hidden, 3))};
     for (int32_t i = PLAIT_RNN_W; i < call->n_inputs; i++) {
-        const plait_type *input = call->inputs[i];
-        wanted[i].dtype = input ? input->dtype : PLAIT_DTYPE_UNKNOWN;
-        PLAIT_TRY(need_same_shape(call, i, &wanted[i]));
+        plait_dtype dtype = call->inputs[i] ? call->inputs[i]->dtype : PLAIT_DTYPE_UNKNOWN;
+        PLAIT_TRY(need_shape(call, i, wanted[i]));
         PLAIT_TRY(
             plait_need_dtype(call, i, i == PLAIT_RNN_LENGTHS ? PLAIT_INDEX_SET : PLAIT_FLOAT_SET));
-        if (i != PLAIT_RNN_LENGTHS && wanted[i].dtype && wanted[i].dtype != call->outputs[0]->dtype)
+        if (i != PLAIT_RNN_LENGTHS && dtype && dtype != call->outputs[0]->dtype)
             return plait_conflict(call, PLAIT_RNN_X, i, "differ in dtype");
     }
     return PLAIT_OK;
@@ -71,13 +62,11 @@ static plait_status recurrent_shape(const plait_shape *call) {
     extents e = {dim_of(x, r.is_batch_first), dim_of(x, !r.is_batch_first), dim_of(x, 2),
                  hidden ? hidden->i : dim_of(call->inputs[PLAIT_RNN_R], 2)};
     PLAIT_TRY(check_shapes(call, &r, e));
-    plait_dtype dtype = call->outputs[0]->dtype;
-    for (int32_t i = 0; i < call->n_outputs; i++) {
-        *call->outputs[i] = i != PLAIT_RNN_Y   ? state_shape(&r, e)
-                            : r.is_batch_first ? SHAPE(e.batch, e.steps, r.n_directions, e.hidden)
-                                               : SHAPE(e.steps, r.n_directions, e.batch, e.hidden);
-        call->outputs[i]->dtype = dtype;
-    }
+    plait_type state = state_shape(&r, e);
+    const plait_type *all = r.is_batch_first ? SHAPE(e.batch, e.steps, r.n_directions, e.hidden)
+                                             : SHAPE(e.steps, r.n_directions, e.batch, e.hidden);
+    for (int32_t i = 0; i < call->n_outputs; i++)
+        set_output(call, i, call->outputs[0]->dtype, i == PLAIT_RNN_Y ? all : &state);
     return PLAIT_OK;
 }
 
@@ -121,7 +110,7 @@ typedef struct {
 /* Of the bias or the peepholes, which are zero if they are left out. */
 static double vector_at(const lane *l, int32_t input, int64_t index) {
     const plait_tensor *v = plait_run_input(l->layer->run, input);
-    return v ? plait_load_double(v->dtype, v->data, l->direction * v->dims[1] + index) : 0;
+    return v ? plait_number_at(v, l->direction * v->dims[1] + index) : 0;
 }
 
 /* A row of W or R times the vector, with its bias. */

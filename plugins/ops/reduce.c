@@ -1,7 +1,6 @@
 /* Reductions and global pools. Five fold with one primitive, and the others expand into those. */
 #include "plugins/ops/shared/fold.h"
 #include "plugins/ops/shared/gradients.h"
-#include "plugins/ops/shared/sizes.h"
 #include "sdk/op/contents.h"
 #include "sdk/op/rules.h"
 #include "sdk/op/upgrade.h"
@@ -80,7 +79,7 @@ static plait_status global_shape(const plait_shape *call) {
 }
 
 static plait_status global_lp_shape(const plait_shape *call) {
-    PLAIT_TRY(need_positive(plait_attr_int(call->node, "p"), "p"));
+    PLAIT_TRY(need_int_attr(call->node, "p", 1, INT64_MAX));
     return global_shape(call);
 }
 
@@ -143,7 +142,7 @@ static plait_value *summed(plait_builder b, plait_value *x) {
 }
 
 static plait_value *as_float(plait_builder b, plait_value *x) {
-    return plait_is_integer(dtype_of(x)) ? cast_to(b, x, PLAIT_F64) : x;
+    return plait_is_integer(dtype_of(x)) ? plait_cast_to(b, x, PLAIT_F64) : x;
 }
 
 /* Defines an expansion of the input `x`, which the block that follows returns. */

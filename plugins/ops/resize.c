@@ -113,7 +113,7 @@ static plait_status shape_by_scales(const plait_shape *call, const plait_sizes *
     plait_type *out = call->outputs[0];
     for (int32_t i = 0; i < axes->count; i++) {
         plait_dim *size = &out->dims[plait_axis(axes->at[i], out->rank)];
-        float scale = scales ? (float)plait_load_double(scales->dtype, scales->data, i) : 1;
+        float scale = scales ? (float)plait_number_at(scales, i) : 1;
         if (!(scale >= 0x1p-40F && scale <= 0x1p40F))
             return PLAIT_FAIL("the scale %g is out of range", scale);
         *size = scales ? scaled_size(call->graph, *size, scale) : PLAIT_DIM_UNKNOWN;
@@ -264,7 +264,7 @@ static plait_status weigh_taps(plait_arena *arena, const plait_node *node, const
 /* ---- The kernel */
 
 static float listed(const plait_tensor *list, int64_t i) {
-    return (float)plait_load_double(list->dtype, list->data, i * list->strides[0]);
+    return (float)plait_number_at(list, i * list->strides[0]);
 }
 
 static mapping mapping_of(const plait_run *run, const plait_sizes *axes, int32_t i) {

@@ -4,7 +4,7 @@
 
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
-#include "plugins/ops/shared/sizes.h"
+#include "sdk/op/rules.h"
 
 enum { X, ROIS };
 /* The numbers of a region. Its corners are pixels that belong to it. */

@@ -67,7 +67,7 @@ static void scan_strip(const void *job, int64_t strip, plait_wide *totals) {
 /* The axis decides no size, so it is first seen here. */
 static plait_status scan_run(const plait_run *run) {
     int32_t axis;
-    int64_t given = plait_load_int(run->inputs[1]->dtype, run->inputs[1]->data, 0);
+    int64_t given = plait_integer_at(run->inputs[1], 0);
     PLAIT_TRY(plait_check_axis(given, run->inputs[0]->rank, &axis));
     const plait_tensor *x = run->inputs[0];
     strips s = {run, x->dims[axis], plait_tensor_span(x, axis + 1, x->rank)};

@@ -80,10 +80,7 @@ static plait_status top_shape(const plait_shape *call) {
                               plait_type_text(out).text);
         out->dims[axis] = dim_of(&k, 0);
     }
-    if (call->n_outputs > 1) {
-        call->outputs[1]->dtype = PLAIT_I64;
-        plait_copy_shape(call->outputs[1], out);
-    }
+    set_output(call, 1, PLAIT_I64, out);
     return PLAIT_OK;
 }
 
@@ -145,7 +142,7 @@ static bool is_blank(const plait_tensor *x, int64_t index) {
     if (x->dtype == PLAIT_BOOL)
         return !((const uint8_t *)x->data)[index];
     return x->dtype == PLAIT_STRING ? !*((const char *const *)x->data)[index]
-                                    : plait_load_double(x->dtype, x->data, index) == 0;
+                                    : plait_number_at(x, index) == 0;
 }
 
 static plait_status non_zero_run(const plait_run *run) {
@@ -169,8 +166,7 @@ static plait_status non_zero_run(const plait_run *run) {
 static plait_status compress_shape(const plait_shape *call) {
     int32_t axis;
     PLAIT_TRY(keep_shape(call, PLAIT_ANY_SET));
-    PLAIT_TRY(plait_need_dtype(call, 1, PLAIT_BOOL_SET));
-    PLAIT_TRY(plait_need_rank(call, 1, 1, 1));
+    PLAIT_TRY(need_tensor(call, 1, PLAIT_BOOL_SET, 1));
     if (!plait_attr_of(call->node, "axis"))
         return plait_set_rank(call->outputs[0], 1);
     PLAIT_TRY(need_axis_attr(call, &axis));

@@ -20,7 +20,7 @@ static plait_status read_position(const plait_run *run, int32_t index, int64_t p
                                   int64_t *position) {
     const plait_tensor *given = plait_run_input(run, index);
     int64_t count = plait_list_of(run->inputs[0])->count, end = count + past;
-    int64_t wanted = given ? plait_load_int(given->dtype, given->data, 0) : end - 1;
+    int64_t wanted = given ? plait_integer_at(given, 0) : end - 1;
     if (wanted < -count || wanted >= end)
         return PLAIT_FAIL("position %" PRId64 " is outside a sequence of %" PRId64, wanted, count);
     *position = wanted < 0 ? wanted + count : wanted;
@@ -36,10 +36,9 @@ static void copy_items(const plait_tensor **to, const plait_list *from, int64_t 
 /* ---- SequenceEmpty, SequenceConstruct, SequenceLength and SequenceAt */
 
 static plait_status empty_shape(const plait_shape *call) {
-    int64_t dtype = plait_attr_int(call->node, "dtype");
-    if (dtype < 0 || dtype >= PLAIT_DTYPE_LIMIT || !(PLAIT_ANY_SET & PLAIT_ONLY(dtype)))
-        return PLAIT_FAIL("dtype number %" PRId64 " is not supported", dtype);
-    *call->outputs[0] = plait_list_type(PLAIT_SEQUENCE, (plait_dtype)dtype, NO_ITEMS);
+    plait_dtype dtype;
+    PLAIT_TRY(need_dtype_attr(call->node, "dtype", PLAIT_ANY_SET, &dtype));
+    *call->outputs[0] = plait_list_type(PLAIT_SEQUENCE, dtype, NO_ITEMS);
     return PLAIT_OK;
 }
 
@@ -201,7 +200,7 @@ static plait_status split_shape(const plait_shape *call) {
 
 static plait_status count_pieces(const plait_tensor *split, int64_t size, int64_t *count) {
     if (!split || split->rank == 0) {
-        int64_t each = split ? plait_load_int(split->dtype, split->data, 0) : 1;
+        int64_t each = split ? plait_integer_at(split, 0) : 1;
         if (each < 1)
             return PLAIT_FAIL("it cannot cut pieces of size %" PRId64, each);
         *count = size / each + (size % each != 0);
@@ -210,7 +209,7 @@ static plait_status count_pieces(const plait_tensor *split, int64_t size, int64_
     *count = split->dims[0];
     int64_t left = size;
     for (int64_t i = 0; i < *count && left >= 0; i++) {
-        int64_t each = plait_load_int(split->dtype, split->data, i);
+        int64_t each = plait_integer_at(split, i);
         left = each < 0 ? -1 : left - each;
     }
     return left == 0 ? PLAIT_OK : PLAIT_FAIL("the pieces do not add up to %" PRId64, size);
@@ -224,7 +223,7 @@ static plait_status split_run(const plait_run *run) {
     const plait_tensor **items = new_items(run, run->outputs[0], count);
     bool drops = drops_axis(run->node);
     for (int64_t i = 0, first = 0; items && i < count; i++) {
-        int64_t each = split ? plait_load_int(split->dtype, split->data, split->rank ? i : 0) : 1;
+        int64_t each = split ? plait_integer_at(split, split->rank ? i : 0) : 1;
         each = PLAIT_MIN(each, whole->dims[axis] - first);
         plait_tensor piece =
             drops ? indexed(whole, axis, first) : plait_narrowed(whole, axis, first, each);

@@ -185,14 +185,13 @@ static plait_dim given_piece(const plait_shape *call, int32_t index) {
     if (!data)
         return index < call->inputs[1]->n_contents ? call->inputs[1]->contents[index]
                                                    : PLAIT_DIM_UNKNOWN;
-    int64_t size = plait_load_int(data->dtype, data->data, index * data->strides[0]);
+    int64_t size = plait_integer_at(data, index * data->strides[0]);
     return PLAIT_MAX(size, -FAR);
 }
 
 static plait_status check_split(const plait_shape *call) {
     const plait_type *sizes = plait_shape_input(call, 1);
-    PLAIT_TRY(plait_need_dtype(call, 1, PLAIT_INDEX_SET));
-    PLAIT_TRY(plait_need_rank(call, 1, 1, 1));
+    PLAIT_TRY(need_tensor(call, 1, PLAIT_INDEX_SET, 1));
     plait_dim count = sizes ? dim_of(sizes, 0)
                       : plait_attr_of(call->node, "num_outputs")
                           ? plait_attr_int(call->node, "num_outputs")
@@ -239,7 +238,7 @@ static plait_status split_view(plait_view *call) {
     int32_t axis = plait_axis(plait_attr_int(call->node, "axis"), in->rank);
     int64_t first = sizes ? 0 : call->index * plait_ceil_div(in->dims[axis], call->n_outputs);
     for (int32_t i = 0; sizes && i < call->index; i++)
-        first += plait_load_int(sizes->dtype, sizes->data, i * sizes->strides[0]);
+        first += plait_integer_at(sizes, i * sizes->strides[0]);
     memcpy(call->output->strides, in->strides, sizeof in->strides);
     call->offset = first * in->strides[axis];
     return PLAIT_OK;

@@ -1,5 +1,4 @@
-/* Operators that scale each line along one axis by what the whole line holds. */
-#include <inttypes.h>
+/* Softmax, LogSoftmax and Hardmax, and the gradients of the first two. */
 #include <math.h>
 
 #include "plugins/ops/shared/gradients.h"
@@ -93,7 +92,7 @@ static plait_status hardmax_run(const plait_run *run) {
 }
 
 static plait_value *as_half(plait_builder b, plait_value *x) {
-    return widened(b, cast_to(b, x, PLAIT_F16));
+    return widened(b, plait_cast_to(b, x, PLAIT_F16));
 }
 
 /* Only a large sum is scaled, since the gradient of a scaled one grows as much, in float16 too. */
@@ -135,7 +134,7 @@ GRADIENT(softmax_gradient) {
 static plait_status backward_shape(const plait_shape *call) {
     PLAIT_TRY(line_shape(call));
     PLAIT_TRY(plait_share_dtype(call, 0, 2, PLAIT_FLOAT_SET));
-    return need_same_shape(call, 1, call->inputs[0]);
+    return need_shape(call, 1, call->inputs[0]);
 }
 
 static void backward_reverse(const plait_reverse *call) {
@@ -188,118 +187,6 @@ static plait_status backward_expand(plait_node *node, plait_value **results) {
     return give(b, results, 0, MAKE(Sub, dy, MAKE(Mul, MAKE(Exp, y), sum)));
 }
 
-/* ---- LpNormalization */
-
-static plait_status lp_shape(const plait_shape *call) {
-    int64_t p = plait_attr_int(call->node, "p");
-    return p == 1 || p == 2 ? line_shape(call)
-                            : PLAIT_FAIL("p is %" PRId64 ", but must be 1 or 2", p);
-}
-
-/* A line of zeros stays one. */
-static void lp_line(const plait_run *run, plait_wide *line, int64_t length) {
-    bool squares = plait_attr_int(run->node, "p") == 2;
-    double sum = 0;
-    for (int64_t i = 0; i < length; i++)
-        sum += squares ? line[i].f * line[i].f : fabs(line[i].f);
-    double norm = squares ? sqrt(sum) : sum;
-    for (int64_t i = 0; i < length && norm != 0; i++)
-        line[i].f /= norm;
-}
-
-static plait_status lp_run(const plait_run *run) {
-    return map_lines(run, run->outputs[0], axis_attr(run), lp_line);
-}
-
-/* A line of zeros has a gradient of zeros. */
-GRADIENT(lp_gradient) {
-    plait_value *axes = INTS(plait_attr_int(b.origin, "axis"));
-    bool squares = plait_attr_int(b.origin, "p") == 2;
-    x = widened(b, x);
-    y = widened(b, y);
-    dy = widened(b, dy);
-    plait_value *norm = PLAIT_BUILD(b, squares ? "ReduceL2" : "ReduceL1", NULL, x, axes);
-    plait_value *along = MAKE(ReduceSum, MAKE(Mul, dy, y), axes), *zero = number_like(b, x, 0);
-    plait_value *across = MAKE(Sub, dy, MAKE(Mul, squares ? y : MAKE(Sign, x), along));
-    return MAKE(Where, MAKE(Equal, norm, zero), zero, MAKE(Div, across, norm));
-}
-
-/* ---- LRN */
-
-static plait_status lrn_shape(const plait_shape *call) {
-    int64_t size = plait_attr_int(call->node, "size");
-    if (size < 1)
-        return PLAIT_FAIL("size is %" PRId64 ", but must be positive", size);
-    PLAIT_TRY(plait_need_rank(call, 0, 2, PLAIT_MAX_RANK));
-    return keep_shape(call, PLAIT_FLOAT_SET);
-}
-
-static double square_at(const plait_wide *line, int64_t length, int64_t i) {
-    return i >= 0 && i < length ? line[i].f * line[i].f : 0;
-}
-
-/* The channels are cut into runs as long as a window. Each window is then the tail of one run and
- * the head of the next, so the time does not grow with the size, and nothing is subtracted. */
-static void lrn_line(const plait_run *run, plait_wide *line, int64_t length) {
-    int64_t size = plait_attr_int(run->node, "size");
-    double weight = plait_attr_float(run->node, "alpha") / (double)size;
-    double beta = plait_attr_float(run->node, "beta");
-    double bias = plait_attr_float(run->node, "bias");
-    int64_t below = PLAIT_MIN((size - 1) / 2, length), above = PLAIT_MIN(size / 2, length);
-    int64_t width = below + 1 + above;
-    plait_wide *tails = line + length;
-    for (int64_t first = 0; first < length; first += width) {
-        double tail = 0;
-        for (int64_t i = first + width - 1; i >= first; i--) {
-            tail += square_at(line, length, i - below);
-            tails[PLAIT_MIN(i, length - 1)].f = tail;
-        }
-    }
-    for (int64_t first = 0; first < length; first += width) {
-        double head = 0;
-        for (int64_t i = first; i < PLAIT_MIN(first + width, length); i++) {
-            line[i].f /= pow(bias + weight * (tails[i].f + head), beta);
-            head += square_at(line, length, i + above + 1);
-        }
-    }
-}
-
-static plait_status lrn_run(const plait_run *run) {
-    return map_lines(run, run->outputs[0], 1, lrn_line);
-}
-
-/* For each channel, the sum of x from `before` channels below it to `after` above. */
-static plait_value *neighbour_sums(plait_builder b, plait_value *x, int64_t before, int64_t after) {
-    plait_value *channels = INTS(1), *sum = NULL;
-    plait_value *padded = MAKE(Pad, x, INTS(before, after), NULL, channels);
-    for (int64_t first = 0; first <= before + after; first++) {
-        int64_t end = first < before + after ? first - before - after : INT64_MAX;
-        plait_value *shifted = MAKE(Slice, padded, INTS(first), INTS(end), channels);
-        sum = sum ? MAKE(Add, sum, shifted) : shifted;
-    }
-    return sum;
-}
-
-static plait_status lrn_gradient(plait_node *node, plait_value *const *output_grads,
-                                 const bool *wanted, plait_value **input_grads) {
-    enum { LARGEST_SIZE = 1024 }; /* each channel of the window is a node */
-    int64_t size = plait_attr_int(node, "size"), below = (size - 1) / 2, above = size / 2;
-    if (size > LARGEST_SIZE)
-        return PLAIT_FAIL("its gradient takes a size of at most %d", LARGEST_SIZE);
-    plait_builder b = plait_builder_backward(node);
-    plait_value *x = widened(b, host->node_input(node, 0)), *dy = widened(b, output_grads[0]);
-    double weight = plait_attr_float(node, "alpha") / (double)size;
-    double beta = plait_attr_float(node, "beta");
-    plait_value *squares = neighbour_sums(b, MAKE(Mul, x, x), below, above);
-    plait_value *base = MAKE(Add, MAKE(Mul, squares, number_like(b, x, weight)),
-                             number_like(b, x, plait_attr_float(node, "bias")));
-    plait_value *direct = MAKE(Mul, dy, MAKE(Pow, base, number_like(b, x, -beta)));
-    plait_value *others = neighbour_sums(b, MAKE(Div, MAKE(Mul, direct, x), base), above, below);
-    plait_value *factor = MAKE(Mul, x, number_like(b, x, 2 * weight * beta));
-    input_grads[0] = MAKE(Sub, direct, MAKE(Mul, factor, others));
-    return PLAIT_OK;
-}
-
 #define BACKWARD(name)                                                                             \
     PLAIT_OP(name, 2, 2, .domain = "plait", .attrs = PLAIT_ATTRS(PLAIT_INT("axis", -1)),           \
              .shape = backward_shape, .reverse = backward_reverse, .run = backward_run,            \
@@ -315,12 +202,5 @@ const plait_op softmax_ops[] = {
     SOFTMAX("Hardmax", .run = hardmax_run, .gradient = no_gradient),
     BACKWARD("SoftmaxGradient"),
     BACKWARD("LogSoftmaxGradient"),
-    PLAIT_OP("LpNormalization", 1, 1,
-             .attrs = PLAIT_ATTRS(PLAIT_INT("axis", -1), PLAIT_INT("p", 2)), .shape = lp_shape,
-             .reverse = reverse_type, .run = lp_run, .gradient = lp_gradient),
-    PLAIT_OP("LRN", 1, 1, .flags = PLAIT_OP_ANY_STRIDES,
-             .attrs = PLAIT_ATTRS(PLAIT_FLOAT("alpha", 1e-4), PLAIT_FLOAT("beta", 0.75),
-                                  PLAIT_FLOAT("bias", 1), PLAIT_REQUIRED(INT, "size")),
-             .shape = lrn_shape, .reverse = reverse_type, .run = lrn_run, .gradient = lrn_gradient),
     {0},
 };

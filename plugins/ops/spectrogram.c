@@ -3,7 +3,7 @@
 
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
-#include "plugins/ops/shared/sizes.h"
+#include "sdk/op/rules.h"
 #include "sdk/op/upgrade.h"
 
 /* ---- Windows */
@@ -18,7 +18,7 @@ static plait_status taper_shape(const plait_shape *call) {
     plait_type *out = call->outputs[0];
     out->rank = 1;
     PLAIT_TRY(read_size(call, 0, &out->dims[0]));
-    return need_dtype_attr(call->node, "output_datatype", &out->dtype);
+    return need_dtype_attr(call->node, "output_datatype", PLAIT_COMPUTABLE_SET, &out->dtype);
 }
 
 /* The window a0 - a1 cos(t) + a2 cos(2t), over one turn. */
@@ -61,11 +61,11 @@ static plait_status mel_shape(const plait_shape *call) {
     PLAIT_TRY(read_size(call, DFT_LENGTH, &length));
     PLAIT_TRY(read_size(call, BANDS, &out->dims[1]));
     out->dims[0] = DIM(ADD, DIM(DIV, length, 2), 1);
-    return need_dtype_attr(call->node, "output_datatype", &out->dtype);
+    return need_dtype_attr(call->node, "output_datatype", PLAIT_COMPUTABLE_SET, &out->dtype);
 }
 
 static double number_in(const plait_run *run, int32_t index) {
-    return plait_load_double(run->inputs[index]->dtype, run->inputs[index]->data, 0);
+    return plait_number_at(run->inputs[index], 0);
 }
 
 /* The bin of a triangle's corner. The corners are evenly spaced in mels, and stop a step short of

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "plugins/ops/shared/gradients.h"
-#include "plugins/ops/shared/sizes.h"
+#include "sdk/op/rules.h"
 
 /* ---- CausalConvWithState */
 
@@ -20,8 +20,7 @@ static plait_status causal_shape(const plait_shape *call) {
     PLAIT_TRY(plait_need_rank(call, X, 3, 3));
     PLAIT_TRY(plait_need_rank(call, W, 3, 3));
     plait_dim channels = dim_of(x, 1), taps = dim_of(call->inputs[W], 2);
-    if (dilation < 1 || dilation > INT32_MAX)
-        return PLAIT_FAIL("dilation is %" PRId64 ", which is out of range", dilation);
+    PLAIT_TRY(need_int_attr(call->node, "dilation", 1, INT32_MAX));
     if (taps == 0)
         return PLAIT_FAIL("the window is empty");
     plait_copy_shape(out, x);
@@ -67,12 +66,14 @@ static plait_value *convolved(plait_builder b, plait_value *all, plait_value *w,
 
 static plait_status causal_expand(plait_node *node, plait_value **results) {
     enum { FEW_TAPS = 8 };
+    if (!learns_inputs(node))
+        return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     plait_value *x = host->node_input(node, X), *w = host->node_input(node, W);
     plait_value *history = host->node_input(node, HISTORY);
     plait_dim taps = dim_of(host->value_type(w), 2);
     bool is_short = plait_dim_is_number(taps) && taps <= FEW_TAPS;
-    if (!knows_inputs(node) || !(is_short || plait_dim_is_number(pinned_channels(node))))
+    if (!is_short && !plait_dim_is_number(pinned_channels(node)))
         return PLAIT_DECLINED;
     plait_value *reach =
         MAKE(Mul, MAKE(Sub, size_along(b, w, 2), INTS(1)), INTS(plait_attr_int(node, "dilation")));
@@ -149,7 +150,7 @@ static plait_status linear_shape(const plait_shape *call) {
 /* An input's [batch, steps, count * width] as [batch, steps, count * copies, width]. */
 static plait_value *in_heads(plait_builder b, int32_t input, plait_dtype dtype, int64_t count,
                              int64_t copies) {
-    plait_value *x = cast_to(b, host->node_input(b.origin, input), dtype);
+    plait_value *x = plait_cast_to(b, host->node_input(b.origin, input), dtype);
     plait_value *tokens = sizes_between(b, x, 0, 2);
     plait_value *width = MAKE(Div, size_along(b, x, 2), INTS(count));
     x = MAKE(Expand, reshaped(b, x, JOIN(tokens, INTS(count, 1), width)), INTS(copies, 1));
@@ -157,7 +158,7 @@ static plait_value *in_heads(plait_builder b, int32_t input, plait_dtype dtype, 
 }
 
 static plait_status linear_expand(plait_node *node, plait_value **results) {
-    if (!knows_inputs(node))
+    if (!learns_inputs(node))
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     heads h = heads_of(node);
@@ -171,15 +172,16 @@ static plait_status linear_expand(plait_node *node, plait_value **results) {
     plait_value *state = JOIN(size_along(b, v, 0), INTS(h.value), rows, columns);
     double scale = plait_attr_float(node, "scale");
     q = scale ? MAKE(Mul, q, number_like(b, q, scale))
-              : MAKE(Div, q, MAKE(Sqrt, cast_to(b, rows, dtype)));
+              : MAKE(Div, q, MAKE(Sqrt, plait_cast_to(b, rows, dtype)));
     plait_value *inputs[] = {
         reshaped(b, q, JOIN(slots, INTS(h.query / h.key), rows)),
         k,
         v,
-        past ? cast_to(b, past, dtype) : MAKE(Expand, number_like(b, v, 0), state),
+        past ? plait_cast_to(b, past, dtype) : MAKE(Expand, number_like(b, v, 0), state),
         MAKE(Expand, rule & GATED ? MAKE(Exp, in_heads(b, DECAY, dtype, h.value, 1)) : one,
              JOIN(slots, rows)),
-        MAKE(Expand, rule & DELTA ? cast_to(b, host->node_input(node, BETA), dtype) : one, slots)};
+        MAKE(Expand, rule & DELTA ? plait_cast_to(b, host->node_input(node, BETA), dtype) : one,
+             slots)};
     int32_t count = plait_is_used(host->node_output(node, STATES)) ? STATES + 1 : PRESENT + 1;
     const plait_node *core =
         plait_build_node(b, "plait.DeltaRule", PLAIT_ATTRS(PLAIT_INT("corrects", rule / DELTA)),

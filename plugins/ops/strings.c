@@ -99,10 +99,7 @@ static plait_status split_shape(const plait_shape *call) {
     plait_type *pieces = call->outputs[0];
     PLAIT_TRY(plait_need_dtype(call, 0, PLAIT_STRING_SET));
     pieces->dtype = PLAIT_STRING;
-    if (call->n_outputs > 1) {
-        call->outputs[1]->dtype = PLAIT_I64;
-        plait_copy_shape(call->outputs[1], in);
-    }
+    set_output(call, 1, PLAIT_I64, in);
     PLAIT_TRY(plait_set_rank(pieces, in->rank < 0 ? -1 : in->rank + 1));
     for (int32_t axis = 0; axis < in->rank; axis++)
         pieces->dims[axis] = in->dims[axis];

@@ -23,8 +23,7 @@ static plait_status optimiser_shape(const plait_shape *call) {
     if (plait_attr_of(call->node, "mode"))
         PLAIT_TRY(need_choice(call->node, "mode", MODES));
     for (int32_t i = 0; i < call->n_inputs; i++) {
-        if (!call->inputs[i])
-            return PLAIT_FAIL("input %d is left out", i);
+
         PLAIT_TRY(plait_need_dtype(call, i, i == STEP ? PLAIT_INDEX_SET : PLAIT_FLOAT_SET));
         PLAIT_TRY(i < FIRST_TENSOR ? plait_need_scalar(call, i) : PLAIT_OK);
     }
@@ -46,7 +45,7 @@ static plait_value *setting(plait_builder b, const char *name, plait_value *like
 }
 
 static plait_value *scaled(plait_builder b, plait_value *x, plait_value *factor) {
-    return MAKE(Mul, x, cast_to(b, factor, dtype_of(x)));
+    return MAKE(Mul, x, plait_cast_to(b, factor, dtype_of(x)));
 }
 
 static plait_value *complement(plait_builder b, plait_value *x) {
@@ -95,8 +94,8 @@ static plait_status expand_with(update_rule rule, plait_node *node, plait_value 
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     int32_t sums = sums_of(node), count = host->node_output_count(node) / (1 + sums);
-    update u = {MAKE(Squeeze, cast_to(b, host->node_input(node, RATE), PLAIT_F64)),
-                MAKE(Squeeze, cast_to(b, host->node_input(node, STEP), PLAIT_F64))};
+    update u = {MAKE(Squeeze, plait_cast_to(b, host->node_input(node, RATE), PLAIT_F64)),
+                MAKE(Squeeze, plait_cast_to(b, host->node_input(node, STEP), PLAIT_F64))};
     for (int32_t i = 0; i < count; i++) {
         plait_value *x = host->node_input(node, FIRST_TENSOR + i);
         u.gradient = MAKE(Add, MAKE(Mul, x, setting(b, "norm_coefficient", x)),

@@ -3,7 +3,7 @@
 
 #include "plugins/ops/shared/gradients.h"
 #include "plugins/ops/shared/lines.h"
-#include "plugins/ops/shared/sizes.h"
+#include "sdk/op/rules.h"
 #include "sdk/op/window.h"
 
 /* ---- MaxUnpool */
@@ -41,7 +41,7 @@ static plait_status unpool_shape(const plait_shape *call) {
     PLAIT_TRY(keep_shape(call, PLAIT_FLOAT_SET));
     PLAIT_TRY(plait_need_rank(call, POOLED, 3, PLAIT_MAX_RANK));
     PLAIT_TRY(plait_need_dtype(call, PLACES, PLAIT_ONLY(PLAIT_I64)));
-    PLAIT_TRY(need_same_shape(call, PLACES, in));
+    PLAIT_TRY(need_shape(call, PLACES, in));
     if (in->rank < 0)
         return PLAIT_OK;
     PLAIT_TRY(read_growth(call->node, in->rank, &g));
@@ -61,10 +61,12 @@ static plait_status unpool_shape(const plait_shape *call) {
 }
 
 static plait_status unpool_expand(plait_node *node, plait_value **results) {
+    if (!learns_inputs(node))
+        return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     plait_value *x = host->node_input(node, POOLED), *shape = host->node_input(node, OUTPUT_SHAPE);
     growth g;
-    PLAIT_TRY(knows_inputs(node) ? read_growth(node, rank_of(x), &g) : PLAIT_DECLINED);
+    PLAIT_TRY(read_growth(node, rank_of(x), &g));
     if (!shape)
         shape = MAKE(Add, MAKE(Mul, MAKE(Shape, x), plait_build_ints(b, g.stride, rank_of(x))),
                      plait_build_ints(b, g.extra, rank_of(x)));

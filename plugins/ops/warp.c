@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "plugins/ops/shared/gradients.h"
-#include "plugins/ops/shared/sizes.h"
+#include "sdk/op/rules.h"
 #include "sdk/op/window.h"
 
 /* 0, 1, ... below the one element of `count`, in the dtype, and followed by axes of size 1. */
@@ -10,18 +10,13 @@ static plait_value *counting(plait_builder b, plait_value *count, plait_dtype dt
                              int32_t trailing) {
     plait_value *all =
         MAKE(Range, number_like(b, count, 0), MAKE(Squeeze, count), number_like(b, count, 1));
-    return with_trailing_axes(b, cast_to(b, all, dtype), trailing);
-}
-
-static plait_value *taken(plait_builder b, plait_value *x, int32_t axis, int32_t index) {
-    plait_value *slice = MAKE(Slice, x, INTS(index), INTS(index + 1), INTS(axis));
-    return MAKE(Squeeze, slice, INTS(axis));
+    return with_trailing_axes(b, plait_cast_to(b, all, dtype), trailing);
 }
 
 /* Where pixels lie between -1 and 1, which are the image's edges or its outermost pixels. */
 static plait_value *normalised(plait_builder b, plait_value *pixels, plait_value *size,
                                bool aligns_corners) {
-    size = cast_to(b, size, dtype_of(pixels));
+    size = plait_cast_to(b, size, dtype_of(pixels));
     plait_value *one = number_like(b, size, 1), *last = MAKE(Sub, size, one);
     return MAKE(Div, MAKE(Sub, MAKE(Add, pixels, pixels), last),
                 MAKE(Max, aligns_corners ? last : size, one));
@@ -56,7 +51,7 @@ static plait_status crop_expand(plait_node *node, plait_value **results) {
         axes = plait_build_ints(b, listed.at, listed.count);
         sizes = MAKE(Gather, sizes, axes);
     }
-    plait_value *growth = MAKE(Sub, cast_to(b, host->node_input(node, 1), PLAIT_I64), sizes);
+    plait_value *growth = MAKE(Sub, plait_cast_to(b, host->node_input(node, 1), PLAIT_I64), sizes);
     plait_value *before = MAKE(Div, growth, INTS(2));
     results[0] = MAKE(Pad, x, JOIN(before, MAKE(Sub, growth, before)), NULL, axes);
     return host->graph_status(b.graph);
@@ -88,7 +83,7 @@ static plait_status affine_shape(const plait_shape *call) {
 /* Theta's columns are for the axes from the last to the first, and then the shift. Each
  * coordinate is computed as a plane of its own, whose rows are long. */
 static plait_status affine_expand(plait_node *node, plait_value **results) {
-    if (!knows_inputs(node))
+    if (!learns_inputs(node))
         return PLAIT_DECLINED;
     plait_dim rank = plait_output_type(node, 0)->rank;
     if (rank < 0)
@@ -99,12 +94,12 @@ static plait_status affine_expand(plait_node *node, plait_value **results) {
     plait_builder b = plait_builder_at(node);
     plait_value *theta = widened(b, host->node_input(node, THETA));
     theta = MAKE(Unsqueeze, theta, axes_between(b, 2, 2 + axes));
-    plait_value *grid = taken(b, theta, -1, axes);
+    plait_value *grid = at_index(b, theta, axes, -1);
     for (int32_t axis = 0; axis < axes; axis++) {
         plait_value *size = MAKE(Gather, host->node_input(node, SIZE), INTS(2 + axis));
         plait_value *places = normalised(b, counting(b, size, dtype_of(theta), axes - 1 - axis),
                                          size, plait_attr_int(node, "align_corners"));
-        grid = MAKE(Add, grid, MAKE(Mul, taken(b, theta, -1, axes - 1 - axis), places));
+        grid = MAKE(Add, grid, MAKE(Mul, at_index(b, theta, axes - 1 - axis, -1), places));
     }
     const int64_t *perm = axes == 2 ? (int64_t[]){0, 2, 3, 1} : (int64_t[]){0, 2, 3, 4, 1};
     return give(b, results, 0, transposed(b, grid, perm, axes + 2));
@@ -122,8 +117,8 @@ static plait_status deform_shape(const plait_shape *call) {
     PLAIT_TRY(plait_share_dtype(call, X, MASK + 1, PLAIT_FLOAT_SET));
     PLAIT_TRY(plait_need_rank(call, X, 3, PLAIT_MAX_RANK - 1));
     PLAIT_TRY(plait_need_rank(call, W, 3, PLAIT_MAX_RANK - 1));
-    if (groups < 1 || groups > INT32_MAX || offset_groups < 1 || offset_groups > INT32_MAX)
-        return PLAIT_FAIL("group or offset_group is out of range");
+    PLAIT_TRY(need_int_attr(call->node, "group", 1, INT32_MAX));
+    PLAIT_TRY(need_int_attr(call->node, "offset_group", 1, INT32_MAX));
     if (plait_dim_differs(dim_of(x, 1), DIM(MUL, dim_of(w, 1), groups)))
         return plait_conflict(call, X, W, "differ in their input channels");
     if (plait_dim_is_number(dim_of(x, 1)) && dim_of(x, 1) % offset_groups)
@@ -134,9 +129,9 @@ static plait_status deform_shape(const plait_shape *call) {
         return PLAIT_OK;
     plait_type per_tap = *call->outputs[0];
     per_tap.dims[1] = DIM(MUL, plait_dim_product(graph, w, 2, w->rank), offset_groups);
-    PLAIT_TRY(need_same_shape(call, MASK, &per_tap));
+    PLAIT_TRY(need_shape(call, MASK, &per_tap));
     per_tap.dims[1] = DIM(MUL, per_tap.dims[1], w->rank - 2);
-    return need_same_shape(call, OFFSET, &per_tap);
+    return need_shape(call, OFFSET, &per_tap);
 }
 
 /* From offsets of [images, taps, axes, outputs...], a grid of [images, taps, outputs..., axes]. It
@@ -154,8 +149,8 @@ static plait_value *deformed_grid(plait_builder b, const plait_window *window,
         plait_value *starts = MAKE(Sub, MAKE(Mul, outputs, INTS(a->stride)), INTS(a->pad_before));
         plait_value *pixels =
             MAKE(Add, starts, MAKE(Mul, MAKE(Mod, taps, kernel), INTS(a->dilation)));
-        pixels = MAKE(Add, cast_to(b, pixels, PLAIT_F64),
-                      cast_to(b, taken(b, offsets, 2, axis), PLAIT_F64));
+        pixels = MAKE(Add, plait_cast_to(b, pixels, PLAIT_F64),
+                      plait_cast_to(b, at_index(b, offsets, axis, 2), PLAIT_F64));
         pixels = normalised(b, pixels, size_along(b, x, 2 + axis), false);
         parts[later] = with_trailing_axes(b, pixels, 1);
         taps = MAKE(Div, taps, kernel);
@@ -167,7 +162,7 @@ static plait_value *deformed_grid(plait_builder b, const plait_window *window,
 static plait_status deform_expand(plait_node *node, plait_value **results) {
     plait_builder b = plait_builder_at(node);
     plait_window window;
-    if (!knows_inputs(node))
+    if (!learns_inputs(node))
         return PLAIT_DECLINED;
     PLAIT_TRY(plait_window_resolve(b.graph, node, plait_input_type(node, X),
                                    plait_input_type(node, W), &window));

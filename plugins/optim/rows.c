@@ -22,7 +22,7 @@ typedef struct {
 
 static double scalar(const plait_run *run, int32_t input, double otherwise) {
     const plait_tensor *tensor = run->inputs[input];
-    return tensor ? plait_load_double(tensor->dtype, tensor->data, 0) : otherwise;
+    return tensor ? plait_number_at(tensor, 0) : otherwise;
 }
 
 static step sgd_numbers(const plait_run *run) {

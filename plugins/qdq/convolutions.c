@@ -6,14 +6,6 @@
 
 enum { X, W, BIAS };
 
-static bool is_finite_constant(const plait_value *value) {
-    const plait_tensor *numbers = plait_is_constant(value) ? host->value_constant(value) : NULL;
-    for (int64_t i = 0; numbers && i < plait_tensor_count(numbers); i++)
-        if (!isfinite(plait_load_double(numbers->dtype, numbers->data, i)))
-            return false;
-    return numbers;
-}
-
 static bool is_byte_image(const plait_value *value, quantised *q) {
     return is_dequantised(value, q) && plait_is_byte(dtype_of(q->levels)) &&
            dtype_of(value) == PLAIT_F32 && dtype_of(q->scale) == PLAIT_F32 &&
@@ -56,7 +48,7 @@ plait_status integer_convolution(site s) {
                                     as_parameter(b, x.zero_point), as_parameter(b, w.zero_point));
     plait_value *scale = MAKE(Mul, as_parameter(b, x.scale), as_parameter(b, w.scale));
     plait_value *y =
-        MAKE(Mul, cast_to(b, sums, PLAIT_F32), with_trailing_axes(b, scale, n_spatial));
+        MAKE(Mul, plait_cast_to(b, sums, PLAIT_F32), with_trailing_axes(b, scale, n_spatial));
     if (host->node_input(s.node, BIAS))
         y = MAKE(Add, y, with_trailing_axes(b, host->node_input(s.node, BIAS), n_spatial));
     return plait_replace_node(s.node, &y);
@@ -100,6 +92,6 @@ plait_status integer_average(site s) {
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(s.node);
     plait_value *scale = MAKE(Div, as_parameter(b, x.scale), number_like(b, x.scale, (double)taps));
-    plait_value *y = MAKE(Mul, cast_to(b, sum_windows(b, &x, shape), PLAIT_F32), scale);
+    plait_value *y = MAKE(Mul, plait_cast_to(b, sum_windows(b, &x, shape), PLAIT_F32), scale);
     return plait_replace_node(s.node, &y);
 }

@@ -59,14 +59,14 @@ plait_status gathered_rows(site s) {
         q.axis != plait_axis(plait_attr_int(s.node, "axis"), rank_of(x)) || !may_rewrite(s))
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(s.node);
-    plait_value *result = cast_to(b, moved(b, q.levels), PLAIT_F32);
+    plait_value *result = plait_cast_to(b, moved(b, q.levels), PLAIT_F32);
     plait_value *parameters[] = {q.zero_point, q.scale};
     for (int32_t i = !q.zero_point; i < 2; i++) {
-        plait_value *own = cast_to(b, MAKE(Gather, parameters[i], indices), PLAIT_F32);
+        plait_value *own = plait_cast_to(b, MAKE(Gather, parameters[i], indices), PLAIT_F32);
         own = with_trailing_axes(b, own, rank_of(x) - 1 - q.axis);
         result = PLAIT_BUILD(b, i ? "Mul" : "Sub", NULL, result, own);
     }
-    return plait_replace_node(s.node, &(plait_value *){cast_to(b, result, dtype_of(x))});
+    return plait_replace_node(s.node, &(plait_value *){plait_cast_to(b, result, dtype_of(x))});
 }
 
 static bool read_grid(const quantised *q, double *scale, double *zero_point) {

@@ -51,9 +51,10 @@ plait_status integer_product(site s) {
     for (int32_t i = 0; i < 2; i++) {
         inputs[i] = is_transposed(s.node, i) ? MAKE(Transpose, q[i].levels) : q[i].levels;
         inputs[2 + i] = as_parameter(b, q[i].zero_point);
-        scales[i] = cast_to(b, as_parameter(b, q[i].scale), PLAIT_F32);
+        scales[i] = plait_cast_to(b, as_parameter(b, q[i].scale), PLAIT_F32);
     }
-    plait_value *sums = cast_to(b, plait_build(b, "MatMulInteger", NULL, inputs, 4), PLAIT_F32);
+    plait_value *sums =
+        plait_cast_to(b, plait_build(b, "MatMulInteger", NULL, inputs, 4), PLAIT_F32);
     plait_value *product = MAKE(Mul, sums, with_alpha(b, MAKE(Mul, scales[0], scales[1])));
     return plait_replace_node(s.node, &(plait_value *){with_addend(b, product)});
 }

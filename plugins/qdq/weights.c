@@ -79,7 +79,7 @@ static bool is_packable(const quantised *q, int32_t across) {
 }
 
 static plait_value *block_scales(plait_builder b, const quantised *q, const plait_nbits *f) {
-    plait_value *scales = cast_to(b, as_parameter(b, q->scale), PLAIT_F32);
+    plait_value *scales = plait_cast_to(b, as_parameter(b, q->scale), PLAIT_F32);
     if (q->block)
         return q->axis == 0 ? MAKE(Transpose, scales) : scales;
     return MAKE(Expand, with_trailing_axes(b, scales, 1), INTS(f->columns, plait_nbits_blocks(f)));
@@ -193,6 +193,6 @@ plait_status plain_low_bits(site s) {
         inputs[i] = widened(b, inputs[i]);
     plait_value *y = plait_build(b, PLAIT_NBITS_OP, host->node_attrs(s.node), inputs,
                                  inputs[PLAIT_NBITS_ZEROS] ? 4 : 3);
-    y = bias ? MAKE(Add, y, cast_to(b, bias, dtype_of(y))) : y;
-    return plait_replace_node(s.node, &(plait_value *){cast_to(b, y, dtype)});
+    y = bias ? MAKE(Add, y, plait_cast_to(b, bias, dtype_of(y))) : y;
+    return plait_replace_node(s.node, &(plait_value *){plait_cast_to(b, y, dtype)});
 }

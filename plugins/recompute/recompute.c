@@ -3,6 +3,7 @@
  * spelt out then leaves only its input behind, and both of its loops move less memory. */
 #include "sdk/base/build.h"
 #include "sdk/op/expr.h"
+#include "sdk/op/nested.h"
 
 enum {
     MOST_NODES = 12, /* between a value and what is kept */
@@ -125,7 +126,6 @@ static plait_value *twin_of(const recomputer *r, plait_builder b, plait_value *v
         return f->twin;
     PLAIT_SCOPED_ARENA(arena);
     const plait_node *node = host->value_producer(value, NULL);
-    const plait_op *op = host->node_op(node);
     int32_t count = host->node_input_count(node);
     plait_value **inputs = PLAIT_NEW(&arena, plait_value *, count);
     if (!inputs)
@@ -134,9 +134,8 @@ static plait_value *twin_of(const recomputer *r, plait_builder b, plait_value *v
         if (host->node_input(node, i) &&
             !(inputs[i] = twin_of(r, b, host->node_input(node, i), value)))
             return NULL;
-    plait_text name = {""};
-    plait_text_add(&name, "%s%s%s", op->domain ?: "", op->domain ? "." : "", op->name);
-    return f->twin = plait_build(b, name.text, host->node_attrs(node), inputs, count);
+    const plait_node *copy = plait_build_like(b, node, inputs, count);
+    return f->twin = copy ? host->node_output(copy, 0) : NULL;
 }
 
 static plait_status read_twins(const recomputer *r, plait_node *node) {
@@ -146,7 +145,8 @@ static plait_status read_twins(const recomputer *r, plait_node *node) {
         const facts *f = facts_of(r, value);
         if (!f || f->cost == 0 || !host->may_rewrite(node, "recompute"))
             continue;
-        plait_value *twin = twin_of(r, plait_builder_at(node), value, value);
+        plait_builder b = {r->graph, node, NULL, PLAIT_BACKWARD, host->node_forward_id(node)};
+        plait_value *twin = twin_of(r, b, value, value);
         PLAIT_TRY(twin ? host->node_set_input(node, i, twin) : PLAIT_FAILED);
         result = PLAIT_OK;
     }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "plugins/simplify/rules.h"
+#include "sdk/op/op.h"
 #include "sdk/op/shape.h"
 
 /* Whether the value is a constant with the same bits in every element, and at least one. */
@@ -12,7 +13,7 @@ static bool is_uniform(const plait_value *value, double *number) {
     if (!tensor || plait_tensor_count(tensor) == 0)
         return false;
     size_t step = plait_dtype_bytes(tensor->dtype);
-    *number = plait_load_double(tensor->dtype, tensor->data, 0);
+    *number = plait_number_at(tensor, 0);
     return memcmp(tensor->data, (char *)tensor->data + step, plait_tensor_bytes(tensor) - step) ==
            0;
 }

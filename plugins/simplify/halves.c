@@ -4,6 +4,7 @@
  * dropped. */
 #include "plugins/simplify/rules.h"
 #include "sdk/op/compose.h"
+#include "sdk/op/nested.h"
 
 static bool is_narrowed(const plait_value *value) {
     const plait_node *cast = value ? plait_made_by(value, "Cast") : NULL;
@@ -41,19 +42,15 @@ plait_status half_in_float(simplifier *s, plait_node *node) {
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     plait_value **values = PLAIT_NEW(s->arena, plait_value *, PLAIT_MAX(n_inputs, n_outputs));
-    const plait_op *op = host->node_op(node);
-    const char *name =
-        op->domain ? plait_format(s->arena, "%s.%s", op->domain, op->name) : op->name;
-    if (!values || !name)
+    if (!values)
         return PLAIT_FAILED;
     for (int32_t i = 0; i < n_inputs; i++)
         values[i] = widened(b, host->node_input(node, i));
-    const plait_node *wide =
-        plait_build_node(b, name, host->node_attrs(node), values, n_inputs, n_outputs);
+    const plait_node *wide = plait_build_like(b, node, values, n_inputs);
     if (!wide)
         return PLAIT_FAILED;
     for (int32_t i = 0; i < n_outputs; i++)
-        values[i] = cast_to(b, host->node_output(wide, i), plait_output_type(node, i)->dtype);
+        values[i] = plait_cast_to(b, host->node_output(wide, i), plait_output_type(node, i)->dtype);
     return finish(s, node, values);
 }
 

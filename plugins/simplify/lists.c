@@ -138,7 +138,7 @@ plait_status piece_as_slice(simplifier *s, plait_node *node) {
     plait_value *whole = host->node_input(split, 0), *piece;
     int64_t axis = plait_attr_int(split, "axis");
     if (each) {
-        plait_value *size = cast_to(b, each, PLAIT_I64);
+        plait_value *size = plait_cast_to(b, each, PLAIT_I64);
         piece = MAKE(Slice, whole, MAKE(Mul, size, INTS(index)), MAKE(Mul, size, INTS(index + 1)),
                      INTS(axis));
     } else {

@@ -3,22 +3,10 @@
 #include <string.h>
 
 #include "plugins/simplify/rules.h"
+#include "sdk/op/compose.h"
 
 /* A smaller weight is transposed once and for all, by folding. */
 enum { LARGE_WEIGHT = 1 << 20 };
-
-static bool is_finite_constant(const plait_value *value) {
-    const plait_tensor *tensor = plait_is_constant(value) ? host->value_constant(value) : NULL;
-    int64_t count = tensor ? plait_tensor_count(tensor) : 0;
-    int is_finite = tensor != NULL;
-    if (tensor && tensor->dtype == PLAIT_F32)
-        for (int64_t i = 0; i < count; i++)
-            is_finite &= fabsf(((const float *)tensor->data)[i]) < INFINITY;
-    else
-        for (int64_t i = 0; i < count; i++)
-            is_finite &= fabs(plait_load_double(tensor->dtype, tensor->data, i)) < INFINITY;
-    return is_finite;
-}
 
 static bool pads_with_zeros(const plait_node *pad) {
     double filler = 0;

@@ -1,5 +1,6 @@
 /* Rules for operators that copy, cut and join tensors. */
 #include "plugins/simplify/rules.h"
+#include "sdk/op/op.h"
 #include "sdk/op/shape.h"
 
 /* Whether the input is left out, or is a short constant list of numbers within the bounds. */
@@ -76,7 +77,7 @@ static bool find_range(const plait_tensor *indices, int64_t size, index_range *r
     int64_t count = plait_tensor_count(indices);
     range->step = 1;
     for (int64_t i = 0; i < count; i++) {
-        int64_t index = plait_load_int(indices->dtype, indices->data, i);
+        int64_t index = plait_integer_at(indices, i);
         if (index < -size || index >= size)
             return false;
         index += index < 0 ? size : 0;

@@ -2,6 +2,7 @@
  * A reader that can do without the dense tensor then takes the arrays instead, and a RowsToDense
  * that is left is the dense copy that some other reader needs. */
 #include "plugins/sparse/sparse.h"
+#include "sdk/op/nested.h"
 
 /* The inputs of the RowsToDense that makes a value, if one does. */
 typedef struct {
@@ -45,18 +46,6 @@ static plait_status lower_gather_gradient(plait_node *node) {
                 : PLAIT_FAILED;
 }
 
-static plait_text op_name(const plait_node *node, const char *suffix) {
-    const plait_op *op = host->node_op(node);
-    plait_text name = {""};
-    plait_text_add(&name, "%s%s%s%s", op->domain ? op->domain : "", op->domain ? "." : "", op->name,
-                   suffix);
-    return name;
-}
-
-static bool is_one_number(const plait_type *type) {
-    return plait_type_is_fixed(type) && plait_dim_product(NULL, type, 0, type->rank) == 1;
-}
-
 /* The operator works on the values alone, and on the rest among them. */
 static plait_status lower_pointwise(plait_node *node) {
     plait_builder b = plait_builder_at(node);
@@ -69,7 +58,7 @@ static plait_status lower_pointwise(plait_node *node) {
     for (int32_t i = 0; i < count; i++) {
         const plait_type *type = plait_input_type(node, i);
         if (!type || (parts[i].rows ? !plait_same_shape(type, plait_output_type(node, 0))
-                                    : !is_one_number(type)))
+                                    : !plait_is_single(type)))
             return PLAIT_UNCHANGED;
         operands[i] = parts[i].rows ? parts[i].values : host->node_input(node, i);
     }
@@ -84,7 +73,10 @@ static plait_status lower_pointwise(plait_node *node) {
         operands[0] = host->node_output(aligned, 1);
         operands[1] = host->node_output(aligned, 2);
     }
-    result.values = plait_build(b, op_name(node, "").text, host->node_attrs(node), operands, count);
+    const plait_node *on_values = plait_build_like(b, node, operands, count);
+    if (!on_values)
+        return PLAIT_FAILED;
+    result.values = host->node_output(on_values, 0);
     return replace_with(node, result);
 }
 
@@ -102,8 +94,16 @@ enum { GRADIENT = 1, MOST_INPUTS = 16 };
 
 /* An optimiser NAME may have a twin NAMEOnRows, which takes a gradient's values, and its rows last.
  */
+static plait_text twin_name(const plait_node *node) {
+    const plait_op *op = host->node_op(node);
+    plait_text name = {""};
+    plait_text_add(&name, "%s%s%sOnRows", op->domain ? op->domain : "", op->domain ? "." : "",
+                   op->name);
+    return name;
+}
+
 static const plait_op *twin_on_rows(const plait_node *node) {
-    plait_text domain, full = op_name(node, "OnRows");
+    plait_text domain, full = twin_name(node);
     const char *name = plait_split_op_name(full.text, &domain);
     const plait_op *twin = host->find_op(host->node_graph(node), domain.text, name);
     for (int32_t i = 0; i < host->node_output_count(node); i++)
@@ -123,8 +123,8 @@ static plait_status lower_step(plait_node *node, const plait_op *twin, lowered g
                     : i == twin->max_inputs - 1 ? gradient.rows
                                                 : host->node_input(node, i);
     plait_node *step =
-        plait_build_node(plait_builder_at(node), op_name(node, "OnRows").text,
-                         host->node_attrs(node), inputs, twin->max_inputs, n_outputs);
+        plait_build_node(plait_builder_at(node), twin_name(node).text, host->node_attrs(node),
+                         inputs, twin->max_inputs, n_outputs);
     for (int32_t i = 0; step && i < n_outputs; i++)
         results[i] = host->node_output(step, i);
     return step ? plait_replace_node(node, results) : PLAIT_FAILED;

@@ -38,10 +38,6 @@ static int64_t product_flops(const plait_shape *call) {
                            call->outputs[0]->dims[1]);
 }
 
-static double element(const plait_tensor *tensor, int64_t position) {
-    return plait_load_double(tensor->dtype, tensor->data, position);
-}
-
 static bool has_entry(const plait_csr *matrix, int64_t row, int64_t column) {
     int64_t end = plait_csr_start(matrix, row + 1);
     for (int64_t entry = plait_csr_start(matrix, row); entry < end; entry++)
@@ -54,15 +50,16 @@ static bool has_entry(const plait_csr *matrix, int64_t row, int64_t column) {
 static plait_status add_absent_terms(const plait_run *run, const plait_csr *matrix, tile part) {
     const plait_tensor *dense = run->inputs[DENSE], *result = run->outputs[0];
     int64_t width = dense->dims[1];
-    if (isfinite(element(run->inputs[TOTAL], 0)))
+    if (isfinite(plait_number_at(run->inputs[TOTAL], 0)))
         return PLAIT_OK;
     meter m = {run};
     for (int64_t k = 0; k < matrix->columns; k++)
         for (int64_t column = part.first_column; column < part.end_column; column++) {
-            if (isfinite(element(dense, k * width + column)))
+            if (isfinite(plait_number_at(dense, k * width + column)))
                 continue;
             for (int64_t row = part.first_row; row < part.end_row; row++)
-                if (!isnan(element(result, row * width + column)) && !has_entry(matrix, row, k))
+                if (!isnan(plait_number_at(result, row * width + column)) &&
+                    !has_entry(matrix, row, k))
                     plait_store_double(result->dtype, result->data, row * width + column, NAN);
             PLAIT_TRY(spend(&m, part.end_row - part.first_row));
         }
@@ -81,8 +78,8 @@ static plait_status multiply_plainly(const plait_run *run) {
                 end = plait_csr_start(&matrix, at / width + 1);
         PLAIT_TRY(spend(&m, end - first));
         for (int64_t entry = first; entry < end; entry++)
-            sum += element(matrix.data, entry) *
-                   element(dense, plait_csr_column(&matrix, entry) * width + at % width);
+            sum += plait_number_at(matrix.data, entry) *
+                   plait_number_at(dense, plait_csr_column(&matrix, entry) * width + at % width);
         plait_store_double(result->dtype, result->data, at, sum);
     }
     return add_absent_terms(run, &matrix, (tile){.end_row = matrix.rows, .end_column = width});

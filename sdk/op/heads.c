@@ -26,13 +26,10 @@ plait_status with_heads(const plait_shape *call, int32_t index, const char *attr
     return PLAIT_OK;
 }
 
-void set_output(const plait_shape *call, int32_t index, const plait_type *like, int32_t axis,
-                plait_dim size) {
-    if (index >= call->n_outputs)
-        return;
-    call->outputs[index]->dtype = like->dtype;
-    plait_copy_shape(call->outputs[index], like);
-    if (like->rank > 0)
+void set_output_like(const plait_shape *call, int32_t index, const plait_type *like, int32_t axis,
+                     plait_dim size) {
+    set_output(call, index, like->dtype, like);
+    if (index < call->n_outputs && like->rank > 0)
         call->outputs[index]->dims[axis] = size;
 }
 
@@ -52,7 +49,7 @@ plait_value *swap_heads(plait_builder b, plait_value *x) {
 }
 
 plait_value *shared_heads(plait_builder b, plait_value *x, plait_value *q) {
-    x = cast_to(b, x, dtype_of(q));
+    x = plait_cast_to(b, x, dtype_of(q));
     if (same_size(x, 1, q, 1))
         return x;
     plait_value *heads = sizes_between(b, q, 1, 2);
@@ -66,5 +63,5 @@ plait_value *usual_scale(plait_builder b, plait_value *q) {
     plait_dim size = q ? dim_of(host->value_type(q), 3) : 1;
     if (plait_dim_is_number(size))
         return number_like(b, q, 1 / sqrt((double)size));
-    return MAKE(Reciprocal, MAKE(Sqrt, cast_to(b, sizes_between(b, q, 3, 4), dtype_of(q))));
+    return MAKE(Reciprocal, MAKE(Sqrt, plait_cast_to(b, sizes_between(b, q, 3, 4), dtype_of(q))));
 }

@@ -9,8 +9,8 @@
  */
 plait_status with_heads(const plait_shape *call, int32_t index, const char *attr, plait_type *type);
 /* Gives an output, if the node has it, the type of `like` but for one size. */
-void set_output(const plait_shape *call, int32_t index, const plait_type *like, int32_t axis,
-                plait_dim size);
+void set_output_like(const plait_shape *call, int32_t index, const plait_type *like, int32_t axis,
+                     plait_dim size);
 
 /* From the merged form to [batch, sequence, heads, size], and back. */
 plait_value *split_heads(plait_builder b, plait_value *x, int64_t heads);

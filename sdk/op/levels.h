@@ -13,14 +13,6 @@ static inline bool plait_is_byte(plait_dtype dtype) {
     return dtype == PLAIT_I8 || dtype == PLAIT_U8;
 }
 
-/* Whether it has one element in every run, whatever its rank. */
-static inline bool plait_is_single(const plait_type *type) {
-    for (int32_t axis = 0; axis < type->rank; axis++)
-        if (type->dims[axis] != 1)
-            return false;
-    return type->rank >= 0;
-}
-
 typedef struct plait_levels {
     int32_t least, most;
 } plait_levels;

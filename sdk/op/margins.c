@@ -1,8 +1,7 @@
 #include "sdk/op/margins.h"
 
-#include <string.h>
-
 #include "sdk/op/op.h"
+#include "sdk/op/rules.h"
 
 enum { PADS = 1, PAD_AXES = 3 };
 
@@ -23,11 +22,7 @@ plait_tensor plait_narrowed(const plait_tensor *tensor, int32_t axis, int64_t fi
 
 plait_margins plait_margins_of(const plait_node *pad, const plait_tensor *const *inputs,
                                int32_t n_inputs) {
-    plait_margins margins = {0};
-    const char *modes = PLAIT_PAD_MODES;
-    plait_text mode;
-    while (plait_next_word(&modes, &mode) && strcmp(mode.text, plait_attr_string(pad, "mode")) != 0)
-        margins.mode++;
+    plait_margins margins = {choice_of(pad, "mode", PLAIT_PAD_MODES)};
     plait_sizes pads = plait_sizes_of(inputs[PADS]);
     plait_sizes axes = plait_sizes_of(n_inputs > PAD_AXES ? inputs[PAD_AXES] : NULL);
     for (int32_t i = 0, count = pads.count / 2; i < count; i++) {

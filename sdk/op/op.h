@@ -28,4 +28,12 @@ static inline const plait_tensor *plait_run_output(const plait_run *run, int32_t
     return index < run->n_outputs ? run->outputs[index] : NULL;
 }
 
+/* The element that lies so far from a tensor's data, whatever its dtype. */
+static inline double plait_number_at(const plait_tensor *tensor, int64_t offset) {
+    return plait_load_double(tensor->dtype, tensor->data, offset);
+}
+static inline int64_t plait_integer_at(const plait_tensor *tensor, int64_t offset) {
+    return plait_load_int(tensor->dtype, tensor->data, offset);
+}
+
 #endif

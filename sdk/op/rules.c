@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "sdk/base/graph.h"
 #include "sdk/op/contents.h"
 #include "sdk/op/window.h"
 
@@ -30,9 +31,18 @@ plait_status need_choice(const plait_node *node, const char *attr, const char *w
     return PLAIT_OK;
 }
 
-plait_status need_dtype_attr(const plait_node *node, const char *attr, plait_dtype *dtype) {
+plait_status need_int_attr(const plait_node *node, const char *attr, int64_t least, int64_t most) {
     int64_t number = plait_attr_int(node, attr);
-    if (number != (plait_dtype)number || !plait_is_computable((plait_dtype)number))
+    if (number >= least && number <= most)
+        return PLAIT_OK;
+    return PLAIT_FAIL("%s is %" PRId64 ", but must be at %s %" PRId64, attr, number,
+                      number < least ? "least" : "most", number < least ? least : most);
+}
+
+plait_status need_dtype_attr(const plait_node *node, const char *attr, uint32_t set,
+                             plait_dtype *dtype) {
+    int64_t number = plait_attr_int(node, attr);
+    if (number < 0 || number >= PLAIT_DTYPE_LIMIT || !(set & PLAIT_ONLY(number)))
         return PLAIT_FAIL("dtype number %" PRId64 " in \"%s\" is not supported", number, attr);
     *dtype = (plait_dtype)number;
     return PLAIT_OK;
@@ -56,12 +66,56 @@ plait_status read_shape(const plait_shape *call, int32_t index, plait_type *type
     return PLAIT_OK;
 }
 
-plait_status need_same_shape(const plait_shape *call, int32_t index, const plait_type *shape) {
-    const plait_type *input = plait_shape_input(call, index);
-    if (input && plait_shapes_differ(input, shape))
-        return PLAIT_FAIL("input %d is %s, but must have the shape of %s", index,
-                          plait_type_text(input).text, plait_type_text(shape).text);
+plait_status read_size(const plait_shape *call, int32_t index, plait_dim *size) {
+    plait_type shape = PLAIT_UNKNOWN_TYPE;
+    if (!plait_shape_input(call, index))
+        return PLAIT_OK;
+    PLAIT_TRY(plait_need_scalar(call, index));
+    PLAIT_TRY(read_shape(call, index, &shape));
+    *size = dim_of(&shape, 0);
     return PLAIT_OK;
+}
+
+plait_status need_positive(plait_dim size, const char *what) {
+    if (plait_dim_is_number(size) && size < 1)
+        return PLAIT_FAIL("%s is %" PRId64 ", but must be positive", what, size);
+    return PLAIT_OK;
+}
+
+plait_status need_shape(const plait_shape *call, int32_t index, const plait_type *shape) {
+    const plait_type *input = plait_shape_input(call, index);
+    if (!input || !plait_shapes_differ(input, shape))
+        return PLAIT_OK;
+    plait_type wanted = *shape;
+    wanted.dtype = input->dtype;
+    return PLAIT_FAIL("input %d is %s, but must have the shape of %s", index,
+                      plait_type_text(input).text, plait_type_text(&wanted).text);
+}
+
+void set_output(const plait_shape *call, int32_t index, plait_dtype dtype,
+                const plait_type *shape) {
+    if (index < call->n_outputs) {
+        call->outputs[index]->dtype = dtype;
+        plait_copy_shape(call->outputs[index], shape);
+    }
+}
+
+plait_status need_tensor(const plait_shape *call, int32_t index, uint32_t set, int32_t rank) {
+    PLAIT_TRY(plait_need_dtype(call, index, set));
+    return plait_need_rank(call, index, rank, rank);
+}
+
+plait_status shape_as(const plait_shape *call, const char *op, const plait_type *const *inputs,
+                      int32_t n_inputs) {
+    plait_text domain;
+    const char *name = plait_split_op_name(op, &domain);
+    const plait_op *standard = host->find_op(call->graph, domain.text, name);
+    if (!standard)
+        return PLAIT_FAIL("it needs %s, which no plugin of the pipeline defines", op);
+    plait_shape same = *call;
+    same.inputs = inputs;
+    same.n_inputs = n_inputs;
+    return standard->shape(&same);
 }
 
 plait_status keep_shape(const plait_shape *call, uint32_t set) {

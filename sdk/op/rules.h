@@ -16,15 +16,33 @@ plait_dim dim_of(const plait_type *type, int32_t axis);
 /* The position of a string attribute among words with one space between, or -1. */
 int32_t choice_of(const plait_node *node, const char *attr, const char *words);
 plait_status need_choice(const plait_node *node, const char *attr, const char *words);
-/* Reads an attribute that names a dtype. */
-plait_status need_dtype_attr(const plait_node *node, const char *attr, plait_dtype *dtype);
+/* Reads an attribute that names a dtype of the set. */
+plait_status need_dtype_attr(const plait_node *node, const char *attr, uint32_t set,
+                             plait_dtype *dtype);
+/* The attribute is an integer from `least` to `most`. */
+plait_status need_int_attr(const plait_node *node, const char *attr, int64_t least, int64_t most);
 /* Reads the attribute "axis", for input 0. It is -1 if the rank is unknown. */
 plait_status need_axis_attr(const plait_shape *call, int32_t *axis);
 /* Reads a size input that is a shape into the rank and sizes of a type. */
 plait_status read_shape(const plait_shape *call, int32_t index, plait_type *type);
 
-/* The input, unless it is left out, has this shape. */
-plait_status need_same_shape(const plait_shape *call, int32_t index, const plait_type *shape);
+/* Reads a size input of one element. If it is left out, `size` stays as it is. */
+plait_status read_size(const plait_shape *call, int32_t index, plait_dim *size);
+plait_status need_positive(plait_dim size, const char *what);
+
+/* A type of these sizes, without a dtype. */
+#define SHAPE(...)                                                                                 \
+    (&(const plait_type){.rank = PLAIT_COUNT(((plait_dim[]){__VA_ARGS__})), .dims = {__VA_ARGS__}})
+
+/* The input, unless it is left out, has this shape; or a dtype of the set, and this rank. */
+plait_status need_shape(const plait_shape *call, int32_t index, const plait_type *shape);
+plait_status need_tensor(const plait_shape *call, int32_t index, uint32_t set, int32_t rank);
+/* Does nothing if the node lacks that output. */
+void set_output(const plait_shape *call, int32_t index, plait_dtype dtype, const plait_type *shape);
+/* Runs another operator's shape rule on these inputs. The node has all of its attributes. */
+plait_status shape_as(const plait_shape *call, const char *op, const plait_type *const *inputs,
+                      int32_t n_inputs);
+
 /* Output 0 has the shape of input 0, and its dtype, which is in the set. */
 plait_status keep_shape(const plait_shape *call, uint32_t set);
 

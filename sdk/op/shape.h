@@ -78,6 +78,15 @@ void plait_copy_shape(plait_type *to, const plait_type *from);
 bool plait_broadcast_shapes(plait_graph *graph, plait_type *to, const plait_type *other);
 /* Gives output 0 the shape that all inputs broadcast to. */
 plait_status plait_broadcast_inputs(const plait_shape *call);
+
+/* Whether it has one element in every run, whatever its rank. */
+static inline bool plait_is_single(const plait_type *type) {
+    for (int32_t axis = 0; axis < type->rank; axis++)
+        if (type->dims[axis] != 1)
+            return false;
+    return type->rank >= 0;
+}
+
 /* Whether two shapes are the same in no run. */
 bool plait_shapes_differ(const plait_type *a, const plait_type *b);
 /* Of two sizes that must be equal, the one that says more. */

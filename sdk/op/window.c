@@ -1,9 +1,8 @@
 #include "sdk/op/window.h"
+#include "sdk/op/rules.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-#define DIM(op, a, b) host->dim_apply(graph, PLAIT_DIM_##op, a, b)
 
 enum { EXPLICIT, VALID, SAME_UPPER, SAME_LOWER };
 

@@ -49,7 +49,7 @@ static void what_does_not_fit_is_refused(void **state) {
     expect_refusal("", formatted(SUMS, "f32", 3, 3), INPUTS("f32[1,3]", "i64[1] {2}"),
                    "index 2 is out of range");
     expect_refusal("", formatted(SUMS, "f32", 3, 4), INPUTS("f32[1,3]", "i64[1]"),
-                   "but the indices pick");
+                   "but must have the shape of");
 }
 
 int main(void) {

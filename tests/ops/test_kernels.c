@@ -203,6 +203,22 @@ static void a_table_of_no_sane_height_is_refused(void **state) {
 
 /* ---- Expansions */
 
+static void an_expansion_takes_the_only_rank_that_fits(void **state) {
+    static const char *const bodies[] = {
+        "y = Einsum<equation=\"bij,bkj->ik\">(s, s)",
+        "y = Einsum<equation=\"bij->b\">(s)",
+        "y = \"com.microsoft\".GroupQueryAttention<num_heads=2, kv_num_heads=2>(s, s, s, _, _, "
+        "i32[2] {2}, i32[] {3})",
+    };
+    const char *graph = "graph (x: f32[%s,2,3,8]) { s = Squeeze(x)  %s  return y }";
+    for (int32_t i = 0; i < PLAIT_COUNT(bodies); i++) {
+        const char *open = formatted(graph, "n", bodies[i]);
+        expect_same_answers(parsed("", open), parsed("", formatted(graph, "1", bodies[i])),
+                            INPUTS("f32[1,2,3,8]"), 1e-6);
+        expect_refusal("", open, INPUTS("f32[2,2,3,8]"), "its rank must be 3");
+    }
+}
+
 static void a_norm_with_a_skip_needs_no_rank(void **state) {
     plait_model *model = parsed(
         "", "graph (x: f32[n,2]) { s = Squeeze(x)  y, mean, factor = "
@@ -273,6 +289,7 @@ int main(void) {
         TEST(lrn_sums_a_window_of_any_size),
         TEST(a_long_kernel_can_be_cancelled_within_a_line),
         TEST(work_that_overflows_a_count_is_not_folded),
+        TEST(an_expansion_takes_the_only_rank_that_fits),
         TEST(a_norm_with_a_skip_needs_no_rank),
         TEST(expansions_agree_with_kernels),
     };

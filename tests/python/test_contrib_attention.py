@@ -210,7 +210,7 @@ def test_a_length_past_the_cache_is_refused(lengths: list[int]) -> None:
     ("attrs", "message"),
     [
         ({"kv_num_heads": 3}, "multiple of kv_num_heads"),
-        ({"num_heads": 0}, "no count of heads"),
+        ({"num_heads": 0}, "must be at least 1"),
         ({"num_heads": 6}, "whole number of heads"),
         ({"do_rotary": 1}, "cos_cache"),
         ({"local_window_size": 0}, "local_window_size"),

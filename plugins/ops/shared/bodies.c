@@ -273,7 +273,7 @@ static plait_type type_today(const plait_run *run, int32_t index) {
     if (plait_is_signed(input->dtype) && plait_tensor_count(input) <= PLAIT_MAX_CONTENTS)
         type.n_contents = (int32_t)plait_tensor_count(input);
     for (int32_t i = 0; i < type.n_contents; i++) {
-        int64_t number = plait_load_int(input->dtype, input->data, i);
+        int64_t number = plait_integer_at(input, i);
         type.contents[i] = plait_dim_is_number(number) ? number : PLAIT_DIM_UNKNOWN;
     }
     return type;

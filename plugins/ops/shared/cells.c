@@ -100,11 +100,7 @@ static plait_value *of_direction(const layer *l, int32_t input, int32_t directio
     plait_builder b = l->b;
     plait_value *all = host->node_input(b.origin, input);
     bool is_state = input == PLAIT_RNN_INITIAL_H || input == PLAIT_RNN_INITIAL_C;
-    plait_value *axis = INTS(is_state && l->r.is_batch_first);
-    return all ? widened(b,
-                         MAKE(Squeeze, MAKE(Slice, all, INTS(direction), INTS(direction + 1), axis),
-                              axis))
-               : NULL;
+    return all ? widened(b, at_index(b, all, direction, is_state && l->r.is_batch_first)) : NULL;
 }
 
 /* Cuts the first axis into equal pieces. They are all NULL if the whole is. */
@@ -185,7 +181,7 @@ static plait_value **scan_direction(const layer *l, plait_arena *arena, int32_t 
 /* Looking each up among the valid ones fails the run on any other. */
 static plait_value *checked_lengths(plait_builder b, plait_value *x, plait_value *lengths) {
     plait_value *valid = JOIN(positions_along(b, x, 0), sizes_between(b, x, 0, 1));
-    lengths = cast_to(b, lengths, PLAIT_I64);
+    lengths = plait_cast_to(b, lengths, PLAIT_I64);
     return MAKE(Gather, valid, MAKE(Where, MAKE(Less, lengths, INTS(0)), INTS(INT64_MIN), lengths));
 }
 

@@ -14,14 +14,10 @@ plait_status reshape_gradient(plait_node *node, plait_value *const *output_grads
     return PLAIT_OK;
 }
 
-enum { MOST_FORWARD_INPUTS = 8 };
-
-/* Runs the forward rule on the first `count` inputs, with x for input 0, and checks dy by it. */
-static plait_status check_forward(const plait_shape *call, int32_t count, const plait_type *x,
-                                  int32_t dy, plait_status (*forward)(const plait_shape *call)) {
-    const plait_type *inputs[MOST_FORWARD_INPUTS] = {x};
-    for (int32_t i = 1; i < count; i++)
-        inputs[i] = call->inputs[i];
+/* Runs the forward rule on these inputs, and checks by it the call's input `dy`. */
+static plait_status check_forward(const plait_shape *call, const plait_type *const *inputs,
+                                  int32_t count, int32_t dy,
+                                  plait_status (*forward)(const plait_shape *call)) {
     plait_type y = PLAIT_UNKNOWN_TYPE;
     plait_shape original = *call;
     original.n_inputs = count;
@@ -30,28 +26,40 @@ static plait_status check_forward(const plait_shape *call, int32_t count, const 
     original.outputs = &(plait_type *){&y};
     PLAIT_TRY(forward(&original));
     PLAIT_TRY(plait_need_dtype(call, dy, y.dtype ? PLAIT_ONLY(y.dtype) : PLAIT_FLOAT_SET));
-    return need_same_shape(call, dy, &y);
+    return need_shape(call, dy, &y);
 }
 
 plait_status shape_from_forward(const plait_shape *call, int32_t last,
                                 plait_status (*forward)(const plait_shape *call)) {
+    enum { MOST_INPUTS = 8 };
     if (!plait_shape_input(call, last))
         return PLAIT_FAIL("input %d, the shape, is left out", last);
     PLAIT_TRY(plait_share_dtype(call, 0, 1, PLAIT_FLOAT_SET));
     PLAIT_TRY(read_shape(call, last, call->outputs[0]));
-    return check_forward(call, last, call->outputs[0], 0, forward);
+    const plait_type *inputs[MOST_INPUTS] = {call->outputs[0]};
+    for (int32_t i = 1; i < last; i++)
+        inputs[i] = call->inputs[i];
+    return check_forward(call, inputs, last, 0, forward);
 }
 
 plait_status shapes_from_forward(const plait_shape *call,
                                  plait_status (*forward)(const plait_shape *call)) {
-    for (int32_t i = 0; i < call->n_outputs; i++) {
-        call->outputs[i]->dtype = call->inputs[i]->dtype;
-        plait_copy_shape(call->outputs[i], call->inputs[i]);
-    }
-    return check_forward(call, call->n_inputs - 1, call->inputs[0], call->n_inputs - 1, forward);
+    for (int32_t i = 0; i < call->n_outputs; i++)
+        set_output(call, i, call->inputs[i]->dtype, call->inputs[i]);
+    return check_forward(call, call->inputs, call->n_inputs - 1, call->n_inputs - 1, forward);
 }
 
-plait_value *between(plait_builder b, plait_value *x, double low, double high, plait_value *dy) {
+plait_status window_gradient_shape(const plait_shape *call,
+                                   plait_status (*forward)(const plait_shape *call),
+                                   const plait_type *image, const plait_type *weight,
+                                   const plait_type *like) {
+    PLAIT_TRY(plait_share_dtype(call, 0, call->n_inputs, PLAIT_FLOAT_SET));
+    plait_copy_shape(call->outputs[0], like);
+    return check_forward(call, (const plait_type *[]){image, weight}, weight ? 2 : 1, 0, forward);
+}
+
+plait_value *passed_between(plait_builder b, plait_value *x, double low, double high,
+                            plait_value *dy) {
     plait_value *zero = number_like(b, dy, 0);
     dy = MAKE(Where, MAKE(LessOrEqual, x, number_like(b, x, low)), zero, dy);
     return MAKE(Where, MAKE(LessOrEqual, number_like(b, x, high), x), zero, dy);
@@ -71,6 +79,13 @@ factors factors_of(plait_builder b, plait_value *x) {
 plait_value *product_without(plait_builder b, factors all, factors one) {
     plait_value *rest = MAKE(Div, all.others, one.others);
     return MAKE(Where, MAKE(Equal, all.zeros, one.zeros), rest, number_like(b, rest, 0));
+}
+
+plait_value *axes_but_channels(plait_builder b, int32_t rank) {
+    int64_t axes[PLAIT_MAX_RANK] = {0};
+    for (int32_t axis = 2; axis < rank; axis++)
+        axes[axis - 1] = axis;
+    return plait_build_ints(b, axes, PLAIT_MAX(rank - 1, 1));
 }
 
 plait_value *element_count(plait_builder b, plait_value *x) {

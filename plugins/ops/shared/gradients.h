@@ -33,14 +33,22 @@ plait_status shape_from_forward(const plait_shape *call, int32_t last,
  * the first. */
 plait_status shapes_from_forward(const plait_shape *call,
                                  plait_status (*forward)(const plait_shape *call));
+/* The shape rule of an operator whose input 0 is the gradient of what the `forward` rule makes of
+ * the image and the weight, which may be NULL. Output 0 has the shape of `like`. */
+plait_status window_gradient_shape(const plait_shape *call,
+                                   plait_status (*forward)(const plait_shape *call),
+                                   const plait_type *image, const plait_type *weight,
+                                   const plait_type *like);
 
 /* 0, 1, ... in x's shape. A node that only copies elements, run on these, says where each is from.
  */
 plait_value *positions_in(plait_builder b, plait_value *x);
 /* The gradient of input 0 of such a node, given what it made of the positions. */
 plait_value *scattered_back(plait_builder b, plait_value *dy, plait_value *sources);
+
 /* dy where x lies strictly between two numbers or is NaN, and 0 elsewhere. */
-plait_value *between(plait_builder b, plait_value *x, double low, double high, plait_value *dy);
+plait_value *passed_between(plait_builder b, plait_value *x, double low, double high,
+                            plait_value *dy);
 /* Where x is the minimum or the maximum y that it was a candidate for. A NaN always is. */
 plait_value *attains(plait_builder b, plait_value *x, plait_value *y);
 
@@ -52,6 +60,9 @@ typedef struct {
 
 factors factors_of(plait_builder b, plait_value *x);
 plait_value *product_without(plait_builder b, factors all, factors one);
+
+/* The vector of all axes but 1. */
+plait_value *axes_but_channels(plait_builder b, int32_t rank);
 
 /* How many elements x has, as a vector. */
 plait_value *element_count(plait_builder b, plait_value *x);

@@ -65,7 +65,7 @@ plait_value *standardised(plait_builder b, plait_value *x, plait_value *axes,
 }
 
 plait_value *norm_operand(plait_builder b, int32_t index, const plait_value *x, int32_t trailing) {
-    return with_trailing_axes(b, cast_to(b, host->node_input(b.origin, index), dtype_of(x)),
+    return with_trailing_axes(b, plait_cast_to(b, host->node_input(b.origin, index), dtype_of(x)),
                               trailing);
 }
 

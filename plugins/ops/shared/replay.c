@@ -34,7 +34,7 @@ plait_status ask_gradients(plait_builder b, plait_value *const *results, plait_v
             plait_value *terms = MAKE(Mul, results[i], grads[i]);
             plait_value *sum =
                 PLAIT_BUILD(b, "ReduceSum", PLAIT_ATTRS(PLAIT_INT("keepdims", 0)), terms);
-            asked[0] = MAKE(Add, asked[0], cast_to(b, sum, PLAIT_F64));
+            asked[0] = MAKE(Add, asked[0], plait_cast_to(b, sum, PLAIT_F64));
         }
     const plait_node *request =
         plait_build_node(b, "plait.Gradient", NULL, asked, 1 + n_asked, n_asked);

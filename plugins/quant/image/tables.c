@@ -117,6 +117,6 @@ plait_status tabulate(plait_node *node) {
     plait_value *result = t.source;
     if (!changes_nothing(&t, table))
         result = MAKE(Gather, host->graph_add_constant(b.graph, NULL, table, PLAIT_DATA_COPY),
-                      cast_to(b, t.source, PLAIT_I32));
+                      plait_cast_to(b, t.source, PLAIT_I32));
     return plait_replace_node(node, &result);
 }

@@ -52,6 +52,11 @@ static plait_status lp_shape(const plait_shape *call) {
 
 static plait_status max_shape(const plait_shape *call) {
     PLAIT_TRY(pool_shape(call, PLAIT_FLOAT_SET | PLAIT_ONLY(PLAIT_I8) | PLAIT_ONLY(PLAIT_U8)));
+    const plait_type *x = call->inputs[0];
+    for (int32_t axis = 2; axis < x->rank; axis++)
+        if (x->dims[axis] == 0 && call->outputs[0]->dims[axis] != 0)
+            return PLAIT_FAIL("axis %d of %s has only padding to pool", axis,
+                              plait_type_text(x).text);
     set_output(call, 1, PLAIT_I64, call->outputs[0]);
     return PLAIT_OK;
 }

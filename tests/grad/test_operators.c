@@ -124,6 +124,12 @@ static void expect_slopes(const char *body, const char *at, const char *slopes) 
                      tensor(formatted("f32[%d] {%s}", count, slopes)), 1e-6);
 }
 
+static void quantising_is_flat_and_passes_nothing_straight_through(void **state) {
+    expect_slopes("q = QuantizeLinear(x, f32[] {0.5})  r = DequantizeLinear(q, f32[] {0.5})"
+                  "  y = Mul(r, x)",
+                  "1.1, 3", "1, 3");
+}
+
 static void a_rule_that_needs_an_unknown_rank_is_refused(void **state) {
     expect_refusal(
         "",
@@ -196,6 +202,7 @@ int main(void) {
         TEST(the_training_pipeline_agrees),
         TEST(half_floats_get_gradients_of_their_own_dtype),
         TEST(each_operator_has_a_case_or_is_not_differentiable),
+        TEST(quantising_is_flat_and_passes_nothing_straight_through),
         TEST(a_rule_that_needs_an_unknown_rank_is_refused),
         TEST(kinks_and_ties_go_as_in_pytorch),
         TEST(flat_operators_give_zeros),

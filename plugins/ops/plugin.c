@@ -92,14 +92,14 @@ static const plait_provider provider = {
 /* Each is the table at the end of the file of that name. */
 // clang-format off
 #define FAMILIES(X) \
-    X(activation) X(arithmetic) X(attention) X(backward) X(cast) X(channel_norm) X(control) \
-    X(convolution) X(delta_rule) X(detection) X(determinant) X(dropout) X(einsum) X(experts) \
-    X(flex_attention) X(fourier) X(functions) X(gather) X(generate) X(grid_sample) X(integer_convolution) \
-    X(gguf) X(integer_matmul) X(join) X(logic) X(loop) X(loop_scan) X(loss) X(matmul) X(ngrams) X(norm) \
-    X(optional) X(pack) X(pool) X(quantise) X(ragged) X(random) X(rearrange) X(recurrent) \
-    X(reduce) X(regex) X(reshape) X(resize) X(roi_pool) X(scan) X(scatter) X(search) X(sequence) \
-    X(slice) X(softmax) X(sparse) X(spectrogram) X(stateful) X(strings) X(training) X(unique) \
-    X(unwindow) X(warp)
+    X(activation) X(arithmetic) X(attention) X(backward) X(batch_norm) X(cast) X(channel_norm) \
+    X(control) X(convolution) X(delta_rule) X(determinant) X(dropout) X(einsum) X(experts) \
+    X(flex_attention) X(fourier) X(functions) X(gather) X(generate) X(gguf) X(grid_sample) \
+    X(integer_convolution) X(integer_matmul) X(join) X(logic) X(loop) X(loop_scan) X(loss) \
+    X(matmul) X(ngrams) X(norm) X(optional) X(pack) X(pool) X(quantise) X(ragged) X(random) \
+    X(rearrange) X(recurrent) X(reduce) X(regex) X(reshape) X(resize) X(roi_align) X(roi_pool) \
+    X(scan) X(scatter) X(search) X(sequence) X(slice) X(softmax) X(sparse) X(spectrogram) \
+    X(stateful) X(strings) X(suppression) X(training) X(unique) X(unwindow) X(warp)
 // clang-format on
 #define DECLARE(family) extern const plait_op family##_ops[];
 #define LIST(family) family##_ops,

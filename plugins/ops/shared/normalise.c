@@ -4,6 +4,7 @@
 
 #include "plugins/ops/shared/lines.h"
 #include "sdk/op/compose.h"
+#include "sdk/op/rules.h"
 
 double mean_square(const plait_wide *values, int64_t length, double centre) {
     double sum = 0;
@@ -47,6 +48,27 @@ void store_statistic(const plait_run *run, int32_t output, int64_t line, double 
     const plait_tensor *tensor = plait_run_output(run, output);
     if (tensor)
         plait_store_double(tensor->dtype, tensor->data, line, value);
+}
+
+/* ---- With a scale and a bias for each channel */
+
+plait_status channel_shape(const plait_shape *call) {
+    PLAIT_TRY(keep_shape(call, PLAIT_FLOAT_SET));
+    PLAIT_TRY(plait_need_rank(call, X, 2, PLAIT_MAX_RANK));
+    for (int32_t index = SCALE; index < call->n_inputs; index++) {
+        PLAIT_TRY(need_tensor(call, index, PLAIT_FLOAT_SET, 1));
+        if (plait_dim_differs(dim_of(call->inputs[X], 1), dim_of(call->inputs[index], 0)))
+            return plait_conflict(call, X, index, "differ in their channels");
+    }
+    return PLAIT_OK;
+}
+
+normalisation by_channel(const plait_run *run) {
+    return (normalisation){.x = *run->inputs[X],
+                           .scale = per_channel(run->inputs[SCALE], run->inputs[X]),
+                           .bias = per_channel(run->inputs[BIAS], run->inputs[X]),
+                           .y = *run->outputs[0],
+                           .moments_of = centred_moments};
 }
 
 /* ---- Pieces of expansions */

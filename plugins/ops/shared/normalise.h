@@ -31,6 +31,12 @@ moments centred_moments(const normalisation *n, int64_t line, const plait_wide *
 /* Does nothing if the node lacks that output. */
 void store_statistic(const plait_run *run, int32_t output, int64_t line, double value);
 
+/* ---- With a scale and a bias for each channel */
+
+/* Every input but the first has one element for each channel. */
+plait_status channel_shape(const plait_shape *call);
+normalisation by_channel(const plait_run *run);
+
 /* ---- Pieces of expansions */
 
 plait_value *inverse_deviation(plait_builder b, plait_value *variance);

@@ -50,9 +50,10 @@ static plait_dim apply_to_symbols(plait_graph *graph, int32_t prim, plait_dim a,
         return DIM(SUB, a, b);
     case PLAIT_PRIM_MUL:
         return DIM(MUL, a, b);
-    case PLAIT_PRIM_DIV: /* truncating is rounding down only for these */
-        return never_negative(graph, a) && never_negative(graph, b) ? DIM(DIV, a, b)
-                                                                    : PLAIT_DIM_UNKNOWN;
+    case PLAIT_PRIM_DIV: /* only for these is truncating rounding down, and b / b surely 1 */
+        return never_negative(graph, a) && never_negative(graph, DIM(SUB, b, 1))
+                   ? DIM(DIV, a, b)
+                   : PLAIT_DIM_UNKNOWN;
     case PLAIT_PRIM_MIN:
         return DIM(MIN, a, b);
     case PLAIT_PRIM_MAX:

@@ -47,7 +47,7 @@ plait_status plait_conflict(const plait_shape *call, int32_t a, int32_t b, const
 
 /* Counts a negative axis from the end. */
 static inline int32_t plait_axis(int64_t axis, int32_t rank) {
-    return (int32_t)(axis < 0 ? axis + rank : axis);
+    return (int32_t)(axis < 0 && rank > 0 ? axis + rank : axis);
 }
 
 /* The same, for an axis that has not been checked yet. */

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from onnx import helper
 
 import plait
 from graphs.cases import Case, Forward
@@ -119,3 +120,22 @@ def test_a_half_softmax_that_was_fused_first_has_a_finite_gradient() -> None:
     loss = g.node("ReduceSum", g.node("Mul", g.node("Softmax", x), weights))
     settings = {"pipeline.passes": "infer fuser_cpu grad"}
     assert Case((loss,), (0,), "train", settings=settings, wrt=(x,)).fault() is None
+
+
+def test_a_size_of_zero_divided_by_itself_is_zero() -> None:
+    content = model("(float[N,3] x) => (y) { s = Shape(x)  y = Div(s, s) }")
+    assert answer(content, x=normal(0, 3)).tolist() == [0, 1]
+
+
+def test_a_gradient_passes_an_if_whose_other_branch_would_not_fit() -> None:
+    g = Graph(0)
+    x, other, w = (g.operand("float32", shape) for shape in ((5, 3), (3, 5), (3, 2)))
+    branches = {}
+    for name, given in (("then_branch", x), ("else_branch", other)):
+        output = helper.make_empty_tensor_value_info(name)
+        copy = helper.make_node("Identity", [given.name], [name])
+        branches[name] = helper.make_graph([copy], name, [], [output])
+    condition = g.input([True] * len(g.runs))
+    (y,) = g.nodes("If", [condition], 1, [([], [x, other])], **branches)
+    loss = g.node("ReduceSum", g.node("MatMul", y, w))
+    assert Case((loss,), (0,), "train", wrt=(x,)).fault() is None

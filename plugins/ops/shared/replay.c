@@ -1,6 +1,7 @@
 #include "plugins/ops/shared/replay.h"
 
 #include "sdk/op/compose.h"
+#include "sdk/op/gradient.h"
 #include "sdk/op/nested.h"
 
 /* Outside training, a Dropout is so only in name. */
@@ -25,13 +26,14 @@ plait_builder backward_graph(plait_node *node) {
                            PLAIT_BACKWARD, host->node_id(node)};
 }
 
-/* They are the gradients of the sum of each result times its own. */
+/* They are the gradients of the sum of each result times its own. That has the result's shape if
+ * the graph runs at all, though its type may be that of another branch. */
 plait_status ask_gradients(plait_builder b, plait_value *const *results, plait_value *const *grads,
                            int32_t n_results, plait_value **asked, int32_t n_asked) {
     asked[0] = plait_build_scalar(b, PLAIT_F64, 0);
     for (int32_t i = 0; i < n_results; i++)
         if (grads[i]) {
-            plait_value *terms = MAKE(Mul, results[i], grads[i]);
+            plait_value *terms = MAKE(Mul, results[i], plait_reshape_like(b, grads[i], results[i]));
             plait_value *sum =
                 PLAIT_BUILD(b, "ReduceSum", PLAIT_ATTRS(PLAIT_INT("keepdims", 0)), terms);
             asked[0] = MAKE(Add, asked[0], plait_cast_to(b, sum, PLAIT_F64));

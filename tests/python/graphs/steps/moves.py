@@ -20,6 +20,7 @@ def reshape(g: Graph, op: str) -> None:
     axis = g.axis(x)
     if g.chance(0.5):
         rest = x.shape[axis + g.choose(1, 2, 2, 3) :]
+        need(all(all(size) for size in rest if isinstance(size, tuple)))  # see docs/operators.md
         g.node(op, x, g.shape_of((*[0] * axis, -1, *rest)))
     else:
         size = fixed(x.shape[axis])

@@ -101,9 +101,10 @@ static plait_value *build_channels(simplifier *s, const double *numbers, int64_t
     return host->graph_add_constant(s->graph, NULL, &tensor, PLAIT_DATA_COPY);
 }
 
-/* False if a weight overflows, or vanishes and so would turn an infinite input into a NaN. */
+/* False if a weight overflows, or vanishes and so would turn an infinite input into a NaN; or if
+ * the scale is so small that the weights would lose their digits. */
 static bool scale_run(float *to, const float *from, int64_t count, float scale) {
-    int spoilt = 0;
+    int spoilt = fpclassify(scale) == FP_SUBNORMAL;
     for (int64_t i = 0; i < count; i++) {
         to[i] = from[i] * scale;
         spoilt |= (fabsf(to[i]) == INFINITY) | ((to[i] == 0) & (from[i] != 0) & (scale != 0));

@@ -328,6 +328,7 @@ static void scales_that_would_change_numbers_stay(void **state) {
     leaves(rule, x, formatted(form, "1", "f32[] {inf}"));
     leaves(rule, x, formatted(form, "1e30", "f32[] {1e30}"));
     leaves(rule, x, formatted(form, "1e-30", "f32[] {1e-30}"));
+    leaves(rule, x, formatted(form, "0.7", "f32[] {1e-40}"));
     leaves(rule, x, "m = MatMul(x, f32[2,2] {1})  y = Mul(m, f32[] {2})  return y, m");
     leaves(rule, "x: f16[2,2]", "m = MatMul(x, f16[2,2] {1})  y = Mul(m, f16[] {3})  return y");
 }

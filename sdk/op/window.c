@@ -144,6 +144,9 @@ plait_status plait_window_resolve(plait_graph *graph, const plait_node *node,
         if (plait_dim_is_number(a->output) && a->output < (a->input == 0 ? 0 : 1))
             return PLAIT_FAIL("the window and its padding leave no output along axis %d of %s",
                               axis + 2, plait_type_text(input).text);
+        if (a->input == 0 && a->output > 0 && plait_is_op(node, "ConvTranspose"))
+            return PLAIT_FAIL("axis %d of %s has nothing to spread", axis + 2,
+                              plait_type_text(input).text);
     }
     return PLAIT_OK;
 }

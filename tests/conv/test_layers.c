@@ -156,7 +156,6 @@ static void transposed_convolutions_take_any_window(void **state) {
         expect_transposed("2,43,5,6", "43,1,3,3", 43, formatted("group=43, %s", attrs[i]));
     }
     expect_transposed("1,32,14,14", "32,48,3,3", 48, "pads=[1,0,1,3]");
-    expect_transposed("1,8,0,3", "8,8,4,4", 8, "strides=[2,2]");
 }
 
 static void transposed_convolutions_take_long_lines(void **state) {

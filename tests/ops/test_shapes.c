@@ -146,6 +146,8 @@ static void bad_attributes_are_named(void **state) {
     expect_refused("a: f32[1,1,4]", "y = GlobalLpPool<p=0>(a)", "p is 0, but must be at least 1");
     expect_refused("a: f32[1,1,0]", "y = MaxPool<kernel_shape=[2], pads=[1,1]>(a)",
                    "has only padding to pool");
+    expect_refused("a: f32[1,1,0], w: f32[1,1,3]", "y = ConvTranspose(a, w)",
+                   "has nothing to spread");
     expect_refused("a: f32[2]", "y = Cast<to=14>(a)", "dtype number 14");
     expect_refused("a: i32[2]", "y = Exp(a)",
                    "input 0 is int32[2], but its dtype must be one of float32");

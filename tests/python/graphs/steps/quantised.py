@@ -259,6 +259,7 @@ def layers_in_bytes(g: Graph, op: str) -> None:
     if "Attention" in op:
         x, (w, scale, zero) = operand(g, (g.batch(), g.length(), 16)), weights(g, (16, 48), 1)
         bias = g.weight("float32", (48,))
+        x[1] = g.positive("float32", (), 2e-3)  # keeps the scores small, and so their rounding
         g.node(
             op, x[0], w, bias, x[1], scale, None, x[2], zero, num_heads=2, unidirectional=g.flag()
         )

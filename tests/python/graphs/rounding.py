@@ -127,7 +127,7 @@ class Shaker:
             floats = [a for x in node.inputs if x.is_float for a in arrays_in(feeds[x.name])]
             feeds = {x.name: feeds[x.name] for x in node.inputs if not x.is_constant}
             grain = grain_of([node])
-            if rounds(node):
+            if rounds(node) and node.op != "Range":  # whose inputs give its length
                 feeds = {name: shaken(x, grain, 0, self.noise) for name, x in feeds.items()}
             for y, sample in zip(node.outputs, session.run(None, feeds), strict=True):
                 if y.is_float and not y.exact:

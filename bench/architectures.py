@@ -8,6 +8,7 @@ import torchvision
 import transformers
 from torch import Tensor, nn
 
+from bench import networks
 from bench.modules import UnrolledLstm
 
 Inputs = Callable[[int], dict[str, Tensor]]
@@ -28,6 +29,14 @@ def padded_tokens(length: int) -> Inputs:
         used = length - 3 * torch.arange(1, batch + 1).remainder(length // 4)
         mask = torch.arange(length) < used[:, None]
         return {"input_ids": torch.randint(1000, (batch, length)), "attention_mask": mask.long()}
+
+    return make
+
+
+def random_graph(nodes: int, edges: int, width: int) -> Inputs:
+    def make(batch: int) -> dict[str, Tensor]:
+        sources, targets = torch.randint(batch * nodes, (2, batch * edges))
+        return {"x": torch.randn(batch * nodes, width), "sources": sources, "targets": targets}
 
     return make
 
@@ -117,6 +126,49 @@ BUILDERS: dict[str, Callable[[], Architecture]] = {
         torchvision.models.get_model("deeplabv3_mobilenet_v3_large", weights_backbone=None),
         noise("x", 3, 256, 256),
     ),
+    "inception_v3": lambda: Architecture(
+        torchvision.models.get_model("inception_v3", aux_logits=False, init_weights=False),
+        noise("x", 3, 299, 299),
+    ),
+    "r2plus1d_18": lambda: Architecture(
+        torchvision.models.get_model("r2plus1d_18"), noise("x", 3, 8, 64, 64)
+    ),
+    "deberta": lambda: Architecture(
+        transformer(
+            "DebertaV2Model",
+            "DebertaV2Config",
+            **encoder_sizes(384, 4, 6),
+            vocab_size=1000,
+            relative_attention=True,
+            position_buckets=256,
+            pos_att_type=["p2c", "c2p"],
+        ),
+        padded_tokens(128),
+    ),
+    "segformer": lambda: Architecture(
+        transformer("SegformerForSemanticSegmentation", "SegformerConfig", num_labels=19),
+        noise("pixel_values", 3, 256, 256),
+    ),
+    "mobilevit": lambda: Architecture(
+        transformer("MobileViTModel", "MobileViTConfig"), noise("pixel_values", 3, 256, 256)
+    ),
+    "conformer": lambda: Architecture(
+        transformer(
+            "Wav2Vec2BertModel", "Wav2Vec2BertConfig", **encoder_sizes(256, 4, 4), attn_implementation="eager"
+        ),
+        noise("input_features", 200, 160),
+    ),
+    "style_transfer": lambda: Architecture(networks.style_transfer(), noise("input", 3, 128, 128)),
+    "srresnet": lambda: Architecture(networks.super_resolution(), noise("input", 3, 48, 48)),
+    "diffusion_unet": lambda: Architecture(
+        networks.Denoiser(4, [128, 256, 256]),
+        lambda batch: noise("x", 4, 64, 64)(batch) | noise("time", 128)(batch),
+    ),
+    "crnn": lambda: Architecture(networks.TextRecogniser(), noise("x", 1, 32, 256)),
+    "graphsage": lambda: Architecture(
+        networks.GraphNetwork(128, 3), random_graph(2500, 20000, 128)
+    ),
+    "mlp_mixer": lambda: Architecture(networks.Mixer(384, 6), noise("x", 3, 224, 224)),
 }
 
 

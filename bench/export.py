@@ -11,6 +11,8 @@ from torch import Tensor, nn
 
 from bench.architectures import Architecture, build
 
+BATCH_NORMS = (nn.BatchNorm2d, nn.BatchNorm3d)
+
 
 class Positional(nn.Module):
     """Gives a module the plain signature that an exporter wants: tensors in, one tensor out."""
@@ -34,7 +36,7 @@ def imitate_training(architecture: Architecture) -> None:
     for parameter in module.parameters():
         if parameter.numel() == max(parameter.shape, default=1):
             parameter.add_(torch.empty_like(parameter).uniform_(-0.1, 0.1))
-    norms = [layer for layer in module.modules() if isinstance(layer, nn.BatchNorm2d)]
+    norms = [layer for layer in module.modules() if isinstance(layer, BATCH_NORMS)]
     for norm in norms:
         norm.train().momentum = 1.0
     if norms:

@@ -6,6 +6,7 @@
 #ifndef CONV_LAYER_H
 #define CONV_LAYER_H
 
+#include "sdk/matmul/matmul.h"
 #include "sdk/op/window.h"
 #include "sdk/simd/isa.h"
 
@@ -19,8 +20,16 @@ typedef enum {
     CONV_AVERAGE
 } conv_kind;
 
+/* How a dense layer's weights are packed, and so multiplied. simd/lanewise.c has the last two. */
+typedef enum {
+    CONV_PANELS,   /* a vector holds outputs of one group */
+    CONV_DOTS,     /* for a few outputs in one group */
+    CONV_DIAGONALS /* for groups that divide a vector, with as many outputs as inputs */
+} conv_form;
+
 typedef struct {
     conv_kind kind;
+    conv_form form;
     int64_t in_channels, channels, groups;
     plait_window_axis y, x;
     /* It is a strided ConvTranspose, or the gradient of a pool or of a strided convolution:
@@ -141,15 +150,19 @@ static inline float *conv_row(const conv_image *in, int64_t n, int64_t y, int64_
 typedef void conv_kernel(const conv_part *part);
 PLAIT_SIMD_DECLARE(conv_kernel, conv_copy);
 PLAIT_SIMD_DECLARE(conv_kernel, conv_dense);
+PLAIT_SIMD_DECLARE(conv_kernel, conv_dots);
+PLAIT_SIMD_DECLARE(conv_kernel, conv_diagonals);
 PLAIT_SIMD_DECLARE(conv_kernel, conv_depthwise);
 PLAIT_SIMD_DECLARE(conv_kernel, conv_fold); /* pools, and any depthwise layer, but more slowly */
 PLAIT_SIMD_DECLARE(conv_kernel, conv_normalise); /* its scratch has room for one pixel */
 PLAIT_SIMD_DECLARE(conv_kernel, conv_phases);    /* a transposed dense layer */
 PLAIT_SIMD_DECLARE(conv_kernel, conv_spread);    /* any other transposed one */
 
-/* A dense layer's scratch: a pointer for each tap of each pixel, and zeros for the padding. */
+/* A dense layer's scratch: a pointer for each tap of each pixel, a tile's worth more, and zeros for
+ * the padding. */
 static inline int64_t conv_dense_scratch_bytes(const conv_layer *layer, int64_t pixels) {
-    return layer->y.kernel * layer->x.kernel * pixels * (int64_t)sizeof(float *) +
+    return (layer->y.kernel * layer->x.kernel * pixels + PLAIT_TILE_ROWS) *
+               (int64_t)sizeof(float *) +
            layer->x.kernel * layer->in_channels * (int64_t)sizeof(float);
 }
 

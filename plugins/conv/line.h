@@ -52,8 +52,9 @@ static inline int64_t line_taps(const conv_layer *layer) {
  * transforming the weights, and of transforming inputs and sums. */
 static inline bool line_suits(const conv_layer *layer) {
     const plait_window_axis *x = &layer->x, *y = &layer->y;
-    if (layer->kind != CONV_DENSE || layer->groups > 1 || y->kernel > 1 || y->input != 1 ||
-        y->output != 1 || y->pad_before || (x->stride > 1 && !layer->is_transposed))
+    if (layer->kind != CONV_DENSE || layer->form != CONV_PANELS || layer->groups > 1 ||
+        y->kernel > 1 || y->input != 1 || y->output != 1 || y->pad_before ||
+        (x->stride > 1 && !layer->is_transposed))
         return false;
     int64_t taps = line_taps(layer), results = x->output / x->stride;
     double tiles = (double)line_tile_count(results, x->dilation);

@@ -1,6 +1,7 @@
 /* Reads convolutions and pools from the graph. */
 #include "plugins/conv/operator.h"
 
+#include "plugins/conv/weights.h"
 #include "plugins/conv/winograd.h"
 #include "sdk/provider/nodes.h"
 
@@ -143,7 +144,8 @@ bool conv_fits_winograd(const plait_options *options, const plait_node *node,
 }
 
 bool conv_suits_winograd(const plait_options *options, const plait_node *node) {
-    return conv_fits_winograd(options, node, plait_input_type(node, 1)) && winograd_wins(node);
+    return conv_fits_winograd(options, node, plait_input_type(node, 1)) &&
+           conv_form_of(node, CONV_DENSE) == CONV_PANELS && winograd_wins(node);
 }
 
 static plait_window_axis whole_axis(int64_t length) {

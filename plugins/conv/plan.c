@@ -19,7 +19,10 @@ static conv_kernel *kernel_for(const conv_layer *layer) {
     case CONV_COPY:
         return PLAIT_SIMD_CHOOSE(conv_copy);
     case CONV_DENSE:
-        return layer->is_line ? PLAIT_SIMD_CHOOSE(conv_line) : PLAIT_SIMD_CHOOSE(conv_dense);
+        return layer->form == CONV_DOTS        ? PLAIT_SIMD_CHOOSE(conv_dots)
+               : layer->form == CONV_DIAGONALS ? PLAIT_SIMD_CHOOSE(conv_diagonals)
+               : layer->is_line                ? PLAIT_SIMD_CHOOSE(conv_line)
+                                               : PLAIT_SIMD_CHOOSE(conv_dense);
     case CONV_DEPTHWISE:
         return PLAIT_SIMD_CHOOSE(conv_depthwise);
     case CONV_NORM:
@@ -82,6 +85,7 @@ static plait_status find_layer(const plait_prepare *call, const conv_link *link,
         *layer = conv_layer_of(link->node, link->kind, call->inputs[link->forward_input], weights);
         *layer = conv_reversed(layer);
     }
+    layer->form = weights ? conv_form_of(link->node, link->kind) : CONV_PANELS;
     layer->weights = link->weights;
     return weights && !link->weights ? conv_pack_weights(link->node, link->kind, &layer->weights)
                                      : PLAIT_OK;

@@ -12,6 +12,7 @@
 #include "plugins/conv/layer.h"
 
 typedef struct {
+    conv_form form;
     int64_t groups, outputs, inputs; /* the last two in one group */
     int64_t taps;
     int64_t panel_columns;
@@ -27,7 +28,13 @@ typedef bool conv_packer(const conv_packing *packing, const void *weights, float
 PLAIT_SIMD_DECLARE(conv_packer, conv_pack_panel);
 /* The same for a dense layer's gradient, whose `outputs` are the weights' inputs. */
 PLAIT_SIMD_DECLARE(conv_packer, conv_pack_reversed_panel);
+/* In the other forms a group is one panel, and `packed` starts as zeros. */
+PLAIT_SIMD_DECLARE(conv_packer, conv_pack_dots);
+PLAIT_SIMD_DECLARE(conv_packer, conv_pack_diagonals);
 PLAIT_SIMD_DECLARE(const int64_t, conv_lanes);
+
+/* That of a node with weights. It does not depend on the size of the image. */
+conv_form conv_form_of(const plait_node *node, conv_kind kind);
 
 /* The node's weights in the form that this kind of layer reads, from the model's store. It declines
  * a constant with a NaN or an infinity: the kernels leave out taps on padding, whose zeros would

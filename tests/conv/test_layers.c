@@ -66,6 +66,30 @@ static void groups_take_any_width(void **state) {
     expect_conv("1,128,3,3", 384, "16,3,3", "<group=8, pads=[1,1,1,1]>");
 }
 
+static void groups_that_divide_a_vector_go_by_diagonals(void **state) {
+    for (int width = 2; width <= 16; width *= 2)
+        for (int groups = 2; groups <= 11; groups += 3) {
+            const char *group = formatted("group=%d", groups);
+            int channels = groups * width;
+            expect_conv(formatted("2,%d,5,%d", channels, groups), channels,
+                        formatted("%d,3,2", width), formatted("<%s, pads=[1,0,1,2]>", group));
+            expect_layer(formatted("1,%d,%d", channels, 40 * groups),
+                         formatted("w = f32[%d,%d,4] random", channels, width),
+                         formatted("ConvTranspose<%s, dilations=[2]>(x, w)", group));
+        }
+}
+
+static void few_outputs_go_by_dots(void **state) {
+    for (int outputs = 1; outputs <= 11; outputs++) {
+        expect_conv("2,37,7,9", outputs, "37,3,3", "<pads=[1,1,1,1]>");
+        expect_conv("1,64,1,2", outputs, "64,2,5", "<pads=[1,4,0,3], strides=[1,2]>");
+        expect_layer("1,32,700", formatted("w = f32[32,%d,7] random", outputs),
+                     "ConvTranspose<pads=[3,8]>(x, w)");
+    }
+    expect_conv("1,3,20,30", 1, "3,5,5", "<pads=[2,2,2,2]>");
+    expect_conv("1,300,4,4", 2, "300,1,1", "");
+}
+
 static void one_dimension_is_cut_into_strips(void **state) {
     expect_conv("2,20,7", 20, "20,3", "<pads=[1,1]>");
     expect_conv("2,20,1501", 33, "20,3", "<pads=[1,1], strides=[2]>");
@@ -234,6 +258,8 @@ int main(void) {
         TEST(windows_take_any_stride_dilation_and_padding),
         TEST(first_layers_read_row_major_images),
         TEST(groups_take_any_width),
+        TEST(groups_that_divide_a_vector_go_by_diagonals),
+        TEST(few_outputs_go_by_dots),
         TEST(one_dimension_is_cut_into_strips),
         TEST(depthwise_convolutions_take_any_width),
         TEST(depthwise_convolutions_take_any_dilation),

@@ -157,80 +157,6 @@ static void multiply_block(const product *p, const panel *first, const panel *en
     }
 }
 
-/* ---- Narrow groups, as in ResNeXt. A panel would be too small to pay for itself, so here a vector
- * holds whole groups side by side, and each lane reads from its own. */
-
-enum { QUAD = 4, NARROW_PIXELS = 8, WIDEST_NARROW = 8 };
-
-static bool is_narrow(const product *p, int64_t channels) {
-    return p->is_grouped && p->group_inputs == p->group_outputs &&
-           p->group_inputs <= WIDEST_NARROW &&
-           (p->group_inputs == QUAD || p->group_inputs == VEC_LANES) && channels % VEC_LANES == 0;
-}
-
-#define OWN_QUAD(lane, k) ((lane) / QUAD * QUAD + (k))
-#define SPREAD(x, k) __builtin_shufflevector(x, x, VEC_LIST(OWN_QUAD, k))
-
-/* In each lane, input channel k of that lane's group. */
-VEC_INLINE vec group_input(const float *inputs, int width, int k) {
-    if (width == VEC_LANES)
-        return vec_splat(inputs[k]);
-    vec x = vec_load(inputs);
-    return k == 0 ? SPREAD(x, 0) : k == 1 ? SPREAD(x, 1) : k == 2 ? SPREAD(x, 2) : SPREAD(x, 3);
-}
-
-/* Each group is packed as a panel one vector wide, of which it fills the first lanes. */
-VEC_INLINE vec group_weights(const float *row, int width, int64_t panel_floats) {
-    if (width == VEC_LANES)
-        return vec_load(row);
-    vec joined = vec_load(row);
-    VEC_UNROLL
-    for (int group = 1; group < VEC_LANES / QUAD; group++)
-        joined = vec_select(vec_first(group * QUAD), joined,
-                            vec_load(row + group * (panel_floats - QUAD)));
-    return joined;
-}
-
-VEC_INLINE void multiply_narrow_tile(int width, int rows, const product *p, const panel *at,
-                                     int64_t pixel) {
-    vec sums[NARROW_PIXELS];
-    VEC_UNROLL
-    for (int r = 0; r < rows; r++)
-        sums[r] = bias_at(&p->outlet, at->channel, VEC_LANES);
-    const float *row = at->weights;
-    const float *const *table = p->table + pixel;
-    for (int64_t left = p->segments; left > 0; left--, table += p->pixels) {
-        VEC_UNROLL
-        for (int k = 0; k < width; k++, row += VEC_LANES) {
-            vec weights = group_weights(row, width, p->segments * width * VEC_LANES);
-            VEC_UNROLL
-            for (int r = 0; r < rows; r++)
-                sums[r] =
-                    plait_tile_fma(group_input(table[r] + at->input, width, k), weights, sums[r]);
-        }
-    }
-    VEC_UNROLL
-    for (int r = 0; r < rows; r++)
-        finish(&p->outlet, pixel + r, at->channel, VEC_LANES, sums[r]);
-}
-
-/* A tile goes through all the channels, so that each pixel is read from start to end. */
-VEC_INLINE void multiply_narrow_tiles(int width, int rows, const product *p, panel at,
-                                      int64_t channels, int64_t pixel) {
-    for (; at.channel < channels; at.channel += VEC_LANES, at.input += VEC_LANES) {
-        multiply_narrow_tile(width, rows, p, &at, pixel);
-        at.weights += p->segments * VEC_LANES * VEC_LANES;
-    }
-}
-
-VEC_INLINE void multiply_narrow(int width, const product *p, panel at, int64_t channels) {
-    int64_t pixel = 0;
-    for (; pixel + NARROW_PIXELS <= p->pixels; pixel += NARROW_PIXELS)
-        multiply_narrow_tiles(width, NARROW_PIXELS, p, at, channels, pixel);
-    for (; pixel < p->pixels; pixel++)
-        multiply_narrow_tiles(width, 1, p, at, channels, pixel);
-}
-
 void PLAIT_SIMD(conv_dense)(const conv_part *part) {
     const conv_layer *layer = part->layer;
     int64_t joined = taps_join(part) ? layer->x.kernel : 1;
@@ -254,13 +180,6 @@ void PLAIT_SIMD(conv_dense)(const conv_part *part) {
     at.weights = layer->weights + (group * plait_round_up(p.group_outputs, VEC_LANES) + at.column) *
                                       p.segments * p.segment_depth;
     int64_t channels = conv_length(part->box.channels);
-    if (is_narrow(&p, channels)) {
-        if (p.group_inputs == QUAD)
-            multiply_narrow(QUAD, &p, at, channels);
-        else if (VEC_LANES == WIDEST_NARROW)
-            multiply_narrow(VEC_LANES, &p, at, channels);
-        return;
-    }
     while (at.channel < channels) {
         panel first = at;
         while (at.channel < channels && at.weights - first.weights < BLOCK_FLOATS)

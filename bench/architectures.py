@@ -154,7 +154,10 @@ BUILDERS: dict[str, Callable[[], Architecture]] = {
     ),
     "conformer": lambda: Architecture(
         transformer(
-            "Wav2Vec2BertModel", "Wav2Vec2BertConfig", **encoder_sizes(256, 4, 4), attn_implementation="eager"
+            "Wav2Vec2BertModel",
+            "Wav2Vec2BertConfig",
+            **encoder_sizes(256, 4, 4),
+            attn_implementation="eager",
         ),
         noise("input_features", 200, 160),
     ),

@@ -27,7 +27,7 @@ static plait_status accept(plait_claim *claim) {
     if (op->flags & PLAIT_OP_LOOKS_UP)
         claim->inputs[0]->flags |= PLAIT_PORT_UNALIGNED;
     if (any_strides)
-        claim->outputs[0]->flags |= PLAIT_PORT_STRIDED;
+        claim->outputs[0]->flags |= PLAIT_PORT_STRIDED | PLAIT_PORT_SPACED;
     if (op->flags & PLAIT_OP_JOINS)
         claim->flags |= PLAIT_KERNEL_JOINS;
     if (interprets(op))

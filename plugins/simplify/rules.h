@@ -36,6 +36,7 @@
     X(batched_transpose, "Reshape")                                                                \
     X(transpose_chain, "Transpose")                                                                \
     X(gather_as_slice, "Gather")                                                                   \
+    X(whole_rows, "GatherElements ScatterElements")                                                \
     X(empty_piece, "Concat")                                                                       \
     X(stack_as_rows, "Concat")                                                                     \
     X(stacked_terms, "Add")                                                                        \

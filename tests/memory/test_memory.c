@@ -76,6 +76,23 @@ static void parts_are_computed_into_their_concat(void **state) {
     expect_like_reference("default", graph, INPUTS("f32[2,8,6,5]"), 1e-4);
 }
 
+static void plain_kernels_write_into_a_concat_too(void **state) {
+    static const char *const parts[] = {
+        "Resize<mode=\"cubic\", axes=[2,3]>(s, _, _, i64[2] {6, 5})",
+        "Resize<axes=[2,3]>(s, _, _, i64[2] {6, 5})", "Pad(s, i64[8] {0, 0, 1, 2, 0, 0, 2, 0})"};
+    for (int32_t i = 0; i < PLAIT_COUNT(parts); i++) {
+        const char *graph =
+            formatted(TWO_CONVOLUTIONS("s = Conv<strides=[2,2]>(b, f32[9,7,1,1] random)  p = %s"
+                                       "  c = Concat<axis=1>(a, p)"
+                                       "  y = Conv(c, f32[1,21,1,1] random)  return y"),
+                      parts[i]);
+        expect_steps(parsed("default", graph), INPUTS("f32[2,8,6,5]"),
+                     formatted("conv(Conv) conv(Conv) ops(%s) conv(Conv) conv(Conv)",
+                               i < 2 ? "Resize" : "Pad"));
+        expect_like_reference("default", graph, INPUTS("f32[2,8,6,5]"), 1e-4);
+    }
+}
+
 static void a_part_that_has_other_duties_is_still_right(void **state) {
     static const char *const graphs[] = {
         TWO_CONVOLUTIONS("c = Concat<axis=1>(a, b)  return c, a"),
@@ -119,6 +136,7 @@ int main(void) {
         TEST(a_view_that_strides_cannot_show_is_copied_once),
         TEST(each_value_is_computed_just_before_it_is_read),
         TEST(parts_are_computed_into_their_concat),
+        TEST(plain_kernels_write_into_a_concat_too),
         TEST(a_part_that_has_other_duties_is_still_right),
         TEST(a_scatter_amends_a_dying_operand_where_it_lies),
     };

@@ -205,6 +205,30 @@ static void an_even_gather_is_a_slice(void **state) {
     leaves(rule, "x: f32[N]", "y = Gather(x, i64[2] {1, 2})  return y");
 }
 
+static void expanded_indices_pick_whole_rows(void **state) {
+    const char *rule = "whole_rows",
+               *inputs = "x: f32[2,7,3], i: i64[2,5,1], j: i64[5,1,1], u: f32[5,7,3]";
+    rewrites(rule, inputs,
+             "e = Expand(i, i64[3] {2, 5, 3})  y = GatherElements<axis=1>(x, e)  return y",
+             "y = GatherND<batch_dims=1>(x, i)  return y");
+    rewrites(rule, inputs,
+             "e = Expand(j, i64[3] {5, 7, 3})  y = ScatterElements<reduction=\"add\">(x, e, u)  "
+             "return y",
+             "r = Squeeze(j, i64[1] {2})  y = ScatterND<reduction=\"add\">(x, r, u)  return y");
+    leaves(rule, inputs,
+           "e = Expand(i, i64[3] {2, 5, 2})  y = GatherElements<axis=1>(x, e)  return y");
+    leaves(rule, inputs, "e = Expand(i, i64[3] {2, 5, 3})  y = GatherElements(x, e)  return y");
+    leaves(rule, "x: f32[2,7,3], i: i64[1,5,1]",
+           "e = Expand(i, i64[3] {2, 5, 3})  y = GatherElements<axis=1>(x, e)  return y");
+}
+
+static void a_resize_to_the_same_sizes_goes(void **state) {
+    const char *x = "x: f32[2,3]";
+    rewrites("no_op", x, "r = Resize<mode=\"cubic\">(x, _, _, i64[2] {2, 3})  y = Neg(r)  return y",
+             "y = Neg(x)  return y");
+    leaves("no_op", x, "r = Resize<mode=\"linear\">(x, _, f32[2] {1, 1.2})  y = Neg(r)  return y");
+}
+
 static void empty_pieces_leave_a_concat(void **state) {
     rewrites("empty_piece", "x: f32[2,3], e: f32[2,0]", "y = Concat<axis=-1>(e, x, x)  return y",
              "y = Concat<axis=-1>(x, x)  return y");
@@ -431,6 +455,8 @@ int main(void) {
         TEST(a_convolution_gets_its_tail_back_from_a_transpose),
         TEST(a_transpose_sheds_the_reshapes_around_it),
         TEST(an_even_gather_is_a_slice),
+        TEST(expanded_indices_pick_whole_rows),
+        TEST(a_resize_to_the_same_sizes_goes),
         TEST(empty_pieces_leave_a_concat),
         TEST(neutral_operands_go),
         TEST(softmax_needs_no_zero_mask),

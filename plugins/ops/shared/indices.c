@@ -4,8 +4,18 @@
 
 #include "sdk/op/rules.h"
 
+/* By sign bits alone, which any processor takes a vector at a time. */
+static bool all_within(const int64_t *indices, int64_t count, uint64_t size) {
+    uint64_t signs = 0;
+    for (int64_t i = 0; i < count; i++)
+        signs |= (size + indices[i]) | (size - 1 - indices[i]);
+    return signs >> 63 == 0;
+}
+
 plait_status check_indices(const plait_tensor *indices, const int64_t *sizes, int64_t n_sizes) {
     int64_t count = plait_tensor_count(indices);
+    if (n_sizes == 1 && indices->dtype == PLAIT_I64 && all_within(indices->data, count, *sizes))
+        return PLAIT_OK;
     for (int64_t k = 0; k < n_sizes; k++)
         for (int64_t position = k, size = sizes[k]; position < count; position += n_sizes) {
             int64_t index = index_at(indices, position, 0);

@@ -47,37 +47,44 @@ plait_status transpose_sampling(plait_arena *arena, sampling *s, int64_t n_input
 
 enum { PART_ELEMENTS = 4096 };
 
+/* The target may be a slice of a wider tensor, as a part of a Concat is. A row is then several runs
+ * of `width` elements, which start `pitch` apart. */
 typedef struct {
     plait_tensor from, to;
     sampling how;
     int64_t from_size, to_size, inner;
+    int64_t runs, width, pitch;
     int64_t part_rows, parts;
 } pass;
 
-static inline __attribute__((always_inline)) void
-copy_rows(char *to, const char *from, const int64_t *indices, int64_t rows, size_t bytes) {
+static inline __attribute__((always_inline)) void copy_rows(char *to, const char *from,
+                                                            const int64_t *indices, int64_t rows,
+                                                            const pass *p, size_t item,
+                                                            int64_t width) {
+    size_t to_step = p->runs * p->pitch * item, from_step = p->inner * item;
     for (int64_t j = 0; j < rows; j++)
-        memcpy(to + j * bytes, from + indices[j] * bytes, bytes);
+        memcpy(to + j * to_step, from + indices[j] * from_step, width * item);
 }
 
 #define BLEND(dtype, type, name)                                                                   \
     typedef type name##_t;                                                                         \
     static void blend_##name(name##_t *restrict to, const name##_t *from, sampling how,            \
-                             int64_t rows, int64_t inner) {                                        \
+                             int64_t rows, const pass *p) {                                        \
+        int64_t inner = p->inner, width = p->width, step = p->runs * p->pitch;                     \
         for (int64_t t = 0; t < how.taps; t += 2) {                                                \
             const int64_t *at = how.indices + t;                                                   \
             const double *weight = how.weights + t;                                                \
             for (int64_t j = 0; j < rows; j++, at += how.taps, weight += how.taps) {               \
                 const name##_t *a = from + at[0] * inner, *b = from + at[1] * inner;               \
                 name##_t u = (name##_t)weight[0], v = (name##_t)weight[1];                         \
-                if (t == 0 && inner == 1)                                                          \
-                    to[j] = u * *a + v * *b;                                                       \
+                if (t == 0 && width == 1)                                                          \
+                    to[j * step] = u * *a + v * *b;                                                \
                 else if (t == 0)                                                                   \
-                    for (int64_t i = 0; i < inner; i++)                                            \
-                        to[j * inner + i] = u * a[i] + v * b[i];                                   \
+                    for (int64_t i = 0; i < width; i++)                                            \
+                        to[j * step + i] = u * a[i] + v * b[i];                                    \
                 else                                                                               \
-                    for (int64_t i = 0; i < inner; i++)                                            \
-                        to[j * inner + i] += u * a[i] + v * b[i];                                  \
+                    for (int64_t i = 0; i < width; i++)                                            \
+                        to[j * step + i] += u * a[i] + v * b[i];                                   \
             }                                                                                      \
         }                                                                                          \
     }
@@ -88,22 +95,32 @@ static void resample_part(const void *job, int64_t part, plait_wide *scratch) {
     int64_t outer = part / p->parts;
     int64_t first = part % p->parts * p->part_rows;
     int64_t rows = PLAIT_MIN(p->part_rows, p->to_size - first);
-    void *to = plait_element(&p->to, (outer * p->to_size + first) * p->inner);
-    const void *from = plait_element(&p->from, outer * p->from_size * p->inner);
-    size_t row_bytes = p->inner * plait_dtype_bytes(p->to.dtype);
+    size_t item = plait_dtype_bytes(p->to.dtype);
     sampling how = p->how;
     how.indices += first * how.taps;
-    if (!how.weights && row_bytes == 4) {
-        copy_rows(to, from, how.indices, rows, 4);
-    } else if (!how.weights) {
-        copy_rows(to, from, how.indices, rows, row_bytes);
-    } else {
-        how.weights += first * how.taps;
-        if (p->to.dtype == PLAIT_F32)
-            blend_f32(to, from, how, rows, p->inner);
+    how.weights = how.weights ? how.weights + first * how.taps : NULL;
+    for (int64_t run = 0; run < p->runs; run++) {
+        void *to = plait_element(&p->to, ((outer * p->to_size + first) * p->runs + run) * p->pitch);
+        const void *from =
+            plait_element(&p->from, outer * p->from_size * p->inner + run * p->width);
+        if (!how.weights && item == 4 && p->width == 1)
+            copy_rows(to, from, how.indices, rows, p, 4, 1);
+        else if (!how.weights)
+            copy_rows(to, from, how.indices, rows, p, item, p->width);
+        else if (p->to.dtype == PLAIT_F32)
+            blend_f32(to, from, how, rows, p);
         else
-            blend_f64(to, from, how, rows, p->inner);
+            blend_f64(to, from, how, rows, p);
     }
+}
+
+/* Whether a pass can write this: it is row-major, but perhaps for a gap after its last axis. */
+static bool is_within_reach(const plait_tensor *to, int32_t axis) {
+    plait_tensor filled = *to;
+    int32_t last = to->rank - 1;
+    if (axis < last && to->dims[last - 1] > 1)
+        filled.dims[last] = PLAIT_MAX(to->dims[last], to->strides[last - 1]);
+    return plait_has_order(&filled, PLAIT_ROW_MAJOR);
 }
 
 static plait_status resample_axis(const plait_tensor *to, const plait_tensor *from, int32_t axis,
@@ -114,6 +131,10 @@ static plait_status resample_axis(const plait_tensor *to, const plait_tensor *fr
               .from_size = from->dims[axis],
               .to_size = to->dims[axis],
               .inner = plait_tensor_span(to, axis + 1, to->rank)};
+    bool has_gaps = !plait_has_order(to, PLAIT_ROW_MAJOR);
+    p.width = has_gaps ? to->dims[to->rank - 1] : p.inner;
+    p.pitch = has_gaps ? to->strides[to->rank - 2] : p.inner;
+    p.runs = p.inner / p.width;
     p.part_rows = PLAIT_MIN(plait_ceil_div(PART_ELEMENTS, p.inner), p.to_size);
     p.parts = plait_ceil_div(p.to_size, p.part_rows);
     return for_each_line(plait_tensor_span(to, 0, axis) * p.parts, p.part_rows * p.inner, 0,
@@ -203,8 +224,9 @@ plait_status resample(const plait_tensor *output, const plait_tensor *input, con
         plait_tensor next = current;
         next.dims[passes[i]] = target.dims[passes[i]];
         plait_set_order(&next, PLAIT_ROW_MAJOR);
-        next.data = target.data;
-        if (i < count - 1 || dtype != target.dtype || !plait_same_layout(&next, &target))
+        if (i == count - 1 && dtype == target.dtype && is_within_reach(&target, passes[i]))
+            next = target;
+        else
             PLAIT_TRY(take_buffer(&between, &next));
         PLAIT_TRY(
             resample_axis(&next, &current, passes[i], axes[plait_order_axis(order, passes[i])]));

@@ -108,6 +108,11 @@ def branches(g: Graph, _form: str) -> None:
         shape = (g.choose(*CHANNELS[:-3]), channels, *[g.choose(1, 3)] * (x.rank - 2))
         weight = g.weight(x.dtype, shape, math.prod(shape[1:]))
         pieces.append(tail(g, g.node("Conv", y, weight, auto_pad="SAME_UPPER")))
+    if g.chance(0.4):
+        coarse = g.operand(x.dtype, (x.shape[0], g.channels(), *[3] * (x.rank - 2)))
+        sizes, axes = g.shape_of(x.shape[2:]), list(range(2, x.rank))
+        mode = g.choose("nearest", "linear")
+        pieces.append(g.node("Resize", coarse, None, None, sizes, axes=axes, mode=mode))
     g.node("Concat", *pieces, axis=1)
 
 

@@ -37,7 +37,11 @@ def by_element(g: Graph, op: str) -> None:
     x = g.pick(ranks=AXES)
     axis = g.axis(x)
     shape = replaced(tuple(g.choose(n, n, n, 1) for n in x.shape), axis, g.choose(1, 2, g.batch()))
-    indices = g.indices(shape, x.shape[axis])
+    if g.chance(0.3):
+        few = (*shape[: axis + 1], *[1] * (x.rank - axis - 1))
+        indices = g.node("Expand", g.indices(few, x.shape[axis]), g.shape_of(shape))
+    else:
+        indices = g.indices(shape, x.shape[axis])
     if op == "GatherElements":
         g.node(op, x, indices, axis=axis)
     else:

@@ -50,14 +50,35 @@ static bool is_wanted(const differentiation *d, const plait_node *node, int32_t 
     return !is_size && sum_of(d, host->node_input(node, index));
 }
 
-static plait_status mark_node(differentiation *d, plait_node *node) {
-    bool varies = false;
+static bool varies(const differentiation *d, const plait_node *node) {
     for (int32_t i = 0; i < host->node_input_count(node); i++)
-        varies |= is_wanted(d, node, i);
-    for (int32_t i = 0; varies && i < host->node_output_count(node); i++)
-        if (may_be_float(host->node_output(node, i)))
+        if (is_wanted(d, node, i))
+            return true;
+    return false;
+}
+
+/* A group's results vary only where they would without the group, and so not through integers. */
+static plait_status mark_results(differentiation *d, const plait_node *node) {
+    plait_graph *body = host->node_body(node);
+    for (int32_t i = 0; body && i < host->node_input_count(node); i++)
+        if (is_wanted(d, node, i))
+            PLAIT_TRY(mark_value(d, host->graph_input(body, i)));
+    for (plait_node *inner = body ? host->graph_first(body) : NULL; inner;
+         inner = host->node_next(inner))
+        if (varies(d, inner))
+            PLAIT_TRY(mark_results(d, inner));
+    for (int32_t i = 0; i < host->node_output_count(node); i++)
+        if (may_be_float(host->node_output(node, i)) &&
+            (!body || sum_of(d, host->graph_output(body, i))))
             PLAIT_TRY(mark_value(d, host->node_output(node, i)));
-    return varies ? PLAIT_PUSH(d->arena, d->pending, node) : PLAIT_OK;
+    return PLAIT_OK;
+}
+
+static plait_status mark_node(differentiation *d, plait_node *node) {
+    if (!varies(d, node))
+        return PLAIT_OK;
+    PLAIT_TRY(mark_results(d, node));
+    return PLAIT_PUSH(d->arena, d->pending, node);
 }
 
 /* ---- One node */

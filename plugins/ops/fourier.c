@@ -147,7 +147,9 @@ static int64_t scalar_or(const plait_tensor *scalar, int64_t otherwise) {
 
 static plait_status dft_run(const plait_run *run) {
     const plait_tensor *x = run->inputs[SIGNAL], *y = run->outputs[0];
-    int32_t axis = plait_axis(scalar_or(plait_run_input(run, AXIS), DEFAULT_AXIS), x->rank);
+    int32_t axis;
+    PLAIT_TRY(
+        plait_check_axis(scalar_or(plait_run_input(run, AXIS), DEFAULT_AXIS), x->rank, &axis));
     uint32_t line = 1U << axis | 1U << (x->rank - 1);
     transforming t = {with_axes_last(x, line), with_axes_last(y, line),
                       plait_attr_int(run->node, "inverse")};

@@ -135,6 +135,14 @@ static void a_group_stays_and_gives_out_what_backward_needs(void **state) {
     expect_like_reference(settings, graph, NULL, 1e-6);
 }
 
+static void nothing_varies_through_a_groups_integers(void **state) {
+    const char *graph = "graph (x: f32[3]) { r = group<provider=\"none\", body=graph (p) {"
+                        "  i = Cast<to=6>(p)  f = Cast<to=1>(i)  return f }>(x)"
+                        "  q, s, z = DynamicQuantizeLinear(r)  y = Add(x, s)"
+                        "  dx = " ASK "(y, x) backward 0  return dx }";
+    expect_close(run(parsed("", graph), INPUTS("f32[3]"))[0], tensor("f32[3] {1}"), 0);
+}
+
 static void groups_may_nest_pass_values_through_and_hold_the_request(void **state) {
     const char *inner =
         "a, b = group<provider=\"none\", body=graph (p, q) {"
@@ -274,6 +282,7 @@ int main(void) {
         TEST(slices_that_do_not_overlap_are_joined_and_not_summed),
         TEST(a_recurrent_network_has_one_product_for_each_weight_gradient),
         TEST(a_group_stays_and_gives_out_what_backward_needs),
+        TEST(nothing_varies_through_a_groups_integers),
         TEST(groups_may_nest_pass_values_through_and_hold_the_request),
         TEST(every_place_in_the_pipeline_gives_the_same_gradients),
         TEST(no_group_holds_two_phases),

@@ -288,6 +288,7 @@ static void pack_and_multiply(const plait_product *p, const plait_matrix *b) {
 
 const plait_matmul_kernels PLAIT_SIMD(plait_matmul) = {
     .panel_columns = PANEL,
+    .lanes = VEC_LANES,
     .multiply_block = multiply_block,
     .multiply_by_dots = multiply_by_dots,
     .pack = pack,

@@ -6,8 +6,9 @@
 #include "sdk/simd/isa.h"
 
 typedef struct plait_matmul_kernels {
-    int64_t panel_columns;
-    /* Takes one panel after another past all the rows, over the whole depth. */
+    int64_t panel_columns, lanes;
+    /* Takes one panel after another past all the rows, over the whole depth. Of the last it reads
+     * only the vectors that hold columns. */
     void (*multiply_block)(const plait_product *block);
     /* For a B whose columns are contiguous, and lie `b_stride` apart. */
     void (*multiply_by_dots)(const plait_product *product, const float *b, int64_t b_stride);

@@ -227,7 +227,7 @@ void plait_multiply_unpacked(const plait_product *product, const plait_matrix *b
     int64_t done = 0;
     if (has_rows && product->rows <= PLAIT_TILE_ROWS && b->column_stride == 1) {
         plait_product in_place = *product;
-        in_place.columns = done = b->columns - b->columns % plait_panel_columns();
+        in_place.columns = done = b->columns - b->columns % kernels()->lanes;
         in_place.b = (plait_panels){b->data, b->row_stride, plait_panel_columns()};
         plait_multiply(&in_place);
     }

@@ -107,8 +107,8 @@ def decoder(body: str) -> bytes:
 
 
 def feeds_for(done: int, tokens: int, past: list[Array]) -> dict[str, Array]:
-    ids = np.random.default_rng(done).integers(WORDS, size=(2, tokens))
-    mask = np.ones((2, done + tokens), np.int64)
+    ids = np.random.default_rng(done).integers(WORDS, size=(len(past[0]), tokens))
+    mask = np.ones((len(ids), done + tokens), np.int64)
     return {"ids": ids, "mask": mask, "keys": past[0], "values": past[1]}
 
 
@@ -140,7 +140,7 @@ def test_a_token_compiles_nothing_and_seldom_moves_a_buffer(
 @pytest.mark.parametrize("body", [EXPORTED, FUSED], ids=["exported", "fused"])
 def test_the_past_is_copied_once_and_not_for_each_query_head(body: str) -> None:
     session = plait.InferenceSession(decoder(body), threads=1)
-    past = list(normal(2, 2, 2, 300, 16))
+    past = list(normal(2, 4, 2, 300, 16))
     feeds = feeds_for(300, 1, past)
     assert providers(session, feeds).count("attention") == 1
     assert session.plan(feeds)["arena_bytes"] < past[0].nbytes

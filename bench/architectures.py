@@ -83,13 +83,23 @@ def encoder_sizes(width: int, layers: int, heads: int) -> dict[str, int]:
     }
 
 
+def minilm(length: int) -> Architecture:
+    module = transformer("BertModel", "BertConfig", **encoder_sizes(384, 6, 12))
+    return Architecture(module, padded_tokens(length))
+
+
+def distilgpt2(length: int) -> Architecture:
+    module = transformer("GPT2Model", "GPT2Config", n_layer=6, use_cache=False)
+    return Architecture(module, padded_tokens(length))
+
+
 BUILDERS: dict[str, Callable[[], Architecture]] = {
-    "minilm": lambda: Architecture(
-        transformer("BertModel", "BertConfig", **encoder_sizes(384, 6, 12)), padded_tokens(128)
-    ),
-    "distilgpt2": lambda: Architecture(
-        transformer("GPT2Model", "GPT2Config", n_layer=6, use_cache=False), padded_tokens(64)
-    ),
+    "minilm": lambda: minilm(128),
+    "minilm_short": lambda: minilm(16),
+    "minilm_long": lambda: minilm(512),
+    "distilgpt2": lambda: distilgpt2(64),
+    "distilgpt2_short": lambda: distilgpt2(8),
+    "distilgpt2_long": lambda: distilgpt2(512),
     # The exporter fails on T5's default attention.
     "t5_encoder": lambda: Architecture(
         transformer("T5EncoderModel", "T5Config", attn_implementation="eager"), padded_tokens(128)

@@ -89,7 +89,9 @@ VEC_INLINE ivec ivec_load_bytes(const void *from, int count, bool is_signed) {
 
 /* The low byte of each lane. */
 VEC_INLINE void ivec_store_bytes(void *to, ivec x, int count) {
-#if defined(VEC_AVX2)
+#if defined(__AVX512F__)
+    __m128i bytes = _mm512_cvtepi32_epi8((__m512i)x);
+#elif defined(VEC_AVX2)
     __m256i quads = _mm256_shuffle_epi8((__m256i)x, _mm256_set1_epi32(0x0c080400));
     __m128i bytes =
         _mm_unpacklo_epi32(_mm256_castsi256_si128(quads), _mm256_extracti128_si256(quads, 1));

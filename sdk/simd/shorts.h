@@ -31,7 +31,10 @@ VEC_INLINE usvec usvec_load_bytes(const uint8_t *from) {
 
 /* The low byte of each lane of two vectors. */
 VEC_INLINE usvec_bytes ivec_low_bytes(ivec first, ivec second) {
-#ifdef VEC_AVX2
+#if defined(__AVX512F__)
+    return (usvec_bytes)_mm256_set_m128i(_mm512_cvtepi32_epi8((__m512i)second),
+                                         _mm512_cvtepi32_epi8((__m512i)first));
+#elif defined(VEC_AVX2)
     __m256i shorts = _mm256_packus_epi32((__m256i)(first & 0xff), (__m256i)(second & 0xff));
     __m128i quads =
         _mm_packus_epi16(_mm256_castsi256_si128(shorts), _mm256_extracti128_si256(shorts, 1));

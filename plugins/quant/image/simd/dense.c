@@ -47,7 +47,7 @@ static void list_offsets(const image_layer *layer, const staged *in, int64_t *of
 VEC_INLINE void multiply_tile(tile_shape shape, product *p, const panel *at,
                               const char *const *corners, int32_t *sums) {
     const packed_weights *w = p->weights;
-    const char *row[TILE_ROWS];
+    const char *row[TALL_ROWS];
     VEC_UNROLL
     for (int r = 0; r < shape.rows; r++)
         row[r] = corners[r] + at->input;
@@ -81,6 +81,8 @@ VEC_INLINE void multiply_panels(dot_method method, int rows, product *p, const c
 VEC_INLINE void multiply_pixels(dot_method method, product *p, const char *const *corners,
                                 int64_t count) {
     int64_t done = 0;
+    for (; method == BY_QUADS && done + TALL_ROWS <= count; done += TALL_ROWS)
+        multiply_panels(method, TALL_ROWS, p, corners + done, p->sums + done * SUMS_STRIDE);
     for (; done + TILE_ROWS <= count; done += TILE_ROWS)
         multiply_panels(method, TILE_ROWS, p, corners + done, p->sums + done * SUMS_STRIDE);
     for (; done < count; done++)
@@ -133,8 +135,8 @@ static void choose_block(product *p, span panels) {
             at->start[c] =
                 (int32_t)(-(int64_t)p->box->zero_point * w->sums[channels.first + c].all);
     }
-    int64_t tiles =
-        plait_ceil_div(span_length(p->box->rows) * span_length(p->box->columns), TILE_ROWS);
+    int64_t tiles = plait_ceil_div(span_length(p->box->rows) * span_length(p->box->columns),
+                                   w->method == BY_QUADS ? TALL_ROWS : TILE_ROWS);
     p->ahead =
         (lookahead){(uintptr_t)panel_steps(w, panels.end), plait_ceil_div(2 * STEP_BYTES, tiles)};
 }

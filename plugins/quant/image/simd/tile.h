@@ -5,6 +5,8 @@
 #include "plugins/quant/image/simd/staging.h"
 
 enum { TILE_ROWS = 4, TILE_VECTORS = 2, TILE_COLUMNS = TILE_VECTORS * VEC_LANES };
+/* A product of quads takes so long to come out that it needs twice the sums under way. */
+enum { TALL_ROWS = VEC_LANES == 16 ? 2 * TILE_ROWS : TILE_ROWS };
 #define STEP_BYTES ((int64_t)sizeof(ivec[TILE_VECTORS]))
 
 /* All of it must be constant wherever a tile is used, or that will not stay in registers. */
@@ -14,7 +16,7 @@ typedef struct {
 } tile_shape;
 
 typedef struct {
-    ivec at[TILE_ROWS][TILE_VECTORS];
+    ivec at[TALL_ROWS][TILE_VECTORS];
 } tile;
 
 VEC_INLINE ivec add_products(dot_method method, ivec sums, ivec inputs, ivec weights) {

@@ -155,9 +155,9 @@ class Backward:
         self.wanted = {run: self.session.run(None, case.feeds(run)) for run in case.runs}
 
     def shake(self, run: int) -> Answers:
-        feeds = self.case.feeds(run)
-        for name, x in feeds.items():
-            feeds[name] = rounding.shaken(x, self.grain, 0, self.noise)
+        feeds, kept = self.case.feeds(run), rounding.sizing(self.case.parts[0])
+        for name in [name for name in feeds if name not in kept]:
+            feeds[name] = rounding.shaken(feeds[name], self.grain, 0, self.noise)
         return dict(zip(self.names, self.session.run(None, feeds), strict=True))
 
     def objection(self, run: int, got: list[Any]) -> str:

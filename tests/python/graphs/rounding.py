@@ -100,6 +100,12 @@ def grain_of(nodes: Iterable[Node]) -> float:
     return max(grains)
 
 
+def sizing(nodes: Iterable[Node]) -> set[str]:
+    """The inputs that may be floats and yet decide a size, and so must not be shaken."""
+    first = {"Range": 0, "Resize": 2, "Upsample": 1}
+    return {name for n in nodes if n.op in first for name in n.proto.input[first[n.op] :]}
+
+
 def shaken(sample: Any, grain: float, floor: float, noise: np.random.Generator) -> Any:
     """Each float moves by a grain of its size and the floor: all up, all down, or at random."""
     if isinstance(sample, list):
@@ -127,8 +133,9 @@ class Shaker:
             floats = [a for x in node.inputs if x.is_float for a in arrays_in(feeds[x.name])]
             feeds = {x.name: feeds[x.name] for x in node.inputs if not x.is_constant}
             grain = grain_of([node])
-            if rounds(node) and node.op != "Range":  # whose inputs give its length
-                feeds = {name: shaken(x, grain, 0, self.noise) for name, x in feeds.items()}
+            if rounds(node):
+                for name in [name for name in feeds if name not in sizing([node])]:
+                    feeds[name] = shaken(feeds[name], grain, 0, self.noise)
             for y, sample in zip(node.outputs, session.run(None, feeds), strict=True):
                 if y.is_float and not y.exact:
                     floor = typical_size(floats + arrays_in(sample)) if rounds(node) else 0

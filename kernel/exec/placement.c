@@ -66,13 +66,15 @@ static void share_sums_buffer(placing *p, int32_t index) {
 static bool is_joined_already(const placing *p, const live_step *s) {
     if (!(s->step->claim.flags & PLAIT_KERNEL_JOINS))
         return false;
-    int64_t start = 0;
+    part_of next = {.whole = s->step->outputs[0]};
+    if (p->runner->slots[next.whole].is_part)
+        next = p->runner->plan->slots.at[next.whole].part;
     for (int32_t i = 0; i < s->run.n_inputs; i++) {
         part_of part = p->runner->plan->slots.at[s->reads[i]].part;
-        if (!p->runner->slots[s->reads[i]].is_part || part.whole != s->step->outputs[0] ||
-            part.start != start)
+        if (!p->runner->slots[s->reads[i]].is_part || part.whole != next.whole ||
+            part.start != next.start)
             return false;
-        start += s->inputs[i]->dims[part.axis];
+        next.start += s->inputs[i]->dims[part.axis];
     }
     return true;
 }

@@ -84,13 +84,9 @@ void step_add_in_place(plait_plan *plan, int32_t index) {
 /* ---- Joins */
 
 /* The value must be written with gaps, and no reader may need a copy because of them. */
-static bool can_be_part(const plait_plan *plan, const slot *part, const step *join) {
-    const step *producer = part->producer == NONE ? NULL : &plan->steps.at[part->producer];
-    if (!producer || part->part.whole != NONE || part->sum != NONE ||
-        producer->addition.is_planned || producer->early || producer->sizes_itself ||
-        producer->claim.flags & PLAIT_KERNEL_JOINS || part->device != join->claim.device ||
-        !(producer->claim.outputs[part->value->position]->flags & PLAIT_PORT_SPACED) ||
-        producer->stage != join->stage)
+static bool may_have_gaps(const plait_plan *plan, const slot *part) {
+    const step *producer = &plan->steps.at[part->producer];
+    if (!(producer->claim.outputs[part->value->position]->flags & PLAIT_PORT_SPACED))
         return false;
     for (int32_t i = 0; i < part->value->uses.count; i++) {
         use reader = part->value->uses.at[i];
@@ -102,6 +98,29 @@ static bool can_be_part(const plait_plan *plan, const slot *part, const step *jo
             return false;
     }
     return true;
+}
+
+static bool can_be_part(const plait_plan *plan, const slot *part, const step *join) {
+    const step *producer = part->producer == NONE ? NULL : &plan->steps.at[part->producer];
+    return producer && part->part.whole == NONE && part->sum == NONE &&
+           !producer->addition.is_planned && !producer->early && !producer->sizes_itself &&
+           !(producer->claim.flags & PLAIT_KERNEL_JOINS) && part->device == join->claim.device &&
+           producer->stage == join->stage && may_have_gaps(plan, part);
+}
+
+/* Whether the inputs already follow each other in another whole, as in DenseNet. */
+static bool joins_neighbours(const plait_plan *plan, const step *join, int32_t axis) {
+    part_of next = plan->slots.at[join->inputs[0].slot].part;
+    for (int32_t i = 0; i < join->node->n_inputs; i++) {
+        const slot *input = &plan->slots.at[join->inputs[i].slot];
+        if (next.whole == NONE || input->part.whole != next.whole || input->part.axis != axis ||
+            input->part.start != next.start)
+            return false;
+        next.start += input->value->type.dims[axis];
+    }
+    const step *other = &plan->steps.at[plan->slots.at[next.whole].producer];
+    return other != join && other->stage == join->stage &&
+           other->claim.device == join->claim.device;
 }
 
 /* A part is sized before the others are, so all lengths along the axis must be fixed. */
@@ -117,6 +136,9 @@ void step_join_in_place(plait_plan *plan, int32_t index, int32_t axis) {
             return;
         place.total += type->dims[axis];
     }
+    slot *result = &plan->slots.at[place.whole];
+    if (joins_neighbours(plan, join, axis) && may_have_gaps(plan, result))
+        result->part = plan->slots.at[join->inputs[0].slot].part;
     for (int32_t i = 0; i < node->n_inputs; i++) {
         slot *part = &plan->slots.at[join->inputs[i].slot];
         if (can_be_part(plan, part, join))

@@ -8,8 +8,9 @@ static plait_status run_on_graph(const plait_pass_call *call) {
     return plait_option_bool(call->options, "reorder") ? schedule(call->graph) : PLAIT_UNCHANGED;
 }
 
+/* The last goes first, since it may hold the others' results. */
 static void join_in_place(const plait_plan_api *plans, plait_plan *plan) {
-    for (int32_t step = 0; step < plans->step_count(plan); step++) {
+    for (int32_t step = plans->step_count(plan) - 1; step >= 0; step--) {
         const plait_claim *claim = plans->step_claim(plan, step);
         if (!(claim->flags & PLAIT_KERNEL_JOINS))
             continue;

@@ -76,6 +76,16 @@ static void parts_are_computed_into_their_concat(void **state) {
     expect_like_reference("default", graph, INPUTS("f32[2,8,6,5]"), 1e-4);
 }
 
+static void a_concat_of_neighbours_lies_in_a_later_one(void **state) {
+    const char *graph = TWO_CONVOLUTIONS(
+        "c = Concat<axis=1>(a, b)  d = Conv(c, f32[9,19,1,1] random)  e = Concat<axis=1>(b, d)"
+        "  f = Conv(e, f32[5,16,1,1] random)  g = Concat<axis=1>(a, b, d, f)"
+        "  y = Conv(g, f32[4,33,1,1] random)  return y");
+    expect_steps(parsed("default", graph), INPUTS("f32[2,8,6,5]"),
+                 "conv(Conv) conv(Conv) conv(Conv) conv(Conv) conv(Conv)");
+    expect_like_reference("default", graph, INPUTS("f32[2,8,6,5]"), 1e-4);
+}
+
 static void plain_kernels_write_into_a_concat_too(void **state) {
     static const char *const parts[] = {
         "Resize<mode=\"cubic\", axes=[2,3]>(s, _, _, i64[2] {6, 5})",
@@ -101,6 +111,10 @@ static void a_part_that_has_other_duties_is_still_right(void **state) {
                          "  e = Concat<axis=1>(c, d)  return e"),
         TWO_CONVOLUTIONS("c = Concat<axis=1>(a, b)  n = Neg(c)  m = Conv(n, f32[12,19,1,1] random)"
                          "  y = Add(m, a)  return y"),
+        TWO_CONVOLUTIONS("c = Concat<axis=1>(a, b)  n = Neg(c)  d = Concat<axis=1>(a, b, n)"
+                         "  return c, d"),
+        TWO_CONVOLUTIONS("c = Concat<axis=1>(a, b)  n = Conv(c, f32[19,19,1,1] random)"
+                         "  s = Add(c, n)  d = Concat<axis=1>(s, a, b)  y = Neg(d)  return y"),
         TWO_CONVOLUTIONS("s = Sigmoid(a)  c = Concat<axis=-1>(a, s)  f = Flatten(a)  return c, f"),
     };
     static const char *const shapes[] = {"f32[2,8,6,5]", "f32[1,8,1,5]", "f32[0,8,3,5]"};
@@ -136,6 +150,7 @@ int main(void) {
         TEST(a_view_that_strides_cannot_show_is_copied_once),
         TEST(each_value_is_computed_just_before_it_is_read),
         TEST(parts_are_computed_into_their_concat),
+        TEST(a_concat_of_neighbours_lies_in_a_later_one),
         TEST(plain_kernels_write_into_a_concat_too),
         TEST(a_part_that_has_other_duties_is_still_right),
         TEST(a_scatter_amends_a_dying_operand_where_it_lies),

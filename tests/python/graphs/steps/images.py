@@ -99,13 +99,14 @@ def global_pool(g: Graph, op: str) -> None:
 
 @step(1.5, "branches")
 def branches(g: Graph, _form: str) -> None:
-    """Layers side by side, joined along the channels."""
+    """Layers side by side, or each reading those before it, joined along the channels."""
     x = image(g)
-    pieces, channels = [x] if g.flag() else [], fixed(x.shape[1])
+    pieces = [x] if g.flag() else []
     need(sum(a.size for a in x.samples) < 10_000)
     for _ in range(g.choose(1, 2, 3)):
-        y = g.node("Relu", batch_norm(g, x)) if g.chance(0.4) else x
-        shape = (g.choose(*CHANNELS[:-3]), channels, *[g.choose(1, 3)] * (x.rank - 2))
+        y = g.node("Concat", *pieces, axis=1) if pieces and g.chance(0.3) else x
+        y = g.node("Relu", batch_norm(g, y)) if g.chance(0.4) else y
+        shape = (g.choose(*CHANNELS[:-3]), fixed(y.shape[1]), *[g.choose(1, 3)] * (x.rank - 2))
         weight = g.weight(x.dtype, shape, math.prod(shape[1:]))
         pieces.append(tail(g, g.node("Conv", y, weight, auto_pad="SAME_UPPER")))
     if g.chance(0.4):

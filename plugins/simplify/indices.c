@@ -60,7 +60,8 @@ static plait_value *repeated_indices(const plait_node *node, int32_t axis) {
     const plait_node *expand = plait_made_by(host->node_input(node, INDICES), "Expand");
     const plait_type *data = plait_input_type(node, DATA), *all = plait_input_type(node, INDICES);
     const plait_type *few = expand ? plait_input_type(expand, 0) : NULL;
-    if (!few || few->rank != data->rank || all->rank != data->rank || axis == data->rank - 1)
+    if (!few || few->rank != data->rank || all->rank != data->rank || axis == data->rank - 1 ||
+        all->dtype != PLAIT_I64)
         return NULL;
     for (int32_t i = 0; i < data->rank; i++)
         if (!plait_dim_same(few->dims[i], i > axis ? 1 : all->dims[i]) ||

@@ -209,6 +209,11 @@ def is_finite(nodes: list[Node]) -> bool:
     return all(np.isfinite(a).all() for a in arrays)
 
 
+def magnifies(node: Node) -> bool:
+    """A huge factor would scale up the roundings within a backward pass, which nothing shakes."""
+    return node.op == "Mul" and not all(x.is_tame for x in node.inputs)
+
+
 def backward(g: Graph, case: Case) -> Case | None:
     """The loss weighs the outputs by inputs, since the sum of a softmax or a norm is flat."""
     loss = None
@@ -224,7 +229,10 @@ def backward(g: Graph, case: Case) -> Case | None:
         return None
     if not loss:
         return None
-    floats = [x for x in ancestry([loss], ())[1] if x.kind == "tensor" and x.is_float]
+    nodes, sources = ancestry([loss], ())
+    if any(map(magnifies, nodes)):
+        return None
+    floats = [x for x in sources if x.kind == "tensor" and x.is_float]
     share = g.choose(0.3, 0.7, 1)
     wrt = tuple(x for x in floats if g.chance(share)) or (floats[0],)
     for x in wrt:

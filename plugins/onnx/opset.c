@@ -36,6 +36,7 @@ static const struct {
     {"LinearAttention", NULL, 29},
     {"GroupedMatMul", NULL, 29},
     {"LogCumSumExp", NULL, 29},
+    {"DequantizePacked", NULL, 29},
     {"Pack", NULL, 29},
     {"Unpack", NULL, 29},
 };

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from onnx.backend.test.loader import load_model_tests
 
 from support import ROOT, Array, assert_close, command, model, normal, oracle, refusal
 
@@ -39,6 +40,19 @@ def test_a_graph_is_written_after_any_passes_with_its_groups_inlined(passes: str
     result = assert_round_trip(demo, {"image": normal(1, 3, 64, 64)}, "--passes", passes)
     assert [output.name for output in result.graph.output] == ["probabilities"]
     assert result.opset_import[0].version == 21
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_each_recent_operator_is_written_in_an_opset_that_has_it() -> None:
+    recent: dict[str, onnx.ModelProto] = {}
+    for case in load_model_tests(kind="node"):
+        node = case.model.graph.node[0] if case.model else None
+        if case.model and node and not node.domain and not onnx.defs.has(node.op_type, 21):
+            recent.setdefault(node.op_type, case.model)
+    assert len(recent) > 10
+    for example in recent.values():
+        onnx.save(example, "in.onnx")
+        assert written("in.onnx", "--passes", "").opset_import[0].version >= 21
 
 
 def test_old_operators_are_written_in_their_new_forms() -> None:

@@ -37,7 +37,7 @@ static uint64_t outline_of(const live_step *s) {
     bool facts[] = {s->is_idle, s->is_skipped, s->n_tasks > 0}, has_parts = false;
     uint64_t hash = plait_hash(facts, sizeof facts, 0);
     for (int32_t i = 0; s->step->claim.flags & PLAIT_KERNEL_JOINS && i < s->run.n_inputs; i++)
-        has_parts |= r->slots[s->reads[i]].is_part;
+        has_parts |= r->plan->slots.at[s->step->inputs[i].slot].part.whole != NONE;
     for (int32_t i = 0; i < s->run.n_outputs; i++)
         if (has_parts || r->plan->slots.at[s->step->outputs[i]].part.whole != NONE)
             hash = plait_hash(&r->slots[s->step->outputs[i]].changed, sizeof(int64_t), hash);

@@ -145,7 +145,8 @@ static inline float *conv_row(const conv_image *in, int64_t n, int64_t y, int64_
 /* The cost of one multiply-add in a product. Other costs are rough cycles on the same scale. */
 #define CONV_PRODUCT_CYCLES (1.0 / 16)
 
-/* ---- The kernels. A box's channels start at a multiple of the panels' width, or of a group's. */
+/* ---- The kernels. A box's channels start at a multiple of the panels' width; or, in groups, at a
+ * whole group and a whole vector. Dots, which fit one vector, so have them all. */
 
 typedef void conv_kernel(const conv_part *part);
 PLAIT_SIMD_DECLARE(conv_kernel, conv_copy);

@@ -113,8 +113,8 @@ plait_status conv_pack_weights(const plait_node *node, conv_kind kind, const flo
     const plait_value *weights = host->node_input(node, 1);
     conv_packing p = packing_of(node, kind);
     plait_text format = {0};
-    plait_text_add(&format, "conv %d %" PRId64 " %" PRId64 " %d %" PRId64 " %" PRId64, kind,
-                   p.groups, p.panel_columns, p.turned, p.y.stride, p.x.stride);
+    plait_text_add(&format, "conv %d %d %" PRId64 " %" PRId64 " %d %" PRId64 " %" PRId64, kind,
+                   p.form, p.groups, p.panel_columns, p.turned, p.y.stride, p.x.stride);
     const stored *s =
         host->value_pack(weights, format.text, sizeof *s + packed_bytes(&p), pack, &p);
     if (!s)

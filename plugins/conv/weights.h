@@ -1,5 +1,7 @@
 /* The packed form of a convolution's weights.
  *
+ * This describes panels; simd/lanewise.c has the other forms.
+ *
  * Each group's output channels are cut into panels. A panel has a row for each tap of each input
  * channel, and a column for each of its output channels, filled up with zeros to whole vectors.
  *

@@ -31,8 +31,8 @@ static bool find_range(const plait_tensor *indices, int64_t size, index_range *r
 
 /* One constant index, or an evenly rising list, within an axis of fixed size is a view. */
 plait_status gather_as_slice(simplifier *s, plait_node *node) {
-    const plait_type *data = plait_input_type(node, 0);
-    const plait_value *indices = host->node_input(node, 1);
+    const plait_type *data = plait_input_type(node, DATA);
+    const plait_value *indices = host->node_input(node, INDICES);
     if (!plait_is_constant(indices) || host->value_type(indices)->rank > 1 || data->rank < 1 ||
         plait_output_type(node, 0)->n_contents >= 0)
         return PLAIT_DECLINED;
@@ -47,15 +47,15 @@ plait_status gather_as_slice(simplifier *s, plait_node *node) {
     plait_builder b = plait_builder_at(node);
     plait_value *axes = plait_build_ints(b, &axis, 1);
     plait_value *result = PLAIT_BUILD(
-        b, "Slice", NULL, host->node_input(node, 0), plait_build_ints(b, &range.start, 1),
+        b, "Slice", NULL, host->node_input(node, DATA), plait_build_ints(b, &range.start, 1),
         plait_build_ints(b, &range.end, 1), axes, plait_build_ints(b, &range.step, 1));
     if (list->rank == 0)
         result = PLAIT_BUILD(b, "Squeeze", NULL, result, axes);
     return finish(s, node, &result);
 }
 
-/* What an Expand repeats along all the axes after `axis`, to make indices that span the data along
- * every other. NULL if they are not made so. */
+/* The input of the Expand that makes the indices, if that only repeats it along the axes after
+ * `axis`, and the indices have the data's size along all axes but that one. Else NULL. */
 static plait_value *repeated_indices(const plait_node *node, int32_t axis) {
     const plait_node *expand = plait_made_by(host->node_input(node, INDICES), "Expand");
     const plait_type *data = plait_input_type(node, DATA), *all = plait_input_type(node, INDICES);

@@ -24,6 +24,7 @@ static bool moves_no_axis(const plait_node *transpose) {
     return rank >= 0;
 }
 
+/* A scale, even one that keeps the shape, moves the samples. */
 static bool resizes_by_sizes_alone(const plait_node *resize) {
     enum { SCALES = 2 };
     return (!host->node_input(resize, SCALES) ||

@@ -86,6 +86,21 @@ static void a_concat_of_neighbours_lies_in_a_later_one(void **state) {
     expect_like_reference("default", graph, INPUTS("f32[2,8,6,5]"), 1e-4);
 }
 
+static void a_concat_leaves_a_later_one_whose_layout_changes(void **state) {
+    const char *graph =
+        "graph (x: f32[1,2,5,6], d: f32[1,32,5,6]) {"
+        "  a = Tile(x, i64[4] {1,2,1,1})  b = Pad(x, i64[8] {0,1,0,0,0,1,0,0})"
+        "  c = Concat<axis=1>(a, b)  t = Conv(c, f32[16,8,1,1] random)"
+        "  g = Concat<axis=1>(a, b, d)  m = ReduceMax(g)  y = Add(c, m)  return y, t }";
+    plait_model *model = parsed("default", graph);
+    plait_tensor *d = tensor("f32[1,32,5,6]");
+    tensors inputs = (const plait_tensor *[]){tensor("f32[1,2,5,6]"), d, NULL};
+    for (int32_t i = 0; i < 4; i++) {
+        plait_set_order(d, i % 2 ? plait_channels_last(4) : PLAIT_ROW_MAJOR);
+        expect_close(run(model, inputs)[0], run(parsed("reference", graph), inputs)[0], 0);
+    }
+}
+
 static void plain_kernels_write_into_a_concat_too(void **state) {
     static const char *const parts[] = {
         "Resize<mode=\"cubic\", axes=[2,3]>(s, _, _, i64[2] {6, 5})",
@@ -151,6 +166,7 @@ int main(void) {
         TEST(each_value_is_computed_just_before_it_is_read),
         TEST(parts_are_computed_into_their_concat),
         TEST(a_concat_of_neighbours_lies_in_a_later_one),
+        TEST(a_concat_leaves_a_later_one_whose_layout_changes),
         TEST(plain_kernels_write_into_a_concat_too),
         TEST(a_part_that_has_other_duties_is_still_right),
         TEST(a_scatter_amends_a_dying_operand_where_it_lies),

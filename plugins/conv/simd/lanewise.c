@@ -151,11 +151,12 @@ VEC_INLINE void multiply_diagonals(int columns, int lanes, int width, const job 
     const float *weights = j->weights + input * width * j->taps;
     vec totals[ROWS] = {0};
     for (int first = width - columns; first >= 0; first -= columns) {
+        /* From the lanes of the last pass's first diagonal to this one's. */
+        int turn = (first ^ (first + columns)) & -columns & (width - 1);
         plait_sums tile = {0};
         VEC_UNROLL
         for (int r = 0; r < ROWS; r++)
-            tile.at[r][0] =
-                crossed(totals[r], (first ^ (first + columns)) & -columns & (width - 1));
+            tile.at[r][0] = crossed(totals[r], turn);
         const float *const *pixels = j->table + pixel;
         for (int64_t left = j->taps; left > 0; left--, pixels += j->pixels) {
             accumulate(&tile, columns, pixels, input, lanes, weights);
@@ -185,6 +186,7 @@ VEC_INLINE void multiply_groups(int columns, int width, const conv_part *part) {
     }
 }
 
+/* A width is a power of two, and not 1, which would be depthwise. */
 void PLAIT_SIMD(conv_diagonals)(const conv_part *part) {
     int width = (int)(part->layer->channels / part->layer->groups);
     if (width < PASS)

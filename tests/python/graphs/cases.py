@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,7 @@ class Case:
     unused: tuple[Value, ...] = ()  # are computed for nothing
     cuts: tuple[Value, ...] = ()  # are fed instead of computed
     open_sizes: tuple[int, ...] = ()  # are declared as symbols
-    is_strided: bool = False  # the feeds are
+    is_strided: bool = False  # the feeds change their layouts, and each run comes twice
     wrt: tuple[Value, ...] = ()  # if any, the answers are the gradients of the one output
 
     @cached_property
@@ -84,9 +85,13 @@ class Case:
             return None if "gradient" in str(error) else f"reference refused: {error}"
         try:
             session = self.session()
-            for run in self.runs:
+            layouts = Random(0)
+            for run in self.runs * (1 + self.is_strided):
                 feeds = self.feeds(run)
-                lent = {name: copied(x, self.is_strided) for name, x in feeds.items()}
+                lent = {
+                    name: copied(x, layouts.randrange(4) * self.is_strided)
+                    for name, x in feeds.items()
+                }
                 got = session.run(None, lent)
                 for name, x in feeds.items():
                     if isinstance(x, np.ndarray) and x.tobytes() != lent[name].tobytes():
@@ -98,12 +103,15 @@ class Case:
         return None
 
 
-def copied(sample: Any, is_strided: bool) -> Any:
+def copied(sample: Any, layout: int) -> Any:
+    """Row-major, channels-last, column-major, or that with the first axis backwards."""
     if not isinstance(sample, np.ndarray):
         return sample
-    if is_strided and sample.ndim:
-        return np.flip(np.flip(sample, 0).T.copy().T, 0) if sample.size % 2 else sample.T.copy().T
-    return sample.copy()
+    if layout == 0 or sample.ndim == 0:
+        return sample.copy()
+    if layout == 1 and sample.ndim > 1:
+        return np.moveaxis(np.moveaxis(sample, 1, -1).copy(), -1, 1)
+    return sample.T.copy().T if layout == 2 else np.flip(np.flip(sample, 0).T.copy().T, 0)
 
 
 def mismatch(name: str, got: Any, want: Any, grain: float, shake: Callable[[], Answers]) -> str:

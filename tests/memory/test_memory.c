@@ -97,7 +97,7 @@ static void a_concat_leaves_a_later_one_whose_layout_changes(void **state) {
     tensors inputs = (const plait_tensor *[]){tensor("f32[1,2,5,6]"), d, NULL};
     for (int32_t i = 0; i < 4; i++) {
         plait_set_order(d, i % 2 ? plait_channels_last(4) : PLAIT_ROW_MAJOR);
-        expect_close(run(model, inputs)[0], run(parsed("reference", graph), inputs)[0], 0);
+        expect_close(run(model, inputs)[0], run(parsed("", graph), inputs)[0], 0);
     }
 }
 

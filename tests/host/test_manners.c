@@ -5,7 +5,13 @@
 
 #include "tests/host/sampler.h"
 
+/* AddressSanitizer gives each inlined tile a place of its own in the frame, which for one of
+ * AVX-512's kernels makes 140 KB out of less than 4. */
+#ifdef __SANITIZE_ADDRESS__
+enum { SMALL_STACK = 512 << 10 };
+#else
 enum { SMALL_STACK = 128 << 10 };
+#endif
 
 static const char DIVIDE[] = "graph (x: f32[N], d: f32[N]) {"
                              "  third = Div(f32[] {1}, f32[] {3})  q = Div(x, d)  y = Mul(q, third)"

@@ -19,11 +19,17 @@ typedef struct plait_sums {
 } plait_sums;
 
 /* Memory to fetch while multiplying: for each PLAIT_TILE_STEPS of depth, the line at `at` is asked
- * for, and `at` moves on by `step` bytes. Any address will do. */
-enum { PLAIT_TILE_STEPS = 4 };
+ * for, and `at` moves on by `step` bytes. Any address will do. At most four tiles then fetch a
+ * panel. */
+enum { PLAIT_TILE_UNROLLED = 4, PLAIT_TILE_STEPS = PLAIT_TILE_COLUMNS < 64 ? 4 : 1 };
 typedef struct plait_ahead {
     uintptr_t at, step;
 } plait_ahead;
+
+VEC_INLINE void plait_tile_fetch(plait_ahead *ahead) {
+    __builtin_prefetch((const void *)ahead->at, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+    ahead->at += ahead->step;
+}
 
 /* Left to itself, gcc moves sums from register to register in an unrolled loop, until it has to
  * spill some. Naming the instruction keeps each where it is. */
@@ -57,12 +63,13 @@ VEC_INLINE void plait_tile_accumulate(plait_sums *tile, int rows, int vectors,
                                       const float *const *a, const float *b, int64_t b_stride,
                                       int64_t depth, plait_ahead *ahead) {
     int64_t k = 0;
-    for (; k + PLAIT_TILE_STEPS <= depth; k += PLAIT_TILE_STEPS) {
-        __builtin_prefetch((const void *)ahead->at, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
-        ahead->at += ahead->step;
+    for (; k + PLAIT_TILE_UNROLLED <= depth; k += PLAIT_TILE_UNROLLED) {
         VEC_UNROLL
-        for (int step = 0; step < PLAIT_TILE_STEPS; step++, b += b_stride)
+        for (int step = 0; step < PLAIT_TILE_UNROLLED; step++, b += b_stride) {
+            if (step % PLAIT_TILE_STEPS == 0)
+                plait_tile_fetch(ahead);
             plait_tile_step(tile, rows, vectors, a, k + step, b);
+        }
     }
 #pragma GCC unroll 1
     for (; k < depth; k++, b += b_stride)

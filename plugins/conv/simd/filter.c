@@ -151,9 +151,9 @@ VEC_INLINE void accumulate(plait_sums *tile, int rows, int vectors, const produc
     VEC_UNROLL
     for (int r = 0; r < rows; r++)
         a[r] = p->gradients[r];
-    for (; k + PLAIT_TILE_STEPS * VEC_LANES <= end; k += PLAIT_TILE_STEPS * VEC_LANES) {
+    for (; k + PLAIT_TILE_UNROLLED * VEC_LANES <= end; k += PLAIT_TILE_UNROLLED * VEC_LANES) {
         VEC_UNROLL
-        for (int step = 0; step < PLAIT_TILE_STEPS; step++, b += stride)
+        for (int step = 0; step < PLAIT_TILE_UNROLLED; step++, b += stride)
             plait_tile_step(tile, rows, vectors, a, k + step * VEC_LANES, b);
     }
 #pragma GCC unroll 1

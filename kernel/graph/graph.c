@@ -22,11 +22,13 @@ void graph_destroy(plait_graph *root) {
     graph_family *family = root->family;
     for (int32_t i = 0; i < family->holders.count; i++)
         weight_release(family->holders.at[i]->weight);
+    plait_arena_free(&family->nodes);
     plait_arena arena = family->arena;
     plait_arena_free(&arena);
 }
 
 plait_graph *graph_create(plait_graph *parent) {
+    parent->family->has_nested_graphs = true;
     if (parent->family->failed)
         return NULL;
     if (parent->depth == MAX_NESTING) {
@@ -45,6 +47,7 @@ plait_status graph_status(const plait_graph *graph) {
 
 plait_status graph_record(plait_graph *graph, plait_status status) {
     graph->family->failed |= status == PLAIT_FAILED;
+    graph->family->is_verified = false;
     return status;
 }
 

@@ -13,6 +13,7 @@ enum { MAX_NESTING = 32, MAX_NODES = 1000000 };
 /* What a graph shares with those nested in it. */
 typedef struct {
     plait_arena arena;
+    plait_arena nodes; /* side by side, so that a walk over them reads memory in order */
     module *module;
     symbols symbols;
     PLAIT_ARRAY(plait_value *) holders; /* the values that hold a reference to a weight */
@@ -20,6 +21,8 @@ typedef struct {
     bool is_source; /* it is being read or edited, so its constants may still become parameters */
     bool has_new_parameters;
     bool failed;
+    /* These two spare walks over the nodes, which in a large graph all miss the cache. */
+    bool is_verified, has_nested_graphs;
 } graph_family;
 
 typedef struct {
@@ -116,7 +119,7 @@ plait_graph *graph_create_root(module *m);
 void graph_destroy(plait_graph *root);
 plait_graph *graph_create(plait_graph *parent);
 plait_status graph_status(const plait_graph *graph);
-/* Passes the status on, and marks the graph if it is a failure. */
+/* Passes an edit's status on, and marks the graph as unverified, and as failed if it is. */
 plait_status graph_record(plait_graph *graph, plait_status status);
 /* The same for what an edit made, where NULL is the failure. */
 void *graph_made(plait_graph *graph, void *result);

@@ -34,7 +34,7 @@ static void drop_use(operand input) {
 plait_node *node_allocate(plait_graph *graph, const plait_op *op, plait_value *const *inputs,
                           int32_t n_inputs, int32_t n_outputs) {
     plait_arena *arena = graph_arena(graph);
-    plait_node *node = PLAIT_NEW(arena, plait_node, 1);
+    plait_node *node = PLAIT_NEW(&graph->family->nodes, plait_node, 1);
     operand *operands = PLAIT_NEW(arena, operand, n_inputs);
     plait_value **outputs = PLAIT_NEW(arena, plait_value *, n_outputs);
     if (!node || !operands || !outputs)

@@ -23,6 +23,7 @@ void node_move_last(plait_node *node) {
     node_unlink(node);
     node_link(node, NULL);
     node->graph->unsorted = true;
+    node->graph->family->is_verified = false;
 }
 
 static plait_node *next_producer(plait_node *node) {

@@ -1,5 +1,5 @@
-/* The verifier, run after the reader and after each pass. Each edit checks itself; this catches
- * what only shows in the whole: cycles, and uses of values that are gone. */
+/* The verifier, run after the reader and after each pass that edits. Each edit checks itself; this
+ * catches what only shows in the whole: cycles, and uses of values that are gone. */
 #include "kernel/graph/graph.h"
 
 static plait_status check_defined(const plait_graph *graph, const plait_value *value) {

@@ -76,10 +76,17 @@ static plait_graph *backward_branch(const backward_if *g, bool condition) {
         if (i < n_forward && g->wanted[i])
             asked[++n_wanted] = inputs[i];
     }
-    for (int32_t i = 0, next = n_forward; i < n_results; i++)
+    if (plait_build_graph(b, branch(node, condition), inputs + 1, results) != PLAIT_OK)
+        return NULL;
+    for (int32_t i = 0, next = n_forward; i < n_results; i++) {
         grads[i] = g->output_grads[i] ? inputs[next++] : NULL;
-    if (plait_build_graph(b, branch(node, condition), inputs + 1, results) != PLAIT_OK ||
-        ask_gradients(b, results, grads, n_results, asked, n_wanted) != PLAIT_OK)
+        /* What reads this result could not take it, so no run that comes this far took the branch.
+         */
+        if (grads[i] &&
+            plait_shapes_differ(host->value_type(grads[i]), host->value_type(results[i])))
+            grads[i] = NULL;
+    }
+    if (ask_gradients(b, results, grads, n_results, asked, n_wanted) != PLAIT_OK)
         return NULL;
     for (int32_t i = 1; i <= n_wanted; i++)
         host->graph_add_output(b.graph, NULL, asked[i], NULL);

@@ -127,9 +127,10 @@ def test_a_size_of_zero_divided_by_itself_is_zero() -> None:
     assert answer(content, x=normal(0, 3)).tolist() == [0, 1]
 
 
-def test_a_gradient_passes_an_if_whose_other_branch_would_not_fit() -> None:
+@pytest.mark.parametrize("misfit", [(3, 5), (5, 4)])
+def test_a_gradient_passes_an_if_whose_other_branch_would_not_fit(misfit: tuple[int, int]) -> None:
     g = Graph(0)
-    x, other, w = (g.operand("float32", shape) for shape in ((5, 3), (3, 5), (3, 2)))
+    x, other, w = (g.operand("float32", shape) for shape in ((5, 3), misfit, (3, 2)))
     branches = {}
     for name, given in (("then_branch", x), ("else_branch", other)):
         output = helper.make_empty_tensor_value_info(name)

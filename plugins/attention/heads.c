@@ -17,6 +17,10 @@ void declare_ports(plait_claim *claim) {
 matrices matrices_of(const plait_tensor *tensor, const plait_tensor *frame) {
     plait_tensor view = plait_broadcast(tensor, frame->rank, frame->dims);
     matrices m = {{view.rank - 2}, view.strides[view.rank - 2], view.strides[view.rank - 1]};
+    if (plait_tensor_count(frame) == 0) {
+        m.offsets = (batch){.rank = 1, .dims = {INT64_MAX}};
+        return m;
+    }
     memcpy(m.offsets.dims, view.dims, sizeof view.dims);
     memcpy(m.offsets.strides, view.strides, sizeof view.strides);
     return m;

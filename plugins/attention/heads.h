@@ -23,7 +23,8 @@ typedef struct matrices {
     int64_t row_stride, column_stride;
 } matrices;
 
-/* The tensor, broadcast to the shape of `frame`. */
+/* The tensor, broadcast to the shape of `frame`. If that is empty, any number leads to offset 0,
+ * since a Reshape can make any number of empty matrices out of any other. */
 matrices matrices_of(const plait_tensor *tensor, const plait_tensor *frame);
 
 static inline int64_t offset_in(const batch *b, int64_t number) {

@@ -54,7 +54,7 @@ static plait_status place_tensors(schedule *s, const kernel *k, plait_prepare *c
     s->n_queries = mixed.dims[mixed.rank - 2];
     s->value_size = mixed.dims[mixed.rank - 1];
     s->n_keys = scores.dims[scores.rank - 1];
-    s->key_size = queries.dims[queries.rank - 1];
+    s->key_size = s->n_keys > 0 ? queries.dims[queries.rank - 1] : 0; /* so none is read */
 
     s->score_numbers = numbers_of(shape_of(call, m->weights.end), &mixed);
     s->queries = factor_of(call, &m->queries, k->ports[QUERIES], &scores);

@@ -36,6 +36,8 @@ static plait_status attention_shape(const plait_shape *call) {
     if (plait_dim_differs(q.dims[1], k.dims[1]) && (k.dims[1] == 0 || q.dims[1] % k.dims[1]))
         return plait_conflict(call, QUERY, KEY,
                               "do not have a whole number of query heads for each key head");
+    if (plait_dim_differs(k.dims[1], v.dims[1]))
+        return plait_conflict(call, KEY, VALUE, "differ in their number of heads");
     const plait_type *past = plait_shape_input(call, PAST_KEY);
     plait_dim keys = DIM(ADD, past ? dim_of(past, 2) : 0, k.dims[2]);
     if (call->inputs[QUERY]->rank == 3)

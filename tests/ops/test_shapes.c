@@ -148,6 +148,8 @@ static void bad_attributes_are_named(void **state) {
                    "has only padding to pool");
     expect_refused("a: f32[1,1,0], w: f32[1,1,3]", "y = ConvTranspose(a, w)",
                    "has nothing to spread");
+    expect_refused("q: f32[2,3,4,8], k: f32[2,3,0,8], v: f32[2,5,0,8]", "y = Attention(q, k, v)",
+                   "differ in their number of heads");
     expect_refused("a: f32[2]", "y = Cast<to=14>(a)", "dtype number 14");
     expect_refused("a: i32[2]", "y = Exp(a)",
                    "input 0 is int32[2], but its dtype must be one of float32");

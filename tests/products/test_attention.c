@@ -65,6 +65,19 @@ static void odd_sizes_are_right(void **state) {
         check_both(inputs_of(sizes[i][0], sizes[i][1], sizes[i][2], sizes[i][3]));
 }
 
+static void empty_matrices_may_be_reshaped_into_any_number(void **state) {
+    static const char *const graphs[] = {
+        "graph (q: f32[6,4,8], k: f32[6,8,0], u: f32[0,0,5]) { s = MatMul(q, k)  p = Softmax(s)"
+        "  v = Reshape<allowzero=1>(u, i64[3] {6, 0, 5})  y = MatMul(p, v)  return y }",
+        "graph (q: f32[0,4,8], k: f32[0,8,0], v: f32[6,0,5]) { s = MatMul(q, k)  p = Softmax(s)"
+        "  w = Reshape<allowzero=1>(p, i64[3] {6, 4, 0})  y = MatMul(w, v)  return y }",
+        "graph (r: f32[2,4,0], k: f32[6,0,7], v: f32[6,7,5]) {"
+        "  q = Reshape<allowzero=1>(r, i64[3] {6, 4, 0})  s = MatMul(q, k)  p = Softmax(s)"
+        "  y = MatMul(p, v)  return y }"};
+    for (int i = 0; i < PLAIT_COUNT(graphs); i++)
+        expect_like_reference(FUSED, graphs[i], NULL, TOLERANCE);
+}
+
 static void any_size_may_be_zero(void **state) {
     for (int32_t i = 0; i < 4; i++)
         check_both(inputs_of(i == 0 ? 0 : 9, i == 1 ? 0 : 9, i == 2 ? 0 : 4, i == 3 ? 0 : 4));
@@ -203,6 +216,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(odd_sizes_are_right),
         TEST(any_size_may_be_zero),
+        TEST(empty_matrices_may_be_reshaped_into_any_number),
         TEST(one_model_serves_every_size_and_thread_count),
         TEST(scales_transposes_and_the_nan_guard_are_one_step),
         TEST(split_heads_need_no_copy),

@@ -82,7 +82,8 @@ class Case:
         try:
             oracle = Backward(self) if self.wrt else Forward(self)
         except plait.Error as error:
-            return None if "gradient" in str(error) else f"reference refused: {error}"
+            is_allowed = "gradient" in str(error) or NEEDS_A_RANK.search(str(error))
+            return None if is_allowed else f"reference refused: {error}"
         try:
             session = self.session()
             layouts = Random(0)

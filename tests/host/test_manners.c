@@ -5,10 +5,10 @@
 
 #include "tests/host/sampler.h"
 
-/* AddressSanitizer gives each inlined tile a place of its own in the frame, which for one of
- * AVX-512's kernels makes 140 KB out of less than 4. */
-#ifdef __SANITIZE_ADDRESS__
-enum { SMALL_STACK = 512 << 10 };
+/* Unoptimised, or under AddressSanitizer, each inlined tile has a place of its own in the frame.
+ * For one of AVX-512's kernels the latter makes 140 KB out of less than 4. */
+#if defined(__SANITIZE_ADDRESS__) || !defined(__OPTIMIZE__)
+enum { SMALL_STACK = 2 << 20 };
 #else
 enum { SMALL_STACK = 128 << 10 };
 #endif

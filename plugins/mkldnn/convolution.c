@@ -1,5 +1,8 @@
 /* Conv, its gradients, and ConvTranspose. */
 #include "plugins/mkldnn/operator.h"
+#include "sdk/base/arena.h"
+#include "sdk/base/copy.h"
+#include "sdk/op/plain.h"
 
 /* Some of oneDNN's kernels with a window are much faster on blocked channels. From so many
  * multiply-adds for each element, that outweighs the copies into that layout and back. */
@@ -53,6 +56,47 @@ static void pose_deconvolution(const plait_node *node, const plait_tensor *sourc
     dnn_pose_window(problem, &window, source, weights->dims[1] * groups);
 }
 
+/* ---- The weights' gradient, where oneDNN would get it wrong */
+
+enum { DY, X, W };
+
+/* With AVX-512, oneDNN 2.6 drops taps of a 3-D window that is deeper than the image. And it writes
+ * nothing for an empty image, whose padding still gives the bias a gradient. */
+static bool misleads_onednn(const plait_run *run) {
+    const plait_tensor *x = run->inputs[X];
+    if (plait_tensor_count(x) == 0)
+        return plait_tensor_count(run->inputs[DY]) > 0;
+    plait_window_axis depth = plait_window_of(run->node, x, run->inputs[W]).axes[0];
+    return x->rank == 5 && (depth.kernel - 1) * depth.dilation >= depth.input;
+}
+
+static plait_status make_room(plait_arena *arena, const plait_tensor *like, plait_tensor *made) {
+    void *data = PLAIT_NEW(arena, float, plait_tensor_count(like));
+    *made = plait_tensor_make(PLAIT_F32, like->rank, like->dims, data);
+    return data ? PLAIT_OK : PLAIT_FAILED;
+}
+
+static plait_status intercept_weight_gradient(const plait_run *run) {
+    if (!misleads_onednn(run))
+        return PLAIT_DECLINED;
+    PLAIT_SCOPED_ARENA(arena);
+    plait_tensor in[2], out[2];
+    for (int32_t i = DY; i <= X; i++) {
+        PLAIT_TRY(make_room(&arena, run->inputs[i], &in[i]));
+        plait_copy(&in[i], run->inputs[i]);
+    }
+    for (int32_t i = 0; i < run->n_outputs; i++)
+        PLAIT_TRY(make_room(&arena, run->outputs[i], &out[i]));
+    plait_run plain = *run;
+    plain.inputs = (const plait_tensor *[]){&in[DY], &in[X], run->inputs[W]};
+    plain.outputs = (plait_tensor *[]){&out[0], &out[1]};
+    PLAIT_TRY(plait_plain_run(&plain));
+    for (int32_t i = 0; i < run->n_outputs; i++)
+        if (run->requests[i] != PLAIT_SKIP)
+            plait_copy(run->outputs[i], &out[i]);
+    return PLAIT_OK;
+}
+
 /* A deconvolution's post-ops would run on reference code. */
 const dnn_operator dnn_convolutions[] = {
     {"Conv",
@@ -76,6 +120,7 @@ const dnn_operator dnn_convolutions[] = {
      {DNNL_ARG_DIFF_DST, DNNL_ARG_SRC},
      accepts_weight_gradient,
      pose_convolution,
+     intercept_weight_gradient,
      .part = {DNN_BACKWARD_WEIGHTS,
               {DNNL_ARG_DIFF_WEIGHTS, DNNL_ARG_DIFF_BIAS},
               .source = 1,

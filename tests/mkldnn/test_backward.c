@@ -51,6 +51,11 @@ static void convolutions_of_every_rank_and_grouping(void **state) {
                     NULL, "ConvWeightGradient | Conv");
     expect_backward(one("x: f32[N,8,3], w: f32[8,8,2], b: f32[8]", "Conv(x, w, b)"),
                     INPUTS("f32[0,8,3]", "f32[8,8,2]", "f32[8]"), NULL);
+    expect_backward(one("x: f32[1,8,N], w: f32[8,8,2], b: f32[8]", "Conv<pads=[1,1]>(x, w, b)"),
+                    INPUTS("f32[1,8,0]", "f32[8,8,2]", "f32[8]"), NULL);
+    expect_backward(one("x: f32[1,16,5,3,4], w: f32[16,16,7,3,3], b: f32[16]",
+                        "Conv<strides=[2,2,2], pads=[3,1,1,3,1,1]>(x, w, b)"),
+                    NULL, NULL);
 }
 
 static int64_t next(uint32_t *seed, int64_t least, int64_t most) {

@@ -122,6 +122,15 @@ def test_a_half_softmax_that_was_fused_first_has_a_finite_gradient() -> None:
     assert Case((loss,), (0,), "train", settings=settings, wrt=(x,)).fault() is None
 
 
+@pytest.mark.parametrize("op", ["GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool"])
+@pytest.mark.parametrize("shape", [(2, 0, 6, 0), (2, 8, 0, 3)])
+def test_a_global_pool_of_no_pixels_has_an_empty_gradient(op: str, shape: tuple[int, ...]) -> None:
+    g = Graph(0)
+    x = g.operand("float32", shape)
+    case = Case((g.node("ReduceSum", g.node(op, x)),), (0,), "train", wrt=(x,))
+    assert case.session().run(None, case.feeds(0))[0].shape == shape
+
+
 def test_a_size_of_zero_divided_by_itself_is_zero() -> None:
     content = model("(float[N,3] x) => (y) { s = Shape(x)  y = Div(s, s) }")
     assert answer(content, x=normal(0, 3)).tolist() == [0, 1]

@@ -60,14 +60,16 @@ static void pose_deconvolution(const plait_node *node, const plait_tensor *sourc
 
 enum { DY, X, W };
 
-/* With AVX-512, oneDNN 2.6 drops taps of a 3-D window that is deeper than the image. And it writes
- * nothing for an empty image, whose padding still gives the bias a gradient. */
+/* With AVX-512, oneDNN 2.6 drops taps in 3-D, where the padding along the depth is wide and no
+ * window lies clear of it. And it writes nothing for an empty image, whose padding still gives the
+ * bias a gradient. */
 static bool misleads_onednn(const plait_run *run) {
     const plait_tensor *x = run->inputs[X];
     if (plait_tensor_count(x) == 0)
         return plait_tensor_count(run->inputs[DY]) > 0;
     plait_window_axis depth = plait_window_of(run->node, x, run->inputs[W]).axes[0];
-    return x->rank == 5 && (depth.kernel - 1) * depth.dilation >= depth.input;
+    return x->rank == 5 && depth.pad_before > 1 &&
+           (depth.kernel - 1) * depth.dilation + depth.stride > depth.input;
 }
 
 static plait_status make_room(plait_arena *arena, const plait_tensor *like, plait_tensor *made) {

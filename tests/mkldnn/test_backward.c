@@ -53,6 +53,9 @@ static void convolutions_of_every_rank_and_grouping(void **state) {
                     INPUTS("f32[0,8,3]", "f32[8,8,2]", "f32[8]"), NULL);
     expect_backward(one("x: f32[1,8,N], w: f32[8,8,2], b: f32[8]", "Conv<pads=[1,1]>(x, w, b)"),
                     INPUTS("f32[1,8,0]", "f32[8,8,2]", "f32[8]"), NULL);
+    expect_backward(one("x: f32[1,2,7,1,2], w: f32[2,2,7,1,1]",
+                        "Conv<strides=[2,1,1], pads=[3,0,0,3,0,0]>(x, w)"),
+                    NULL, NULL);
     expect_backward(one("x: f32[1,16,5,3,4], w: f32[16,16,7,3,3], b: f32[16]",
                         "Conv<strides=[2,2,2], pads=[3,1,1,3,1,1]>(x, w, b)"),
                     NULL, NULL);

@@ -103,21 +103,15 @@ static plait_status gather_elements_shape(const plait_shape *call) {
     return need_element_indices(call);
 }
 
-static inline void copy_items(char *to, const char *from, const int64_t *offsets, int64_t count,
-                              int64_t bytes) {
-    for (int64_t i = 0; i < count; i++)
-        copy_bytes(to + i * bytes, from + offsets[i] * bytes, bytes);
-}
-
 static void gather_batch(const void *job, int64_t batch, plait_wide *scratch) {
     const gathering g = *(const gathering *)job;
+    const char *data = g.data->data;
     int64_t offsets[OFFSET_BATCH], first = batch * OFFSET_BATCH;
     int64_t count = PLAIT_MIN(OFFSET_BATCH, g.group - first);
     element_offsets(offsets, g.data, g.axis, g.indices, first, count);
-    if (g.item_bytes == 4)
-        copy_items(g.output + first * 4, g.data->data, offsets, count, 4);
-    else
-        copy_items(g.output + first * g.item_bytes, g.data->data, offsets, count, g.item_bytes);
+    for (int64_t i = 0; i < count; i++)
+        copy_bytes(g.output + (first + i) * g.item_bytes, data + offsets[i] * g.item_bytes,
+                   g.item_bytes);
 }
 
 static int64_t element_source(const gathering *g, int64_t element) {

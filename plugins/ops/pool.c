@@ -61,14 +61,20 @@ static plait_status max_shape(const plait_shape *call) {
     return PLAIT_OK;
 }
 
+/* A global pool's window is then empty, which no window's rules allow. */
+static bool pools_no_pixels(const plait_node *node, const plait_type *x) {
+    for (int32_t axis = 2; axis < x->rank; axis++)
+        if (x->dims[axis] == 0)
+            return !plait_attr_of(node, "kernel_shape");
+    return false;
+}
+
 static plait_status gradient_shape(const plait_shape *call) {
     const plait_type *x = call->inputs[X];
-    for (int32_t axis = 2; axis < x->rank; axis++)
-        if (x->dims[axis] == 0 && !plait_attr_of(call->node, "kernel_shape")) {
-            plait_copy_shape(call->outputs[0],
-                             x); /* a global pool's window is empty, and so is this */
-            return plait_share_dtype(call, 0, X + 1, PLAIT_FLOAT_SET);
-        }
+    if (pools_no_pixels(call->node, x)) {
+        plait_copy_shape(call->outputs[0], x);
+        return plait_share_dtype(call, 0, X + 1, PLAIT_FLOAT_SET);
+    }
     bool is_lp = plait_is_op(call->node, "plait.LpPoolGradient");
     PLAIT_TRY(window_gradient_shape(call, is_lp ? lp_shape : average_shape, x, NULL, x));
     return need_shape(call, Y, call->inputs[DY]);

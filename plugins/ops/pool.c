@@ -20,25 +20,17 @@ static plait_status pool_shape(const plait_shape *call, uint32_t set) {
     return window_shape(call, NULL, dim_of(call->inputs[0], 1));
 }
 
-static plait_status average_shape(const plait_shape *call) {
-    return pool_shape(call, PLAIT_FLOAT_SET);
-}
-
 /* With count_include_pad, what ceil_mode adds past the pads is left out, as PyTorch settles. But
  * that has no dilations, and with them ONNX's tests count it and ONNX Runtime does not. */
-static plait_status average_upgrade(plait_graph *graph, const plait_node_spec *old, int32_t opset,
-                                    plait_value **results) {
-    const plait_node *node = host->node_create(graph, old);
-    if (!node)
-        return PLAIT_DECLINED;
-    results[0] = host->node_output(node, 0);
+static plait_status average_shape(const plait_shape *call) {
+    PLAIT_TRY(pool_shape(call, PLAIT_FLOAT_SET));
     plait_window window;
-    if (!plait_attr_int(node, "count_include_pad") ||
-        plait_window_resolve(graph, node, plait_input_type(node, 0), NULL, &window) != PLAIT_OK)
+    if (!plait_attr_int(call->node, "count_include_pad") ||
+        plait_window_resolve(call->graph, call->node, call->inputs[0], NULL, &window) != PLAIT_OK)
         return PLAIT_OK;
     for (int32_t axis = 0; axis < window.rank; axis++) {
         const plait_window_axis *a = &window.axes[axis];
-        if (a->dilation > 1 && a->overhang != 0)
+        if (a->dilation > 1 && plait_dim_differs(a->overhang, 0))
             return PLAIT_FAIL("count_include_pad has no agreed meaning for a dilated window that "
                               "ceil_mode lets reach past the pads");
     }
@@ -353,8 +345,8 @@ GRADIENT(max_gradient) {
 #define STORAGE_ORDER PLAIT_INT("storage_order", 0)
 
 const plait_op pool_ops[] = {
-    POOL("AveragePool", 1, COUNTS_PADDING, .upgrade = average_upgrade, .shape = average_shape,
-         .run = average_run, .gradient = average_gradient),
+    POOL("AveragePool", 1, COUNTS_PADDING, .shape = average_shape, .run = average_run,
+         .gradient = average_gradient),
     POOL("LpPool", 1, POWER, .shape = lp_shape, .run = lp_run, .gradient = lp_gradient),
     POOL("MaxPool", 2, STORAGE_ORDER, .shape = max_shape, .run = max_run, .gradient = max_gradient),
     POOL_GRADIENT("AveragePoolGradient", 2, COUNTS_PADDING, average_gradient_run),

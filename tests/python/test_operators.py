@@ -138,6 +138,17 @@ def test_pools(seed: int) -> None:
     like_oracle(f"m, i = MaxPool<{attrs}, storage_order={seed % 2}>(x)  y = Cast<to=1>(i)", x)
 
 
+@pytest.mark.parametrize("pipeline", ["reference", "pipeline"])
+@pytest.mark.parametrize("declared", ["float[1,8,n,2]", "float[]"])
+def test_a_dilated_average_is_refused_only_for_sizes_that_it_overhangs(declared, pipeline) -> None:
+    attrs = "kernel_shape=[2,1], dilations=[2,1], strides=[2,1], ceil_mode=1, count_include_pad=1"
+    content = model(f"({declared} x) => (float[] y) {{ y = AveragePool<{attrs}>(x) }}", 22)
+    session, x = plait.InferenceSession(content, pipeline=pipeline), normal(1, 8, 5, 2)
+    assert_close(session.run(None, {"x": x})[0], (x[:, :, :3:2] + x[:, :, 2::2]) / 2, 1e-6)
+    with pytest.raises(plait.Error, match="no agreed meaning"):
+        session.run(None, {"x": normal(1, 8, 6, 2)})
+
+
 @pytest.mark.parametrize("seed", TRIALS)
 def test_resizes(seed: int) -> None:
     r = random.Random(seed)

@@ -220,6 +220,10 @@ def is_finite(nodes: list[Node]) -> bool:
 
 def magnifies(node: Node) -> bool:
     """A huge factor would scale up the roundings within a backward pass, which nothing shakes."""
+    if node.op == "Div":  # whose two gradients cancel if its operands have a source in common
+        above, below = (set(ancestry([node.inputs[i]], ())[1]) for i in (0, -1))
+        is_tiny = any((abs(rounding.wide(x)) < 1 / 300).any() for x in node.inputs[-1].samples)
+        return is_tiny and bool(above & below)
     return node.op == "Mul" and not all(x.is_tame for x in node.inputs)
 
 

@@ -14,6 +14,7 @@ from graphs.values import FLOATS, Shape, Value, tensor_type
 
 BYTES = ("uint8", "uint8", "int8")
 MARGIN = 3e-4  # in levels: several times what one layer's rounding can move a result
+BLEND_MARGIN = 5e-5  # the same for an Add, Sub or Mul, whose scales are combined beforehand
 
 
 def levels(g: Graph, dtype: str, shape: Shape, constant: float = 0.9) -> Value:
@@ -48,12 +49,13 @@ def operand(g: Graph, shape: Shape | None = None, ranks: Any = AXES) -> list[Val
 
 def quantise(g: Graph, x: Value, given: list[Value] | None = None) -> Value:
     """The levels are exact if no number is near a tie. Else they are only an output."""
-    dtype = g.choose(*BYTES)
+    dtype, margin = g.choose(*BYTES), BLEND_MARGIN if x.exact else MARGIN
     for _ in range(6):
         scale, zero = given or grid(g, dtype, max(x.largest, 0.01) / 150)
         pairs = zip(x.samples, scale.samples, strict=True)
-        if is_clear := all((abs(a / s % 1 - 0.5) > MARGIN).all() for a, s in pairs):
+        if is_clear := all((abs(a / s % 1 - 0.5) > margin).all() for a, s in pairs):
             break
+    need(is_clear or not x.exact)
     y = g.node("QuantizeLinear", x, scale, zero)
     if is_clear and not y.exact:
         y.exact = True

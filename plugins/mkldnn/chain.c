@@ -64,6 +64,24 @@ static bool has_part(const dnn_chain *chain, const plait_value *value) {
            value == chain->bias || value == chain->addend || value == chain->result;
 }
 
+/* With AVX-512, oneDNN 2.6 crashes in adding the destination to a row of results whose windows have
+ * no tap in the image. They may lie in the padding, or straddle an image that is small. */
+static bool may_miss_the_image(const plait_node *head) {
+    plait_window window;
+    if (!plait_is_op(head, "Conv") ||
+        plait_window_resolve(host->node_graph(head), head, plait_input_type(head, 0),
+                             plait_input_type(head, 1), &window) != PLAIT_OK)
+        return false;
+    for (const plait_window_axis *a = window.axes; a < window.axes + window.rank - 1; a++) {
+        int64_t span = (a->kernel - 1) * a->dilation;
+        bool is_wide = plait_dim_is_number(a->input) && a->input >= a->dilation;
+        if (a->pad_before > span || a->pad_after > span ||
+            (a->dilation > 1 && a->pad_before != 0 && a->pad_after != 0 && !is_wide))
+            return true;
+    }
+    return false;
+}
+
 /* oneDNN's fast kernels add the bias first, and then the destination. */
 static bool add_operand(dnn_chain *chain, const plait_value *operand) {
     const plait_type *type = host->value_type(operand);
@@ -71,7 +89,8 @@ static bool add_operand(dnn_chain *chain, const plait_value *operand) {
         return false;
     if (!chain->bias && is_bias(chain, type))
         set_bias(chain, operand);
-    else if (!chain->addend && plait_same_shape(type, host->value_type(chain->result)))
+    else if (!chain->addend && plait_same_shape(type, host->value_type(chain->result)) &&
+             !may_miss_the_image(chain->head))
         set_addend(chain, operand);
     else
         return false;

@@ -92,28 +92,34 @@ plait_status dnn_accept(plait_claim *claim) {
     return dnn_chain_of(claim->node, &chain) ? PLAIT_OK : PLAIT_DECLINED;
 }
 
-/* Returns whether the first inputs tell all of its sizes. */
-static bool first_sizes(const plait_node *node, int32_t input, plait_tensor *tensor) {
+typedef enum { TOLD, GUESSED, NO_GUESS } certainty;
+
+/* An empty tensor's other sizes may be anything, and oneDNN must not be asked about a vast one. */
+static certainty first_sizes(const plait_node *node, int32_t input, plait_tensor *tensor) {
     const plait_type *type = plait_input_type(node, input);
     int64_t dims[PLAIT_MAX_RANK];
-    bool told = true;
+    certainty known = TOLD;
+    double count = 1;
     for (int32_t axis = 0; axis < type->rank; axis++) {
         dims[axis] = host->dim_hint(host->node_graph(node), type->dims[axis]);
         if (dims[axis] <= 0) {
             dims[axis] = TYPICAL_SIZE;
-            told = false;
+            known = GUESSED;
         }
+        count *= (double)dims[axis];
     }
+    if (known == GUESSED && count > INT32_MAX)
+        return NO_GUESS;
     *tensor = dnn_row_major(type->rank, dims);
-    return told;
+    return known;
 }
 
 /* Declines a node that oneDNN would run on reference code at its first sizes. If those are in
  * doubt, oneDNN's word is not held against the node. */
 static plait_status try_first_sizes(dnn_kernel *k, const plait_node *node, dnn_problem *problem) {
     plait_tensor source, weights;
-    bool told = first_sizes(node, k->source, &source);
-    if (k->weights >= 0 && !first_sizes(node, k->weights, &weights))
+    certainty known = first_sizes(node, k->source, &source);
+    if (known == NO_GUESS || (k->weights >= 0 && first_sizes(node, k->weights, &weights) != TOLD))
         return PLAIT_OK;
     dnn_chain_pose(&k->chain, &source, k->weights >= 0 ? &weights : NULL, problem);
     plait_status status = dnn_describe(k->engine, problem, NULL, &k->first);
@@ -122,7 +128,7 @@ static plait_status try_first_sizes(dnn_kernel *k, const plait_node *node, dnn_p
         host->explain(node, "oneDNN has only its slow reference code for these sizes");
         return PLAIT_DECLINED;
     }
-    return status == PLAIT_DECLINED && !told ? PLAIT_OK : status;
+    return status == PLAIT_DECLINED && known == GUESSED ? PLAIT_OK : status;
 }
 
 static plait_status pack_weights(dnn_kernel *k, plait_claim *claim, const dnn_problem *problem) {

@@ -8,12 +8,18 @@
  * multiply-adds for each element, that outweighs the copies into that layout and back. */
 enum { WORK_THAT_PAYS_FOR_BLOCKING = 512 };
 
+static bool accepts_weights(const plait_node *node, int32_t input) {
+    const plait_type *weights = plait_input_type(node, input);
+    return dnn_is_image(node) && plait_type_is_fixed(weights) &&
+           dnn_has_modest_window(node, weights);
+}
+
 static bool accepts_convolution(const plait_node *node) {
-    return dnn_is_image(node) && plait_type_is_fixed(plait_input_type(node, 1));
+    return accepts_weights(node, 1);
 }
 
 static bool accepts_weight_gradient(const plait_node *node) {
-    return dnn_is_image(node) && plait_type_is_fixed(plait_input_type(node, 2));
+    return accepts_weights(node, 2);
 }
 
 /* With a given output shape, other input sizes may call for padding that oneDNN cannot express. */

@@ -45,6 +45,23 @@ bool dnn_is_image(const plait_node *node) {
     return rank > 2 && rank <= 2 + DNN_MAX_SPATIAL;
 }
 
+bool dnn_has_modest_window(const plait_node *node, const plait_type *weights) {
+    static const char *const lists[] = {"strides", "dilations", "pads", "output_padding"};
+    for (int32_t i = 0; i < PLAIT_COUNT(lists); i++) {
+        plait_ints list = plait_attr_ints(node, lists[i]);
+        for (int32_t k = 0; k < list.count; k++)
+            if (list.at[k] > DNN_LONGEST_STEP)
+                return false;
+    }
+    plait_ints dilations = plait_attr_ints(node, "dilations");
+    for (int32_t axis = 2; weights && axis < weights->rank; axis++) {
+        int64_t dilation = axis - 2 < dilations.count ? dilations.at[axis - 2] : 1;
+        if (weights->dims[axis] > DNN_MOST_TAPS / dilation)
+            return false;
+    }
+    return true;
+}
+
 plait_tensor dnn_row_major(int32_t rank, const int64_t *dims) {
     return plait_tensor_make(PLAIT_F32, rank, dims, NULL);
 }

@@ -66,6 +66,10 @@ bool dnn_is_dense_float(const plait_type *type);
 bool dnn_is_image(const plait_node *node);
 /* oneDNN counts a window's taps in an int, and writes code for each, even those in the padding. */
 enum { DNN_MOST_TAPS = 1 << 16 };
+/* It also multiplies strides, dilations and pads in ints, and loops over the padding. */
+enum { DNN_LONGEST_STEP = 1 << 12 };
+/* Whether the node keeps within those two. `weights` is NULL for a pool, and else fixed. */
+bool dnn_has_modest_window(const plait_node *node, const plait_type *weights);
 
 /* Tensors for a problem. */
 plait_tensor dnn_row_major(int32_t rank, const int64_t *dims);

@@ -21,7 +21,8 @@ static bool accepts_window(const plait_node *node) {
     for (int32_t i = 0; i < pads.count; i++)
         if (!kernel.count || pads.at[i] >= kernel.at[i % kernel.count])
             return false;
-    return dnn_is_image(node) && has_few_taps(kernel) && plait_attr_is_ones(node, "dilations") &&
+    return dnn_is_image(node) && has_few_taps(kernel) && dnn_has_modest_window(node, NULL) &&
+           plait_attr_is_ones(node, "dilations") &&
            !(plait_attr_int(node, "ceil_mode") && plait_attr_int(node, "count_include_pad"));
 }
 

@@ -220,8 +220,21 @@ void dnn_step_destroy(dnn_step *step) {
     *step = (dnn_step){0};
 }
 
+/* oneDNN counts the images, and the elements of each, in ints. */
+static bool fits_ints(const plait_tensor *tensor) {
+    double elements = 1;
+    for (int32_t axis = 1; axis < tensor->rank; axis++)
+        elements *= (double)tensor->dims[axis];
+    return tensor->dims[0] <= INT32_MAX && elements <= INT32_MAX;
+}
+
 plait_status dnn_describe(dnnl_engine_t engine, const dnn_problem *problem, dnn_layout packed,
                           dnn_step *step) {
+    if (!fits_ints(&problem->source) || !fits_ints(&problem->weights) ||
+        !fits_ints(&problem->destination)) {
+        plait_set_error("oneDNN cannot count past 2^31 along a first axis, or along the others");
+        return PLAIT_DECLINED;
+    }
     SCOPED_PARTS(parts);
     PLAIT_TRY(make_tensors(&parts, problem));
     PLAIT_TRY(make_attributes(&parts, &problem->post_ops));

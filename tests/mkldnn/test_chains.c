@@ -125,6 +125,21 @@ static void a_head_split_is_read_where_it_lies(void **state) {
     expect_steps(parsed(DNN, graph), NULL, "mkldnn(MatMul)");
 }
 
+static void a_residual_is_added_to_windows_that_miss_the_image(void **state) {
+    static const char *const cases[][3] = {
+        {"2,3,2,2", "pads=[3,1,0,0]", "2,8,4,2"},
+        {"2,3,2,2", "pads=[0,1,3,0]", "2,8,4,2"},
+        {"2,3,2,2", "pads=[1,1,1,0], dilations=[3,2]", "2,8,1,1"},
+    };
+    for (int32_t i = 0; i < PLAIT_COUNT(cases); i++)
+        expect_like_reference(
+            DNN,
+            formatted("graph (x: f32[%s], r: f32[%s]) { c = Conv<%s>(x, f32[8,3,2,2] random)"
+                      "  s = Add(c, r)  y = Tanh(s)  return y }",
+                      cases[i][0], cases[i][2], cases[i][1]),
+            NULL, TOLERANCE);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_residual_that_is_computed_later_is_summed),
@@ -137,6 +152,7 @@ int main(void) {
         TEST(only_activations_that_keep_special_values_join),
         TEST(images_stay_channels_last_between_nodes),
         TEST(a_head_split_is_read_where_it_lies),
+        TEST(a_residual_is_added_to_windows_that_miss_the_image),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -175,6 +175,12 @@ static void vast_windows_are_declined(void **state) {
     expect_declined("1,8,5,5", "AveragePool<kernel_shape=[65536,65536], pads=[65535,65535,0,0],"
                                " count_include_pad=1>(x)");
     expect_declined("1,8,5,5", "LRN<size=2147483647>(x)");
+    expect_declined("1,16,2,2", "Conv<dilations=[1,1073741824], pads=[0,2147483647,0,1]>"
+                                "(x, f32[1,16,1,3] random)");
+    expect_declined("1,8,2,6", "Conv<strides=[1,2147483647]>(x, f32[1,8,1,3] random)");
+    expect_declined("1,8,2,6", "MaxPool<kernel_shape=[1,1], strides=[1,2147483647]>(x)");
+    expect_right("0,1,5,4294967296", "Conv<pads=[1,1,1,1]>(x, f32[16,1,3,3] random)");
+    expect_right("0,8,3,0,2147483647", "Conv<pads=[1,1,0,3,1,1]>(x, f32[16,8,3,1,3] random)");
     expect_right("1,8,5,5", "LRN<size=65535>(x)");
     expect_right("1,8,5,5", "MaxPool<kernel_shape=[1,65536], auto_pad=\"SAME_UPPER\">(x)");
 }

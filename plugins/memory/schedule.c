@@ -6,6 +6,8 @@
  * An order's cost is the bytes that are live, summed over its steps. */
 #include "plugins/memory/schedule.h"
 
+#include <stdlib.h>
+
 #include "sdk/base/arena.h"
 #include "sdk/base/graph.h"
 
@@ -15,9 +17,16 @@ enum { GUESSED_SIZE = 16 };
 typedef PLAIT_ARRAY(plait_node *) node_list;
 
 typedef struct {
+    plait_node *node;
+    int32_t depth, input;
+    bool is_opened; /* its producers have been put above it */
+} visit;
+
+typedef struct {
     plait_arena *arena;
     plait_graph *graph;
     node_list given, tried;
+    PLAIT_ARRAY(visit) stack;
     int32_t *depth; /* by a node's index: the longest path from an input */
     bool *is_placed;
 } scheduler;
@@ -65,29 +74,46 @@ static plait_node *producer_of(const plait_node *node, int32_t input) {
     return value ? host->value_producer(value, NULL) : NULL;
 }
 
-static plait_node *deepest_unplaced(const scheduler *s, const plait_node *node) {
-    plait_node *deepest = NULL;
-    for (int32_t i = 0; i < host->node_input_count(node); i++) {
-        plait_node *producer = producer_of(node, i);
-        if (producer && !s->is_placed[host->node_index(producer)] &&
-            (!deepest ||
-             s->depth[host->node_index(producer)] > s->depth[host->node_index(deepest)]))
-            deepest = producer;
-    }
-    return deepest;
+static int32_t depth_of(const scheduler *s, const plait_node *node) {
+    int32_t depth = 0;
+    for (int32_t i = 0; i < host->node_input_count(node); i++)
+        if (producer_of(node, i))
+            depth = PLAIT_MAX(depth, s->depth[host->node_index(producer_of(node, i))] + 1);
+    return depth;
 }
 
-static plait_status place_with_history(scheduler *s, plait_node *last, node_list *path) {
-    PLAIT_TRY(PLAIT_PUSH(s->arena, *path, last));
-    while (path->count > 0) {
-        plait_node *next = deepest_unplaced(s, path->at[path->count - 1]);
-        if (next) {
-            PLAIT_TRY(PLAIT_PUSH(s->arena, *path, next));
+/* The deepest comes last, and so is taken first; of equals, the first input. */
+static int by_turn(const void *left, const void *right) {
+    const visit *a = left, *b = right;
+    return a->depth != b->depth ? a->depth - b->depth : b->input - a->input;
+}
+
+static plait_status push_producers(scheduler *s, const plait_node *node) {
+    int32_t first = s->stack.count;
+    for (int32_t i = 0; i < host->node_input_count(node); i++) {
+        plait_node *producer = producer_of(node, i);
+        if (producer)
+            PLAIT_TRY(PLAIT_PUSH(s->arena, s->stack,
+                                 (visit){producer, s->depth[host->node_index(producer)], i}));
+    }
+    qsort(s->stack.at + first, s->stack.count - first, sizeof(visit), by_turn);
+    return PLAIT_OK;
+}
+
+static plait_status place_with_history(scheduler *s, plait_node *last) {
+    PLAIT_TRY(PLAIT_PUSH(s->arena, s->stack, (visit){last}));
+    while (s->stack.count > 0) {
+        visit *top = &s->stack.at[s->stack.count - 1];
+        bool *is_placed = &s->is_placed[host->node_index(top->node)];
+        if (!*is_placed && !top->is_opened) {
+            top->is_opened = true;
+            PLAIT_TRY(push_producers(s, top->node));
             continue;
         }
-        next = path->at[--path->count];
-        s->is_placed[host->node_index(next)] = true;
-        PLAIT_TRY(PLAIT_PUSH(s->arena, s->tried, next));
+        if (!*is_placed)
+            PLAIT_TRY(PLAIT_PUSH(s->arena, s->tried, top->node));
+        *is_placed = true;
+        s->stack.count--;
     }
     return PLAIT_OK;
 }
@@ -104,8 +130,7 @@ static plait_status survey(scheduler *s) {
     PLAIT_EACH_NODE (node, s->graph) {
         if (host->node_op(node)->flags & PLAIT_OP_IMPURE || host->node_phase(node) != PLAIT_FORWARD)
             return PLAIT_DECLINED;
-        const plait_node *deepest = deepest_unplaced(s, node);
-        s->depth[host->node_index(node)] = deepest ? s->depth[host->node_index(deepest)] + 1 : 0;
+        s->depth[host->node_index(node)] = depth_of(s, node);
         PLAIT_TRY(PLAIT_PUSH(s->arena, s->given, node));
     }
     return PLAIT_OK;
@@ -123,10 +148,9 @@ plait_status schedule(plait_graph *graph) {
     if (surveyed != PLAIT_OK)
         return surveyed == PLAIT_DECLINED ? PLAIT_UNCHANGED : surveyed;
 
-    node_list path = {0};
     for (int32_t i = 0; i < s.given.count; i++)
         if (!is_read(s.given.at[i]))
-            PLAIT_TRY(place_with_history(&s, s.given.at[i], &path));
+            PLAIT_TRY(place_with_history(&s, s.given.at[i]));
     if (s.tried.count == 0 || cost_of(&s, s.tried, until) >= cost_of(&s, s.given, until) ||
         !host->may_rewrite(s.tried.at[0], "reorder"))
         return PLAIT_UNCHANGED;

@@ -35,18 +35,23 @@ static size_t string_length(const char *start) {
     return *c == '"' ? (size_t)(c + 1 - start) : 0;
 }
 
-static void unescape(char *text) {
+static plait_status unescape(char *text) {
     char *out = text;
     for (const char *c = text + 1; *c != '"'; c++) {
-        if (c[0] == '\\' && c[1] == 'x' && isxdigit((unsigned char)c[2]) &&
-            isxdigit((unsigned char)c[3])) {
-            *out++ = (char)strtol((char[]){c[2], c[3], '\0'}, NULL, 16);
+        if (c[0] != '\\') {
+            *out++ = *c;
+        } else if (c[1] == '"' || c[1] == '\\') {
+            *out++ = *++c;
+        } else if (c[1] == 'x' && isxdigit((unsigned char)c[2]) && isxdigit((unsigned char)c[3])) {
+            if (!(*out++ = (char)strtol((char[]){c[2], c[3], '\0'}, NULL, 16)))
+                return PLAIT_FAIL("a string holds a NUL character");
             c += 3;
         } else {
-            *out++ = *(c += *c == '\\');
+            return PLAIT_FAIL("a string has an escape other than \\\", \\\\ or \\xNN");
         }
     }
     *out = '\0';
+    return PLAIT_OK;
 }
 
 static size_t measure(lexer *l) {
@@ -55,10 +60,10 @@ static size_t measure(lexer *l) {
         l->kind = TOKEN_STRING;
         return string_length(c);
     }
-    if (*c == '-' || isdigit((unsigned char)*c)) {
+    if (*c == '-' || isdigit((unsigned char)c[*c == '.'])) {
         l->kind = TOKEN_NUMBER;
-        for (c++;
-             isalnum((unsigned char)*c) || *c == '.' || (*c && strchr("+-", *c) && c[-1] == 'e');)
+        for (c++; isalnum((unsigned char)*c) || *c == '.' ||
+                  (*c && strchr("+-", *c) && tolower(c[-1]) == 'e');)
             c++;
         return c - l->rest;
     }
@@ -84,7 +89,7 @@ const char *lexer_advance(lexer *l) {
     l->text = memcpy(text, l->rest, length);
     l->rest += length;
     if (l->kind == TOKEN_STRING)
-        unescape(text);
+        lexer_require(l, unescape(text) == PLAIT_OK);
     return left;
 }
 

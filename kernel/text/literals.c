@@ -10,16 +10,25 @@ bool at_integer(const lexer *l) {
     return l->kind == TOKEN_NUMBER && l->text[strspn(l->text, "-0123456789")] == '\0';
 }
 
-/* Numbers past INT64_MAX keep their bits, for uint64. */
-int64_t parse_integer(lexer *l) {
+/* A uint64 keeps its bits. */
+static int64_t parse_integer_of(lexer *l, plait_dtype dtype) {
     char *end;
     errno = 0;
     int64_t number =
-        *l->text == '-' ? strtoll(l->text, &end, 10) : (int64_t)strtoull(l->text, &end, 10);
-    if (!at_integer(l) || *end || errno)
+        dtype == PLAIT_U64 ? (int64_t)strtoull(l->text, &end, 10) : strtoll(l->text, &end, 10);
+    int64_t stored;
+    plait_store_int(dtype, &stored, 0, number);
+    if (!at_integer(l) || *end)
         lexer_expected(l, "an integer");
+    else if (errno || plait_load_int(dtype, &stored, 0) != number ||
+             (dtype == PLAIT_U64 && *l->text == '-'))
+        lexer_expected(l, "an integer that its dtype can hold");
     lexer_advance(l);
     return number;
+}
+
+int64_t parse_integer(lexer *l) {
+    return parse_integer_of(l, PLAIT_I64);
 }
 
 double parse_float(lexer *l) {
@@ -96,7 +105,7 @@ static void parse_elements(lexer *l, const plait_tensor *tensor) {
         else if (plait_is_fractional(tensor->dtype))
             plait_store_double(tensor->dtype, tensor->data, count, parse_float(l));
         else
-            plait_store_int(tensor->dtype, tensor->data, count, parse_integer(l));
+            plait_store_int(tensor->dtype, tensor->data, count, parse_integer_of(l, tensor->dtype));
     }
     if (count != wanted && count != 1)
         lexer_expected(l, "one element or all of them before this");

@@ -229,6 +229,7 @@ static void parse_graph(lexer *l, plait_graph *graph) {
 
 plait_status graph_parse(plait_graph *graph, const char *text) {
     PLAIT_SCOPED_ARENA(arena);
+    text += strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     lexer l = {.arena = &arena, .rest = text, .line = 1, .text = ""};
     lexer_advance(&l);
     parse_graph(&l, graph);

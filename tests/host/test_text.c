@@ -38,6 +38,13 @@ static void numbering_hides_names(void **state) {
                    "graph (a: f32[2]) { b = Add(a, f32[2] {3})  return out = b }");
 }
 
+static void text_as_people_type_it_reads_like_clean_text(void **state) {
+    expect_rewrite("",
+                   "\xEF\xBB\xBF"
+                   "graph () {\r\n  return f32[2] {.5, 1E-1}\r\n}\r\n",
+                   "graph () { return f32[2] {0.5, 0.1} }");
+}
+
 static void a_mistake_names_its_line(void **state) {
     static const char *const cases[][2] = {
         {"y = Neg(ghost) return y }", "line 2: 'ghost' is not defined"},
@@ -50,6 +57,11 @@ static void a_mistake_names_its_line(void **state) {
         {"y = f32[3] {1, 2} return y }", "one element or all"},
         {"y = f32[4611686018427387904,4] {1} return y }", "past the limit"},
         {"y = Neg(\"x) return y }", "a string is not closed"},
+        {"y = i8[1] {128} return y }", "an integer that its dtype can hold"},
+        {"y = u64[1] {-1} return y }", "an integer that its dtype can hold"},
+        {"y = i64[1] {9223372036854775808} return y }", "an integer that its dtype can hold"},
+        {"y = string[] {\"a\\nb\"} return y }", "an escape other than"},
+        {"y = string[] {\"a\\x00b\"} return y }", "holds a NUL"},
         {"y = Neg(x", "line 2: expected ','"},
     };
     for (int32_t i = 0; i < PLAIT_COUNT(cases); i++)
@@ -70,6 +82,7 @@ int main(void) {
         TEST(numbering_hides_names),
         TEST(a_mistake_names_its_line),
         TEST(deep_nesting_is_refused),
+        TEST(text_as_people_type_it_reads_like_clean_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -35,7 +35,7 @@ static char *trimmed(plait_arena *arena, const char *start, const char *end) {
 }
 
 char *tidy_words(plait_arena *arena, const char *list) {
-    static const char separators[] = " \t\r\n,";
+    static const char separators[] = " \t\r\n,\"";
     char *tidy = PLAIT_NEW(arena, char, strlen(list) + 1);
     for (char *end = tidy; tidy && *(list += strspn(list, separators));) {
         size_t length = strcspn(list, separators);
@@ -72,7 +72,7 @@ static plait_status tidy_line(reading *r, char *line) {
     size_t mark = r->line == 1 && strncmp(line, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     char *start = line + mark + strspn(line + mark, BLANKS);
     for (char *c = start; *c; c++)
-        if ((*c == '#' || *c == ';') && (c == start || strchr(" \t]", c[-1]))) {
+        if ((*c == '#' || *c == ';') && (c == start || strchr(" \t],", c[-1]))) {
             *c = '\0';
             break;
         }
@@ -81,6 +81,8 @@ static plait_status tidy_line(reading *r, char *line) {
     if (!r->continues)
         memmove(line, start, strlen(start) + 1);
     const char *close = *line == '[' ? strchr(line, ']') : NULL;
+    if (close && close[1 + strspn(close + 1, BLANKS)])
+        return PLAIT_FAIL("only a comment may follow a section's name on its line");
     return close ? add_line(r, trimmed(r->arena, line + 1, close), NULL, "") : PLAIT_OK;
 }
 

@@ -30,6 +30,7 @@ static void a_file_as_people_save_it_reads_like_a_clean_one(void **state) {
         "  [ pipeline ] # all\n  passes = infer, simplify, ; two\n\tkernels: ops # plain\n",
         "[pipeline]\npasses =\n    infer   ; first\n\n    simplify\nkernels = ops\n",
         "[pipeline]\npasses\u00a0= infer\u00a0simplify\nkernels = \"ops\"\n",
+        "[pipeline]\npasses = \"infer\", \"simplify\",# two\nkernels = 'ops'\n",
         "[probe]\nflag = YES\n[memory]\n[pipeline]\npasses=probe.x simplify\nkernels=ops\n",
         formatted("[pipeline]\npasses = %s simplify\nkernels = ops\n", many),
     };
@@ -50,6 +51,7 @@ static void a_faulty_line_is_named_with_a_suggestion(void **state) {
         {"passes = ops", "ops is not a pass; it belongs in 'kernels'"},
         {"passes = ../probe", "there is no plugin"},
         {"kernels = ops", ".ini:3: 'kernels' is already set"},
+        {"[probe] level = 2", ".ini:3: only a comment may follow a section's name"},
         {"passes infer", ".ini:3: expected [SECTION] or KEY = VALUE"},
         {"passes = partition", ".ini:3: partition needs 'shapes'; put infer before it"},
         {"passes = infer probe partition", "which probe spoils; put infer between them"},

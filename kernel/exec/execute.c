@@ -66,12 +66,20 @@ static plait_status check_wanted(const runner *r) {
     return runner_is_cancelled(r) ? PLAIT_FAIL("the run was cancelled") : PLAIT_OK;
 }
 
+static _Thread_local const runner *helped;
+
+bool fellow_task_failed(void) {
+    return helped && helped->task_failed;
+}
+
 /* Worker 0 is the caller's own thread. */
 static plait_status try_task(const live_step *s, int64_t index, int32_t worker) {
     if (worker == 0)
         PLAIT_TRY(check_wanted(s->runner));
-    return s->step->kernel->task(&s->run, index, worker) == PLAIT_FAILED ? step_failed(s)
-                                                                         : PLAIT_OK;
+    helped = s->runner;
+    plait_status status = s->step->kernel->task(&s->run, index, worker);
+    helped = NULL;
+    return status == PLAIT_FAILED ? step_failed(s) : PLAIT_OK;
 }
 
 /* The error belongs to the worker's thread, so the first one is carried over to the caller's. */

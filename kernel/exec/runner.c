@@ -27,12 +27,13 @@ plait_status runner_begin_updates(runner *r) {
 
 /* ---- What a running kernel can ask for */
 
-/* This thread's innermost. A worker has none, so the caller is asked on its own thread. */
+/* This thread's innermost. A worker has none, so the caller is asked on its own thread, and
+ * workers hear of it when that thread's task fails. */
 static _Thread_local const runner *running;
 
 /* A kernel may hand a copy of its run to a plain one, so the run's address tells nothing. */
 static bool cancelled(const plait_run *run) {
-    return running && runner_is_cancelled(running);
+    return running ? runner_is_cancelled(running) : fellow_task_failed();
 }
 
 static plait_status allocate_output(const plait_run *run, int32_t index, int32_t rank,

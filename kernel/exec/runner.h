@@ -154,6 +154,8 @@ void runner_destroy(runner *r);
 plait_status runner_run(runner *r, const plait_call *call);
 void runner_mark_changed(runner *r, live_slot *s);
 bool runner_is_cancelled(const runner *r);
+/* Whether this thread is in a task of a run in which another has failed. */
+bool fellow_task_failed(void);
 /* Before anything that may write a parameter. */
 plait_status runner_begin_updates(runner *r);
 

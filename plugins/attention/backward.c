@@ -14,6 +14,7 @@
 #include "plugins/attention/kinds.h"
 #include "sdk/loop/routines.h"
 #include "sdk/matmul/matmul.h"
+#include "sdk/op/tasks.h"
 
 enum { BLOCK_SCORES = 24 << 10, LEAST_BLOCK_ROWS = 48, LEAST_TASK_WORK = 1 << 18 };
 
@@ -376,7 +377,7 @@ static void join_task(void *arg, int64_t number, int32_t worker) {
 
 static plait_status run_in_shares(const plait_run *run) {
     const schedule *s = run->prepared;
-    host->parallel_for(s->n_heads * s->shares, share_task, (void *)run);
+    PLAIT_TRY(for_each_task(run, s->n_heads * s->shares, share_task));
     host->parallel_for(s->n_heads, join_task, (void *)run);
     return PLAIT_OK;
 }

@@ -7,6 +7,7 @@
 
 #include "plugins/attention/kernel.h"
 #include "sdk/matmul/matmul.h"
+#include "sdk/op/tasks.h"
 
 typedef struct block {
     const plait_run *run;
@@ -220,7 +221,5 @@ static void task(void *arg, int64_t index, int32_t worker) {
 plait_status attention_run(const plait_run *run) {
     const schedule *s = run->prepared;
     memset(run->scratch, 0, run->threads * sizeof(packed_head));
-    host->parallel_for(plait_ceil_div(s->n_heads * s->head_blocks, s->task_blocks), task,
-                       (void *)run);
-    return PLAIT_OK;
+    return for_each_task(run, plait_ceil_div(s->n_heads * s->head_blocks, s->task_blocks), task);
 }

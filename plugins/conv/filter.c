@@ -11,6 +11,7 @@
 #include "plugins/conv/tail.h"
 #include "plugins/conv/weights.h"
 #include "plugins/conv/winograd.h"
+#include "sdk/op/tasks.h"
 #include "sdk/provider/nodes.h"
 
 enum { DY, X, W };
@@ -292,7 +293,7 @@ static void sum_task(void *arg, int64_t index, int32_t worker) {
 static plait_status run_pieces(const plait_run *run) {
     const prepared *p = run->prepared;
     if (p->plan.positions > 0) {
-        host->parallel_for(task_count(&p->cut), compute_task, (void *)run);
+        PLAIT_TRY(for_each_task(run, task_count(&p->cut), compute_task));
         host->parallel_for(plait_ceil_div(p->weights, SUM_FLOATS), sum_task, (void *)run);
         return PLAIT_OK;
     }

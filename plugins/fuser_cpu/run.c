@@ -86,8 +86,8 @@ plait_status prepare_group(plait_prepare *call) {
 
 /* ---- Running */
 
-static void run_blocks(const plait_run *run, int32_t i, int64_t first, int64_t end,
-                       int32_t worker) {
+static plait_status run_blocks(const plait_run *run, int32_t i, int64_t first, int64_t end,
+                               int32_t worker) {
     const fused_kernel *kernel = run->kernel;
     const plait_fused_loop *fused = &kernel->fused.loops.at[i];
     const prepared_loop *prepared = &((const prepared_loop *)run->prepared)[i];
@@ -105,15 +105,15 @@ static void run_blocks(const plait_run *run, int32_t i, int64_t first, int64_t e
     shared_code *code = kernel->compiled[i].code[program->across];
     if (first == 0)
         code_add_heat(code, prepared->cost);
-    plait_sweep_run(&prepared->sweep, code_stages(code), origins, first, end,
-                    scratch + origins_bytes(fused));
+    return plait_sweep_run(&(meter){run}, &prepared->sweep, code_stages(code), origins, first, end,
+                           scratch + origins_bytes(fused));
 }
 
 plait_status run_group(const plait_run *run) {
     const prepared_loop *loops = run->prepared;
     for (int32_t i = 0; i < ((const fused_kernel *)run->kernel)->fused.loops.count; i++)
         if (loops[i].sweep.n_blocks > 0)
-            run_blocks(run, i, 0, loops[i].sweep.n_blocks, 0);
+            PLAIT_TRY(run_blocks(run, i, 0, loops[i].sweep.n_blocks, 0));
     return PLAIT_OK;
 }
 
@@ -123,7 +123,6 @@ plait_status run_task(const plait_run *run, int64_t index, int32_t worker) {
     while (index >= loops[i].n_tasks)
         index -= loops[i++].n_tasks;
     int64_t n_blocks = loops[i].sweep.n_blocks;
-    run_blocks(run, i, n_blocks * index / loops[i].n_tasks,
-               n_blocks * (index + 1) / loops[i].n_tasks, worker);
-    return PLAIT_OK;
+    return run_blocks(run, i, n_blocks * index / loops[i].n_tasks,
+                      n_blocks * (index + 1) / loops[i].n_tasks, worker);
 }

@@ -1,5 +1,6 @@
 /* A task computes some blocks of one chain: each block's product, and then its tail. */
 #include "plugins/gemm/kernel.h"
+#include "sdk/op/tasks.h"
 
 /* One block of a matrix, and where it starts in each of the chain's tensors. */
 typedef struct block {
@@ -100,7 +101,9 @@ plait_status gemm_task(const plait_run *run, int64_t index, int32_t worker) {
         index -= s->n_tasks;
     int64_t end = PLAIT_MIN((index + 1) * s->task_blocks, s->n_blocks);
     block b = {0};
+    meter m = {run};
     for (int64_t i = index * s->task_blocks; i < end; i++) {
+        PLAIT_TRY(spend(&m, b.rows * b.columns * s->depth)); /* on the block before */
         locate(&b, run, c, s, i);
         compute(&b, c, s, plait_worker_scratch(run, worker));
     }

@@ -261,6 +261,10 @@ static void step_folds(walker *w, const plait_stage *stage, fold_step step) {
     }
 }
 
+static plait_status spend_on_block(const walker *w, meter *m) {
+    return spend(m, w->outer.axes->block * w->inner.axes->block);
+}
+
 static void run_stage(walker *w, int32_t s) {
     const plait_stage *stage = &w->work.program->stages[s];
     if (w->work.program->across)
@@ -269,7 +273,7 @@ static void run_stage(walker *w, int32_t s) {
 }
 
 /* Across, a part is a running total that goes on through several blocks. */
-static void run_stage_in_parts(walker *w, int32_t s) {
+static plait_status run_stage_in_parts(walker *w, int32_t s, meter *m) {
     const plait_stage *stage = &w->work.program->stages[s];
     int64_t most_blocks = w->work.program->across ? MOST_ADDED_IN_TURN / w->inner.axes->block : 1;
     step_folds(w, stage, START_TOTALS);
@@ -281,16 +285,19 @@ static void run_stage_in_parts(walker *w, int32_t s) {
             bind_operands(w);
             bind_kept_rows(w, column);
             plait_run_stage(&w->work, s, extent(&w->outer), extent(&w->inner));
+            PLAIT_TRY(spend_on_block(w, m));
             column += extent(&w->inner);
             goes_on = advance(&w->inner);
         }
         step_folds(w, stage, JOIN_PARTS);
     }
     step_folds(w, stage, FINISH_TOTALS);
+    return PLAIT_OK;
 }
 
-void plait_sweep_run(const plait_sweep *sweep, plait_stage_code *const *code,
-                     const plait_origin *origins, int64_t first, int64_t end, void *scratch) {
+plait_status plait_sweep_run(meter *m, const plait_sweep *sweep, plait_stage_code *const *code,
+                             const plait_origin *origins, int64_t first, int64_t end,
+                             void *scratch) {
     const plait_program *program = sweep->program;
     int64_t parts = count_blocks(&sweep->inner);
     walker w = {.origins = origins,
@@ -310,10 +317,12 @@ void plait_sweep_run(const plait_sweep *sweep, plait_stage_code *const *code,
         bind_operands(&w);
         for (int32_t s = 0; s < program->n_stages; s++)
             if (program->folds && parts > 1 && !program->stages[s].of_row_values)
-                run_stage_in_parts(&w, s);
+                PLAIT_TRY(run_stage_in_parts(&w, s, m));
             else
                 run_stage(&w, s);
         if (program->folds || !advance(&w.inner))
             advance(&w.outer);
+        PLAIT_TRY(spend_on_block(&w, m));
     }
+    return PLAIT_OK;
 }

@@ -7,6 +7,7 @@
 #define PLAIT_SDK_SWEEP_H
 
 #include "sdk/loop/block.h"
+#include "sdk/op/tasks.h"
 
 typedef int64_t plait_strides[PLAIT_MAX_RANK];
 
@@ -44,8 +45,10 @@ typedef struct plait_origin {
     int32_t request;
 } plait_origin;
 
-/* Runs the blocks from `first` up to, but without, `end`. For `code`, see plait_work. */
-void plait_sweep_run(const plait_sweep *sweep, plait_stage_code *const *code,
-                     const plait_origin *origins, int64_t first, int64_t end, void *scratch);
+/* Runs the blocks from `first` up to, but without, `end`. For `code`, see plait_work. It fails
+ * only where `spend` does. */
+plait_status plait_sweep_run(meter *m, const plait_sweep *sweep, plait_stage_code *const *code,
+                             const plait_origin *origins, int64_t first, int64_t end,
+                             void *scratch);
 
 #endif

@@ -11,6 +11,26 @@ plait_status ask_to_go_on(meter *m) {
     return PLAIT_OK;
 }
 
+typedef struct {
+    const plait_run *run;
+    plait_task_fn fn;
+    atomic_bool has_failed;
+} wanted_tasks;
+
+static void run_if_wanted(void *arg, int64_t index, int32_t worker) {
+    wanted_tasks *tasks = arg;
+    if (ask_to_go_on(&(meter){tasks->run, .has_failed = &tasks->has_failed}) == PLAIT_OK)
+        tasks->fn((void *)tasks->run, index, worker);
+    else
+        tasks->has_failed = true;
+}
+
+plait_status for_each_task(const plait_run *run, int64_t count, plait_task_fn fn) {
+    wanted_tasks tasks = {run, fn};
+    host->parallel_for(count, run_if_wanted, &tasks);
+    return tasks.has_failed ? PLAIT_FAIL(CANCELLED) : PLAIT_OK;
+}
+
 /* It has one of the two functions. */
 typedef struct {
     line_fn fn;

@@ -32,6 +32,9 @@ static inline plait_status spend(meter *m, int64_t work) {
     return (m->unasked += work) < WORK_PER_ASK ? PLAIT_OK : ask_to_go_on(m);
 }
 
+/* The host's parallel_for with the run as its argument, which fails once that is cancelled. */
+plait_status for_each_task(const plait_run *run, int64_t count, plait_task_fn fn);
+
 /* It fails only where `spend` does. */
 typedef plait_status (*costly_line_fn)(const void *job, int64_t line, plait_wide *scratch,
                                        meter *m);

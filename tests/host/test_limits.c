@@ -71,6 +71,26 @@ static void a_long_plain_kernel_can_be_cancelled(void **state) {
     }
 }
 
+static void so_can_a_long_tuned_one_on_any_thread(void **state) {
+    static const char *const nodes[] = {
+        "d = Sub(x, t)  e = Exp(d)  y = ReduceSum(e)",
+        "d = Sub(x, t)  e = Exp(d)  y = ReduceSum(e, i64[1] {1})",
+        "w = Tile(x, i64[2] {1, 64})  y = MatMul(w, f32[64,256] random)",
+        "q = Reshape(x, i64[4] {1, 1, -1, 8})  y = Attention(q, q, q)",
+    };
+    for (int32_t i = 0; i < 2 * PLAIT_COUNT(nodes); i++) {
+        plait_config *config = config_with("default");
+        config->threads = 1 + i % 2;
+        plait_model *model = kept(plait_model_parse(
+            formatted("graph (x: f32[65536,1]) { t = Transpose(x)  %s  return y }", nodes[i / 2]),
+            config));
+        plait_tensor *y = &(plait_tensor){.size = sizeof *y};
+        plait_call call = {sizeof call, or_random(model, NULL), &y, cancel_at, &(int32_t){40}};
+        assert_int_equal(plait_model_run(model, &call), PLAIT_FAILED);
+        expect_error("cancelled");
+    }
+}
+
 static void folding_gives_up_on_a_long_kernel(void **state) {
     const char *graph = "graph () { y = RoiAlign<sampling_ratio=64>(f32[1,1,2,2] {1},"
                         "  f32[8,4] {1}, i64[8] {0})  return y }";
@@ -102,6 +122,7 @@ int main(void) {
         TEST(a_long_plain_kernel_can_be_cancelled),
         TEST(folding_gives_up_on_a_long_kernel),
         TEST(a_model_has_a_million_nodes_at_most),
+        TEST(so_can_a_long_tuned_one_on_any_thread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

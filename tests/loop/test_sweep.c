@@ -28,8 +28,10 @@ static void negate(const plait_tensor *const *operands, const int32_t *requests)
     plait_sweep sweep = {.outer.strides = strides[0], .inner.strides = strides[1]};
     plait_sweep_plan(&sweep, &(plait_domain){2, operands[0]->dims, .n_threads = 1}, &program, NULL);
     void *scratch = host->allocate(sweep.scratch_bytes);
+    meter m = {&(plait_run){0}};
     for (int64_t block = sweep.n_blocks - 1; block >= 0; block--)
-        plait_sweep_run(&sweep, NULL, origins, block, block + 1, scratch);
+        assert_int_equal(plait_sweep_run(&m, &sweep, NULL, origins, block, block + 1, scratch),
+                         PLAIT_OK);
     host->free(scratch);
 }
 

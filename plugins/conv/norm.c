@@ -177,7 +177,7 @@ static void join_sums(const plait_run *run, double epsilon, int64_t c) {
         weighted += piece_sums(run, i, 1)[c];
     }
     double inverse = 1 / sqrt(input(run, VARIANCE)[c] + epsilon);
-    store(run, DSCALE, c, weighted * inverse);
+    store(run, DSCALE, c, p->pixels ? weighted * inverse : 0); /* no pixels have a NaN variance */
     store(run, DBIAS, c, plain);
     scratch_vector(run, 0)[c] = (float)(inverse * input(run, SCALE)[c]);
     scratch_vector(run, 1)[c] = (float)(plain / (double)p->pixels);

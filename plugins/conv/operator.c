@@ -7,6 +7,7 @@
 
 enum {
     FEWEST_POOLED_CHANNELS = 4, /* with fewer, most lanes of each vector would idle */
+    WIDEST_POOL = 1 << 16,
     FEWEST_WINOGRAD_INPUTS = 8,
     TYPICAL_SIDE = 32,
     HEIGHT_AND_WIDTH = 1 << 2 | 1 << 3
@@ -74,6 +75,9 @@ static bool recognise_pool(const plait_options *options, const plait_node *node,
     plait_dim channels = plait_input_type(node, 0)->dims[1];
     if (plait_dim_is_number(channels) && channels < FEWEST_POOLED_CHANNELS)
         return decline(node, "it has too few channels to fill a vector");
+    plait_ints kernel = plait_attr_ints(node, "kernel_shape");
+    if (kernel.count && kernel.at[kernel.count - 1] > WIDEST_POOL)
+        return decline(node, "its window is too wide to keep a note of each tap");
     *kind = is_max_pool(node) ? CONV_MAX : CONV_AVERAGE;
     return plait_option_bool(options, "pools") || decline(node, "the option `pools` is off");
 }

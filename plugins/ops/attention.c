@@ -12,7 +12,6 @@ enum { QUERY, KEY, VALUE, MASK, PAST_KEY, PAST_VALUE, VALID_KEYS };
 enum { PRESENT_KEY = 1, PRESENT_VALUE, SCORES };
 
 static plait_status check_attention(const plait_shape *call) {
-
     bool has_past = plait_shape_input(call, PAST_KEY);
     PLAIT_TRY(need_int_attr(call->node, "qk_matmul_output_mode", 0, 3));
     if (has_past != !!plait_shape_input(call, PAST_VALUE) ||
@@ -24,6 +23,14 @@ static plait_status check_attention(const plait_shape *call) {
     PLAIT_TRY(plait_need_rank(call, PAST_VALUE, 4, 4));
     PLAIT_TRY(need_tensor(call, VALID_KEYS, PLAIT_ONLY(PLAIT_I64), 1));
     return plait_share_dtype(call, QUERY, KEY + 1, PLAIT_FLOAT_SET);
+}
+
+/* Its axes before `end` line up with the query's, and each has that size or 1. */
+static bool spreads_over(const plait_type *type, int32_t end, const plait_type *q) {
+    for (int32_t axis = 0, skipped = q->rank - type->rank; axis + skipped < end; axis++)
+        if (type->dims[axis] != 1 && plait_dim_differs(type->dims[axis], q->dims[axis + skipped]))
+            return false;
+    return true;
 }
 
 static plait_status attention_shape(const plait_shape *call) {
@@ -38,6 +45,12 @@ static plait_status attention_shape(const plait_shape *call) {
                               "do not have a whole number of query heads for each key head");
     if (plait_dim_differs(k.dims[1], v.dims[1]))
         return plait_conflict(call, KEY, VALUE, "differ in their number of heads");
+    if (!spreads_over(&k, 1, &q) || !spreads_over(&v, 1, &q))
+        return plait_conflict(call, QUERY, spreads_over(&k, 1, &q) ? VALUE : KEY,
+                              "differ in their batch size");
+    const plait_type *mask = plait_shape_input(call, MASK);
+    if (mask && mask->rank > 0 && !spreads_over(mask, 3, &q))
+        return plait_conflict(call, QUERY, MASK, "differ in their batch size, heads or rows");
     const plait_type *past = plait_shape_input(call, PAST_KEY);
     plait_dim keys = DIM(ADD, past ? dim_of(past, 2) : 0, k.dims[2]);
     if (call->inputs[QUERY]->rank == 3)

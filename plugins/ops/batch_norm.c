@@ -272,16 +272,16 @@ static plait_status batch_gradient_expand(plait_node *node, plait_value **result
     plait_value *x = widened(b, host->node_input(node, GRADIENT_X));
     plait_value *inverse = inverse_deviation(b, norm_operand(b, VARIANCE, x, 0));
     plait_value *centred = MAKE(Sub, x, norm_operand(b, MEAN, x, rank_of(x) - 2));
+    plait_value *normalised = MAKE(Mul, centred, across(b, inverse, x));
     plait_value *dbias = over_batch(b, "ReduceSum", dy);
-    plait_value *dscale = MAKE(Mul, over_batch(b, "ReduceSum", MAKE(Mul, dy, centred)), inverse);
+    plait_value *dscale = over_batch(b, "ReduceSum", MAKE(Mul, dy, normalised));
     PLAIT_TRY(give(b, results, SCALE, dscale));
     PLAIT_TRY(give(b, results, BIAS, dbias));
     if (plait_attr_int(node, "training_mode")) {
         plait_value *count = MAKE(Div, plait_cast_to(b, MAKE(Size, x), dtype_of(x)),
                                   plait_cast_to(b, MAKE(Size, inverse), dtype_of(x)));
-        plait_value *slope = MAKE(Div, MAKE(Mul, dscale, inverse), count);
         dy = MAKE(Sub, dy, across(b, MAKE(Div, dbias, count), x));
-        dy = MAKE(Sub, dy, MAKE(Mul, centred, across(b, slope, x)));
+        dy = MAKE(Sub, dy, MAKE(Mul, normalised, across(b, MAKE(Div, dscale, count), x)));
     }
     plait_value *factor = MAKE(Mul, inverse, norm_operand(b, GRADIENT_SCALE, x, 0));
     return give(b, results, X, MAKE(Mul, dy, across(b, factor, x)));

@@ -70,6 +70,12 @@ static void depthwise_layers(void **state) {
 static void empty_tensors_give_zeros(void **state) {
     expect_convolution("group=1", "0,8,3,3", "8,8,1,1");
     expect_convolution("pads=[1,1,1,1]", "1,8,0,3", "8,8,1,1");
+    const char *norm =
+        "graph (x: f32[0,8,2]) { dx, ds, db = \"plait\".BatchNormalizationGradient"
+        "<training_mode=1>(x, x, f32[8] {1}, f32[8] {nan}, f32[8] {nan})  return ds }";
+    const char *const pipelines[] = {"", CONV, "default; pipeline.kernels=ops"};
+    for (int32_t i = 0; i < PLAIT_COUNT(pipelines); i++)
+        expect_close(run(parsed(pipelines[i], norm), NULL)[0], tensor("f32[8] {0}"), 0);
 }
 
 static void expect_pools(const char *attrs, const char *x) {
@@ -224,6 +230,17 @@ static void an_infinity_in_a_batch_makes_its_running_mean_infinite(void **state)
                  tensor("f32[2] {-inf, 2}"), 0);
 }
 
+static void vast_pools_take_no_more_than_their_images(void **state) {
+    expect_like_reference(
+        CONV, "graph (x: f32[1,8,1099511627776,0]) { y = GlobalAveragePool(x)  return y }", NULL,
+        0);
+    expect_like_reference(
+        CONV,
+        "graph (dy: f32[1,8,1], x: f32[1,8,6]) { dx = \"plait\".AveragePoolGradient"
+        "<kernel_shape=[2147483647], pads=[2147483641,0]>(dy, x)  return dx }",
+        NULL, 1e-6);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(dense_layers),
@@ -242,6 +259,7 @@ int main(void) {
         TEST(a_norm_by_computed_statistics_takes_its_tail),
         TEST(running_statistics_are_the_plain_kernel_s),
         TEST(an_infinity_in_a_batch_makes_its_running_mean_infinite),
+        TEST(vast_pools_take_no_more_than_their_images),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -148,6 +148,8 @@ static void bad_attributes_are_named(void **state) {
                    "has only padding to pool");
     expect_refused("a: f32[1,1,0], w: f32[1,1,3]", "y = ConvTranspose(a, w)",
                    "has nothing to spread");
+    expect_refused("q: f32[1,3,4,8], k: f32[2,3,5,8]", "y = Attention(q, k, k)", "batch size");
+    expect_refused("q: f32[1,3,1,8], m: bool[4,1]", "y = Attention(q, q, q, m)", "heads or rows");
     expect_refused("q: f32[2,3,4,8], k: f32[2,3,0,8], v: f32[2,5,0,8]", "y = Attention(q, k, v)",
                    "differ in their number of heads");
     expect_refused("a: f32[2]", "y = Cast<to=14>(a)", "dtype number 14");

@@ -99,7 +99,7 @@ void PLAIT_SIMD(conv_fold)(const conv_part *part) {
     for (int64_t row = part->box.rows.first; row < part->box.rows.end; row++) {
         w.n = row / layer->y.output;
         w.top = conv_origin(&layer->y, row % layer->y.output);
-        w.y_taps = conv_taps(&layer->y, w.top, layer->y.input);
+        w.y_taps = conv_taps(&layer->y, w.top, layer->x.input ? layer->y.input : 0);
         for (int64_t i = 0; i < conv_length(w.y_taps) && i < RING_LINES; i++)
             w.lines[i] = find_line(&w, w.y_taps.first + i);
         if (layer->kind == CONV_DEPTHWISE)

@@ -97,7 +97,7 @@ static plait_status prepare_mean(plait_prepare *call) {
     PLAIT_TRY(prepare_input(call));
     image->y.input = input->rank == 4 ? input->dims[2] : 1;
     image->x.input = input->dims[input->rank - 1];
-    if (image->strides.row == image->x.input * image->strides.pixel) {
+    if (image->x.input == 0 || image->strides.row == image->x.input * image->strides.pixel) {
         image->x.input *= image->y.input;
         image->y.input = 1;
     }

@@ -99,6 +99,8 @@ static plait_status add_tensors(plait_arena *arena, plait_named_tensors *all, co
 }
 
 static plait_status run_and_deliver(const arguments *args, job *work, int32_t first_output) {
+    if (plait_ends_with(args->output, ".npy"))
+        return PLAIT_FAIL("cannot write %s: the outputs go into a .npz archive", args->output);
     PLAIT_SCOPED_RESULTS(results);
     PLAIT_TRY(job_gather_inputs(work, args));
     show_status("running");

@@ -28,6 +28,13 @@ static void catch_interrupts(void) {
 static plait_status check_files(const arguments *args, const plait_course_plan *plan) {
     PLAIT_TRY(plait_check_writable(args->output));
     PLAIT_TRY(plait_check_writable(plan->checkpoint));
+    const char *const data[] = {plan->data, plan->validation_data};
+    for (int32_t i = 0; i < PLAIT_COUNT(data); i++) {
+        PLAIT_TRY(plait_check_apart(args->output, data[i], "the data"));
+        PLAIT_TRY(plait_check_apart(plan->checkpoint, data[i], "the data"));
+    }
+    PLAIT_TRY(plait_check_apart(plan->checkpoint, args->model, "the model"));
+    PLAIT_TRY(plait_check_apart(plan->checkpoint, args->output, "the output"));
     plait_text warning = {""};
     plait_text_add(&warning, "without --resume, this run will replace %s", plan->checkpoint);
     if (!plan->resumes && access(plan->checkpoint, F_OK) == 0)

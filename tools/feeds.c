@@ -29,9 +29,10 @@ static plait_status find_vacant(const plait_feeds *feeds, const char *name, int3
     return refuse_name(feeds->model, name);
 }
 
-/* A file does not say which narrow dtype it holds, so that is the input's. */
+/* But for float8e5m2, a file does not say which narrow dtype it holds, so that is the input's. */
 static void name_narrow_dtype(plait_tensor *tensor, plait_dtype declared) {
-    if (!plait_is_narrow(tensor->dtype) || !plait_is_narrow(declared))
+    if (!plait_is_narrow(tensor->dtype) || tensor->dtype == PLAIT_F8E5M2 ||
+        !plait_is_narrow(declared))
         return;
     tensor->dtype = declared;
     for (int64_t i = 0, count = plait_tensor_count(tensor); i < count; i++)

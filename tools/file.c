@@ -44,8 +44,8 @@ char *plait_read_file(plait_arena *arena, const char *path, size_t *length) {
 plait_status plait_file_to_replace(const char *path, char target[PATH_MAX]) {
     if (realpath(path, target))
         return plait_file_length(target, &(size_t){0});
-    if (stat(path, &(struct stat){0}) == 0)
-        return PLAIT_FAIL("this is not a regular file");
+    if (lstat(path, &(struct stat){0}) == 0)
+        return PLAIT_FAIL("this is not a regular file, or a link to one");
     return snprintf(target, PATH_MAX, "%s", path) < PATH_MAX ? PLAIT_OK
                                                              : PLAIT_FAIL("the path is too long");
 }
@@ -162,6 +162,19 @@ plait_status plait_check_writable(const char *path) {
     plait_status status = path ? plait_file_start(&file, path) : PLAIT_OK;
     plait_file_finish(&file, PLAIT_DECLINED);
     return status == PLAIT_OK ? PLAIT_OK : PLAIT_FAIL_IN("cannot write %s", path);
+}
+
+static bool is_same_file(const char *path, const char *other) {
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0
+               ? a.st_dev == b.st_dev && a.st_ino == b.st_ino
+               : strcmp(path, other) == 0;
+}
+
+plait_status plait_check_apart(const char *path, const char *other, const char *role) {
+    return path && other && is_same_file(path, other)
+               ? PLAIT_FAIL("cannot write %s: it is also %s", path, role)
+               : PLAIT_OK;
 }
 
 plait_status plait_write_file(const char *path, const void *bytes, size_t length) {

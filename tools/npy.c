@@ -55,8 +55,9 @@ static plait_status parse_dtype(const char *descr, plait_dtype *dtype, bool *swa
     if (sscanf(descr, "'%c%15[^']", &order, code) != 2)
         return PLAIT_FAIL("the array does not hold plain numbers");
     *swapped = order == FOREIGN_BYTE_ORDER;
-    if (strcmp(code, "f1") == 0) /* as ml_dtypes saves float8_e5m2 */
-        code[0] = 'V';
+    *dtype = PLAIT_F8E5M2; /* the one narrow dtype that ml_dtypes gives a code of its own */
+    if (strcmp(code, "f1") == 0)
+        return PLAIT_OK;
     for (*dtype = 0; *dtype < PLAIT_DTYPE_LIMIT; ++*dtype)
         if (!plait_is_pointer(*dtype) && plait_dtype_bytes(*dtype) &&
             strcmp(code, type_code(*dtype).text) == 0)

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <zip.h>
 
+#include "sdk/base/map.h"
 #include "tools/npy.h"
 
 #define SUFFIX ".npy"
@@ -55,6 +56,11 @@ static plait_status read_member(plait_arena *arena, zip_t *archive, const zip_st
     return status;
 }
 
+/* What a desktop adds when it packs files. */
+static bool is_litter(const char *name) {
+    return plait_ends_with(name, "/") || strncmp(name, "__MACOSX/", strlen("__MACOSX/")) == 0;
+}
+
 /* Either of `tensors` and `names` is NULL. */
 static plait_status read_members(plait_arena *arena, zip_t *archive, plait_named_tensors *tensors,
                                  plait_words *names) {
@@ -62,6 +68,8 @@ static plait_status read_members(plait_arena *arena, zip_t *archive, plait_named
         zip_stat_t member;
         if (zip_stat_index(archive, index, 0, &member) != 0)
             return PLAIT_FAIL("%s", zip_strerror(archive));
+        if (is_litter(member.name))
+            continue;
         char *name = plait_arena_string(arena, member.name);
         plait_tensor tensor;
         if (!name || (tensors && read_member(arena, archive, &member, &tensor) != PLAIT_OK))
@@ -107,7 +115,7 @@ static plait_status add_member(plait_arena *arena, zip_t *archive,
     zip_buffer_fragment_t parts[] = {{(zip_uint8_t *)npy->header, npy->header_bytes},
                                      {npy->data, npy->data_bytes}};
     zip_source_t *source = zip_source_buffer_fragment(archive, parts, PLAIT_COUNT(parts), false);
-    zip_int64_t index = source ? zip_file_add(archive, name, source, ZIP_FL_OVERWRITE) : -1;
+    zip_int64_t index = source ? zip_file_add(archive, name, source, 0) : -1;
     if (index < 0)
         zip_source_free(source);
     if (index < 0 || zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) != 0)
@@ -152,10 +160,30 @@ static zip_int64_t sink_command(void *user, void *data, zip_uint64_t length,
     }
 }
 
+static bool is_repeat(const plait_tensor *a, const plait_tensor *b) {
+    bool is_alike = a->dtype == b->dtype && plait_same_dims(a, b);
+    if (!is_alike || a->dtype != PLAIT_STRING)
+        return is_alike && memcmp(a->data, b->data, plait_tensor_bytes(a)) == 0;
+    for (int64_t i = 0; is_alike && i < plait_tensor_count(a); i++)
+        is_alike = strcmp(((char **)a->data)[i], ((char **)b->data)[i]) == 0;
+    return is_alike;
+}
+
+/* A model may list one output twice. */
 static plait_status fill_and_close(zip_t *archive, const plait_named_tensors *tensors) {
     PLAIT_SCOPED_ARENA(arena);
-    for (int32_t i = 0; i < tensors->count; i++)
-        PLAIT_TRY(add_member(&arena, archive, &tensors->at[i]));
+    plait_map added = {0};
+    for (int32_t i = 0; i < tensors->count; i++) {
+        plait_named_tensor *named = &tensors->at[i];
+        void **earlier = plait_map_slot(&arena, &added, named->name, strlen(named->name));
+        if (!earlier)
+            return PLAIT_FAILED;
+        if (!*earlier)
+            PLAIT_TRY(add_member(&arena, archive, named));
+        else if (!is_repeat(*earlier, &named->tensor))
+            return PLAIT_FAIL("two arrays are named '%s'", named->name);
+        *earlier = &named->tensor;
+    }
     return zip_close(archive) == 0 ? PLAIT_OK : PLAIT_FAIL("%s", zip_strerror(archive));
 }
 

@@ -3,10 +3,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 bool plait_ends_with(const char *text, const char *suffix) {
     size_t length = text ? strlen(text) : 0;
-    return text && length >= strlen(suffix) && strcmp(text + length - strlen(suffix), suffix) == 0;
+    return text && length >= strlen(suffix) &&
+           strcasecmp(text + length - strlen(suffix), suffix) == 0;
 }
 
 char *plait_replace(plait_arena *arena, const char *text, const char *old, const char *with) {

@@ -6,7 +6,7 @@
 
 #include "sdk/base/arena.h"
 
-/* False for NULL. */
+/* In either case of letters. False for NULL. */
 bool plait_ends_with(const char *text, const char *suffix);
 
 /* With `with` in place of each `old`, which is not empty. */

@@ -16,6 +16,9 @@ static const signature placeholders[] = {
     {0, "version https://git-lfs", "a Git LFS pointer: fetch the real file with 'git lfs pull'"},
     {0, "<!doctype html", WEB_PAGE},
     {0, "<html", WEB_PAGE},
+    {0, "<head", WEB_PAGE},
+    {0, "<body", WEB_PAGE},
+    {0, "<!-- ", WEB_PAGE},
     {0, "<?xml", "an XML page, not ONNX: check the download's address"},
 };
 
@@ -31,6 +34,7 @@ static const signature formats[] = {
     {0, "\x1f\x8b", "compressed with gzip: unpack it first"},
     {257, "ustar", "a tar archive: unpack it first"},
     {0, "ir_version:", "ONNX as text: save it in the binary format"},
+    {0, "\xff\xfe", "text in UTF-16, not ONNX"},
     {0, "{", "JSON, not ONNX"},
 };
 
@@ -44,7 +48,7 @@ static const char *first_match(span file, const signature *table, int32_t count)
 
 plait_status refuse_placeholder(span file) {
     static const uint8_t byte_order_mark[] = {0xef, 0xbb, 0xbf};
-    const uint8_t *end = file.at + PLAIT_MIN(file.length, 256), *at = file.at;
+    const uint8_t *end = file.at + PLAIT_MIN(file.length, 4096), *at = file.at;
     while (at < end && (isspace(*at) || memchr(byte_order_mark, *at, sizeof byte_order_mark)))
         at++;
     file = (span){at, file.length - (at - file.at)};

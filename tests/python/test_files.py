@@ -16,7 +16,7 @@ import pytest
 from onnx import TensorProto
 
 import plait
-from support import BUILD, assert_close, command, command_json, model, normal, refusal
+from support import BUILD, assert_close, command, command_json, dtype_named, model, normal, refusal
 
 X = normal(4, 6)
 NEGATE = model("(float[N,6] x) => (float[N,6] y) { y = Neg(x) }")
@@ -68,6 +68,8 @@ SAFETENSORS = struct.pack("<Q", 8) + b'{"w":{}}'
         (b"GGUF\3\0\0\0", "GGUF"),
         (b"model/".ljust(257, b"\0") + b"ustar", "tar archive"),
         (b"ir_version: 10\n", "ONNX as text"),
+        (b"\n" * 300 + b"<!-- sign in -->\n<html>", "HTML page"),
+        ("<html>".encode("utf-16"), "text in UTF-16"),
         (b'<?xml version="1.0"?><Error/>', "XML page"),
     ],
 )
@@ -140,7 +142,58 @@ def test_a_zip64_archive_of_big_endian_columns(
     assert_close(np.load("out.npz")["y"], -X)
 
 
+def test_an_archive_that_a_desktop_packed_and_a_name_in_capitals() -> None:
+    with Path("X.NPY").open("wb") as file:
+        np.save(file, X)
+    with zipfile.ZipFile("in.npz", "w") as archive:
+        archive.write("X.NPY", "x.npy")
+        archive.mkdir("__MACOSX")
+        archive.writestr("__MACOSX/._x.npy", b"\0\5\x16\7")
+    for name in ("in.npz", "X.NPY"):
+        command("run", "m.onnx", "-i", name, "-o", "out.npz")
+        assert_close(np.load("out.npz")["y"], -X)
+
+
+def test_one_kind_of_8_bit_float_is_not_taken_for_another() -> None:
+    np.save("x.npy", np.array([1, 2, 3], dtype_named("float8e5m2")))
+    text = "({}[3] x) => (float[3] y) {{ y = Cast<to=1>(x) }}"
+    Path("m.onnx").write_bytes(model(text.format("float8e5m2")))
+    assert "[1, 2, 3]" in command("run", "m.onnx", "-i", "x.npy").stdout
+    Path("m.onnx").write_bytes(model(text.format("float8e4m3fn")))
+    assert "e5m2" in refusal("run", "m.onnx", "-i", "x.npy")
+
+
 # ---- Writing
+
+
+@pytest.mark.parametrize(
+    ("output", "words"),
+    [
+        ("./m.onnx", "it is also the model"),
+        ("in.npz", "it is also an input"),
+        ("y.npy", "go into a .npz archive"),
+        ("link.npz", "not a regular file, or a link to one"),
+    ],
+)
+def test_an_output_destroys_no_other_file(output: str, words: str) -> None:
+    np.savez("in.npz", x=X)
+    Path("link.npz").symlink_to("missing")
+    assert words in refusal("run", "m.onnx", "-i", "in.npz", "-o", output)
+    assert sorted(os.listdir()) == ["in.npz", "link.npz", "m.onnx"]
+    assert Path("m.onnx").read_bytes() == NEGATE
+    assert np.load("in.npz").files == ["x"]
+
+
+def test_two_arrays_share_a_name_only_if_they_are_one() -> None:
+    proto = onnx.load_from_string(NEGATE)
+    proto.graph.output.append(proto.graph.output[0])
+    onnx.save(proto, "m.onnx")
+    command("run", "m.onnx", "--shape", "x=1x6", "-o", "out.npz")
+    assert np.load("out.npz").files == ["y"]
+    text = """(float[2] x) => (seq(float[2]) s, float[2] "s.0") {
+        s = SequenceConstruct(x)  "s.0" = Neg(x) }"""
+    Path("m.onnx").write_bytes(model(text))
+    assert "two arrays are named 's.0'" in refusal("run", "m.onnx", "-o", "out.npz")
 
 
 def test_a_file_that_is_replaced_keeps_its_permissions() -> None:

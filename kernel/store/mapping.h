@@ -12,7 +12,9 @@
 
 typedef struct {
     char *start;
-    char *path; /* absolute, if it is mapped; NULL if it was read */
+    char *path; /* absolute */
+    bool is_mapped;
+    int file; /* kept open, to be watched under whatever name it gets; or -1 */
     struct stat facts;
     _Atomic bool is_read_by_runs;
 } mapping;
@@ -22,6 +24,7 @@ typedef struct {
     plait_arena arena;
     PLAIT_ARRAY(mapping) all;
     size_t bytes_read;
+    int32_t n_mapped;
 } mappings;
 
 /* NULL on failure, with an error that leaves naming the file to the caller. */
@@ -30,7 +33,7 @@ void mappings_close(mappings *files);
 
 /* The mapped file that an address lies in, or NULL. */
 mapping *mappings_find(const mappings *files, const void *address);
-/* Fails if the file has been written to. NULL passes, as does a file that has only lost
+/* Fails if a mapped file has been written to. NULL passes, as does a file that has only lost
  * its name. */
 plait_status mapping_check(const mapping *map);
 plait_status mappings_check_for_run(const mappings *files);

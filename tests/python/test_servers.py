@@ -96,6 +96,28 @@ def test_a_large_file_that_is_overwritten_before_it_is_compiled_is_named() -> No
         session.run(None, {"i": [0]})
 
 
+@pytest.mark.parametrize("content", [b"", bytes(11_000_000)], ids=["short", "long"])
+def test_so_is_one_that_was_renamed_first(content: bytes) -> None:
+    save_embedder(10_000, external=False)
+    session = plait.InferenceSession("m.onnx")
+    Path("m.onnx").rename("old.onnx").write_bytes(content)
+    with pytest.raises(plait.Error, match=r"m\.onnx was overwritten"):
+        session.run(None, {"i": [0]})
+
+
+def test_a_model_with_a_file_for_each_weight_keeps_few_open() -> None:
+    weights = {f"w{i}": np.full(1 << 16, i, np.float32) for i in range(100)}
+    text = f"(float[N] x) => (float[N] y) {{ y = Sum(x, {', '.join(weights)}) }}"
+    proto = onnx.load_from_string(model(text, **weights))
+    onnx.save(proto, "m.onnx", save_as_external_data=True, all_tensors_to_one_file=False)
+    before = len(os.listdir("/proc/self/fd"))
+    session = plait.InferenceSession("m.onnx")
+    assert len(os.listdir("/proc/self/fd")) <= before + 16
+    Path("w99").write_bytes(b"")
+    with pytest.raises(plait.Error, match="w99 was overwritten"):
+        session.run(None, {"x": weights["w0"]})
+
+
 def test_a_very_large_table_is_never_copied_and_so_depends_on_its_file() -> None:
     table = onnx.TensorProto(
         name="table", data_type=1, dims=[5 << 20, 256], data_location="EXTERNAL"

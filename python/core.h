@@ -119,6 +119,7 @@ PyObject *describe_value(plait_model *model, const char *name, const plait_type 
 PyObject *describe_file(model_object *self, PyObject *unused);
 PyObject *file_content(model_object *self, PyObject *unused);
 /* Writes that content to a path, whole or not at all. An error does not name the path. */
+PyObject *file_paths(model_object *self, PyObject *unused);
 PyObject *copy_file(model_object *self, PyObject *bytes);
 
 /* ---- graph.c */

@@ -34,6 +34,19 @@ PyObject *file_content(model_object *self, PyObject *unused) {
                   : raise_failure();
 }
 
+static plait_status add_path(void *list, const plait_source *file) {
+    append(list, PyBytes_FromString(file->path));
+    return *(PyObject **)list ? PLAIT_OK : PLAIT_FAILED;
+}
+
+PyObject *file_paths(model_object *self, PyObject *unused) {
+    PyObject *list = PyList_New(0);
+    if (list && plait_model_list_files(self->model, add_path, &list) == PLAIT_OK)
+        return list;
+    Py_XDECREF(list);
+    return raise_failure();
+}
+
 PyObject *copy_file(model_object *self, PyObject *bytes) {
     const char *path;
     if (!PyArg_Parse(bytes, "y", &path))

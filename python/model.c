@@ -230,10 +230,16 @@ static PyObject *plan_as_json(model_object *self, PyObject *values) {
     BORROWED_INPUTS(inputs);
     if (!borrow_inputs(&inputs, self->model, values))
         return NULL;
+    plait_tensor **unwanted =
+        PLAIT_NEW(&inputs.arena, plait_tensor *, plait_model_output_count(self->model));
+    if (!unwanted)
+        return raise_failure();
 
-    PyThreadState *state = PyEval_SaveThread();
-    plait_report *report = plait_model_report(self->model, inputs.tensors);
-    PyEval_RestoreThread(state);
+    plait_report *report = NULL;
+    released_gil gil = release_gil();
+    plait_model_run(self->model, &(plait_call){sizeof(plait_call), inputs.tensors, unwanted,
+                                               was_interrupted, &gil, .report = &report});
+    PyEval_RestoreThread(gil.state);
 
     if (!report)
         return raise_failure();
@@ -255,6 +261,7 @@ static PyMethodDef methods[] = {
     {"outputs", (PyCFunction)describe_outputs, METH_NOARGS},
     {"describe", (PyCFunction)describe_file, METH_NOARGS},
     {"content", (PyCFunction)file_content, METH_NOARGS},
+    {"paths", (PyCFunction)file_paths, METH_NOARGS},
     {"copy_to", (PyCFunction)copy_file, METH_O},
     {"threads", (PyCFunction)count_threads, METH_NOARGS},
     {"counters", (PyCFunction)read_counters, METH_NOARGS},

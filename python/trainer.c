@@ -43,7 +43,7 @@ static bool borrow_batch(model_object *self, PyObject *values, PyObject *target,
                          borrowed_inputs *inputs, plait_batch *batch) {
     if (!borrow_inputs(inputs, self->model, values))
         return false;
-    *batch = (plait_batch){sizeof *batch, inputs->tensors};
+    *batch = (plait_batch){sizeof *batch, inputs->tensors, .cancelled = was_interrupted};
     return target == Py_None || (batch->target = borrow_tensor(inputs, target, "target", 0));
 }
 
@@ -58,11 +58,12 @@ static PyObject *learn(model_object *self, PyObject *args) {
         !borrow_batch(self, values, target, &inputs, &batch))
         return NULL;
 
-    PyThreadState *state = PyEval_SaveThread();
+    released_gil gil = release_gil();
+    batch.user = &gil;
     plait_status status = given_factor == Py_None
                               ? plait_trainer_step(self->trainer, &batch, &loss)
                               : plait_trainer_backward(self->trainer, &batch, factor, &loss);
-    PyEval_RestoreThread(state);
+    PyEval_RestoreThread(gil.state);
 
     return status == PLAIT_OK ? after_warnings(&self->warnings, PyFloat_FromDouble(loss))
                               : raise_failure();
@@ -77,9 +78,10 @@ static PyObject *evaluate(model_object *self, PyObject *args) {
         return NULL;
 
     plait_score score;
-    PyThreadState *state = PyEval_SaveThread();
+    released_gil gil = release_gil();
+    batch.user = &gil;
     plait_status status = plait_trainer_evaluate(self->trainer, &batch, &score);
-    PyEval_RestoreThread(state);
+    PyEval_RestoreThread(gil.state);
 
     if (status != PLAIT_OK)
         return raise_failure();

@@ -27,7 +27,7 @@ plait_status plait_results_compute(plait_results *results, plait_model *model,
             earlier->data = NULL;
         }
     }
-    plait_call call = {.size = sizeof call, .inputs = inputs, .outputs = results->slots};
+    plait_call call = {sizeof call, inputs, results->slots, results->cancelled, results->user};
     return plait_model_run(model, &call);
 }
 

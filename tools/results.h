@@ -9,8 +9,10 @@
 /* Zero is an empty one. */
 typedef struct plait_results {
     plait_arena arena;
-    plait_named_tensors outputs; /* row-major, in the model's order; the names are the model's */
-    plait_tensor **slots;        /* the same tensors, as a plait_call takes them */
+    plait_named_tensors outputs;   /* row-major, in the model's order; the names are the model's */
+    plait_tensor **slots;          /* the same tensors, as a plait_call takes them */
+    bool (*cancelled)(void *user); /* optional, for the plait_call */
+    void *user;
 } plait_results;
 
 /* Fills an empty one, or writes over the buffers of one from the same model and inputs. The caller

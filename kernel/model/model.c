@@ -51,6 +51,18 @@ const plait_source *plait_model_source(const plait_model *model) {
     return status == PLAIT_OK ? &home->file : NULL;
 }
 
+plait_status plait_model_list_files(const plait_model *model, plait_file_visitor visit,
+                                    void *user) {
+    const mappings *files = &model->home->module.files;
+    for (int32_t i = 0; i < files->all.count; i++) {
+        const mapping *map = &files->all.at[i];
+        plait_source file = {sizeof file, map->start, map->facts.st_size, map->path};
+        PLAIT_TRY(mapping_check(map));
+        PLAIT_TRY(visit(user, &file));
+    }
+    return PLAIT_OK;
+}
+
 int32_t plait_model_device(const plait_model *model, const char *name) {
     const pipeline *p = &model->home->pipeline;
     for (int32_t device = PLAIT_CPU + 1; device < device_limit(p); device++)
@@ -107,32 +119,22 @@ plait_status plait_model_compile(plait_model *model, const plait_tensor *const *
     return compile_variant(model, inputs);
 }
 
-/* ---- Running. With `report`, the run is timed and described. */
+/* ---- Running */
 
-static plait_status run_borrowed(plait_model *model, const plait_call *call,
-                                 plait_report **report) {
+static plait_status run_borrowed(plait_model *model, const plait_call *call) {
     variant *v;
     runner *r = borrow_runner(model, call->inputs, &v);
     if (!r)
         return PLAIT_FAILED;
     uint64_t serial = ++model->runs;
     r->seed = (call->seed ? call->seed : serial) * UINT64_C(0xd1342543de82ef95);
-    r->is_timing = report != NULL;
+    r->is_timing = call->report != NULL;
     plait_status status = check_input_types(v->graph, call->inputs);
     if (status == PLAIT_OK)
         status = runner_run(r, call);
-    if (status == PLAIT_OK && report && (*report = runner_report(r)))
-        memory_disown(*report);
+    if (status == PLAIT_OK && call->report && (*call->report = runner_report(r)))
+        memory_disown(*call->report);
     return_runner(model, v, r);
-    return status;
-}
-
-static plait_status run(plait_model *model, const plait_call *call, plait_report **report) {
-    PLAIT_TRY(check_inputs(model->source, call->inputs));
-    WORK_FOR(model->home);
-    parameters_lock(model->home, model->source->n_updates > 0);
-    plait_status status = run_borrowed(model, call, report);
-    parameters_unlock(model->home);
     return status;
 }
 
@@ -142,16 +144,22 @@ plait_status plait_model_run(plait_model *model, const plait_call *call) {
     if (!whole.outputs && plait_model_output_count(model) > 0)
         return PLAIT_FAIL("the call has no outputs, or its `size` is not set");
     PLAIT_TRY(check_output_buffers(model->source, whole.outputs));
-    return run(model, &whole, NULL);
+    PLAIT_TRY(check_inputs(model->source, whole.inputs));
+    WORK_FOR(model->home);
+    parameters_lock(model->home, model->source->n_updates > 0);
+    plait_status status = run_borrowed(model, &whole);
+    parameters_unlock(model->home);
+    return status;
 }
 
 plait_report *plait_model_report(plait_model *model, const plait_tensor *const *inputs) {
     PLAIT_SCOPED_ARENA(arena);
-    plait_call call = {sizeof call, inputs,
-                       PLAIT_NEW(&arena, plait_tensor *, model->source->outputs.count)};
     plait_report *report = NULL;
+    plait_call call = {sizeof call, inputs,
+                       PLAIT_NEW(&arena, plait_tensor *, model->source->outputs.count),
+                       .report = &report};
     if (call.outputs)
-        run(model, &call, &report);
+        plait_model_run(model, &call);
     return report;
 }
 

@@ -20,7 +20,7 @@ ModelSource: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
 
 
 class Loader:
-    """Remembers how a model is loaded, and from which state of its file."""
+    """Remembers how a model is loaded, and from which state of its files."""
 
     def __init__(
         self,
@@ -32,9 +32,11 @@ class Loader:
     ) -> None:
         path = path_of(source)
         self._path = path and os.path.abspath(c_text(path))
-        self._stamp = self._stamp_now()
+        self._stamps = {self._path: _stamp(self._path)} if self._path else {}
         self._options = options
         self._pipeline = pipeline
+        if pipeline and {"/", "."} & set(os.fspath(pipeline)):  # and so not a shipped one's name
+            self._pipeline = os.path.abspath(pipeline)
         self._threads = options.intra_op_num_threads if threads is None else threads
         sizes = [f"{_escaped(name)}={size}" for name, size in options._sizes.items()]
         self._settings = {**({"onnx.sizes": sizes} if sizes else {}), **(settings or {})}
@@ -61,6 +63,7 @@ class Loader:
         if not model:
             model, gpu_settings = self._open(source, None), None
         self._gpu_settings = gpu_settings
+        self._stamps = {path: _stamp(path) for path in model.paths()} | self._stamps
         if unused:
             warn(f"Plait does not use {', '.join(unused)}", self._options.log_severity_level)
         return model
@@ -73,10 +76,11 @@ class Loader:
     def source_of(self, model: Model) -> ModelSource:
         if not self._path:
             return model.content()
-        path = os.fsdecode(self._path)
-        if self._stamp_now() != self._stamp:
-            raise Fail(f"{path} has changed since it was loaded, so it cannot be loaded again")
-        return path
+        for path, stamp in self._stamps.items():
+            if _stamp(path) != stamp:
+                changed = f"{os.fsdecode(path)} has changed since the model was loaded"
+                raise Fail(f"{changed}, so that cannot be loaded again")
+        return os.fsdecode(self._path)
 
     def _open(
         self,
@@ -103,12 +107,13 @@ class Loader:
         level = int(self._options.graph_optimization_level)
         return "unoptimised" if level == GraphOptimizationLevel.ORT_DISABLE_ALL else None
 
-    def _stamp_now(self) -> tuple[int, ...]:
-        try:
-            status = os.stat(self._path or b"")
-        except OSError:
-            return ()
-        return status.st_ino, status.st_size, status.st_mtime_ns
+
+def _stamp(path: bytes) -> tuple[int, ...]:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def save_as_read(model: Model, path: str) -> None:

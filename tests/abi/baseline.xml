@@ -18,6 +18,7 @@
     <elf-symbol name='function_plait_model_input_count' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='function_plait_model_input_name' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='function_plait_model_input_type' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='function_plait_model_list_files' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='function_plait_model_load' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='function_plait_model_load_bytes' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='function_plait_model_output_count' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -149,7 +150,7 @@
         <var-decl name='presence' type-id='3ff5601b' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='plait_batch' size-in-bits='192' is-struct='yes' visibility='default' id='bedd43b2'>
+    <class-decl name='plait_batch' size-in-bits='320' is-struct='yes' visibility='default' id='bedd43b2'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='8f92235e' visibility='default'/>
       </data-member>
@@ -158,6 +159,12 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='128'>
         <var-decl name='target' type-id='e91df0c8' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='cancelled' type-id='0bec2760' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='user' type-id='eaa32e2f' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='plait_buffer' size-in-bits='256' is-struct='yes' visibility='default' id='b87ecb30'>
@@ -180,7 +187,7 @@
         <var-decl name='offset' type-id='b59d7dce' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='plait_call' size-in-bits='384' is-struct='yes' visibility='default' id='2f2e400a'>
+    <class-decl name='plait_call' size-in-bits='448' is-struct='yes' visibility='default' id='2f2e400a'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='8f92235e' visibility='default'/>
       </data-member>
@@ -198,6 +205,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='320'>
         <var-decl name='seed' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='report' type-id='51928978' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='plait_check_call' size-in-bits='384' is-struct='yes' visibility='default' id='1136a0eb'>
@@ -1586,6 +1596,7 @@
     <typedef-decl name='plait_event' type-id='8a3d1752' id='98aab8b9'/>
     <typedef-decl name='plait_expr' type-id='3e6e2811' id='65cac860'/>
     <typedef-decl name='plait_fault' type-id='89d86daa' id='73fbe7dd'/>
+    <typedef-decl name='plait_file_visitor' type-id='c5b10f3a' id='fcaa7e5c'/>
     <typedef-decl name='plait_fill_fn' type-id='61eda458' id='bf81649f'/>
     <typedef-decl name='plait_graph' type-id='fc60602e' id='82662759'/>
     <typedef-decl name='plait_host' type-id='7ef5ec50' id='6d4e49f5'/>
@@ -1849,6 +1860,7 @@
     <pointer-type-def type-id='62e446a4' size-in-bits='64' id='ed5d1b82'/>
     <pointer-type-def type-id='f0a9c235' size-in-bits='64' id='ed5d1b83'/>
     <pointer-type-def type-id='3f930a0d' size-in-bits='64' id='a36195d9'/>
+    <pointer-type-def type-id='ed5d1b82' size-in-bits='64' id='51928978'/>
     <pointer-type-def type-id='b2714cb8' size-in-bits='64' id='bdd6428e'/>
     <pointer-type-def type-id='354ebb3f' size-in-bits='64' id='65d425b7'/>
     <pointer-type-def type-id='6c8f3cf4' size-in-bits='64' id='4a7ac622'/>
@@ -1904,6 +1916,7 @@
     <pointer-type-def type-id='bb4a4380' size-in-bits='64' id='3623e87a'/>
     <pointer-type-def type-id='76093155' size-in-bits='64' id='50c44c61'/>
     <pointer-type-def type-id='ed7b0742' size-in-bits='64' id='26582094'/>
+    <pointer-type-def type-id='ae38dd99' size-in-bits='64' id='65dfd365'/>
     <pointer-type-def type-id='ebcebc2b' size-in-bits='64' id='3d305fdf'/>
     <pointer-type-def type-id='6aa1dadf' size-in-bits='64' id='df7256eb'/>
     <pointer-type-def type-id='d43d1c25' size-in-bits='64' id='5896f381'/>
@@ -1947,6 +1960,7 @@
     <pointer-type-def type-id='7990c478' size-in-bits='64' id='194bf982'/>
     <pointer-type-def type-id='61e0a637' size-in-bits='64' id='f13cc16b'/>
     <pointer-type-def type-id='505b03bd' size-in-bits='64' id='1a7bf901'/>
+    <pointer-type-def type-id='a98b32e0' size-in-bits='64' id='c5b10f3a'/>
     <pointer-type-def type-id='7d25bb3f' size-in-bits='64' id='2be206c3'/>
     <pointer-type-def type-id='5fa0d98e' size-in-bits='64' id='259b2bb8'/>
     <pointer-type-def type-id='aa26cca2' size-in-bits='64' id='9514c3d4'/>
@@ -2066,6 +2080,7 @@
     <var-decl name='function_plait_model_input_count' type-id='a585ac86' mangled-name='function_plait_model_input_count' visibility='default' elf-symbol-id='function_plait_model_input_count'/>
     <var-decl name='function_plait_model_input_name' type-id='88e952e5' mangled-name='function_plait_model_input_name' visibility='default' elf-symbol-id='function_plait_model_input_name'/>
     <var-decl name='function_plait_model_input_type' type-id='07e148aa' mangled-name='function_plait_model_input_type' visibility='default' elf-symbol-id='function_plait_model_input_type'/>
+    <var-decl name='function_plait_model_list_files' type-id='65dfd365' mangled-name='function_plait_model_list_files' visibility='default' elf-symbol-id='function_plait_model_list_files'/>
     <var-decl name='function_plait_model_load' type-id='227b5719' mangled-name='function_plait_model_load' visibility='default' elf-symbol-id='function_plait_model_load'/>
     <var-decl name='function_plait_model_load_bytes' type-id='f8d00ad8' mangled-name='function_plait_model_load_bytes' visibility='default' elf-symbol-id='function_plait_model_load_bytes'/>
     <var-decl name='function_plait_model_output_count' type-id='a585ac86' mangled-name='function_plait_model_output_count' visibility='default' elf-symbol-id='function_plait_model_output_count'/>
@@ -2281,6 +2296,12 @@
       <parameter type-id='7e6dfc76'/>
       <parameter type-id='80f4b756'/>
       <return type-id='3ff5601b'/>
+    </function-type>
+    <function-type size-in-bits='64' id='ae38dd99'>
+      <parameter type-id='7e6dfc76'/>
+      <parameter type-id='fcaa7e5c'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='11aabdbd'/>
     </function-type>
     <function-type size-in-bits='64' id='d6e22ff1'>
       <parameter type-id='2f3e8833'/>
@@ -2554,6 +2575,11 @@
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='2f3e8833'/>
       <return type-id='3ff5601b'/>
+    </function-type>
+    <function-type size-in-bits='64' id='a98b32e0'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='2a10dbfc'/>
+      <return type-id='11aabdbd'/>
     </function-type>
     <function-type size-in-bits='64' id='7d25bb3f'>
       <parameter type-id='eaa32e2f'/>

@@ -9,7 +9,7 @@ import pytest
 from onnx import helper, parser
 
 import plait
-from support import assert_close, command, command_json, normal
+from support import assert_close, command, command_json, model, normal
 
 X, W = normal(2, 3), normal(3)
 ODD = 'w é%20;#"'
@@ -17,15 +17,15 @@ ODD = 'w é%20;#"'
 
 def overridable() -> onnx.ModelProto:
     """The reader builds only the branch that a constant condition takes."""
-    model = parser.parse_model("""<ir_version: 10, opset_import: ["": 21]>
+    proto = parser.parse_model("""<ir_version: 10, opset_import: ["": 21]>
         g (float[2,3] x, float[N] w, bool c) => (float[2,3] y)
         <float[3] w = {1, 2, 3}, bool c = {1}, float fixed = {2}> {
         a = Mul(w, fixed)
         y = If<then_branch = p () => (float[2,3] r) { r = Add(x, a) },
                else_branch = q () => (float[2,3] r) { r = Sub(x, a) }>(c) }""")
-    graph = model.graph
+    graph = proto.graph
     graph.input[1].name = graph.initializer[0].name = graph.node[0].input[0] = ODD
-    return model
+    return proto
 
 
 @pytest.mark.parametrize("from_file", [False, True])
@@ -53,6 +53,25 @@ def test_a_file_that_has_changed_is_not_mixed_in(tmp_path: Path) -> None:
     (tmp_path / "new.onnx").replace(tmp_path / "m.onnx")
     with pytest.raises(plait.Error, match="has changed"):
         session.run(None, {"x": X, ODD: W})
+
+
+@pytest.mark.usefixtures("folder")
+def test_nor_is_external_data() -> None:
+    content = model("(float[3] x, float[3] b) => (float[3] y) { y = Sum(x, w, b) }", w=W, b=W)
+    proto = onnx.load_from_string(content)
+    onnx.save(proto, "m.onnx", save_as_external_data=True, location="data", size_threshold=0)
+    session = plait.InferenceSession("m.onnx")
+    Path("new").write_bytes(bytes(24))
+    Path("new").replace("data")
+    with pytest.raises(plait.Error, match="data has changed"):
+        session.run(None, {"x": W, "b": W})
+
+
+def test_a_pipeline_is_found_again_from_another_folder(folder: Path, monkeypatch) -> None:
+    Path("mine.ini").write_text("[pipeline]\nkernels = ops\npasses = simplify")
+    session = plait.InferenceSession(overridable().SerializeToString(), pipeline="mine.ini")
+    monkeypatch.chdir(folder.parent)
+    assert_close(session.run(None, {"x": X, ODD: W})[0], X + 2 * W)
 
 
 def test_the_command_overrides_what_its_inputs_name(tmp_path: Path) -> None:

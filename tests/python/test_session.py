@@ -280,6 +280,20 @@ def test_a_signal_from_another_thread_stops_a_run() -> None:
     assert [entry.name for entry in caught.traceback][-2:] == ["run", "interrupt"]
 
 
+@pytest.mark.parametrize("method", ["plan", "step", "backward", "evaluate"])
+def test_ctrl_c_stops_an_endless_loop_in_whatever_runs_it(method: str) -> None:
+    text = """(float[N,1] x) => (float[N,1] y) {
+        z = Loop("", c, x) <body = b (int64 i, bool on, float[N,1] v) => (bool go, float[N,1] u) {
+            go = Identity(on)  u = Neg(v) }>
+        y = MatMul(z, w) }"""
+    content, x = model(text, c=np.True_, w=normal(1, 1)), normal(2, 1)
+    is_plan = method == "plan"
+    owner = plait.InferenceSession(content) if is_plan else plait.Trainer(content, loss="mse")
+    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        getattr(owner, method)({"x": x}, *[x] * (not is_plan))
+
+
 def test_a_warning_is_a_python_warning(
     feeds: dict[str, Array], monkeypatch: pytest.MonkeyPatch
 ) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import pytest
 
 import plait
@@ -220,7 +221,7 @@ def test_a_damaged_or_foreign_checkpoint_is_refused() -> None:
     assert "made with trained-weights=" in said("--freeze", "b1")
     assert "made with data=" in said("--data", "other.npz")
     assert "past the end" in said("--epochs", 1)
-    assert "not a checkpoint" in said("--checkpoint", "data.npz")
+    assert "not a checkpoint" in said("--checkpoint", "other.npz")
     assert "No such file" in said("--checkpoint", "absent")
     arrays = {**np.load("state"), "plait.checkpoint.format": np.int64(2)}
     np.savez("later.npz", **arrays)
@@ -229,3 +230,37 @@ def test_a_damaged_or_foreign_checkpoint_is_refused() -> None:
     assert "damaged" in said()
     Path("state").write_bytes(good[:-40])
     assert "cut short" in said()
+
+
+# ---- Files
+
+
+def test_a_checkpoint_is_refused_for_other_external_weights() -> None:
+    proto = onnx.load("net.onnx")
+    onnx.save(proto, "net.onnx", save_as_external_data=True, location="data", size_threshold=0)
+    words = (*TRAIN, "--freeze", "w1", "--checkpoint", "c.npz")
+    command(*words, "--epochs", "1")
+    Path("data").write_bytes(Path("data").read_bytes().replace(WEIGHTS["w1"].tobytes(), bytes(140)))
+    assert "it was made with model=" in refusal(*words, "--epochs", "2", "--resume")
+
+
+def test_data_in_fortran_order_is_the_same_data() -> None:
+    command(*TRAIN, "--epochs", "2")
+    want = Path("out.onnx").read_bytes()
+    command(*TRAIN, "--epochs", "1", "--checkpoint", "c.npz")
+    np.savez("data.npz", x=np.asfortranarray(X), target=LABELS)
+    command(*TRAIN, "--epochs", "2", "--checkpoint", "c.npz", "--resume")
+    assert Path("out.onnx").read_bytes() == want
+
+
+@pytest.mark.parametrize(
+    ("flag", "path", "role"),
+    [
+        ("--output", "data.npz", "the data"),
+        ("--checkpoint", "data.npz", "the data"),
+        ("--checkpoint", "net.onnx", "the model"),
+        ("--checkpoint", "out.onnx", "the output"),
+    ],
+)
+def test_no_file_has_two_roles(flag: str, path: str, role: str) -> None:
+    assert f"cannot write {path}: it is also {role}" in refusal(*TRAIN, flag, path)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sdk/base/deep.h"
 #include "sdk/base/suggest.h"
 #include "tools/train/rows.h"
 
@@ -63,6 +64,19 @@ static plait_status count_rows(plait_dataset *data, const plait_model *model) {
     return data->count ? PLAIT_OK : PLAIT_FAIL("there are no rows");
 }
 
+/* So a row is quick to fetch, and the data's hash does not depend on how it was saved. */
+static plait_status make_row_major(plait_arena *arena, const plait_tensor **array) {
+    if (plait_has_order(*array, PLAIT_ROW_MAJOR))
+        return PLAIT_OK;
+    plait_tensor *copy = PLAIT_NEW(arena, plait_tensor, 1);
+    void *memory = copy ? plait_allocate_data(arena, plait_deep_bytes(*array)) : NULL;
+    if (!memory)
+        return PLAIT_FAILED;
+    *copy = plait_deep_copy(*array, memory);
+    *array = copy;
+    return PLAIT_OK;
+}
+
 static plait_status arrange(plait_dataset *data, plait_arena *arena, const plait_model *model,
                             const plait_named_tensors *arrays) {
     if (!(data->arrays = PLAIT_NEW(arena, const plait_tensor *, data->n_arrays)))
@@ -70,6 +84,8 @@ static plait_status arrange(plait_dataset *data, plait_arena *arena, const plait
     for (int32_t i = 0; i < arrays->count; i++)
         PLAIT_TRY(place_array(data, model, &arrays->at[i]));
     PLAIT_TRY(count_rows(data, model));
+    for (int32_t i = 0; i < data->n_arrays; i++)
+        PLAIT_TRY(make_row_major(arena, &data->arrays[i]));
     data->rows = PLAIT_NEW(arena, int64_t, data->count);
     data->terms = PLAIT_NEW(arena, int64_t, data->count);
     if (!data->rows || !data->terms)

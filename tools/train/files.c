@@ -75,24 +75,36 @@ typedef struct {
     char text[1024];
 } setup;
 
+static plait_status add_to_hash(void *hash, const plait_source *file) {
+    *(uint64_t *)hash = plait_hash(file->bytes, file->length, *(uint64_t *)hash);
+    return PLAIT_OK;
+}
+
+/* External data counts, since the weights that are not trained stay there. */
+static plait_status hash_model(const plait_model *model, uint64_t *hash) {
+    const plait_source *source = plait_model_source(model);
+    if (!source)
+        return PLAIT_FAILED;
+    return source->path ? plait_model_list_files(model, add_to_hash, hash)
+                        : add_to_hash(hash, source);
+}
+
 static plait_status describe(const plait_trainer *trainer, const plait_bookmark *bookmark,
                              setup *out) {
     static const char *const losses[] = {"cross-entropy", "mse", "output"};
     const plait_training *how = &trainer->how;
-    const plait_source *source = plait_model_source(trainer->model);
-    if (!source)
-        return PLAIT_FAILED;
-    uint64_t names = 0;
+    uint64_t model = 0, names = 0;
+    PLAIT_TRY(hash_model(trainer->model, &model));
     for (int32_t i = 0; i < trainer->weights.count; i++)
         names = plait_hash(trainer->weights.at[i].name, strlen(trainer->weights.at[i].name), names);
     snprintf(out->text, sizeof out->text,
              "model=%016" PRIx64 " new-head=%" PRId64 " trained-weights=%016" PRIx64
              " output=%d loss=%s optimizer=%s momentum=%.15g weight-decay=%.15g betas=%.15g,%.15g "
              "epsilon=%.15g lazy-embeddings=%d seed=%" PRIu64 " %s",
-             plait_hash(source->bytes, source->length, 0), how->new_head, names, trainer->output,
-             losses[how->loss], how->optimizer == PLAIT_ADAMW ? "adamw" : "sgd", how->momentum,
-             how->weight_decay, how->beta1, how->beta2, how->epsilon, how->lazy_embeddings,
-             how->seed, bookmark->setup);
+             model, how->new_head, names, trainer->output, losses[how->loss],
+             how->optimizer == PLAIT_ADAMW ? "adamw" : "sgd", how->momentum, how->weight_decay,
+             how->beta1, how->beta2, how->epsilon, how->lazy_embeddings, how->seed,
+             bookmark->setup);
     return PLAIT_OK;
 }
 

@@ -50,6 +50,7 @@ plait_status plait_start_cutting(plait_cutting *cut, plait_trainer *trainer,
     if (batch->target && !has_target)
         return PLAIT_FAIL("the model's output is the loss, so it takes no target");
     cut->trainer = trainer;
+    cut->batch = batch;
     cut->n_inputs = plait_model_input_count(trainer->model);
     cut->n_tensors = cut->n_inputs + has_target;
     if (!(cut->tensors = PLAIT_NEW(&cut->arena, const plait_tensor *, cut->n_tensors)))

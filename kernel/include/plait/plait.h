@@ -97,6 +97,11 @@ PLAIT_API const char *plait_model_dim_name(plait_model *model, plait_dim dim);
 PLAIT_API plait_graph *plait_model_graph(const plait_model *model);
 /* The bytes that it was read from, or NULL if there are none or their file has changed. */
 PLAIT_API const plait_source *plait_model_source(const plait_model *model);
+/* Visits each file that it was read from, external data included, under its real path. Fails at one
+ * whose bytes have been overwritten, or when `visit` does. */
+typedef plait_status (*plait_file_visitor)(void *user, const plait_source *file);
+PLAIT_API plait_status plait_model_list_files(const plait_model *model, plait_file_visitor visit,
+                                              void *user);
 /* The number that tensors on that plugin's device carry, or PLAIT_DEVICE_UNKNOWN. */
 PLAIT_API int32_t plait_model_device(const plait_model *model, const char *plugin);
 /* A plugin's side of an extension. The plugin is started if the pipeline has not done so, which no
@@ -132,6 +137,9 @@ typedef struct plait_call {
     bool (*cancelled)(void *user);
     void *user;
     uint64_t seed; /* of random operators; for 0, the number of this run */
+    /* Optional. Where a run that succeeds leaves what plait_model_report would give: NULL only if
+     * memory ran out for that. */
+    struct plait_report **report;
 } plait_call;
 
 /* Does what the first run on such inputs would, short of running: their data is not read. */

@@ -86,6 +86,9 @@ typedef struct plait_batch {
     uint32_t size;
     const plait_tensor *const *inputs; /* in the model's order */
     const plait_tensor *target;        /* NULL for PLAIT_OUTPUT_IS_LOSS */
+    /* Optional, and as in a plait_call. A step that is cancelled trains no weight. */
+    bool (*cancelled)(void *user);
+    void *user;
 } plait_batch;
 
 typedef struct plait_score {

@@ -72,7 +72,7 @@ static bool may_miss_the_image(const plait_node *head) {
         plait_window_resolve(host->node_graph(head), head, plait_input_type(head, 0),
                              plait_input_type(head, 1), &window) != PLAIT_OK)
         return false;
-    for (const plait_window_axis *a = window.axes; a < window.axes + window.rank - 1; a++) {
+    for (const plait_window_axis *a = window.axes; a < window.axes + window.rank; a++) {
         int64_t span = (a->kernel - 1) * a->dilation;
         bool is_wide = plait_dim_is_number(a->input) && a->input >= a->dilation;
         if (a->pad_before > span || a->pad_after > span ||

@@ -128,6 +128,7 @@ static void a_head_split_is_read_where_it_lies(void **state) {
 static void a_residual_is_added_to_windows_that_miss_the_image(void **state) {
     static const char *const cases[][3] = {
         {"2,3,2,2", "pads=[3,1,0,0]", "2,8,4,2"},
+        {"2,3,2,1", "pads=[0,2,0,0], strides=[1,4]", "2,8,1,1"},
         {"2,3,2,2", "pads=[0,1,3,0]", "2,8,4,2"},
         {"2,3,2,2", "pads=[1,1,1,0], dilations=[3,2]", "2,8,1,1"},
     };

@@ -6,6 +6,7 @@
 #include "cli/comparison.h"
 #include "cli/job.h"
 #include "cli/print.h"
+#include "cli/roles.h"
 #include "cli/terminal.h"
 #include "tools/lab/facts.h"
 #include "tools/lab/page.h"
@@ -205,7 +206,12 @@ static plait_status conclude(const arguments *args, const tally *t) {
 }
 
 static plait_status ab(const arguments *args) {
+    const own_flags *flags = own(args);
     PLAIT_TRY(plait_check_writable(args->report));
+    for (int32_t i = 0; i < flags->starts.count + flags->models.count; i++)
+        PLAIT_TRY(check_apart(args->report, case_at(args, i).model, "a model"));
+    for (int32_t i = 0; i < flags->pipelines.count; i++)
+        PLAIT_TRY(check_apart(args->report, flags->pipelines.at[i], "a pipeline"));
     tally t = {.comparisons = json_array(), .speedup = {1, 1, 1}};
     plait_status status = run_cases(args, &t);
     if (status == PLAIT_OK)

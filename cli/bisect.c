@@ -3,12 +3,12 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/bisect_time.h"
 #include "cli/job.h"
 #include "cli/print.h"
+#include "cli/roles.h"
 #include "tools/settings.h"
 
 enum { FLAG_TIME = FLAG_OWN, FLAG_TIMEOUT };
@@ -167,11 +167,6 @@ static json_t *finding_json(const plait_bisection *b, const plait_finding *found
 
 /* ---- The whole */
 
-static bool is_same_file(const char *a, const char *b) {
-    struct stat x, y;
-    return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
-}
-
 static plait_status choose_reproducer(const arguments *args, const char **path) {
     const char *name = basename(args->model), *dot = strrchr(name, '.');
     int stem = (int)(dot ? (size_t)(dot - name) : strlen(name));
@@ -181,13 +176,8 @@ static plait_status choose_reproducer(const arguments *args, const char **path) 
     const char *inputs = plait_reproducer_inputs(args->arena, *path);
     if (!inputs || plait_file_to_replace(*path, (char[PATH_MAX]){0}) != PLAIT_OK)
         return PLAIT_FAIL_IN("cannot write %s", *path);
-    if (is_same_file(args->model, *path))
-        return PLAIT_FAIL("--output %s would replace the model itself", *path);
-    for (int32_t i = 0; i < args->inputs.count; i++)
-        if (is_same_file(args->inputs.at[i].path, inputs))
-            return PLAIT_FAIL("the inputs of %s would replace %s; choose another --output", *path,
-                              inputs);
-    return PLAIT_OK;
+    PLAIT_TRY(check_unread(*path, args, NULL));
+    return check_unread(inputs, args, NULL);
 }
 
 static plait_status bisect_results(const arguments *args, plait_bisection *b, job *work) {

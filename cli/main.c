@@ -5,8 +5,8 @@
 
 #include "cli/job.h"
 #include "cli/print.h"
+#include "cli/roles.h"
 #include "sdk/base/suggest.h"
-#include "tools/file.h"
 
 const command *const commands[] = {&run_command,
                                    &check_command,
@@ -45,32 +45,20 @@ static void print_usage(FILE *to) {
           to);
 }
 
-/* A command that writes a model may replace the one that it read. */
-static plait_status check_roles(const arguments *args) {
-    if (args->command != &train_command &&
-        !(args->command == &opt_command && plait_ends_with(args->output, ".onnx")))
-        PLAIT_TRY(plait_check_apart(args->output, args->model, "the model"));
-    PLAIT_TRY(plait_check_apart(args->report, args->model, "the model"));
-    PLAIT_TRY(plait_check_apart(args->report, args->output, "the output"));
-    for (int32_t i = 0; i < args->inputs.count; i++) {
-        PLAIT_TRY(plait_check_apart(args->output, args->inputs.at[i].path, "an input"));
-        PLAIT_TRY(plait_check_apart(args->report, args->inputs.at[i].path, "an input"));
-    }
-    return PLAIT_OK;
-}
-
 static plait_status carry_out(const command *chosen, int argc, char **argv) {
     PLAIT_SCOPED_ARENA(arena);
     arguments args = {.arena = &arena, .command = chosen};
     PLAIT_TRY(parse_arguments(&args, argc, argv));
-    PLAIT_TRY(check_roles(&args));
+    PLAIT_TRY(check_roles(&args, NULL));
     PLAIT_TRY(override_initializers(&args));
     if (chosen->run)
         return chosen->run(&args);
     job work;
     plait_config config = config_from(&args);
     PLAIT_TRY(job_load(&work, &args, &config));
-    plait_status status = chosen->run_on_model(&args, &work);
+    plait_status status = check_roles(&args, work.model);
+    if (status == PLAIT_OK)
+        status = chosen->run_on_model(&args, &work);
     plait_model_free(work.model);
     return status;
 }

@@ -2,7 +2,8 @@ plait_command = executable(
   'plait',
   'ab.c', 'arguments.c', 'bench.c', 'bisect.c', 'bisect_time.c', 'check.c', 'check_plugin.c',
   'comparison.c', 'job.c', 'main.c', 'manual.c', 'new_plugin.c', 'operators.c', 'opt.c', 'plan.c',
-  'plugins.c', 'print.c', 'progress.c', 'run.c', 'terminal.c', 'train.c', 'train_flags.c', 'tune.c',
+  'plugins.c', 'print.c', 'progress.c', 'roles.c', 'run.c', 'terminal.c', 'train.c',
+  'train_flags.c', 'tune.c',
   dependencies: tools,
   link_with: static_library(
     'config', 'completion.c', 'config.c',

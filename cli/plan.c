@@ -6,6 +6,7 @@
 
 #include "cli/job.h"
 #include "cli/print.h"
+#include "cli/roles.h"
 #include "tools/pass_log.h"
 #include "tools/see/trace.h"
 #include "tools/see/why.h"
@@ -211,8 +212,10 @@ static plait_status show(const arguments *args, job *work) {
     if (own->view == FLAG_WHY)
         PLAIT_TRY(plait_story_begin(&own->story, work->model, own->subject));
     PLAIT_TRY(job_gather_inputs(work, args));
-    if (own->view == FLAG_TRACE)
+    if (own->view == FLAG_TRACE) {
+        PLAIT_TRY(check_unread(own->subject, args, work->model));
         PLAIT_TRY(warm_up(work));
+    }
     plait_report *report = plait_model_report(work->model, work->inputs);
     plait_status status = report ? show_report(args, report) : PLAIT_FAILED;
     plait_free(report);

@@ -7,6 +7,7 @@
 #include "cli/job.h"
 #include "cli/print.h"
 #include "cli/progress.h"
+#include "cli/roles.h"
 #include "cli/terminal.h"
 #include "cli/train_flags.h"
 #include "tools/file.h"
@@ -25,16 +26,17 @@ static void catch_interrupts(void) {
 }
 
 /* Hours of training should not end in a refusal to write, nor be lost to a forgotten flag. */
-static plait_status check_files(const arguments *args, const plait_course_plan *plan) {
+static plait_status check_files(const arguments *args, const plait_course_plan *plan,
+                                const plait_model *model) {
     PLAIT_TRY(plait_check_writable(args->output));
     PLAIT_TRY(plait_check_writable(plan->checkpoint));
     const char *const data[] = {plan->data, plan->validation_data};
     for (int32_t i = 0; i < PLAIT_COUNT(data); i++) {
-        PLAIT_TRY(plait_check_apart(args->output, data[i], "the data"));
-        PLAIT_TRY(plait_check_apart(plan->checkpoint, data[i], "the data"));
+        PLAIT_TRY(check_apart(args->output, data[i], "the data"));
+        PLAIT_TRY(check_apart(plan->checkpoint, data[i], "the data"));
     }
-    PLAIT_TRY(plait_check_apart(plan->checkpoint, args->model, "the model"));
-    PLAIT_TRY(plait_check_apart(plan->checkpoint, args->output, "the output"));
+    PLAIT_TRY(check_unread(plan->checkpoint, args, model));
+    PLAIT_TRY(check_apart(plan->checkpoint, args->output, "the output"));
     plait_text warning = {""};
     plait_text_add(&warning, "without --resume, this run will replace %s", plan->checkpoint);
     if (!plan->resumes && access(plan->checkpoint, F_OK) == 0)
@@ -88,7 +90,7 @@ static plait_status train_with(const arguments *args, plait_trainer *trainer,
         !(plan.checkpoint = plait_format(args->arena, "%s.checkpoint", args->output)))
         return PLAIT_FAILED;
     if (trainer->rank == 0)
-        PLAIT_TRY(check_files(args, &plan));
+        PLAIT_TRY(check_files(args, &plan, trainer->model));
     PLAIT_TRY(read_inputs(args, &plan.more_data));
     PLAIT_TRY(plait_course_start(course, trainer, &plan));
     PLAIT_TRY(follow_course(args, course));

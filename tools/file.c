@@ -164,19 +164,6 @@ plait_status plait_check_writable(const char *path) {
     return status == PLAIT_OK ? PLAIT_OK : PLAIT_FAIL_IN("cannot write %s", path);
 }
 
-static bool is_same_file(const char *path, const char *other) {
-    struct stat a, b;
-    return stat(path, &a) == 0 && stat(other, &b) == 0
-               ? a.st_dev == b.st_dev && a.st_ino == b.st_ino
-               : strcmp(path, other) == 0;
-}
-
-plait_status plait_check_apart(const char *path, const char *other, const char *role) {
-    return path && other && is_same_file(path, other)
-               ? PLAIT_FAIL("cannot write %s: it is also %s", path, role)
-               : PLAIT_OK;
-}
-
 plait_status plait_write_file(const char *path, const void *bytes, size_t length) {
     plait_new_file file = {0};
     plait_status status = plait_file_start(&file, path);

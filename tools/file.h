@@ -39,8 +39,6 @@ plait_status plait_file_finish(plait_new_file *file, plait_status status);
 
 /* For refusing a path before time is spent on its contents. NULL is let through. */
 plait_status plait_check_writable(const char *path);
-/* Refuses to write over a file that has another role, such as "the model". Either may be NULL. */
-plait_status plait_check_apart(const char *path, const char *other, const char *role);
 plait_status plait_write_file(const char *path, const void *bytes, size_t length);
 plait_status plait_write_text(const char *path, const char *text);
 

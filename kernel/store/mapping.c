@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -35,7 +36,7 @@ static plait_status fill(mappings *files, mapping *map, const char *path) {
         return PLAIT_FAIL("%m");
     if (!S_ISREG(map->facts.st_mode))
         return PLAIT_FAIL(S_ISDIR(map->facts.st_mode) ? "is a folder" : "is not a regular file");
-    if (!(map->path = realpath(path, NULL)))
+    if (!(map->path = realpath(path, NULL) ?: strdup(path))) /* /proc/self/fd/N may have no other */
         return PLAIT_FAIL("%m");
     size_t bytes = map->facts.st_size;
     if (bytes <= MOST_BYTES_READ - files->bytes_read) {

@@ -171,11 +171,11 @@ def test_what_is_refused_is_not_bisected() -> None:
     assert "lack of a provider" in refusal(
         *run, "--set=pipeline.kernels=views", "--set=pipeline.load=ops"
     )
-    assert "replace the model itself" in refusal(*run, "--output=model.onnx")
+    assert "it is also the model" in refusal(*run, "--output=model.onnx")
     assert "--shape x=" in refusal("bisect", "model.onnx")
     np.savez("case.npz", x=np.zeros((2, 4, 6, 6), np.float32))
     refused = refusal("bisect", "model.onnx", "--input=./case.npz", "--output=case.onnx")
-    assert "would replace case.npz" in refused
+    assert "cannot write case.npz: it is also an input" in refused
 
 
 @pytest.mark.parametrize(

@@ -92,6 +92,13 @@ def test_so_is_external_data_even_if_long_enough(content: bytes, offset: int, wo
     assert words in refusal("run", "m.onnx")
 
 
+def test_a_model_may_come_from_a_file_without_a_name() -> None:
+    with open(os.memfd_create("model"), "wb", buffering=0) as file:
+        file.write(NEGATE)
+        session = plait.InferenceSession(f"/proc/self/fd/{file.fileno()}")
+    assert_close(session.run(None, {"x": X})[0], -X)
+
+
 def test_external_data_may_lie_within_another_format() -> None:
     with_external("() => (float[4,6] y) { y = Neg(w) }", [4, 6], len(SAFETENSORS))
     Path("w.bin").write_bytes(SAFETENSORS + X.tobytes())
@@ -182,6 +189,16 @@ def test_an_output_destroys_no_other_file(output: str, words: str) -> None:
     assert sorted(os.listdir()) == ["in.npz", "link.npz", "m.onnx"]
     assert Path("m.onnx").read_bytes() == NEGATE
     assert np.load("in.npz").files == ["x"]
+
+
+def test_nor_does_a_report_or_a_trace_and_the_weights_and_the_pipeline_count() -> None:
+    with_external("() => (float[3] y) { y = Neg(w) }", [3])
+    Path("w.bin").write_bytes(bytes(12))
+    Path("p.ini").write_text("[pipeline]\nkernels = ops")
+    assert "also a part of the model" in refusal("run", "m.onnx", "-o", "w.bin")
+    assert "also the pipeline" in refusal("run", "m.onnx", "-p", "p.ini", "-o", "p.ini")
+    assert "also a part of the model" in refusal("plan", "m.onnx", "--trace", "w.bin")
+    assert "also a pipeline" in refusal("ab", "m.onnx", "reference", "p.ini", "--report", "p.ini")
 
 
 def test_two_arrays_share_a_name_only_if_they_are_one() -> None:

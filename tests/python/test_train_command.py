@@ -259,7 +259,7 @@ def test_data_in_fortran_order_is_the_same_data() -> None:
         ("--output", "data.npz", "the data"),
         ("--checkpoint", "data.npz", "the data"),
         ("--checkpoint", "net.onnx", "the model"),
-        ("--checkpoint", "out.onnx", "the output"),
+        ("--checkpoint", "./out.onnx", "the output"),
     ],
 )
 def test_no_file_has_two_roles(flag: str, path: str, role: str) -> None:

@@ -35,7 +35,7 @@ static char *trimmed(plait_arena *arena, const char *start, const char *end) {
 }
 
 char *tidy_words(plait_arena *arena, const char *list) {
-    static const char separators[] = " \t\r\n,\"";
+    static const char separators[] = " \t\r\n,\"'";
     char *tidy = PLAIT_NEW(arena, char, strlen(list) + 1);
     for (char *end = tidy; tidy && *(list += strspn(list, separators));) {
         size_t length = strcspn(list, separators);

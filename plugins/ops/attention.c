@@ -25,12 +25,8 @@ static plait_status check_attention(const plait_shape *call) {
     return plait_share_dtype(call, QUERY, KEY + 1, PLAIT_FLOAT_SET);
 }
 
-/* Its axes before `end` line up with the query's, and each has that size or 1. */
-static bool spreads_over(const plait_type *type, int32_t end, const plait_type *q) {
-    for (int32_t axis = 0, skipped = q->rank - type->rank; axis + skipped < end; axis++)
-        if (type->dims[axis] != 1 && plait_dim_differs(type->dims[axis], q->dims[axis + skipped]))
-            return false;
-    return true;
+static bool spreads(plait_dim size, plait_dim over) {
+    return size == 1 || !plait_dim_differs(size, over);
 }
 
 static plait_status attention_shape(const plait_shape *call) {
@@ -45,12 +41,15 @@ static plait_status attention_shape(const plait_shape *call) {
                               "do not have a whole number of query heads for each key head");
     if (plait_dim_differs(k.dims[1], v.dims[1]))
         return plait_conflict(call, KEY, VALUE, "differ in their number of heads");
-    if (!spreads_over(&k, 1, &q) || !spreads_over(&v, 1, &q))
-        return plait_conflict(call, QUERY, spreads_over(&k, 1, &q) ? VALUE : KEY,
-                              "differ in their batch size");
+    for (int32_t i = KEY; i <= VALID_KEYS; i++) {
+        const plait_type *operand = i == MASK ? NULL : plait_shape_input(call, i);
+        if (operand && !spreads(dim_of(operand, 0), q.dims[0]))
+            return plait_conflict(call, QUERY, i, "differ in their batch size");
+    }
     const plait_type *mask = plait_shape_input(call, MASK);
-    if (mask && mask->rank > 0 && !spreads_over(mask, 3, &q))
-        return plait_conflict(call, QUERY, MASK, "differ in their batch size, heads or rows");
+    for (int32_t axis = 0; mask && axis < mask->rank - 1; axis++)
+        if (!spreads(mask->dims[axis], q.dims[axis + q.rank - mask->rank]))
+            return plait_conflict(call, QUERY, MASK, "differ in their batch size, heads or rows");
     const plait_type *past = plait_shape_input(call, PAST_KEY);
     plait_dim keys = DIM(ADD, past ? dim_of(past, 2) : 0, k.dims[2]);
     if (call->inputs[QUERY]->rank == 3)

@@ -30,7 +30,7 @@ static void a_file_as_people_save_it_reads_like_a_clean_one(void **state) {
         "  [ pipeline ] # all\n  passes = infer, simplify, ; two\n\tkernels: ops # plain\n",
         "[pipeline]\npasses =\n    infer   ; first\n\n    simplify\nkernels = ops\n",
         "[pipeline]\npasses\u00a0= infer\u00a0simplify\nkernels = \"ops\"\n",
-        "[pipeline]\npasses = \"infer\", \"simplify\",# two\nkernels = 'ops'\n",
+        "[pipeline]\npasses = \"infer\", 'simplify',# two\nkernels = 'ops'\n",
         "[probe]\nflag = YES\n[memory]\n[pipeline]\npasses=probe.x simplify\nkernels=ops\n",
         formatted("[pipeline]\npasses = %s simplify\nkernels = ops\n", many),
     };

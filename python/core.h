@@ -118,8 +118,8 @@ PyObject *describe_value(plait_model *model, const char *name, const plait_type 
  * ((value, axis), label) for each size that has a name) */
 PyObject *describe_file(model_object *self, PyObject *unused);
 PyObject *file_content(model_object *self, PyObject *unused);
-/* Writes that content to a path, whole or not at all. An error does not name the path. */
 PyObject *file_paths(model_object *self, PyObject *unused);
+/* Writes that content to a path, whole or not at all. An error does not name the path. */
 PyObject *copy_file(model_object *self, PyObject *bytes);
 
 /* ---- graph.c */

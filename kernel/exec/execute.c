@@ -66,6 +66,7 @@ static plait_status check_wanted(const runner *r) {
     return runner_is_cancelled(r) ? PLAIT_FAIL("the run was cancelled") : PLAIT_OK;
 }
 
+/* The run whose task this thread is in. */
 static _Thread_local const runner *helped;
 
 bool fellow_task_failed(void) {

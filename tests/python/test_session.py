@@ -280,18 +280,32 @@ def test_a_signal_from_another_thread_stops_a_run() -> None:
     assert [entry.name for entry in caught.traceback][-2:] == ["run", "interrupt"]
 
 
-@pytest.mark.parametrize("method", ["plan", "step", "backward", "evaluate"])
-def test_ctrl_c_stops_an_endless_loop_in_whatever_runs_it(method: str) -> None:
+def endless_loop() -> bytes:
     text = """(float[N,1] x) => (float[N,1] y) {
         z = Loop("", c, x) <body = b (int64 i, bool on, float[N,1] v) => (bool go, float[N,1] u) {
             go = Identity(on)  u = Neg(v) }>
         y = MatMul(z, w) }"""
-    content, x = model(text, c=np.True_, w=normal(1, 1)), normal(2, 1)
+    return model(text, c=np.True_, w=normal(1, 1))
+
+
+@pytest.mark.parametrize("method", ["plan", "step", "backward", "evaluate"])
+def test_ctrl_c_stops_an_endless_loop_in_whatever_runs_it(method: str) -> None:
+    content, x = endless_loop(), normal(2, 1)
     is_plan = method == "plan"
     owner = plait.InferenceSession(content) if is_plan else plait.Trainer(content, loss="mse")
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         getattr(owner, method)({"x": x}, *[x] * (not is_plan))
+
+
+def test_a_signal_handler_cannot_enter_the_trainer_that_it_interrupts() -> None:
+    trainer, x = plait.Trainer(endless_loop(), loss="mse"), normal(2, 1)
+    previous = signal.signal(signal.SIGUSR1, lambda *_: trainer.weights["w"])
+    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGUSR1)).start()
+    with pytest.raises(plait.Error, match="the trainer is busy"):
+        trainer.step({"x": x}, x)
+    signal.signal(signal.SIGUSR1, previous)
+    assert trainer.weights["w"].shape == (1, 1)
 
 
 def test_a_warning_is_a_python_warning(

@@ -81,27 +81,31 @@ static plait_status add_to_hash(void *hash, const plait_source *file) {
 }
 
 /* External data counts, since the weights that are not trained stay there. */
-static plait_status hash_model(const plait_model *model, uint64_t *hash) {
-    const plait_source *source = plait_model_source(model);
+static plait_status hash_model_once(plait_trainer *trainer) {
+    if (trainer->model_hash)
+        return PLAIT_OK;
+    const plait_source *source = plait_model_source(trainer->model);
+    uint64_t hash = 0;
     if (!source)
         return PLAIT_FAILED;
-    return source->path ? plait_model_list_files(model, add_to_hash, hash)
-                        : add_to_hash(hash, source);
+    PLAIT_TRY(source->path ? plait_model_list_files(trainer->model, add_to_hash, &hash)
+                           : add_to_hash(&hash, source));
+    trainer->model_hash = hash;
+    return PLAIT_OK;
 }
 
-static plait_status describe(const plait_trainer *trainer, const plait_bookmark *bookmark,
-                             setup *out) {
+static plait_status describe(plait_trainer *trainer, const plait_bookmark *bookmark, setup *out) {
     static const char *const losses[] = {"cross-entropy", "mse", "output"};
     const plait_training *how = &trainer->how;
-    uint64_t model = 0, names = 0;
-    PLAIT_TRY(hash_model(trainer->model, &model));
+    PLAIT_TRY(hash_model_once(trainer));
+    uint64_t names = 0;
     for (int32_t i = 0; i < trainer->weights.count; i++)
         names = plait_hash(trainer->weights.at[i].name, strlen(trainer->weights.at[i].name), names);
     snprintf(out->text, sizeof out->text,
              "model=%016" PRIx64 " new-head=%" PRId64 " trained-weights=%016" PRIx64
              " output=%d loss=%s optimizer=%s momentum=%.15g weight-decay=%.15g betas=%.15g,%.15g "
              "epsilon=%.15g lazy-embeddings=%d seed=%" PRIu64 " %s",
-             model, how->new_head, names, trainer->output, losses[how->loss],
+             trainer->model_hash, how->new_head, names, trainer->output, losses[how->loss],
              how->optimizer == PLAIT_ADAMW ? "adamw" : "sgd", how->momentum, how->weight_decay,
              how->beta1, how->beta2, how->epsilon, how->lazy_embeddings, how->seed,
              bookmark->setup);
@@ -148,7 +152,7 @@ static int64_t count_in(const plait_tensor *array) {
     return array->dtype == PLAIT_I64 && array->rank == 0 ? *(const int64_t *)array->data : -1;
 }
 
-static plait_status check_arrays(const plait_trainer *trainer, const plait_named_tensors *arrays,
+static plait_status check_arrays(plait_trainer *trainer, const plait_named_tensors *arrays,
                                  const plait_bookmark *bookmark) {
     if (!arrays->count || strcmp(arrays->at[AT_FORMAT].name, FORMAT_NAME) != 0)
         return PLAIT_FAIL("this is not a checkpoint");

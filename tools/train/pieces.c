@@ -44,13 +44,15 @@ static plait_status count_pieces(plait_cutting *cut) {
 
 plait_status plait_start_cutting(plait_cutting *cut, plait_trainer *trainer,
                                  const plait_batch *batch) {
-    if (batch->size < sizeof *batch)
+    if (batch->size < offsetof(plait_batch, cancelled))
         return PLAIT_FAIL("the batch's `size` is not set");
     bool has_target = trainer->loss.kind != PLAIT_OUTPUT_IS_LOSS;
     if (batch->target && !has_target)
         return PLAIT_FAIL("the model's output is the loss, so it takes no target");
     cut->trainer = trainer;
-    cut->batch = batch;
+    plait_copy_sized(&cut->batch, sizeof cut->batch, batch);
+    if (trainer->n_ranks > 1) /* the others would wait for a rank that gave up */
+        cut->batch.cancelled = NULL;
     cut->n_inputs = plait_model_input_count(trainer->model);
     cut->n_tensors = cut->n_inputs + has_target;
     if (!(cut->tensors = PLAIT_NEW(&cut->arena, const plait_tensor *, cut->n_tensors)))

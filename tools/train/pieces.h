@@ -8,7 +8,7 @@
 /* A batch's inputs and then its target, if it has one. */
 typedef struct {
     plait_trainer *trainer;
-    const plait_batch *batch;
+    plait_batch batch;
     plait_arena arena;
     const plait_tensor **tensors;
     int32_t n_inputs, n_tensors;

@@ -12,8 +12,8 @@ static plait_status fit_loss(plait_cutting *cut) {
     if (trainer->has_seen_batch)
         return PLAIT_UNCHANGED;
     PLAIT_SCOPED_RESULTS(results);
-    results.cancelled = cut->batch->cancelled;
-    results.user = cut->batch->user;
+    results.cancelled = cut->batch.cancelled;
+    results.user = cut->batch.user;
     plait_piece p;
     PLAIT_TRY(plait_cut_piece(cut, 0, &p));
     PLAIT_TRY(plait_results_compute(&results, trainer->model, p.inputs));
@@ -108,8 +108,8 @@ static plait_status run_round(plait_cutting *cut, plait_model *program, int64_t 
     plait_call call = {.size = sizeof call,
                        .inputs = p.inputs,
                        .outputs = (plait_tensor *[]){&results[0].tensor, &results[1].tensor},
-                       .cancelled = cut->batch->cancelled,
-                       .user = cut->batch->user,
+                       .cancelled = cut->batch.cancelled,
+                       .user = cut->batch.user,
                        .seed = plait_hash(moment, sizeof moment, trainer->how.seed) | 1};
     PLAIT_TRY(plait_model_run(program, &call));
     for (int32_t i = 0; i < PLAIT_COUNT(results); i++)

@@ -32,6 +32,7 @@ struct plait_trainer {
     plait_arena arena;
     plait_training how; /* without its texts */
     plait_model *model;
+    uint64_t model_hash; /* of its files; 0 until a checkpoint needs it */
     int32_t output;
     int64_t fixed_rows;    /* the batch size that the model demands, or 0 */
     plait_dtype precision; /* of the optimiser's numbers */

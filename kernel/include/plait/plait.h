@@ -133,7 +133,7 @@ typedef struct plait_call {
      * Strings and lists need a NULL `data`, and come with all that they point to in that
      * one block. */
     plait_tensor *const *outputs;
-    /* Optional. Asked between steps and tasks; true makes the run fail. */
+    /* Optional. Asked between steps and tasks, and in long kernels; true makes the run fail. */
     bool (*cancelled)(void *user);
     void *user;
     uint64_t seed; /* of random operators; for 0, the number of this run */

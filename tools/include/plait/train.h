@@ -86,7 +86,8 @@ typedef struct plait_batch {
     uint32_t size;
     const plait_tensor *const *inputs; /* in the model's order */
     const plait_tensor *target;        /* NULL for PLAIT_OUTPUT_IS_LOSS */
-    /* Optional, and as in a plait_call. A step that is cancelled trains no weight. */
+    /* Optional, as in a plait_call, and unheeded among several ranks. No weight is then trained.
+     * After a batch's first piece, any failure also drops the gradients that wait for an update. */
     bool (*cancelled)(void *user);
     void *user;
 } plait_batch;

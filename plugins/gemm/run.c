@@ -101,9 +101,9 @@ plait_status gemm_task(const plait_run *run, int64_t index, int32_t worker) {
         index -= s->n_tasks;
     int64_t end = PLAIT_MIN((index + 1) * s->task_blocks, s->n_blocks);
     block b = {0};
-    meter m = {run};
     for (int64_t i = index * s->task_blocks; i < end; i++) {
-        PLAIT_TRY(spend(&m, b.rows * b.columns * s->depth)); /* on the block before */
+        if (i > index * s->task_blocks)
+            PLAIT_TRY(ask_to_go_on(&(meter){run}));
         locate(&b, run, c, s, i);
         compute(&b, c, s, plait_worker_scratch(run, worker));
     }

@@ -29,7 +29,8 @@ static const struct {
     {"$", "(?:\\z|$(?=\\n^))", "$"}, /* before a newline only in the mode where ^ is after one */
     {"{,", "\\{,", "{,"},
 };
-enum { MOST_GROWTH = 20 }; /* of a pattern, by these */
+enum { MOST_GROWTH = 20 };          /* of a pattern, by these */
+enum { LONGEST_PATTERN = 1 << 16 }; /* PCRE2 has no room for the code of many more bytes */
 
 static bool starts_with(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0;
@@ -100,6 +101,8 @@ static plait_status compile(const plait_node *node, pcre2_code **code) {
                              PCRE2_NO_AUTO_POSSESS;
     PLAIT_SCOPED_ARENA(arena);
     const char *pattern = plait_attr_string(node, "pattern");
+    if (strlen(pattern) > LONGEST_PATTERN)
+        return PLAIT_FAIL("the pattern is past the limit of %d bytes", LONGEST_PATTERN);
     char *translated = plait_arena_allocate(&arena, strlen(pattern) + 1, MOST_GROWTH);
     PLAIT_TRY(translated ? plait_library_open(&library) : PLAIT_FAILED);
     int error;
@@ -131,14 +134,15 @@ static plait_status match_all(const plait_run *run, const pcre2_code *code,
     int *workspace = PLAIT_NEW(&arena, int, WORKSPACE_INTS);
     const char *const *texts = run->inputs[0]->data;
     bool *results = run->outputs[0]->data;
+    meter m = {run};
     for (int64_t i = 0; workspace && i < plait_tensor_count(run->inputs[0]); i++) {
+        PLAIT_TRY(spend(&m, (int64_t)(strlen(texts[i]) + 1) * WORKSPACE_INTS));
         int found = pcre2.pcre2_dfa_match(code, (PCRE2_SPTR)texts[i], PCRE2_ZERO_TERMINATED, 0, 0,
                                           match, NULL, workspace, WORKSPACE_INTS);
         if (found == PCRE2_ERROR_DFA_WSSIZE)
             return PLAIT_FAIL("the pattern has too many ways to match at once");
         if (found < 0 && found != PCRE2_ERROR_NOMATCH)
             return fail_with(found);
-        PLAIT_TRY(ask_to_go_on(&(meter){run}));
         results[i] = found >= 0;
     }
     return workspace ? PLAIT_OK : PLAIT_FAILED;

@@ -22,11 +22,14 @@ typedef plait_status (*pair_fn)(const plait_run *run, const char *a, const char 
 static plait_status for_each_pair(const plait_run *run, pair_fn fn) {
     plait_walk walk;
     const plait_tensor *tensors[] = {run->outputs[0], run->inputs[0], run->inputs[1]};
+    meter m = {run};
     for (plait_walk_start(&walk, 3, tensors); walk.rows_left; plait_walk_next(&walk))
-        for (int64_t i = 0; i < walk.length; i++)
-            PLAIT_TRY(fn(run, *(const char **)(walk.at[1] + i * walk.step[1]),
-                         *(const char **)(walk.at[2] + i * walk.step[2]),
-                         walk.at[0] + i * walk.step[0]));
+        for (int64_t i = 0; i < walk.length; i++) {
+            const char *a = *(const char **)(walk.at[1] + i * walk.step[1]);
+            const char *b = *(const char **)(walk.at[2] + i * walk.step[2]);
+            PLAIT_TRY(spend(&m, (int64_t)(strlen(a) + strlen(b) + 1)));
+            PLAIT_TRY(fn(run, a, b, walk.at[0] + i * walk.step[0]));
+        }
     return PLAIT_OK;
 }
 
@@ -127,7 +130,9 @@ static plait_status split_run(const plait_run *run) {
     int64_t count = plait_tensor_count(&shape), widest = 0;
     if (run->n_outputs > 1)
         PLAIT_TRY(run->allocate_output(run, 1, shape.rank, shape.dims));
+    meter m = {run};
     for (int64_t i = 0; i < count; i++) {
+        PLAIT_TRY(spend(&m, (int64_t)strlen(texts[i]) + 1));
         int64_t n_pieces = count_pieces(splitter_of(run->node, texts[i]));
         widest = PLAIT_MAX(widest, n_pieces);
         if (run->n_outputs > 1)

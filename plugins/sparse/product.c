@@ -52,6 +52,8 @@ static plait_status add_absent_terms(const plait_run *run, const plait_csr *matr
     int64_t width = dense->dims[1];
     if (isfinite(plait_number_at(run->inputs[TOTAL], 0)))
         return PLAIT_OK;
+    int64_t entries =
+        plait_csr_start(matrix, part.end_row) - plait_csr_start(matrix, part.first_row);
     meter m = {run};
     for (int64_t k = 0; k < matrix->columns; k++)
         for (int64_t column = part.first_column; column < part.end_column; column++) {
@@ -61,7 +63,7 @@ static plait_status add_absent_terms(const plait_run *run, const plait_csr *matr
                 if (!isnan(plait_number_at(result, row * width + column)) &&
                     !has_entry(matrix, row, k))
                     plait_store_double(result->dtype, result->data, row * width + column, NAN);
-            PLAIT_TRY(spend(&m, part.end_row - part.first_row));
+            PLAIT_TRY(spend(&m, part.end_row - part.first_row + entries));
         }
     return PLAIT_OK;
 }

@@ -5,9 +5,11 @@ enum { TASK_COST = 1 << 14, CACHE_LINE = 64 / sizeof(plait_wide) };
 #define CANCELLED "the run was cancelled"
 
 plait_status ask_to_go_on(meter *m) {
-    m->unasked = 0;
-    if ((m->has_failed && *m->has_failed) || (m->run->cancelled && m->run->cancelled(m->run)))
-        return PLAIT_FAIL(CANCELLED);
+    do {
+        if ((m->has_failed && *m->has_failed) || (m->run->cancelled && m->run->cancelled(m->run)))
+            return PLAIT_FAIL(CANCELLED);
+        m->unasked = PLAIT_MAX(m->unasked - WORK_PER_ASK, 0);
+    } while (m->unasked >= WORK_PER_ASK);
     return PLAIT_OK;
 }
 

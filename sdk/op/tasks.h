@@ -25,6 +25,7 @@ typedef struct meter {
 /* Constant folding counts on this, to tell from the asking how much has been done. */
 enum { WORK_PER_ASK = 1 << 16 };
 
+/* Asks once for each WORK_PER_ASK on the meter, and at least once. */
 plait_status ask_to_go_on(meter *m);
 
 /* Fails once the run is cancelled. It is cheap enough for any loop but the innermost. */

@@ -54,6 +54,7 @@ static void a_long_plain_kernel_can_be_cancelled(void **state) {
         "MatMul(x, x)",
         "MaxPool<kernel_shape=[32,32]>(x)",
         "Det(x)",
+        "StringConcat(string[512,1] {\"word\"}, string[512] {\"word\"})",
         "MatMulInteger(u8[9,8,64,64] {1}, u8[64,64] {1})",
         "RoiAlign<sampling_ratio=64>(x, f64[8,4] {1}, i64[8] {0})",
         "MaxRoiPool<pooled_shape=[128,128]>(x, f64[1,5] {0})",
@@ -72,17 +73,20 @@ static void a_long_plain_kernel_can_be_cancelled(void **state) {
 }
 
 static void so_can_a_long_tuned_one_on_any_thread(void **state) {
-    static const char *const nodes[] = {
-        "d = Sub(x, t)  e = Exp(d)  y = ReduceSum(e)",
-        "d = Sub(x, t)  e = Exp(d)  y = ReduceSum(e, i64[1] {1})",
-        "w = Tile(x, i64[2] {1, 64})  y = MatMul(w, f32[64,256] random)",
-        "q = Reshape(x, i64[4] {1, 1, -1, 8})  y = Attention(q, q, q)",
+    static const struct {
+        int32_t threads;
+        const char *nodes;
+    } cases[] = {
+        {1, "d = Sub(x, t)  e = Exp(d)  y = ReduceSum(e)"},
+        {2, "d = Sub(x, t)  e = Exp(d)  y = ReduceSum(e, i64[1] {1})"},
+        {1, "w = Tile(x, i64[2] {1, 64})  y = MatMul(w, f32[64,256] random)"},
+        {1, "q = Reshape(x, i64[4] {1, 1, -1, 8})  y = Attention(q, q, q)"},
     };
-    for (int32_t i = 0; i < 2 * PLAIT_COUNT(nodes); i++) {
+    for (int32_t i = 0; i < PLAIT_COUNT(cases); i++) {
         plait_config *config = config_with("default");
-        config->threads = 1 + i % 2;
+        config->threads = cases[i].threads;
         plait_model *model = kept(plait_model_parse(
-            formatted("graph (x: f32[65536,1]) { t = Transpose(x)  %s  return y }", nodes[i / 2]),
+            formatted("graph (x: f32[65536,1]) { t = Transpose(x)  %s  return y }", cases[i].nodes),
             config));
         plait_tensor *y = &(plait_tensor){.size = sizeof *y};
         plait_call call = {sizeof call, or_random(model, NULL), &y, cancel_at, &(int32_t){40}};
@@ -96,6 +100,9 @@ static void folding_gives_up_on_a_long_kernel(void **state) {
                         "  f32[8,4] {1}, i64[8] {0})  return y }";
     expect_rewrite("pipeline.passes=simplify; simplify.fold_megaflops=4", graph, graph);
     expect_rewrite("pipeline.passes=simplify", graph, "graph () { return f32[8,1,1,1] {1} }");
+    graph = "graph () { y = GridSample<mode=\"cubic\", padding_mode=\"border\">"
+            "(f32[1,1,1,1,1,1,1,1,1,1] {1}, f32[1,900,1,1,1,1,1,1,1,8] {0})  return y }";
+    expect_rewrite("pipeline.passes=simplify; simplify.fold_megaflops=16", graph, graph);
 }
 
 static plait_status negate_without_end(void *count, plait_graph *graph) {

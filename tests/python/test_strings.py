@@ -207,3 +207,8 @@ def test_a_faulty_pool_is_refused(change: dict[str, Any]) -> None:
     attrs |= {"pool_int64s": [5, 6], "ngram_counts": [0], "ngram_indexes": [0, 1]}
     with pytest.raises(plait.Error, match=next(iter(change))):
         run("TfIdfVectorizer", np.arange(7), 1, **attrs | change)
+
+
+def test_a_pattern_past_the_limit_is_refused() -> None:
+    with pytest.raises(plait.Error, match="past the limit of 65536 bytes"):
+        run("RegexFullMatch", texts("a"), pattern="[" + "[:a" * 400_000)

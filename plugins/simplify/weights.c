@@ -86,6 +86,16 @@ static bool all_finite(const double *numbers, int64_t count) {
     return true;
 }
 
+/* A large shift mostly cancels against a large product, as for a batch norm's channel with a mean
+ * far from 0 and no variance. Folded, it would leave only that product's rounding error. */
+static bool all_modest(const double *shifts, int64_t count) {
+    enum { LARGEST_SHIFT = 512 };
+    for (int64_t i = 0; shifts && i < count; i++)
+        if (!(fabs(shifts[i]) <= LARGEST_SHIFT))
+            return false;
+    return true;
+}
+
 /* A float32 constant with `trailing` axes of size 1 after its first. */
 static plait_value *build_channels(simplifier *s, const double *numbers, int64_t count,
                                    int32_t trailing) {
@@ -163,7 +173,7 @@ static plait_status change_layer(simplifier *s, plait_node *node, const layer *l
         (change.shift && plait_is_op(l->node, "MatMul") && plait_input_type(l->node, 0)->rank != 2))
         return PLAIT_DECLINED;
     PLAIT_TRY(absorb_bias(s, l, &change));
-    if (!all_finite(change.scale, l->channels) || !all_finite(change.shift, l->channels))
+    if (!all_finite(change.scale, l->channels) || !all_modest(change.shift, l->channels))
         return PLAIT_DECLINED;
     plait_tensor scaled = {0};
     if (change.scale)
@@ -219,7 +229,7 @@ plait_status scale_into_weights(simplifier *s, plait_node *node) {
     return change_layer(s, node, &l, (affine){l.channels, .scale = scale});
 }
 
-/* A finite shift for each channel of a layer that takes a bias. */
+/* A modest shift for each channel of a layer that takes a bias. */
 plait_status shift_into_bias(simplifier *s, plait_node *node) {
     layer l;
     double *shift;
@@ -251,11 +261,11 @@ static plait_status read_batch_norm(simplifier *s, const plait_node *node, affin
         norm->scale[c] /= sqrt(inputs[VARIANCE][c] + plait_attr_float(node, "epsilon"));
         norm->shift[c] -= inputs[MEAN][c] * norm->scale[c];
     }
-    bool finite = all_finite(norm->scale, channels) && all_finite(norm->shift, channels);
-    return finite ? PLAIT_OK : PLAIT_DECLINED;
+    bool folds = all_finite(norm->scale, channels) && all_modest(norm->shift, channels);
+    return folds ? PLAIT_OK : PLAIT_DECLINED;
 }
 
-/* With constant statistics, it is a finite scale and shift for each channel of a layer. */
+/* With constant statistics, it is a finite scale and a modest shift for each channel of a layer. */
 plait_status batch_norm_into_weights(simplifier *s, plait_node *node) {
     layer l;
     affine norm;

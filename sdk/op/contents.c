@@ -75,6 +75,17 @@ static plait_dim apply_to_symbols(plait_graph *graph, int32_t prim, plait_dim a,
     }
 }
 
+/* Symbols never wrap round, so they must not meet a number that is meant to make them, as in a
+ * hash. */
+static bool invites_overflow(const plait_instr *instr, plait_dim operand) {
+    int32_t bits = instr->dtype == PLAIT_I32 ? 31 : 63;
+    bool adds = instr->prim == PLAIT_PRIM_ADD || instr->prim == PLAIT_PRIM_SUB;
+    if (!plait_dim_is_number(operand) || (!adds && instr->prim != PLAIT_PRIM_MUL))
+        return false;
+    int64_t limit = INT64_C(1) << (adds ? bits - 1 : bits / 2);
+    return operand > limit || operand < -limit;
+}
+
 static plait_dim input_element(const plait_shape *call, int32_t input, int32_t element) {
     const plait_type *out = call->outputs[0];
     plait_tensor own = contents_tensor(call->inputs[input], call->inputs[input]->contents);
@@ -98,7 +109,9 @@ static plait_dim interpret(const plait_shape *call, const plait_instr *instrs, i
     if (instr->prim == PLAIT_PRIM_SELECT)
         return plait_dim_is_number(a) ? earlier[instr->args[a ? 1 : 2]] : PLAIT_DIM_UNKNOWN;
     if (!plait_dim_is_number(a) || !plait_dim_is_number(b))
-        return apply_to_symbols(call->graph, instr->prim, a, b);
+        return invites_overflow(instr, a) || invites_overflow(instr, b)
+                   ? PLAIT_DIM_UNKNOWN
+                   : apply_to_symbols(call->graph, instr->prim, a, b);
     plait_wide number = {.i = a};
     plait_wide_apply(instr->prim, instrs[instr->args[0]].dtype, &number, &number,
                      &(plait_wide){.i = b}, 1);

@@ -64,6 +64,7 @@ test_names = [
   'ops/window_gradients',
   'optim/optim',
   'passes/infer',
+  'passes/near_misses',
   'passes/place',
   'passes/qdq',
   'passes/recompute',

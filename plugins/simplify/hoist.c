@@ -27,6 +27,13 @@ static bool is_one_step(const plait_type *piece, const plait_type *whole, int64_
     return piece->dims[axis] == 1 && plait_dim_is_number(whole->dims[axis]);
 }
 
+static bool cuts_single_steps(const plait_node *split, int64_t axis) {
+    for (int32_t i = 0; i < host->node_output_count(split); i++)
+        if (plait_output_type(split, i)->dims[axis] != 1)
+            return false;
+    return true;
+}
+
 /* Whether the piece is a Slice or a Split that holds one index of the key's axis, and all of the
  * others. Fills in the key's sequence. */
 static bool find_step(const plait_value *piece, family_key *key, int64_t *step) {
@@ -38,10 +45,9 @@ static bool find_step(const plait_value *piece, family_key *key, int64_t *step) 
         return false;
     int64_t n_steps = host->value_type(key->sequence)->dims[key->axis], axis = 0;
     if (plait_is_op(cut, "Split")) {
-        /* This is its step if all pieces are one step long, as they are in a complete family. */
         *step = position;
         return plait_axis(plait_attr_int(cut, "axis"), 3) == key->axis &&
-               host->node_output_count(cut) == n_steps;
+               host->node_output_count(cut) == n_steps && cuts_single_steps(cut, key->axis);
     }
     const plait_value *axes = host->node_input(cut, 3);
     if (!plait_is_op(cut, "Slice") || plait_constant_ints(host->node_input(cut, 1), step, 1) != 1 ||

@@ -123,6 +123,15 @@ plait_status known_item(simplifier *s, plait_node *node) {
     return bypass(s, node, host->node_input(list, (int32_t)position));
 }
 
+static bool is_past_the_end(const plait_node *split, int64_t index) {
+    const plait_type *whole = plait_input_type(split, 0);
+    int64_t each;
+    if (whole->rank < 1 || plait_constant_ints(host->node_input(split, 1), &each, 1) != 1)
+        return false;
+    plait_dim size = whole->dims[plait_axis(plait_attr_int(split, "axis"), whole->rank)];
+    return each < 1 || (plait_dim_is_number(size) && (size == 0 || index > (size - 1) / each));
+}
+
 /* One of a SplitToSequence's equal pieces can be cut out by itself, however many there are: by
  * Gather if they have size 1, and else if its position is a constant from the start. */
 plait_status piece_as_slice(simplifier *s, plait_node *node) {
@@ -132,7 +141,8 @@ plait_status piece_as_slice(simplifier *s, plait_node *node) {
     int64_t index = 0;
     if (!split || rank_of(position) != 0 ||
         (each && (rank_of(each) != 0 || plait_constant_ints(position, &index, 1) != 1)) ||
-        index < 0 || index > MOST_ITEMS || !may_rewrite(s, node))
+        index < 0 || index > MOST_ITEMS || (each && is_past_the_end(split, index)) ||
+        !may_rewrite(s, node))
         return PLAIT_DECLINED;
     plait_builder b = plait_builder_at(node);
     plait_value *whole = host->node_input(split, 0), *piece;

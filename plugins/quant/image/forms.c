@@ -5,6 +5,8 @@ enum { X, SCALE, ZERO_POINT };
 /* Products and quotients of two such numbers are still ordinary floats. */
 #define LEAST_SCALE 0x1p-60
 #define MOST_SCALE 0x1p60
+/* Past this, two terms that cancel could leave a rounding error of a good part of a level. */
+#define MOST_SUMMED_SCALES 0x1p10
 
 bool read_grid(const plait_node *node, plait_grid *grid) {
     bool quantises = plait_is_op(node, "QuantizeLinear");
@@ -170,7 +172,8 @@ static bool read_blend(const plait_value *result, const plait_value *preferred, 
     how->of_both = multiplies ? grids[0].scale * grids[1].scale / divisor : 0;
     step->x = bytes[first];
     step->other = bytes[1 - first];
-    return is_whole[first] && fabsf(how->of[0]) + fabsf(how->of[1]) + how->of_both <= MOST_SCALE;
+    return is_whole[first] && how->of_both <= MOST_SCALE &&
+           fabsf(how->of[0]) + fabsf(how->of[1]) <= MOST_SUMMED_SCALES;
 }
 
 bool read_step(const plait_value *result, const plait_value *preferred, form_nodes *nodes,

@@ -19,6 +19,8 @@ static bool is_read_before(const plait_plan *plan, const plait_value *value, int
         use reader = value->uses.at[i];
         int32_t k = plan->step_of[reader.node->index];
         const step *s = &plan->steps.at[k];
+        if (s->inputs[reader.position].decides_size) /* is read after the whole stage has run */
+            return false;
         if (!step_reads(s, reader.position) || (s == adder && reader.position == s->addition.sum))
             continue;
         if (s->claim.flags & PLAIT_KERNEL_ASYNC || (k >= end && !step_is_view(s)))

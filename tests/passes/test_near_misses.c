@@ -59,6 +59,14 @@ static void a_piece_past_the_last_is_an_error(void **state) {
                    NULL, "position 2 is outside");
 }
 
+static void a_sum_is_not_made_in_a_value_that_will_give_a_size(void **state) {
+    expect_answer("graph (x: f32[6], a: i64[2], p: i64[1], q: i64[1]) { s = CumSum(a, i64[] {0})"
+                  "  n = Neg(p)  j = Abs(q)  t = Concat<axis=0>(n, j)  z = Add(s, t)"
+                  "  b, e = Split<num_outputs=2>(s)  y = Slice(x, b, e)  return y, z }",
+                  INPUTS("f32[6] {0, 1, 2, 3, 4, 5}", "i64[2] {1, 3}", "i64[1] {-2}", "i64[1] {2}"),
+                  "f32[3] {1, 2, 3}");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_channel_with_a_large_mean_and_no_variance_keeps_its_bias),
@@ -67,6 +75,7 @@ int main(void) {
         TEST(a_piece_of_an_uneven_split_is_not_the_step_of_its_position),
         TEST(coarse_levels_that_cancel_give_the_zero_of_fine_ones),
         TEST(a_piece_past_the_last_is_an_error),
+        TEST(a_sum_is_not_made_in_a_value_that_will_give_a_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -107,7 +107,7 @@ static plait_status gradient_expand(plait_node *node, plait_value **results) {
     weighing w = weigh(b);
     plait_value *dw = MAKE(MatMul, dy, plait_swap_last_axes(b, host->node_input(node, VALUES)));
     plait_value *ds =
-        PLAIT_BUILD(b, "plait.SoftmaxGradient", NULL, guarded(b, w.is_nan, dw), w.softmax);
+        PLAIT_BUILD(b, "plait.SoftmaxGradient", NULL, guarded(b, w.is_nan, dw), w.weights);
     results[QUERIES] =
         scaled(b, MAKE(MatMul, ds, plait_swap_last_axes(b, host->node_input(node, KEYS))));
     results[KEYS] = MAKE(MatMul, plait_swap_last_axes(b, w.queries), ds);

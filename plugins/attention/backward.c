@@ -282,8 +282,10 @@ static void differentiate_block(const head *h, int64_t first, int64_t count) {
     multiply(b.slopes, b.gradients, key_panels(h, &b, TURNED_VALUE_PANELS, s->value_size), false);
     h->softmax->differentiate(b.weights, b.factors, b.slopes.at);
     for (int64_t r = 0; h->k->is_guarded && r < count; r++)
-        if (isnan(b.factors[r]))
+        if (isnan(b.factors[r])) {
             memset(b.weights.at + r * s->stride, 0, b.weights.length * sizeof(float));
+            memset(b.slopes.at + r * s->stride, 0, b.slopes.length * sizeof(float));
+        }
     add_turned(h, &b, s->key_size, b.gradients, b.weights);
     add_turned(h, &b, 0, b.queries, b.slopes);
     if (h->outputs[QUERIES].data)

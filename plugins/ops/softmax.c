@@ -123,10 +123,33 @@ static plait_status softmax_expand(plait_node *node, plait_value **results) {
     return give(b, results, 0, MAKE(Sub, shifted, MAKE(Log1p, MAKE(Add, rest, ties))));
 }
 
+static bool is_guard_of(const plait_node *node, const plait_value *y) {
+    const plait_node *test =
+        plait_is_op(node, "Where") ? plait_made_by(host->node_input(node, 0), "IsNaN") : NULL;
+    double filling;
+    return test && host->node_input(test, 0) == y && host->node_input(node, 2) == y &&
+           plait_constant_scalar(host->node_input(node, 1), &filling) && filling == 0 &&
+           plait_same_shape(plait_output_type(node, 0), host->value_type(y));
+}
+
+/* Exporters write Where(IsNaN(y), 0, y) for a softmax whose rows may be masked whole. If nothing
+ * else reads y, such a row has a gradient of 0, as in PyTorch. */
+static plait_value *guarded_form(plait_value *y) {
+    plait_value *guarded = y;
+    for (int32_t use = 0; use < host->value_use_count(y); use++) {
+        const plait_node *user = host->value_user(y, use, NULL);
+        if (is_guard_of(user, y))
+            guarded = host->node_output(user, 0);
+        else if (host->node_phase(user) == PLAIT_FORWARD && !plait_is_op(user, "IsNaN"))
+            return y;
+    }
+    return host->value_is_output(y) ? y : guarded;
+}
+
 GRADIENT(softmax_gradient) {
     bool is_log = plait_is_op(b.origin, "LogSoftmax");
     return PLAIT_BUILD(b, is_log ? "plait.LogSoftmaxGradient" : "plait.SoftmaxGradient",
-                       host->node_attrs(b.origin), dy, y);
+                       host->node_attrs(b.origin), dy, is_log ? y : guarded_form(y));
 }
 
 /* ---- SoftmaxGradient(dy, y) and LogSoftmaxGradient(dy, y), where y is the forward output */

@@ -201,6 +201,18 @@ static void other_attention_is_differentiated_node_by_node(void **state) {
             cases[i].fused);
 }
 
+static void a_guarded_row_that_is_masked_whole_has_no_gradient(void **state) {
+    const char *graph =
+        "graph (q: f32[1,2,1], m: f32[1,2,2]) { s = MatMul(q, f32[1,1,2] {1, 2})  t = Add(s, m)"
+        "  p = Softmax(t)  n = IsNaN(p)  w = " GUARDED "  y = MatMul(w, f32[1,2,1] {0, 4})"
+        "  dq = \"plait\".Gradient(y, q) backward 0  return dq }";
+    tensors inputs = INPUTS("f32[1,2,1] {0}", "f32[1,2,2] {-inf, -inf, 0, 0}");
+    const char *const pipelines[] = {"pipeline.passes=infer grad", FUSED};
+    for (int32_t i = 0; i < PLAIT_COUNT(pipelines); i++)
+        expect_close(run(parsed(pipelines[i], graph), inputs)[0], tensor("f32[1,2,1] {0, 1}"),
+                     1e-6);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(matmul_sums_over_every_broadcast),
@@ -218,6 +230,7 @@ int main(void) {
         TEST(a_row_without_keys_gives_what_the_graph_gives),
         TEST(without_a_second_pass_the_operators_are_expanded),
         TEST(other_attention_is_differentiated_node_by_node),
+        TEST(a_guarded_row_that_is_masked_whole_has_no_gradient),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

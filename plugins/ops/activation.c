@@ -45,8 +45,8 @@ ACTIVATION(prelu) {
 }
 
 ACTIVATION(thresholded_relu) {
-    plait_term below = PLAIT_TERM(LE, x, plait_term_number(x, alpha(node)));
-    return PLAIT_TERM(SELECT, below, plait_term_number(x, 0), x);
+    plait_term above = PLAIT_TERM(LT, plait_term_number(x, alpha(node)), x);
+    return PLAIT_TERM(SELECT, above, x, plait_term_number(x, 0));
 }
 
 ACTIVATION(elu) {

@@ -222,7 +222,9 @@ static plait_status pick_nearest(plait_arena *arena, const plait_node *node, con
                                  sampling *s) {
     int32_t rounding = choice_of(node, "nearest_mode", ROUNDINGS);
     bool up = rounding == HALF_DOWN || rounding == UP || (rounding == LEGACY && m->scale < 1);
-    double shift = rounding == HALF_DOWN ? -0.5 : rounding == HALF_UP ? 0.5 : 0;
+    const double half =
+        0.5 + 1e-6; /* a float may land just off a tie; ONNX Runtime allows as much */
+    double shift = rounding == HALF_DOWN ? -half : rounding == HALF_UP ? half : 0;
     *s = (sampling){.taps = 1, .indices = PLAIT_NEW(arena, int64_t, m->to)};
     if (!s->indices)
         return PLAIT_FAILED;

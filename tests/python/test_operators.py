@@ -1,6 +1,7 @@
 """The plain kernels against ONNX Runtime and NumPy: old opsets, symbolic sizes, and attributes
 drawn at random."""
 
+import itertools
 import random
 from typing import Any
 
@@ -8,7 +9,15 @@ import numpy as np
 import pytest
 
 import plait
-from support import Array, assert_close, assert_like_oracle, model, normal, providers
+from support import (
+    Array,
+    assert_close,
+    assert_like_oracle,
+    model,
+    normal,
+    oracle_session,
+    providers,
+)
 
 TRIALS = range(60)
 
@@ -238,3 +247,20 @@ def test_channels_that_come_last_stay_last_without_a_copy(step: str) -> None:
     settings = {"pipeline.passes": "", "pipeline.kernels": "views ops"}
     session = assert_like_oracle(content, feeds, settings=settings)
     assert providers(session, feeds) == ["ops", "ops"]
+
+
+@pytest.mark.parametrize("transform", ["half_pixel", "asymmetric"])
+@pytest.mark.parametrize("rounding", ["round_prefer_floor", "round_prefer_ceil"])
+def test_nearest_breaks_exact_ties_as_it_is_told(transform: str, rounding: str) -> None:
+    attrs = f'coordinate_transformation_mode="{transform}", nearest_mode="{rounding}"'
+    text = f"(float[n] x, int64[1] size) => (float[m] y) {{ y = Resize<{attrs}>(x, , , size) }}"
+    content = model(text)
+    sessions = plait.InferenceSession(content), oracle_session(content)
+    for n, size in itertools.product(range(2, 33), repeat=2):
+        feeds = {"x": np.arange(n, dtype=np.float32), "size": np.array([size])}
+        got, want = (session.run(None, feeds)[0].tolist() for session in sessions)
+        assert got == want, (n, size)
+
+
+def test_a_nan_is_not_above_a_threshold() -> None:
+    assert computed("y = ThresholdedRelu(x)", {"x": floats(np.nan, 1, 2)}).tolist() == [0, 0, 2]

@@ -101,8 +101,10 @@ class IOBinding:
         self._results.pop(name, None)
 
     def _is_apart_from_inputs(self, buffer: NDArray[Any]) -> bool:
-        arrays = (value for value in self._inputs.values() if isinstance(value, np.ndarray))
-        return not any(np.may_share_memory(buffer, array) for array in arrays)
+        return all(
+            isinstance(value, np.ndarray) and not np.may_share_memory(buffer, value)
+            for value in self._inputs.values()
+        )
 
     def _run(self, run_options: RunOptions | None) -> None:
         if not self._outputs:

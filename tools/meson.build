@@ -3,8 +3,8 @@ tools_need += declare_dependency(include_directories: 'include')
 
 train_sources = files(
   'train/course.c', 'train/dataset.c', 'train/files.c', 'train/fresh.c', 'train/gradients.c',
-  'train/loss.c', 'train/modes.c', 'train/pieces.c', 'train/programs.c', 'train/rows.c',
-  'train/steps.c', 'train/trainer.c', 'train/weights.c',
+  'train/logits.c', 'train/loss.c', 'train/modes.c', 'train/pieces.c', 'train/programs.c',
+  'train/rows.c', 'train/steps.c', 'train/trainer.c', 'train/weights.c',
 )
 
 tools_libraries = [

@@ -47,6 +47,18 @@ static plait_status choose_matches(const plait_leaves *leaves, const char *patte
     return any ? PLAIT_OK : refuse_pattern(leaves, pattern);
 }
 
+/* A trainer gives each use of a merged weight a copy, which is named NAME.copy1 and so on. */
+static void choose_with_copies(const plait_leaves *leaves, const plait_value *named, bool *chosen) {
+    const char *name = host->value_name(named);
+    size_t length = strlen(name);
+    chosen[host->value_index(named)] = true;
+    for (int32_t i = 0; i < leaves->count; i++) {
+        const char *other = name_of(&leaves->at[i]);
+        if (strncmp(other, name, length) == 0 && fnmatch(".copy[1-9]*", other + length, 0) == 0)
+            chosen[host->value_index(leaves->at[i].value)] = true;
+    }
+}
+
 plait_status plait_choose_leaves(const plait_leaves *leaves, const char *const *patterns,
                                  uint32_t kinds, bool *chosen) {
     PLAIT_SCOPED_ARENA(arena);
@@ -56,7 +68,7 @@ plait_status plait_choose_leaves(const plait_leaves *leaves, const char *const *
     for (; *patterns; patterns++) {
         const plait_value *named = plait_value_named(&by_name, *patterns);
         if (named)
-            chosen[host->value_index(named)] = true;
+            choose_with_copies(leaves, named, chosen);
         else
             PLAIT_TRY(choose_matches(leaves, *patterns, kinds, chosen));
     }

@@ -6,6 +6,7 @@
 
 #include "sdk/base/walk.h"
 #include "sdk/op/gradient.h"
+#include "tools/train/logits.h"
 
 /* ---- Pairing scores with a target */
 
@@ -28,13 +29,26 @@ static bool alike_but_for_unit_axes(plait_tensor a, plait_tensor b) {
     return plait_same_dims(&a, &b) || (plait_tensor_count(&a) == 1 && plait_tensor_count(&b) == 1);
 }
 
-/* Sequences have their classes last, and images second. The labels' shape can say otherwise. */
-static plait_status fit_classes(plait_loss *loss) {
+/* A softmax tells, and so does a size that changes from batch to batch. */
+static bool is_likelier(const plait_value *output, int32_t rank, int32_t axis, int32_t than) {
+    const plait_type *type = host->value_type(output);
+    if (plait_is_softmax_along(output, than, rank))
+        return false;
+    return plait_is_softmax_along(output, axis, rank) ||
+           (type->rank == rank && plait_dim_is_number(type->dims[axis]) && type->dims[axis] > 1 &&
+            !plait_dim_is_number(type->dims[than]));
+}
+
+/* Sequences have their classes last, and images second. The model can say otherwise, and the
+ * labels' shape has the last word. */
+static plait_status fit_classes(plait_loss *loss, const plait_value *output) {
     const plait_tensor *scores = &loss->scores;
     if (scores->rank < 2)
         return PLAIT_FAIL("cross-entropy needs an axis of classes after the rows");
     int32_t last = scores->rank - 1;
-    int32_t axes[] = {scores->rank == 3 ? last : 1, scores->rank == 3 ? 1 : last};
+    int32_t usual = scores->rank == 3 ? last : 1, other = scores->rank == 3 ? 1 : last;
+    bool swaps = is_likelier(output, scores->rank, other, usual);
+    int32_t axes[] = {swaps ? other : usual, swaps ? usual : other};
     loss->class_axis = axes[0];
     loss->has_labels = !plait_is_float(loss->target.dtype);
     if (!loss->has_labels && !plait_same_dims(scores, &loss->target))
@@ -53,17 +67,17 @@ static plait_status fit_classes(plait_loss *loss) {
                             : PLAIT_OK;
 }
 
-static plait_status fit_target(plait_loss *loss) {
+static plait_status fit_target(plait_loss *loss, const plait_value *output) {
     if (!plait_is_computable(loss->target.dtype))
         return PLAIT_FAIL("a target holds numbers");
     if (loss->kind == PLAIT_CROSS_ENTROPY)
-        return fit_classes(loss);
+        return fit_classes(loss, output);
     return alike_but_for_unit_axes(loss->scores, loss->target)
                ? PLAIT_OK
                : PLAIT_FAIL("the mean squared error needs the same shape in both");
 }
 
-plait_status plait_loss_fit(plait_loss *loss, const plait_tensor *scores,
+plait_status plait_loss_fit(plait_loss *loss, const plait_value *output, const plait_tensor *scores,
                             const plait_tensor *target) {
     loss->scores = plait_tensor_make(scores->dtype, scores->rank, scores->dims, NULL);
     if (!plait_is_float(scores->dtype))
@@ -74,7 +88,7 @@ plait_status plait_loss_fit(plait_loss *loss, const plait_tensor *scores,
                                                : PLAIT_FAIL("it is %s, but a loss is one number",
                                                             plait_tensor_text(scores).text);
     loss->target = plait_tensor_make(target->dtype, target->rank, target->dims, NULL);
-    if (fit_target(loss) != PLAIT_OK)
+    if (fit_target(loss, output) != PLAIT_OK)
         return PLAIT_FAIL_IN("it is %s where the target is %s", plait_tensor_text(scores).text,
                              plait_tensor_text(target).text);
     return PLAIT_OK;
@@ -125,13 +139,27 @@ static plait_value *weighted_sum(plait_builder b, plait_value *terms, plait_valu
                        PLAIT_BUILD(b, "Mul", NULL, terms, plait_reshape_like(b, factors, terms)));
 }
 
-/* An export for inference may end in the softmax that cross-entropy takes itself. */
-static plait_value *logits_of(const plait_loss *loss, plait_value *scores) {
-    const plait_node *softmax = plait_made_by(scores, "Softmax");
-    int32_t rank = loss->scores.rank;
-    bool is_over_classes =
-        softmax && (plait_attr_int(softmax, "axis") + rank) % rank == loss->class_axis;
-    return is_over_classes ? host->node_input(softmax, 0) : scores;
+static plait_value *logits_of(const plait_loss *loss, plait_builder b, plait_value *scores) {
+    return plait_is_softmax_along(scores, loss->class_axis, loss->scores.rank)
+               ? plait_build_logits(b, scores)
+               : scores;
+}
+
+/* The terms are paired by a reshape, which would take a later target with its axes mixed up. An
+ * Expand to the sizes that it should have refuses that. */
+static plait_value *checked_target(const plait_loss *loss, plait_builder b, plait_value *scores,
+                                   plait_value *target) {
+    plait_tensor wanted =
+        loss->has_labels ? without_axis(loss->scores, loss->class_axis) : loss->scores;
+    if (wanted.rank < 2 || !plait_same_dims(&wanted, &loss->target))
+        return target;
+    int64_t axes[PLAIT_MAX_RANK];
+    for (int32_t i = 0; i < wanted.rank; i++)
+        axes[i] = i + (loss->has_labels && i >= loss->class_axis);
+    b.name = "the target's shape";
+    plait_value *sizes = PLAIT_BUILD(b, "Gather", NULL, PLAIT_BUILD(b, "Shape", NULL, scores),
+                                     plait_build_ints(b, axes, wanted.rank));
+    return PLAIT_BUILD(b, "Expand", NULL, target, sizes);
 }
 
 /* One row of scores for each label. */
@@ -170,6 +198,9 @@ static terms against_probabilities(const plait_loss *loss, plait_builder b, plai
     plait_value *wanted =
         plait_reshape_like(b, plait_cast_to(b, target, plait_loss_dtype(loss)), logits);
     plait_value *surprise = PLAIT_BUILD(b, "Neg", NULL, PLAIT_BUILD(b, "LogSoftmax", axis, logits));
+    plait_value *zero = plait_build_scalar(b, plait_loss_dtype(loss), 0);
+    surprise = /* is infinite for a class that the model masks */
+        PLAIT_BUILD(b, "Where", NULL, PLAIT_BUILD(b, "Equal", NULL, wanted, zero), zero, surprise);
     return (terms){PLAIT_BUILD(b, "Mul", NULL, wanted, surprise),
                    PLAIT_BUILD(b, "Mul", NULL, wanted, PLAIT_BUILD(b, "Hardmax", axis, logits))};
 }
@@ -179,7 +210,7 @@ static terms build_terms(const plait_loss *loss, plait_builder b, plait_value *s
     plait_dtype dtype = plait_loss_dtype(loss);
     if (loss->kind == PLAIT_CROSS_ENTROPY)
         return (loss->has_labels ? against_labels : against_probabilities)(
-            loss, b, plait_cast_to(b, logits_of(loss, scores), dtype), target);
+            loss, b, plait_cast_to(b, logits_of(loss, b, scores), dtype), target);
     scores = plait_cast_to(b, scores, dtype);
     if (loss->kind == PLAIT_OUTPUT_IS_LOSS)
         return (terms){scores};
@@ -191,6 +222,7 @@ static terms build_terms(const plait_loss *loss, plait_builder b, plait_value *s
 plait_value *plait_build_loss(const plait_loss *loss, plait_graph *graph, plait_value *scores,
                               plait_value *target, plait_value *factors, plait_value **accuracy) {
     plait_builder b = {.graph = graph, .name = "loss"};
+    target = target ? checked_target(loss, b, scores, target) : NULL;
     terms each = build_terms(loss, b, scores, target);
     if (accuracy)
         *accuracy = each.hits ? weighted_sum(b, each.hits, factors) : NULL;

@@ -14,8 +14,9 @@ typedef struct plait_loss {
     bool has_labels; /* and not probabilities */
 } plait_loss;
 
-/* Refuses a target that does not go with these scores. It is NULL for PLAIT_OUTPUT_IS_LOSS. */
-plait_status plait_loss_fit(plait_loss *loss, const plait_tensor *scores,
+/* Refuses a target that does not go with these scores, which the model's `output` gave. The target
+ * is NULL for PLAIT_OUTPUT_IS_LOSS. */
+plait_status plait_loss_fit(plait_loss *loss, const plait_value *output, const plait_tensor *scores,
                             const plait_tensor *target);
 
 /* How many terms the mean over this target has. Refuses a label that is not below `classes`, and a

@@ -18,7 +18,9 @@ static plait_status fit_loss(plait_cutting *cut) {
     PLAIT_TRY(plait_cut_piece(cut, 0, &p));
     PLAIT_TRY(plait_results_compute(&results, trainer->model, p.inputs));
     const plait_named_tensor *scores = &results.outputs.at[trainer->output];
-    if (plait_loss_fit(&trainer->loss, &scores->tensor, p.target) != PLAIT_OK)
+    const plait_value *output =
+        host->graph_output(plait_model_graph(trainer->model), trainer->output);
+    if (plait_loss_fit(&trainer->loss, output, &scores->tensor, p.target) != PLAIT_OK)
         return PLAIT_FAIL_IN("output '%s'", scores->name);
     trainer->has_seen_batch = true;
     return PLAIT_OK;

@@ -94,7 +94,15 @@ static bool is_product(const plait_node *node) {
     return is_among(node, "Conv ConvTranspose Gemm MatMul");
 }
 
-static uint8_t part_in(const plait_node *node, int32_t index) {
+static bool expects_activation(facts *table, const plait_node *node, int32_t index) {
+    enum { FIRST_STATE = 5, FIRST_CELL };
+    if (is_among(node, "RNN GRU LSTM"))
+        return index == FIRST_STATE || index == FIRST_CELL;
+    return index == 0 && is_product(node) &&
+           !facts_of(table, host->node_input(node, 1))->is_activation;
+}
+
+static uint8_t part_in(facts *table, const plait_node *node, int32_t index) {
     const plait_value *result = host->node_output(node, 0);
     if (pointwise_part(node) == ADDED &&
         host->value_type(host->node_input(node, index))->rank > 2 &&
@@ -102,7 +110,7 @@ static uint8_t part_in(const plait_node *node, int32_t index) {
         return ADDED | SCORES;
     if (pointwise_part(node))
         return pointwise_part(node);
-    return index == 0 && is_product(node) ? DATA : LAYER;
+    return expects_activation(table, node, index) ? DATA : LAYER;
 }
 
 static int64_t element_count(const plait_value *value) {
@@ -113,13 +121,23 @@ static int64_t element_count(const plait_value *value) {
     return plait_type_is_fixed(type) ? count : -1;
 }
 
-/* A lone number is a weight only as a layer's, which the bias of a product with one column is. */
+/* The weights tell, since the types after a new head are stale. */
+static bool has_one_output(const plait_node *product) {
+    const plait_type *weights = plait_input_type(product, 1);
+    if (weights->rank < 2)
+        return weights->rank == 1;
+    bool leads = plait_is_op(product, "Conv") || plait_attr_int(product, "transB");
+    return weights->dims[leads ? 0 : plait_is_op(product, "MatMul") ? weights->rank - 1 : 1] == 1;
+}
+
+/* A lone number is a weight only as a layer's, which the bias of a product with one output is. */
 static bool is_lone_bias(const plait_node *node, int32_t index) {
-    const plait_node *product = plait_is_op(node, "Add")
-                                    ? plait_made_by(host->node_input(node, 1 - index), "MatMul")
-                                    : NULL;
-    const plait_type *type = product ? plait_output_type(product, 0) : NULL;
-    return type && type->rank > 0 && type->dims[type->rank - 1] == 1;
+    if (!plait_is_op(node, "Add"))
+        return false;
+    const plait_node *source = host->value_producer(host->node_input(node, 1 - index), NULL);
+    while (source && is_among(source, "Reshape Flatten Squeeze Unsqueeze Transpose"))
+        source = host->value_producer(host->node_input(source, 0), NULL);
+    return source && is_product(source) && !host->node_input(source, 2) && has_one_output(source);
 }
 
 static void hand_parts_back(facts *table, plait_node *node) {
@@ -142,9 +160,9 @@ static void hand_parts_back(facts *table, plait_node *node) {
         else if (element_count(input) == 1 && pointwise_part(node))
             *parts |= is_lone_bias(node, i) ? LAYER : 0;
         else if (meets_activation)
-            *parts |= part_in(node, i);
+            *parts |= part_in(table, node, i);
         else if (later && is_product(node))
-            *parts |= later & LAYER ? LAYER : part_in(node, i);
+            *parts |= later & LAYER ? LAYER : part_in(table, node, i);
         else if (later)
             *parts |= later | pointwise_part(node);
     }

@@ -14,8 +14,8 @@ def zeros(*shape: int) -> Array:
     return np.zeros(shape, np.float32)
 
 
-def trainer_of(x: str, body: str, opset: int = 21, how: Any = None, **constants: Any) -> Any:
-    content = model(f"(float[{x}] x) => (float[] y) {{ {body} }}", opset, **constants)
+def trainer_of(x: str, body: str, how: Any = None, **constants: Any) -> Any:
+    content = model(f"(float[{x}] x) => (float[] y) {{ {body} }}", 21, **constants)
     return plait.Trainer(content, **(how or {}))
 
 

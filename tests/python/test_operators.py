@@ -149,7 +149,9 @@ def test_pools(seed: int) -> None:
 
 @pytest.mark.parametrize("pipeline", ["reference", "pipeline"])
 @pytest.mark.parametrize("declared", ["float[1,8,n,2]", "float[]"])
-def test_a_dilated_average_is_refused_only_for_sizes_that_it_overhangs(declared, pipeline) -> None:
+def test_a_dilated_average_is_refused_only_for_sizes_that_it_overhangs(
+    declared: str, pipeline: str
+) -> None:
     attrs = "kernel_shape=[2,1], dilations=[2,1], strides=[2,1], ceil_mode=1, count_include_pad=1"
     content = model(f"({declared} x) => (float[] y) {{ y = AveragePool<{attrs}>(x) }}", 22)
     session, x = plait.InferenceSession(content, pipeline=pipeline), normal(1, 8, 5, 2)

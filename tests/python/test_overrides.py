@@ -67,7 +67,9 @@ def test_nor_is_external_data() -> None:
         session.run(None, {"x": W, "b": W})
 
 
-def test_a_pipeline_is_found_again_from_another_folder(folder: Path, monkeypatch) -> None:
+def test_a_pipeline_is_found_again_from_another_folder(
+    folder: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
     Path("mine.ini").write_text("[pipeline]\nkernels = ops\npasses = simplify")
     session = plait.InferenceSession(overridable().SerializeToString(), pipeline="mine.ini")
     monkeypatch.chdir(folder.parent)

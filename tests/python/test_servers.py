@@ -108,7 +108,7 @@ def test_so_is_one_that_was_renamed_first(content: bytes) -> None:
 def test_a_model_with_a_file_for_each_weight_keeps_few_open() -> None:
     weights = {f"w{i}": np.full(1 << 16, i, np.float32) for i in range(100)}
     text = f"(float[N] x) => (float[N] y) {{ y = Sum(x, {', '.join(weights)}) }}"
-    proto = onnx.load_from_string(model(text, **weights))
+    proto = onnx.load_from_string(model(text, 21, **weights))
     onnx.save(proto, "m.onnx", save_as_external_data=True, all_tensors_to_one_file=False)
     before = len(os.listdir("/proc/self/fd"))
     session = plait.InferenceSession("m.onnx")

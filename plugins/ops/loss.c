@@ -40,10 +40,13 @@ static plait_status checked_shape(const plait_shape *call) {
     if (call->n_outputs != 2 || (scores.rank >= 0 && scores.rank < 2))
         return PLAIT_FAIL("it takes the shape of scores, and has two outputs");
     plait_type *labels = call->outputs[0];
-    for (int32_t axis = 0; axis < labels->rank && labels->rank == scores.rank - 1; axis++)
-        labels->dims[axis] = plait_dim_merge(scores.dims[axis + (axis > 0)], labels->dims[axis]);
-    if (plait_shapes_differ(labels, call->inputs[0]) ||
-        (labels->rank >= 0 && scores.rank >= 0 && labels->rank != scores.rank - 1))
+    bool fits = labels->rank < 0 || scores.rank < 0 || labels->rank == scores.rank - 1;
+    for (int32_t axis = 0; fits && axis < labels->rank && scores.rank >= 0; axis++) {
+        plait_dim size = scores.dims[axis + (axis > 0)];
+        fits = !plait_dim_differs(size, labels->dims[axis]);
+        labels->dims[axis] = plait_dim_merge(size, labels->dims[axis]);
+    }
+    if (!fits)
         return PLAIT_FAIL("the labels are %s, which does not fit the scores",
                           plait_type_text(call->inputs[0]).text);
     set_output(call, 1, PLAIT_BOOL, labels);

@@ -266,3 +266,12 @@ def test_nearest_breaks_exact_ties_as_it_is_told(transform: str, rounding: str) 
 
 def test_a_nan_is_not_above_a_threshold() -> None:
     assert computed("y = ThresholdedRelu(x)", {"x": floats(np.nan, 1, 2)}).tolist() == [0, 0, 2]
+
+
+@pytest.mark.parametrize("op", ["SoftmaxCrossEntropyLoss", "NegativeLogLikelihoodLoss"])
+@pytest.mark.parametrize("pipeline", ["reference", "pipeline"])
+def test_too_few_labels_are_refused_when_their_number_is_open(op: str, pipeline: str) -> None:
+    content = model(f"(float[n,3] x, int64[m] labels) => (float y) {{ y = {op}(x, labels) }}")
+    session = plait.InferenceSession(content, pipeline=pipeline)
+    with pytest.raises(plait.Error, match="labels"):
+        session.run(None, {"x": normal(4, 3), "labels": np.array([1, 2])})

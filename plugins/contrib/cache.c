@@ -4,7 +4,8 @@
  *
  * The first axis is the batch, and the last but one the sequence. Entry i of `present` has the
  * first starts[i] rows of `past`, then those of `fresh`, and then zeros. It has as many rows as
- * `past`, or `room` if that is more. One start may stand for all entries. */
+ * `past`, or `room` if that is more. One start may stand for all entries. A `room` other than 0
+ * is the longest entry's length, which none that has a past may exceed. */
 #include <inttypes.h>
 
 #include "plugins/contrib/pieces.h"
@@ -51,6 +52,7 @@ static plait_status append_run(const plait_run *run) {
     const plait_tensor *starts = run->inputs[STARTS], *present = run->outputs[0];
     int32_t axis = past->rank - 2;
     int64_t added = fresh->dims[axis], room = present->dims[axis];
+    int64_t total = plait_integer_at(run->inputs[ROOM], 0);
     plait_tensor zero = plait_tensor_make(past->dtype, 0, NULL, &(double){0});
     for (int64_t entry = 0; entry < past->dims[0]; entry++) {
         int64_t kept =
@@ -60,6 +62,9 @@ static plait_status append_run(const plait_run *run) {
                               " others: the past has %" PRId64
                               ", and the present has room for %" PRId64,
                               added, kept, past->dims[axis], room);
+        if (total > 0 && kept > 0 && kept + added > total)
+            return PLAIT_FAIL("an entry has %" PRId64 " tokens, but the total length is %" PRId64,
+                              kept + added, total);
         copy_rows(rows_of(present, entry, 0, kept), rows_of(past, entry, 0, kept));
         copy_rows(rows_of(present, entry, kept, added), rows_of(fresh, entry, 0, added));
         copy_rows(rows_of(present, entry, kept + added, room - kept - added), zero);

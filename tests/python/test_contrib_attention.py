@@ -181,6 +181,12 @@ def test_packed_heads_that_turn_in_part(dtype: DTypeLike) -> None:
     check(GROUPED, inputs, "y k v", do_rotary=1, rotary_interleaved=1, **HEADS)
 
 
+def test_a_length_past_the_total_is_refused() -> None:
+    inputs = [normal(1, 1, 256), None, None, *normal(2, 1, 2, 8, 32), int32([6]), int32([4])]
+    with pytest.raises(plait.Error, match="has 7 tokens, but the total length is 4"):
+        run(GROUPED, inputs, "y k v", **HEADS)
+
+
 def test_a_prompt_needs_no_past() -> None:
     inputs = grouped_inputs("padded prompt")
     inputs[3:5] = None, None

@@ -176,3 +176,27 @@ def test_attention(trains: bool) -> None:
     mask[1] = False
     inputs = floats(2, 4, 3, 8), floats(2, 4, 5, 8), floats(2, 4, 5, 8), mask
     check(apply, *(learnable(*inputs) if trains else inputs))
+
+
+def test_dropout_draws_eager_s_mask_in_any_layout() -> None:
+    check(
+        lambda x: fn.dropout(x.permute(1, 2, 0) * 2, 0.3), floats(4, 5, 6), left="empty bernoulli"
+    )
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_half_floats_are_rounded_where_eager_rounds_them(dtype: Any) -> None:
+    def apply(x: Any, large: Any, w: Any, bias: Any) -> Any:
+        rests = (x * 1000) % 6.2831853, (x + 1).fmod(0.1)
+        products = fn.linear(w[None], w, bias), torch.addmm(bias, w, w, alpha=0.001, beta=0)
+        return x * large, (x * 1000) / large, rests, products
+
+    x, w = torch.tensor([0.5, 0.001, 0], dtype=dtype), torch.full((4, 4), 150, dtype=dtype)
+    check(apply, x, torch.tensor(70000.0), w, torch.full((4,), -60000, dtype=dtype))
+
+
+def test_as_strided_sees_the_gaps_that_a_scatter_keeps() -> None:
+    def apply(x: Any) -> Any:
+        return x.slice_scatter(x[:1] * 2, 0, 0, 1).as_strided((2, 2), (8, 2)) + 1
+
+    check(apply, torch.arange(32.0).view(4, 8)[:, ::2], left="as_strided slice_scatter")

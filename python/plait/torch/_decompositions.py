@@ -18,8 +18,9 @@ def _dropout(x: torch.Tensor, ratio: float, is_training: bool | None) -> Any:
     before the region begins, and does not cut it in two."""
     if is_training is False or x.device.type != "cpu" or not 0 < ratio < 1:
         return NotImplemented
-    blank = torch.empty_permuted(x.shape, memory_order(x), dtype=torch.bool, device=x.device)
-    kept = aten.bernoulli.p(blank, 1 - ratio)
+    order = memory_order(x)  # is that of eager's draws, whereas this operator's result is row-major
+    blank = torch.empty([x.shape[axis] for axis in order], dtype=torch.bool, device=x.device)
+    kept = aten.bernoulli.p(blank, 1 - ratio).permute([order.index(a) for a in range(x.ndim)])
     return x * kept * (1 / (1 - ratio)), kept
 
 

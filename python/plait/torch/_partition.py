@@ -48,6 +48,19 @@ def _is_ordered(node: Node) -> bool:
     return is_random(node) or bool(node.is_impure())
 
 
+def _read_by_strides(graph: Graph) -> set[Node]:
+    """What `as_strided` may look into, and has gaps or an offset that Plait's results lack."""
+
+    def base_of(node: Node) -> list[Node]:
+        name = str(node.target)
+        keeps_layout = is_view(node) or "_scatter." in name or name.startswith("aten.copy.")
+        return node.all_input_nodes[:1] if keeps_layout else []
+
+    readers = [node for node in graph.nodes if str(node.target).startswith("aten.as_strided")]
+    bases = _closure(readers, base_of)
+    return {node for node in bases if base_of(node) or "empty_strided" in str(node.target)}
+
+
 def _find_symbols(graph: Graph) -> dict[sympy.Symbol, Node]:
     """A node for each symbol. One is added for a symbol that comes only as an input's size."""
     inputs = graph.find_nodes(op="placeholder")
@@ -75,6 +88,7 @@ class Partition:
         self.refusals: dict[Node, str] = {}
         self._taken: set[Node] = set()  # by Plait
         self._stage: dict[Node, int] = {}
+        self._strided = _read_by_strides(module.graph)
         self._assign_stages()
         left = [node for node in self.nodes if not self._floats(node) and node not in self._taken]
         self._in_torch = _closure(
@@ -93,7 +107,10 @@ class Partition:
             return _source(node) in self._taken
         if _is_number(node):
             return False
-        if reason := refusal(node, self.symbols):
+        reason = refusal(node, self.symbols)
+        if not reason and node in self._strided and not is_view(node):
+            reason = "as_strided depends on how its result lies"
+        if reason:
             self.refusals[node] = reason
         return not reason
 

@@ -17,11 +17,26 @@ def _operands(g: Call, *operands: Operand) -> list[Value]:
     return [x.to(g.dtype).to(wide) if isinstance(x, Value) else g.tensor(x, wide) for x in operands]
 
 
-def _formula(names: str, arity: int, formula: Callable[..., Value]) -> None:
+def _factors(g: Call, a: Operand, b: Operand) -> list[Value]:
+    """Nor is a second factor or a divisor that has no axes."""
+    is_single = isinstance(b, Value) and b.shape == ()
+    return [*_operands(g, a), b.to(widened(g.dtype))] if is_single else _operands(g, a, b)
+
+
+def _all_rounded(g: Call, *operands: Operand) -> list[Value]:
+    return [x.to(g.dtype).to(x.dtype) for x in _operands(g, *operands)]
+
+
+def _formula(
+    names: str,
+    arity: int,
+    formula: Callable[..., Value],
+    promote: Callable[..., list[Value]] = _operands,
+) -> None:
     """A rule whose first `arity` arguments are promoted. The others are settings."""
 
     def apply(g: Call, *args: Any) -> Value:
-        return formula(g, *_operands(g, *args[:arity]), *args[arity:])
+        return formula(g, *promote(g, *args[:arity]), *args[arity:])
 
     rule(names)(apply)
 
@@ -124,11 +139,11 @@ _formula("leaky_relu", 1, lambda g, x, slope: g.where(x > 0, x, x * slope))
 _formula("add.Tensor add.Scalar", 2, lambda g, a, b, alpha: a + scaled(b, alpha))
 _formula("sub.Tensor sub.Scalar", 2, lambda g, a, b, alpha: a - scaled(b, alpha))
 _formula("rsub.Tensor rsub.Scalar", 2, lambda g, a, b, alpha: b - scaled(a, alpha))
-_formula("mul.Tensor mul.Scalar", 2, lambda g, a, b: a * b)
-_formula("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode", 2, _divide)
-_formula("floor_divide floor_divide.Scalar", 2, partial(_divide, mode="floor"))
-_formula("remainder.Tensor remainder.Scalar remainder.Scalar_Tensor", 2, _remainder)
-_formula("fmod.Tensor fmod.Scalar", 2, lambda g, a, b: g.Mod(a, b, fmod=1))
+_formula("mul.Tensor mul.Scalar", 2, lambda g, a, b: a * b, _factors)
+_formula("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode", 2, _divide, _factors)
+_formula("floor_divide floor_divide.Scalar", 2, partial(_divide, mode="floor"), _factors)
+_formula("remainder.Tensor remainder.Scalar remainder.Scalar_Tensor", 2, _remainder, _all_rounded)
+_formula("fmod.Tensor fmod.Scalar", 2, lambda g, a, b: g.Mod(a, b, fmod=1), _all_rounded)
 _formula("maximum", 2, partial(_one_node, "Max"))
 _formula("minimum", 2, partial(_one_node, "Min"))
 

@@ -26,8 +26,10 @@ def _mm(g: Call, a: Value, b: Value) -> Value:
 @rule("addmm")
 def _addmm(g: Call, bias: Value, a: Value, b: Value, beta: Operand, alpha: Operand) -> Value:
     rows = a.unflattened if a.unflattened and bias.rank < 2 else a
-    if rows is a and a.dtype.is_floating_point and alpha == beta == 1:
+    wide = widened(a.dtype)
+    if (rows is a or wide != a.dtype) and a.dtype.is_floating_point and alpha == beta == 1:
         return g.Gemm(a, b, bias)
+    rows, b, bias = (x.to(wide) for x in (rows, b, bias))  # so that a half float is rounded once
     product = scaled(g.MatMul(rows, b), alpha)
     return (product if beta == 0 else product + scaled(bias, beta)).reshape(g.shape)
 

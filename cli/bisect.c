@@ -182,6 +182,7 @@ static plait_status choose_reproducer(const arguments *args, const char **path) 
 
 static plait_status bisect_results(const arguments *args, plait_bisection *b, job *work) {
     plait_finding *found = PLAIT_NEW(args->arena, plait_finding, 1);
+    PLAIT_TRY(check_unread(b->reproducer, args, work->model));
     PLAIT_TRY(found ? job_gather_inputs(work, args) : PLAIT_FAILED);
     b->subject.inputs = work->inputs;
     PLAIT_TRY(plait_bisect(b, work->model, found));

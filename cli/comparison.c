@@ -4,6 +4,7 @@
 
 #include "cli/job.h"
 #include "cli/print.h"
+#include "cli/roles.h"
 
 enum { MOST_STEPS_SHOWN = 12 };
 
@@ -12,6 +13,7 @@ enum { MOST_STEPS_SHOWN = 12 };
 static plait_status gather(const void *args, plait_model *model,
                            const plait_tensor *const **inputs) {
     job work = {.model = model};
+    PLAIT_TRY(check_roles(args, model));
     PLAIT_TRY(job_gather_inputs(&work, args));
     *inputs = work.inputs;
     return PLAIT_OK;

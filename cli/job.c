@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/print.h"
+#include "cli/roles.h"
 #include "cli/terminal.h"
 #include "tools/feeds.h"
 #include "tools/open.h"
@@ -63,7 +64,11 @@ plait_status job_load(job *work, const arguments *args, const plait_config *conf
     *work = (job){.model = plait_open_model(args->model, config)};
     work->load_seconds = plait_seconds() - start;
     clear_status();
-    return work->model ? PLAIT_OK : PLAIT_FAILED;
+    if (work->model && check_roles(args, work->model) == PLAIT_OK)
+        return PLAIT_OK;
+    plait_model_free(work->model);
+    work->model = NULL;
+    return PLAIT_FAILED;
 }
 
 static plait_status feed_file(plait_feeds *feeds, const input_file *file) {

@@ -56,9 +56,7 @@ static plait_status carry_out(const command *chosen, int argc, char **argv) {
     job work;
     plait_config config = config_from(&args);
     PLAIT_TRY(job_load(&work, &args, &config));
-    plait_status status = check_roles(&args, work.model);
-    if (status == PLAIT_OK)
-        status = chosen->run_on_model(&args, &work);
+    plait_status status = chosen->run_on_model(&args, &work);
     plait_model_free(work.model);
     return status;
 }

@@ -23,13 +23,16 @@ static bool identify(const char *path, identity *id) {
     return stat(dirname(folder), &id->facts) == 0;
 }
 
-plait_status check_apart(const char *written, const char *other, const char *role) {
+static bool are_one(const char *path, const char *other) {
     identity a, b;
-    if (written && other && identify(written, &a) && identify(other, &b) &&
-        a.facts.st_dev == b.facts.st_dev && a.facts.st_ino == b.facts.st_ino &&
-        strcmp(a.name, b.name) == 0)
-        return PLAIT_FAIL("cannot write %s: it is also %s", written, role);
-    return PLAIT_OK;
+    return path && other && identify(path, &a) && identify(other, &b) &&
+           a.facts.st_dev == b.facts.st_dev && a.facts.st_ino == b.facts.st_ino &&
+           strcmp(a.name, b.name) == 0;
+}
+
+plait_status check_apart(const char *written, const char *other, const char *role) {
+    return are_one(written, other) ? PLAIT_FAIL("cannot write %s: it is also %s", written, role)
+                                   : PLAIT_OK;
 }
 
 static plait_status check_part(void *written, const plait_source *file) {
@@ -58,7 +61,7 @@ plait_status check_roles(const arguments *args, const plait_model *model) {
     const command *chosen = args->command;
     bool writes_a_model = chosen == &train_command ||
                           (chosen == &opt_command && plait_ends_with(args->output, ".onnx"));
-    if (!writes_a_model)
+    if (!writes_a_model || !are_one(args->output, args->model))
         PLAIT_TRY(check_model(args->output, args, model));
     if (chosen != &tune_command)
         PLAIT_TRY(check_apart(args->output, args->pipeline, "the pipeline"));

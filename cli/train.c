@@ -28,6 +28,7 @@ static void catch_interrupts(void) {
 /* Hours of training should not end in a refusal to write, nor be lost to a forgotten flag. */
 static plait_status check_files(const arguments *args, const plait_course_plan *plan,
                                 const plait_model *model) {
+    PLAIT_TRY(check_roles(args, model));
     PLAIT_TRY(plait_check_writable(args->output));
     PLAIT_TRY(plait_check_writable(plan->checkpoint));
     const char *const data[] = {plan->data, plan->validation_data};

@@ -195,7 +195,9 @@ def test_nor_does_a_report_or_a_trace_and_the_weights_and_the_pipeline_count() -
     with_external("() => (float[3] y) { y = Neg(w) }", [3])
     Path("w.bin").write_bytes(bytes(12))
     Path("p.ini").write_text("[pipeline]\nkernels = ops")
-    assert "also a part of the model" in refusal("run", "m.onnx", "-o", "w.bin")
+    for verb in ("run", "opt", "tune", "bisect"):
+        assert "also a part of the model" in refusal(verb, "m.onnx", "-o", "w.bin")
+    assert "also a part of the model" in refusal("bench", "m.onnx", "--report", "w.bin")
     assert "also the pipeline" in refusal("run", "m.onnx", "-p", "p.ini", "-o", "p.ini")
     assert "also a part of the model" in refusal("plan", "m.onnx", "--trace", "w.bin")
     assert "also a pipeline" in refusal("ab", "m.onnx", "reference", "p.ini", "--report", "p.ini")

@@ -100,8 +100,12 @@ typedef struct model_object {
     plait_model *model;
     plait_trainer *trainer; /* that holds the model, or NULL */
     warning_queue warnings;
-    uint64_t seed; /* of the last run, or 0 if the host numbers the runs */
+    uint64_t seed;                 /* of the last run, or 0 if the host numbers the runs */
+    unsigned long stepping_thread; /* the one that is in a trainer's step, or 0 */
 } model_object;
+
+/* Raises for a signal handler within a step, which would wait for that step for ever. */
+bool is_reentered(const model_object *self);
 
 extern PyType_Spec model_spec;
 

@@ -150,6 +150,14 @@ static PyObject *read_counters(model_object *self, PyObject *unused) {
 
 /* ---- Running */
 
+bool is_reentered(const model_object *self) {
+    if (self->stepping_thread != PyThread_get_thread_ident())
+        return false;
+    plait_set_error("the trainer is busy: let a signal handler only set a flag");
+    raise_failure();
+    return true;
+}
+
 /* The caller's buffer for an output, or NULL. `buffers` is None, or a list with one or None for
  * each. */
 static PyObject *buffer_for(PyObject *buffers, int32_t index) {
@@ -198,7 +206,8 @@ static PyObject *run(model_object *self, PyObject *args) {
     PyObject *values, *buffers = Py_None, *stop = NULL;
     const char *wanted;
     Py_ssize_t count;
-    if (!PyArg_ParseTuple(args, "Oy#|OY", &values, &wanted, &count, &buffers, &stop) ||
+    if (is_reentered(self) ||
+        !PyArg_ParseTuple(args, "Oy#|OY", &values, &wanted, &count, &buffers, &stop) ||
         !borrow_inputs(&inputs, self->model, values))
         return NULL;
     if (count != plait_model_output_count(self->model) ||
@@ -228,7 +237,7 @@ static PyObject *run(model_object *self, PyObject *args) {
 
 static PyObject *plan_as_json(model_object *self, PyObject *values) {
     BORROWED_INPUTS(inputs);
-    if (!borrow_inputs(&inputs, self->model, values))
+    if (is_reentered(self) || !borrow_inputs(&inputs, self->model, values))
         return NULL;
     plait_tensor **unwanted =
         PLAIT_NEW(&inputs.arena, plait_tensor *, plait_model_output_count(self->model));

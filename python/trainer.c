@@ -41,7 +41,7 @@ static PyObject *finish(model_object *self, plait_status status) {
 /* `target` may be None. Fails with an exception set. */
 static bool borrow_batch(model_object *self, PyObject *values, PyObject *target,
                          borrowed_inputs *inputs, plait_batch *batch) {
-    if (!borrow_inputs(inputs, self->model, values))
+    if (is_reentered(self) || !borrow_inputs(inputs, self->model, values))
         return false;
     *batch = (plait_batch){sizeof *batch, inputs->tensors, .cancelled = was_interrupted};
     return target == Py_None || (batch->target = borrow_tensor(inputs, target, "target", 0));
@@ -58,12 +58,14 @@ static PyObject *learn(model_object *self, PyObject *args) {
         !borrow_batch(self, values, target, &inputs, &batch))
         return NULL;
 
+    self->stepping_thread = PyThread_get_thread_ident();
     released_gil gil = release_gil();
     batch.user = &gil;
     plait_status status = given_factor == Py_None
                               ? plait_trainer_step(self->trainer, &batch, &loss)
                               : plait_trainer_backward(self->trainer, &batch, factor, &loss);
     PyEval_RestoreThread(gil.state);
+    self->stepping_thread = 0;
 
     return status == PLAIT_OK ? after_warnings(&self->warnings, PyFloat_FromDouble(loss))
                               : raise_failure();
@@ -78,10 +80,12 @@ static PyObject *evaluate(model_object *self, PyObject *args) {
         return NULL;
 
     plait_score score;
+    self->stepping_thread = PyThread_get_thread_ident();
     released_gil gil = release_gil();
     batch.user = &gil;
     plait_status status = plait_trainer_evaluate(self->trainer, &batch, &score);
     PyEval_RestoreThread(gil.state);
+    self->stepping_thread = 0;
 
     if (status != PLAIT_OK)
         return raise_failure();
@@ -90,6 +94,8 @@ static PyObject *evaluate(model_object *self, PyObject *args) {
 }
 
 static PyObject *update(model_object *self, PyObject *unused) {
+    if (is_reentered(self))
+        return NULL;
     PyThreadState *state = PyEval_SaveThread();
     plait_status status = plait_trainer_update(self->trainer);
     PyEval_RestoreThread(state);
@@ -122,7 +128,8 @@ static const char *weight_name(model_object *self, int index) {
 static PyObject *read_array(model_object *self, PyObject *args) {
     int index, is_gradient;
     const char *name;
-    if (!PyArg_ParseTuple(args, "ip", &index, &is_gradient) || !(name = weight_name(self, index)))
+    if (is_reentered(self) || !PyArg_ParseTuple(args, "ip", &index, &is_gradient) ||
+        !(name = weight_name(self, index)))
         return NULL;
     plait_tensor copy = plait_trainer_weight_shape(self->trainer, index);
     if (!(copy.data = host->allocate(plait_tensor_bytes(&copy))))
@@ -143,7 +150,7 @@ static PyObject *write_array(model_object *self, PyObject *args) {
     int index, is_gradient;
     PyObject *value;
     const char *name;
-    if (!PyArg_ParseTuple(args, "ipO", &index, &is_gradient, &value) ||
+    if (is_reentered(self) || !PyArg_ParseTuple(args, "ipO", &index, &is_gradient, &value) ||
         !(name = weight_name(self, index)))
         return NULL;
     const plait_tensor *from = borrow_tensor(
@@ -164,7 +171,7 @@ static PyObject *write_array(model_object *self, PyObject *args) {
 static PyObject *with_file(model_object *self, PyObject *bytes,
                            plait_status (*action)(plait_trainer *trainer, const char *path)) {
     const char *path;
-    if (!PyArg_Parse(bytes, "y", &path))
+    if (is_reentered(self) || !PyArg_Parse(bytes, "y", &path))
         return NULL;
     PyThreadState *state = PyEval_SaveThread();
     plait_status status = action(self->trainer, path);

@@ -3,7 +3,6 @@
 import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -43,29 +42,11 @@ class Score(NamedTuple):
     terms: int
 
 
-class _Turns:
-    """Lets one thread at a time into a trainer, and refuses a signal handler that interrupts it."""
-
-    def __init__(self) -> None:
-        self._lock, self._is_busy = threading.RLock(), False
-
-    @contextmanager
-    def take(self) -> Iterator[None]:
-        with self._lock:
-            if self._is_busy:
-                raise _core.Error("the trainer is busy: let a signal handler only set a flag")
-            try:
-                self._is_busy = True
-                yield
-            finally:
-                self._is_busy = False
-
-
 class Arrays(Mapping[str, NDArray[Any]]):
     """A trainer's weights or gradients, by name. Reading gives a copy; assign to change one."""
 
-    def __init__(self, core: _core.Trainer, turns: _Turns, are_gradients: bool) -> None:
-        self._core, self._turns, self._are_gradients = core, turns, are_gradients
+    def __init__(self, core: _core.Trainer, lock: threading.RLock, are_gradients: bool) -> None:
+        self._core, self._lock, self._are_gradients = core, lock, are_gradients
         self._index = {name: index for index, name in enumerate(core.weights())}
 
     def __len__(self) -> int:
@@ -78,11 +59,11 @@ class Arrays(Mapping[str, NDArray[Any]]):
         return name in self._index
 
     def __getitem__(self, name: str) -> NDArray[Any]:
-        with self._turns.take():
+        with self._lock:
             return self._core.read(self._index[name], self._are_gradients)
 
     def __setitem__(self, name: str, value: ArrayLike) -> None:
-        with self._turns.take():
+        with self._lock:
             self._core.write(self._index[name], self._are_gradients, value)
 
 
@@ -146,10 +127,10 @@ class Trainer(InferenceSession):
         self._core = _core.Trainer(*arguments, training)
         self._adopt(self._core)
         self.rank, self.ranks = self._core.place()
-        self._turns = _Turns()
+        self._lock = threading.RLock()
         self._learning_rate = optimizer.lr
-        self.weights = Arrays(self._core, self._turns, are_gradients=False)
-        self.gradients = Arrays(self._core, self._turns, are_gradients=True)
+        self.weights = Arrays(self._core, self._lock, are_gradients=False)
+        self.gradients = Arrays(self._core, self._lock, are_gradients=True)
 
     @property
     def learning_rate(self) -> float:
@@ -158,45 +139,45 @@ class Trainer(InferenceSession):
 
     @learning_rate.setter
     def learning_rate(self, rate: float) -> None:
-        with self._turns.take():
+        with self._lock:
             self._core.set_learning_rate(rate)
             self._learning_rate = rate
 
     def step(self, input_feed: Mapping[str, Any], target: ArrayLike | None = None) -> float:
         """Forward, backward and update. Returns the loss from before the update."""
-        with self._turns.take():
+        with self._lock:
             return self._core.learn(self._in_order(input_feed), target, None)
 
     def evaluate(self, input_feed: Mapping[str, Any], target: ArrayLike | None = None) -> Score:
         """Scores a batch in inference mode, and changes nothing."""
-        with self._turns.take():
+        with self._lock:
             return Score(*self._core.evaluate(self._in_order(input_feed), target))
 
     def backward(
         self, input_feed: Mapping[str, Any], target: ArrayLike | None = None, factor: float = 1.0
     ) -> float:
         """Returns the loss, and adds the gradients of `factor` times it to those that wait."""
-        with self._turns.take():
+        with self._lock:
             return self._core.learn(self._in_order(input_feed), target, factor)
 
     def update(self) -> None:
         """Clips the gradients that wait, takes the optimiser's step, and forgets them."""
-        with self._turns.take():
+        with self._lock:
             self._core.update()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model's ONNX file, with the weights of the moment."""
-        with self._turns.take():
+        with self._lock:
             self._core.save(c_text(path))
 
     def save_checkpoint(self, path: str | os.PathLike[str]) -> None:
         """Writes all that a trainer with the same arguments needs, but the learning rate."""
-        with self._turns.take():
+        with self._lock:
             self._core.save_checkpoint(c_text(path))
 
     def load_checkpoint(self, path: str | os.PathLike[str]) -> None:
         """Goes back, or forward, to exactly where the checkpoint was written."""
-        with self._turns.take():
+        with self._lock:
             self._core.load_checkpoint(c_text(path))
 
 

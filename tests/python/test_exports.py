@@ -111,3 +111,5 @@ def test_a_later_target_with_its_axes_mixed_up_is_refused(loss: str) -> None:
     trainer.step({"x": normal(2, 5, 3)}, target)
     with pytest.raises(plait.Error, match="the target's shape"):
         trainer.step({"x": normal(2, 5, 3)}, target.swapaxes(0, 1))
+    with pytest.raises(plait.Error, match="loss"):
+        trainer.step({"x": normal(1, 5, 3)}, target[:1, :1])

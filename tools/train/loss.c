@@ -29,6 +29,18 @@ static bool alike_but_for_unit_axes(plait_tensor a, plait_tensor b) {
     return plait_same_dims(&a, &b) || (plait_tensor_count(&a) == 1 && plait_tensor_count(&b) == 1);
 }
 
+static bool is_open_in_an_input(const plait_value *output, plait_dim size) {
+    const plait_node *producer = host->value_producer(output, NULL);
+    const plait_graph *graph = producer ? host->node_graph(producer) : NULL;
+    for (int32_t i = 0; graph && i < host->graph_input_count(graph); i++) {
+        const plait_type *input = host->value_type(host->graph_input(graph, i));
+        for (int32_t axis = 0; axis < input->rank; axis++)
+            if (!plait_dim_is_number(size) && plait_dim_same(size, input->dims[axis]))
+                return true;
+    }
+    return false;
+}
+
 /* A softmax tells, and so does a size that changes from batch to batch. */
 static bool is_likelier(const plait_value *output, int32_t rank, int32_t axis, int32_t than) {
     const plait_type *type = host->value_type(output);
@@ -36,7 +48,7 @@ static bool is_likelier(const plait_value *output, int32_t rank, int32_t axis, i
         return false;
     return plait_is_softmax_along(output, axis, rank) ||
            (type->rank == rank && plait_dim_is_number(type->dims[axis]) && type->dims[axis] > 1 &&
-            !plait_dim_is_number(type->dims[than]));
+            is_open_in_an_input(output, type->dims[than]));
 }
 
 /* Sequences have their classes last, and images second. The model can say otherwise, and the
@@ -146,7 +158,7 @@ static plait_value *logits_of(const plait_loss *loss, plait_builder b, plait_val
 }
 
 /* The terms are paired by a reshape, which would take a later target with its axes mixed up. An
- * Expand to the sizes that it should have refuses that. */
+ * Expand to the sizes that it should have refuses that, and a Slice undoes any broadcast. */
 static plait_value *checked_target(const plait_loss *loss, plait_builder b, plait_value *scores,
                                    plait_value *target) {
     plait_tensor wanted =
@@ -159,7 +171,9 @@ static plait_value *checked_target(const plait_loss *loss, plait_builder b, plai
     b.name = "the target's shape";
     plait_value *sizes = PLAIT_BUILD(b, "Gather", NULL, PLAIT_BUILD(b, "Shape", NULL, scores),
                                      plait_build_ints(b, axes, wanted.rank));
-    return PLAIT_BUILD(b, "Expand", NULL, target, sizes);
+    plait_value *starts = plait_build_ints(b, (int64_t[PLAIT_MAX_RANK]){0}, wanted.rank);
+    return PLAIT_BUILD(b, "Slice", NULL, PLAIT_BUILD(b, "Expand", NULL, target, sizes), starts,
+                       PLAIT_BUILD(b, "Shape", NULL, target));
 }
 
 /* One row of scores for each label. */

@@ -126,6 +126,8 @@ static bool has_one_output(const plait_node *product) {
     const plait_type *weights = plait_input_type(product, 1);
     if (weights->rank < 2)
         return weights->rank == 1;
+    if (plait_attr_int(product, "group") > 1)
+        return false;
     bool leads = plait_is_op(product, "Conv") || plait_attr_int(product, "transB");
     return weights->dims[leads ? 0 : plait_is_op(product, "MatMul") ? weights->rank - 1 : 1] == 1;
 }

@@ -27,6 +27,8 @@ plait_value *plait_build(plait_builder builder, const char *op, const plait_attr
 }
 
 plait_value *plait_build_scalar(plait_builder builder, plait_dtype dtype, double number) {
+    if (plait_is_pointer(dtype)) /* no number is a string or a list: its reader will refuse it */
+        dtype = PLAIT_F64;
     uint64_t element = 0;
     plait_store_double(dtype, &element, 0, number);
     plait_tensor tensor = plait_tensor_make(dtype, 0, NULL, &element);

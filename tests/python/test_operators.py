@@ -275,3 +275,9 @@ def test_too_few_labels_are_refused_when_their_number_is_open(op: str, pipeline:
     session = plait.InferenceSession(content, pipeline=pipeline)
     with pytest.raises(plait.Error, match="labels"):
         session.run(None, {"x": normal(4, 3), "labels": np.array([1, 2])})
+
+
+def test_a_stack_of_strings_is_not_scaled() -> None:
+    text = "(string[2,3,4] a, string[4,5] b) => (string[] y) { y = Gemm<alpha=2.0>(a, b) }"
+    with pytest.raises(plait.Error, match="string"):
+        plait.InferenceSession(model(text, 29))

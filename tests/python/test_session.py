@@ -293,9 +293,11 @@ def test_ctrl_c_stops_an_endless_loop_in_whatever_runs_it(method: str) -> None:
     content, x = endless_loop(), normal(2, 1)
     is_plan = method == "plan"
     owner = plait.InferenceSession(content) if is_plan else plait.Trainer(content, loss="mse")
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a job may ignore it
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         getattr(owner, method)({"x": x}, *[x] * (not is_plan))
+    signal.signal(signal.SIGINT, previous)
 
 
 def test_a_signal_handler_cannot_enter_the_trainer_that_it_interrupts() -> None:
